@@ -1,0 +1,1 @@
+"""A supply-chain integrity verifier for Python wheels."""

@@ -1,0 +1,1 @@
+"""Frozen, picklable values that pass between the layers."""

@@ -1,0 +1,62 @@
+"""A lock file's content, whatever its format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Location(Struct, frozen=True):
+    """A line of the user's lock file."""
+
+    path: str
+    line: int | None
+
+
+class LockedFile(Struct, frozen=True):
+    """A file that a lock names. `url` may be a `file:` URL, and may hold credentials."""
+
+    filename: str
+    url: str | None
+    hashes: tuple[str, ...]
+
+
+class Pin(Struct, frozen=True, kw_only=True):
+    """One package of a lock."""
+
+    name: str
+    version: str | None
+    location: Location
+    # `project` is the user's own editable or workspace entry.
+    source: Literal["index", "url", "vcs", "path", "project"] = "index"
+    # The index that the lock binds it to, or the URL, repository or path. It may hold credentials.
+    origin: str | None = None
+    marker: str | None = None
+    extras: tuple[str, ...] = ()
+    # Every accepted digest, as `algorithm:hex` in lower case.
+    hashes: tuple[str, ...] = ()
+    files: tuple[LockedFile, ...] = ()
+    # The packages that the lock says need it.
+    required_by: tuple[str, ...] = ()
+    # pylock.toml's `attestation-identities`, as written.
+    attestation_identities: tuple[dict[str, str], ...] = ()
+
+
+class Lock(Struct, frozen=True, kw_only=True):
+    path: str
+    format: str
+    # The pins of the selected groups and extras, for every platform.
+    pins: tuple[Pin, ...]
+    index_url: str | None = None
+    extra_index_urls: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    no_index: bool = False
+
+
+class PackageChange(Struct, frozen=True):
+    """A package that enters, leaves or changes in a lock, and what requires it."""
+
+    name: str
+    change: Literal["added", "removed", "upgraded", "downgraded", "changed"]
+    old: str | None
+    new: str | None
+    required_by: tuple[str, ...] = ()

@@ -1,0 +1,71 @@
+"""A policy's sections. The same types describe the TOML file and the merged result."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from wheelguard.model.findings import CheckName
+from wheelguard.model.limits import Limits
+from wheelguard.model.provenance import Publisher
+
+RuleSetting = Literal["error", "warning", "note", "off"]
+
+
+class Section(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    """A table with hyphenated keys, in which an unknown key is an error."""
+
+
+class Dependencies(Section, frozen=True):
+    """Lists of project names or extras. `*` and `?` are wildcards."""
+
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    sdists: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+
+
+class Releases(Section, frozen=True):
+    """Which releases of an index are old enough, and which count as `latest` and `previous`."""
+
+    minimum_age_days: Annotated[float, Meta(ge=0, le=36500)] = 3
+    pre_releases: bool = False
+
+
+class Files(Section, frozen=True):
+    """Kinds, judged by content, or anchored globs. When `allow` is set, anything else is unexpected."""
+
+    deny: tuple[str, ...] = ()
+    allow: tuple[str, ...] | None = None
+
+
+class Provenance(Section, frozen=True):
+    """Whether a wheel must be signed, and by whom."""
+
+    require: bool = False
+    publishers: tuple[Publisher, ...] = ()
+
+
+class Waiver(Section, frozen=True, kw_only=True):
+    """Accepts the findings of one rule until a date. Each optional key narrows it."""
+
+    rule: str
+    reason: str
+    expires: date
+    package: str | None = None
+    version: str | None = None
+    subject: str | None = None
+    sha256: str | None = None
+
+
+class PackagePolicy(Section, frozen=True):
+    """The settings that apply to one package."""
+
+    require: tuple[CheckName, ...] = ()
+    rules: dict[str, RuleSetting] = {}
+    dependencies: Dependencies = Dependencies()
+    releases: Releases = Releases()
+    limits: Limits = Limits()
+    files: Files = Files()
+    provenance: Provenance = Provenance()

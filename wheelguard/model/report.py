@@ -1,0 +1,90 @@
+"""The answer to a request. Every format reads this alone."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from wheelguard.model.changes import Changes
+from wheelguard.model.findings import Check, CheckName, Finding, Trust, Verdict
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Location, PackageChange
+from wheelguard.model.provenance import Signer
+from wheelguard.model.review import Review
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    version: str
+
+
+class PolicyIdentity(Struct, frozen=True):
+    """Where the policy came from, and a digest of its meaning after `extends` is applied."""
+
+    source: str
+    sha256: str
+
+
+class BaselineIdentity(Struct, frozen=True):
+    version: str
+    filename: str
+    sha256: str
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """The judgement of one wheel, or with `--env` of one installed distribution."""
+
+    name: str
+    version: str | None
+    filename: str | None
+    sha256: str | None
+    verdict: Verdict
+    trust: tuple[Trust, ...]
+    baseline: BaselineIdentity | None
+    checks: dict[CheckName, Check]
+    findings: tuple[Finding, ...]
+    changes: Changes | None
+    signers: tuple[Signer, ...] = ()
+    location: Location | None = None
+
+
+class NotChecked(Struct, frozen=True):
+    """A package that was left out on purpose."""
+
+    name: str
+    reason: str
+
+
+class ReportDocument(Struct, frozen=True, kw_only=True):
+    """The JSON report."""
+
+    schema_version: Literal[1]
+    tool: Tool
+    verdict: Verdict
+    policy: PolicyIdentity
+    results: tuple[Result, ...]
+    # Findings that concern no one wheel.
+    findings: tuple[Finding, ...]
+    not_checked: tuple[NotChecked, ...]
+    # Why the run is incomplete, beyond what each result's checks say.
+    problems: tuple[str, ...] = ()
+    lock_changes: tuple[PackageChange, ...] | None = None
+    next_command: str | None = None
+
+
+class Attachment(Struct, frozen=True):
+    """What goes with a result but stays out of the JSON."""
+
+    file: WheelFile | None = None
+    review: Review | None = None
+
+
+class Report(ReportDocument, frozen=True, kw_only=True):
+    """The document, and one attachment for each result, in the same order."""
+
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]

@@ -1,0 +1,63 @@
+"""What a caller asks for: the command line's options, as one value."""
+
+from msgspec import Struct
+
+
+class IndexOptions(Struct, frozen=True, kw_only=True):
+    """Where wheels come from. What is unset comes from the lock, then from pip's or uv's settings."""
+
+    index_url: str | None = None
+    extra_index_urls: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    no_index: bool = False
+    offline: bool = False
+    cache_dir: str | None = None
+    cert: str | None = None
+    client_cert: str | None = None
+    proxy: str | None = None
+    timeout: float | None = None
+    retries: int | None = None
+
+
+class TargetOptions(Struct, frozen=True, kw_only=True):
+    """The interpreter and platform to choose wheels for. The default is this interpreter."""
+
+    python: str | None = None
+    platforms: tuple[str, ...] = ()
+    python_version: str | None = None
+    all_platforms: bool = False
+
+
+class LockSelection(Struct, frozen=True, kw_only=True):
+    """The dependency groups and extras to take from a lock."""
+
+    groups: tuple[str, ...] = ()
+    no_groups: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    all_groups: bool = False
+    all_extras: bool = False
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """One run of the verifier."""
+
+    targets: tuple[str, ...] = ()
+    locks: tuple[str, ...] = ()
+    env: str | None = None
+    baseline: str | None = None
+    since: str | None = None
+    policy: str | None = None
+    policy_ref: str | None = None
+    approvals: str | None = None
+    trust_root: str | None = None
+    index: IndexOptions = IndexOptions()
+    target: TargetOptions = TargetOptions()
+    selection: LockSelection = LockSelection()
+    # Analyse all the code of a wheel that has no baseline, not only its start-up hooks.
+    all_code: bool = False
+    # Lay the changes out for a reviewer, as `diff` does.
+    review: bool = False
+    # Keep the complete, unfolded patch as well.
+    patch: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None

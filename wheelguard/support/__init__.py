@@ -1,0 +1,1 @@
+"""Safe handling of text, files and git, with no knowledge of wheels."""

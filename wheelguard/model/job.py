@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Check, Finding
+from wheelguard.model.installed import Installed
 from wheelguard.model.lock import Pin
 from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.provenance import IndexEvidence
@@ -41,6 +42,8 @@ class Job(Struct, frozen=True, kw_only=True):
     approvals: tuple[Approval, ...] = ()
     # What planning found about this package.
     findings: tuple[Finding, ...] = ()
+    # With --env, the installed copy to hold against the wheel.
+    installed: Installed | None = None
     trust_root: str | None = None
     all_code: bool = False
     review: bool = False

@@ -1,0 +1,1 @@
+"""Old facts against new."""

@@ -1,0 +1,1 @@
+"""Planning, the per-wheel worker, executors and the judge."""

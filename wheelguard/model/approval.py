@@ -1,17 +1,42 @@
 """A recorded review of one file."""
 
-from datetime import date
+import datetime
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from wheelguard.model.provenance import Publisher
 
+Text = Annotated[str, Meta(pattern=r"\S")]
 
-class Approval(Struct, frozen=True, kw_only=True):
-    package: str
-    version: str
-    filename: str
+
+class Accepted(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """An error that the reviewer accepted. `line` tells apart the findings in one file's code."""
+
+    rule: Text
+    subject: str
+    line: int | None = None
+
+
+class Approval(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Covers the bytes with this digest, and in them the listed findings alone."""
+
+    package: Text
+    version: Text
+    filename: Text
     sha256: str
-    reason: str
-    date: date
+    # The version that the reviewer compared it with.
+    baseline: str | None = None
+    reason: Text
+    date: datetime.date
+    findings: frozenset[Accepted] = frozenset()
     publishers: tuple[Publisher, ...] = ()
+
+
+class Refusal(Struct, frozen=True):
+    """Something in a report that no approval can settle, and what to do about it."""
+
+    name: str
+    reason: str
+    # The rule at fault. None when a check could not finish.
+    rule: str | None = None

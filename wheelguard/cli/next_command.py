@@ -1,0 +1,110 @@
+"""The command that a report which does not pass tells its reader to run next."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from msgspec.structs import replace
+
+from wheelguard.model.report import Report
+from wheelguard.model.request import Request
+from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
+from wheelguard.support.credentials import redact
+
+# Installing the lock again puts these right.
+_MENDED_BY_INSTALL = {"installed-modified", "installed-missing", "installed-version", "installed-absent"}
+
+
+def with_next_command(report: Report, request: Request) -> Report:
+    if report.verdict == "pass":
+        return report
+    return replace(report, next_command=shell_line(["wheelguard", *_next_step(report, request)]))
+
+
+def shell_line(words: list[str]) -> str:
+    if os.name == "nt":
+        import subprocess
+
+        return subprocess.list2cmdline(words)
+    return shlex.join(words)
+
+
+def _next_step(report: Report, request: Request) -> list[str]:
+    findings = [*report.findings, *(each for result in report.results for each in result.findings)]
+    errors = list(dict.fromkeys(finding.rule for finding in findings if finding.blocks))
+    if request.env and errors:
+        if request.locks and _MENDED_BY_INSTALL.issuperset(errors):
+            again = replace(request, env=None, target=replace(request.target, python=request.env))
+            return ["install", *arguments(again)]
+        return ["explain", next((rule for rule in errors if rule not in _MENDED_BY_INSTALL), errors[0])]
+    refusals = [
+        *refusals_of_run(report),
+        *(each for result in report.results for each in refusals_of(result)),
+    ]
+    # A wheel at odds with its own RECORD can be approved, but nobody should be led there.
+    grave = [each.rule for each in refusals if each.rule] + [
+        rule for rule in errors if rule.startswith("record-")
+    ]
+    if grave:
+        return ["explain", grave[0]]
+    if refusals or not errors:
+        return ["verify", *arguments(replace(request, index=replace(request.index, offline=False)))]
+    words = ["approve", *arguments(replace(request, targets=_pinned_targets(report, request)))]
+    if any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
+        words.append("--failing")
+    return [*words, "--reason", "Reviewed and accepted"]
+
+
+def _pinned_targets(report: Report, request: Request) -> tuple[str, ...]:
+    """`name@latest` as the version that was judged: by the time of the review there may be a newer one."""
+    from packaging.utils import canonicalize_name
+
+    versions = {result.name: result.version for result in report.results}
+    pinned = []
+    for target in request.targets:
+        name = target.removesuffix("@latest").strip()
+        version = versions.get(canonicalize_name(name)) if target.endswith("@latest") else None
+        pinned.append(f"{name}=={version}" if version else target)
+    return tuple(pinned)
+
+
+def arguments(request: Request) -> list[str]:
+    """The words that ask for the same run again, less any credentials."""
+    words = [f"./{target}" if target.startswith("-") else target for target in request.targets]
+    for option, value in _options(request):
+        if value is True:
+            words.append(option)
+        elif isinstance(value, tuple):
+            words.extend(word for each in value for word in (option, _without_credentials(each)))
+        elif value is not None and value is not False:
+            words.extend((option, _without_credentials(str(value))))
+    return words
+
+
+def _options(request: Request) -> Iterator[tuple[str, object]]:
+    index, target, selection = request.index, request.target, request.selection
+    yield "-r", request.locks
+    for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root", "all_code"):
+        yield _spelling(name), getattr(request, name)
+    for group in (selection, target, index):
+        for name in group.__struct_fields__:
+            yield _spelling(name), getattr(group, name)
+
+
+def _spelling(field: str) -> str:
+    repeatable = field in ("groups", "no_groups", "extras", "platforms", "extra_index_urls")
+    return "--" + (field[:-1] if repeatable else field).replace("_", "-")
+
+
+def _without_credentials(value: str) -> str:
+    """A URL that still works where netrc or pip's settings hold the password."""
+    masked = redact(value)
+    if masked == value:
+        return value
+    try:
+        parts = urlsplit(masked.replace("://***@", "://"))
+    except ValueError:
+        return masked
+    query = [(key, each) for key, each in parse_qsl(parts.query, keep_blank_values=True) if each != "***"]
+    return parts._replace(query=urlencode(query)).geturl()

@@ -1,0 +1,41 @@
+"""What in a report a review can settle, and what it cannot."""
+
+from collections.abc import Iterator
+
+from wheelguard.model.approval import Refusal
+from wheelguard.model.report import Report, Result
+from wheelguard.policy.approvals import beyond_review
+
+
+def is_unchanged(result: Result) -> bool:
+    """Whether it passes as the very bytes of its baseline, which leaves nothing to review."""
+    return (
+        result.verdict == "pass" and result.baseline is not None and result.baseline.sha256 == result.sha256
+    )
+
+
+def refusals_of(result: Result) -> Iterator[Refusal]:
+    """Why this result would not pass even with an approval."""
+    for rule in dict.fromkeys(finding.rule for finding in result.findings if finding.blocks):
+        if reason := beyond_review(rule):
+            yield Refusal(result.name, f"{rule}: {reason}", rule)
+        elif result.sha256 is None:
+            yield Refusal(
+                result.name, f"{rule}: it has no bytes to approve, so only the policy can allow it", rule
+            )
+    for name, check in result.checks.items():
+        if check.status == "failed":
+            yield Refusal(result.name, f"the {name} check could not finish: {check.detail}")
+            return
+    if result.verdict == "incomplete":
+        yield Refusal(result.name, "a check that the policy requires was skipped")
+
+
+def refusals_of_run(report: Report) -> Iterator[Refusal]:
+    """What stands against the run as a whole."""
+    for finding in report.findings:
+        if finding.blocks:
+            reason = f"{finding.rule}: it concerns no one wheel, so it needs a waiver in the policy"
+            yield Refusal(finding.subject, reason, finding.rule)
+    for problem in report.problems:
+        yield Refusal("the run", problem)

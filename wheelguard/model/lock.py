@@ -30,6 +30,8 @@ class Pin(Struct, frozen=True, kw_only=True):
     source: Literal["index", "url", "vcs", "path", "project"] = "index"
     # The index that the lock binds it to, or the URL, repository or path. It may hold credentials.
     origin: str | None = None
+    # Whether that index is a plain folder or page of files, as with --find-links.
+    origin_is_flat: bool = False
     marker: str | None = None
     extras: tuple[str, ...] = ()
     # Every accepted digest, as `algorithm:hex` in lower case.
@@ -41,11 +43,22 @@ class Pin(Struct, frozen=True, kw_only=True):
     attestation_identities: tuple[dict[str, str], ...] = ()
 
 
+class LeftOut(Struct, frozen=True):
+    """A pin that the run does not check: another platform's, an unselected group's, or the project's own."""
+
+    pin: Pin
+    reason: str
+
+
 class Lock(Struct, frozen=True, kw_only=True):
     path: str
     format: str
-    # The pins of the selected groups and extras, for every platform.
+    # What the target installs with the selected groups and extras. With no one target, a name may repeat.
     pins: tuple[Pin, ...]
+    left_out: tuple[LeftOut, ...] = ()
+    # What the lock offers for selection.
+    groups: frozenset[str] = frozenset()
+    extras: frozenset[str] = frozenset()
     index_url: str | None = None
     extra_index_urls: tuple[str, ...] = ()
     find_links: tuple[str, ...] = ()

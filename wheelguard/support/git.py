@@ -1,0 +1,121 @@
+"""Reads files as a git commit holds them, whatever the working tree says."""
+
+import os
+import subprocess
+
+from wheelguard.errors import UsageError
+from wheelguard.support.decoding import MAX_USER_FILE_BYTES
+
+_TIMEOUT_SECONDS = 120
+
+
+def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # Replacement refs would let another object stand in for the trusted commit.
+    command = ["git", "--no-replace-objects", "-C", folder, *arguments]
+    try:
+        return subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_SECONDS)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot run git: {error.strerror}.", "--since and --policy-ref need git on the PATH."
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise UsageError(
+            f"git gave no answer in {_TIMEOUT_SECONDS} s.", "Fetch the commit first, then try again."
+        ) from None
+
+
+def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    first_line = result.stderr.decode(errors="replace").strip().partition("\n")[0]
+    return first_line.removeprefix("fatal: ").rstrip(".")
+
+
+def _below(root: str, path: str) -> str | None:
+    """The path from `root`. Links above the root are followed; links below it are the commit's business."""
+    parent, parts = os.path.abspath(path), list[str]()
+    found = None
+    while True:
+        if os.path.realpath(parent) == root:
+            found = "/".join(reversed(parts))
+        parent, name = os.path.split(parent)
+        if not name:
+            return found
+        parts.append(name)
+
+
+def _repository_root(path: str) -> str:
+    """The working directory's repository if it holds `path`, else the one around `path`."""
+    for folder in (".", os.path.dirname(os.path.abspath(path))):
+        result = _git(folder, "rev-parse", "--show-toplevel")
+        if result.returncode == 0:
+            root = os.path.realpath(os.fsdecode(result.stdout.rstrip(b"\r\n")))
+            if _below(root, path) is not None:
+                return root
+    raise UsageError(
+        f"Cannot read {path} from git: {_complaint(result) or 'it is outside the repository'}.",
+        "--since and --policy-ref work inside a git checkout.",
+    )
+
+
+class Commit:
+    """One commit, resolved once, of the repository that holds `path`."""
+
+    def __init__(self, ref: str, path: str = "wheelguard.toml") -> None:
+        self.ref = ref
+        self._root = _repository_root(path)
+        self._id = self._resolve()
+
+    def _resolve(self) -> str | None:
+        """The commit's id. None for the HEAD of a branch that has no commit yet, and so no files."""
+        name = f"{self.ref}^{{commit}}"
+        result = _git(self._root, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        commit = result.stdout.decode(errors="replace").strip()
+        if result.returncode == 0 and commit.isalnum():
+            return commit
+        if self.ref == "HEAD" and _git(self._root, "symbolic-ref", "--quiet", "HEAD").returncode == 0:
+            return None
+        raise UsageError(
+            f"git knows no commit {self.ref!r}.",
+            "Check the spelling. In a shallow clone, fetch it first: git fetch --depth=1 origin REF.",
+        )
+
+    def read(self, path: str) -> bytes | None:
+        """The file that the commit holds at a path of the working tree, or None if it holds none."""
+        inside = _below(self._root, path)
+        if inside is None or "\n" in inside:
+            raise UsageError(
+                f"{path} is outside the repository, so it cannot be read from {self.ref}.",
+                "Commit the file, and name it by its path in the checkout.",
+            )
+        if self._id is None:
+            return None
+        wanted = os.fsencode(f"{self._id}:{inside}\n")
+        header = self._cat_file("--batch-check", wanted).partition(b"\n")[0].split()
+        if header[-1] == b"missing" or header[0] == b"notdir":
+            return self._absent(inside)
+        if len(header) != 3 or header[1] != b"blob":
+            raise UsageError(
+                f"At {self.ref}, {path} is a folder or a link that leads to no file in the repository.",
+                "Name a file that the commit holds.",
+            )
+        size = int(header[2])
+        if size > MAX_USER_FILE_BYTES:
+            raise UsageError(
+                f"At {self.ref}, {path} is larger than {MAX_USER_FILE_BYTES >> 20} MiB.", "Check the path."
+            )
+        return self._cat_file("--batch", header[0] + b"\n").partition(b"\n")[2][:size]
+
+    def _absent(self, inside: str) -> None:
+        """git says "missing" too for a listed file whose content a partial or damaged clone lacks."""
+        listing = _git(self._root, "--literal-pathspecs", "ls-tree", str(self._id), "--", inside)
+        if listing.returncode or listing.stdout:
+            raise UsageError(
+                f"This clone lacks the content of {inside} at {self.ref}.", "Fetch that commit in full."
+            )
+
+    def _cat_file(self, mode: str, wanted: bytes) -> bytes:
+        result = _git(self._root, "cat-file", mode, "--follow-symlinks", given=wanted)
+        if result.returncode or not result.stdout:
+            raise UsageError(
+                f"git cannot read from {self.ref}: {_complaint(result)}.", "Fetch that commit in full."
+            )
+        return result.stdout

@@ -1,0 +1,87 @@
+"""Finds the wheels among the files and folders that the user named."""
+
+import os
+from collections.abc import Iterable
+
+from wheelguard.engine.planned import Plan
+from wheelguard.errors import UsageError
+from wheelguard.model.job import WheelFile
+from wheelguard.model.report import NotChecked
+from wheelguard.support.wording import listed
+
+_OTHER_DISTRIBUTIONS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip", ".egg")
+
+
+def is_release(target: str) -> bool:
+    """Whether a target names a release on an index. No project's name holds a slash."""
+    return ("==" in target or target.endswith("@latest")) and "/" not in target and os.sep not in target
+
+
+def is_wheel_name(filename: str) -> bool:
+    return filename.lower().endswith(".whl")
+
+
+def named_file(path: str, role: str) -> WheelFile:
+    """A file that the user named, which is examined whatever its name."""
+    if not os.path.exists(path):
+        advice = "Check the path."
+        if path and not set(path) & {"/", os.sep, "."}:
+            advice = f"Check the path, or write {path}==VERSION or {path}@latest for a release on an index."
+        raise UsageError(f"The {role} {path} does not exist.", advice)
+    if not os.path.isfile(path):
+        raise UsageError(f"The {role} {path} is not a regular file.", "Save the wheel to a file first.")
+    return WheelFile(path=path, filename=os.path.basename(path), beside=path)
+
+
+def wheels_below(folder: str, plan: Plan) -> list[WheelFile]:
+    """The wheels at any depth. What is left out, or cannot be read, goes on the plan."""
+
+    def unreadable(error: OSError) -> None:
+        plan.problems.append(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+    def leave_out(path: str, reason: str) -> None:
+        plan.not_checked.append(NotChecked(os.path.relpath(path, folder), reason))
+
+    wheels = []
+    walked = set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        # A link may lead to a folder that was seen already, or to its own parent.
+        if (real := os.path.realpath(parent)) in walked:
+            folders.clear()
+            continue
+        walked.add(real)
+        for name in sorted(name for name in folders if name.startswith(".")):
+            leave_out(os.path.join(parent, name), "a hidden folder")
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(files):
+            path = os.path.join(parent, name)
+            if not is_wheel_name(name):
+                if name.lower().endswith(_OTHER_DISTRIBUTIONS):
+                    leave_out(path, "an sdist or another archive, not a wheel")
+            elif name.startswith("._"):
+                leave_out(path, "file attributes saved by macOS, not a wheel")
+            elif os.path.isfile(path):
+                wheels.append(WheelFile(path=path, filename=name, beside=path))
+            else:
+                plan.problems.append(f"{path} is a broken link or not a regular file. Replace or remove it.")
+    return wheels
+
+
+def find_wheels(paths: Iterable[str], plan: Plan) -> list[WheelFile]:
+    """Each wheel once, however often it is named."""
+    found: dict[str, WheelFile] = {}
+    for path in paths:
+        wheels = wheels_below(path, plan) if os.path.isdir(path) else [named_file(path, "target")]
+        if not wheels:
+            plan.problems.append(f"No wheels found: {_why_none(path)}. Name a folder that holds .whl files.")
+        for wheel in wheels:
+            found.setdefault(os.path.abspath(wheel.path), wheel)
+    return list(found.values())
+
+
+def _why_none(folder: str) -> str:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return f"the folder {folder} cannot be read"
+    return f"the folder {folder} holds only {listed(names, 3)}" if names else f"the folder {folder} is empty"

@@ -1,0 +1,86 @@
+"""Dependency changes by meaning, with those that say the same thing told once."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from wheelguard.model.changes import DependencyChange
+from wheelguard.support.wording import counted, listed
+
+_ORDER = ("added", "removed", "loosened", "tightened", "changed")
+_EXTRA_TEST = r"""extra ?== ?(?:"[^"]*"|'[^']*')"""
+_ONLY_EXTRA = re.compile(rf"; ?{_EXTRA_TEST}$| and {_EXTRA_TEST}$|(?<=;) ?{_EXTRA_TEST} and(?= )")
+
+
+class Shift(NamedTuple):
+    """One project's change, wherever it applies."""
+
+    name: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    moved: tuple[str, ...]
+
+
+class DependencyGroup(NamedTuple):
+    """Projects that changed in one way in the same extras, or with no extras in the default set."""
+
+    change: str
+    extras: tuple[str, ...]
+    shifts: tuple[Shift, ...]
+
+
+def _without_extra(requirements: Iterable[str]) -> tuple[str, ...]:
+    """The group names the extra, so the marker need not."""
+    return tuple(dict.fromkeys(_ONLY_EXTRA.sub("", text).rstrip() for text in requirements))
+
+
+def dependency_groups(changes: Sequence[DependencyChange]) -> list[DependencyGroup]:
+    """The default set first, then what enters before what leaves."""
+    extras_of: dict[tuple[str, bool, Shift], list[str]] = {}
+    for each in changes:
+        shift = Shift(each.name, _without_extra(each.old), _without_extra(each.new), each.moved)
+        extras = extras_of.setdefault((each.change, each.extra is None, shift), [])
+        if each.extra is not None:
+            extras.append(each.extra)
+    shifts_of: dict[tuple[str, tuple[str, ...]], list[Shift]] = {}
+    for (change, _, shift), extras in extras_of.items():
+        shifts_of.setdefault((change, tuple(sorted(extras))), []).append(shift)
+    groups = (DependencyGroup(*key, tuple(sorted(shifts))) for key, shifts in shifts_of.items())
+    return sorted(groups, key=lambda group: (bool(group.extras), _ORDER.index(group.change), group.shifts))
+
+
+def named_extras(extras: Sequence[str], most: int = 4) -> str:
+    if len(extras) == 1:
+        return f"extra {extras[0]}"
+    return (
+        f"extras {listed(extras)}" if len(extras) <= most else f"{len(extras)} extras ({listed(extras, 3)})"
+    )
+
+
+def moved_note(change: str, shift: Shift) -> str:
+    if not shift.moved:
+        return ""
+    return f"{'stays under' if change == 'removed' else 'was only under'} {named_extras(shift.moved)}"
+
+
+def _shift_text(group: DependencyGroup, shift: Shift) -> str:
+    old, new = " | ".join(shift.old), " | ".join(shift.new)
+    text = {"added": new, "removed": old}.get(
+        group.change, f"{old or 'none'} → {new or 'none'}"
+    ) or shift.name
+    note = "" if group.extras else moved_note(group.change, shift)
+    return f"{text} ({note})" if note else text
+
+
+def _group_line(group: DependencyGroup) -> str:
+    preposition = {"added": "to", "removed": "from"}.get(group.change, "in")
+    scope = named_extras(group.extras) if group.extras else "the default set"
+    if len(group.extras) > 4 and len(group.shifts) > 1:
+        scope += f", {counted(len(group.extras) * len(group.shifts), 'pair')}"
+    shifts = listed([_shift_text(group, shift) for shift in group.shifts], 30)
+    return f"{group.change} {preposition} {scope}: {shifts}"
+
+
+def dependency_lines(changes: Sequence[DependencyChange]) -> list[str]:
+    """One sentence for each group. The text is the wheel's own: escape and wrap it for its medium."""
+    return [_group_line(group) for group in dependency_groups(changes)]

@@ -1,0 +1,1 @@
+"""What the tests share: wheel builders, real wheels and ways to run the product."""

@@ -1,0 +1,10 @@
+"""The one spelling of a project's name."""
+
+import re
+
+_SEPARATORS = re.compile(r"[-_.]+")
+
+
+def normalise(name: str) -> str:
+    """Also right for an extra. packaging's own function costs an import of all its tag logic."""
+    return _SEPARATORS.sub("-", name.strip()).lower()

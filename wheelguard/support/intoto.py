@@ -1,0 +1,17 @@
+"""The parts of an in-toto statement that attestations and signed verdicts share."""
+
+from msgspec import Struct
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """A file that a statement is about."""
+
+    name: str = ""
+    digest: dict[str, str]
+
+    @property
+    def sha256(self) -> str:
+        return self.digest.get("sha256", "").lower()

@@ -1,0 +1,126 @@
+"""Finds the unconditional imports that a wheel's default requirements do not answer for."""
+
+import ast
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from wheelguard.behaviour.layout import Layout, looks_run_by_hand
+from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
+from wheelguard.behaviour.source import Source, UnreadableError, read_source
+from wheelguard.model.behaviour import ForeignImport, ImportFacts
+from wheelguard.model.findings import Place
+from wheelguard.model.wheel import Member
+from wheelguard.wheel import OpenWheel
+
+# A quick first look, so that only the files that may matter are parsed.
+_IMPORT_LINE = re.compile(r"[\n;][ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
+
+
+class _Imports:
+    """The imports of one wheel's library code."""
+
+    def __init__(self, wheel: OpenWheel, limit: int) -> None:
+        self._wheel = wheel
+        self._limit = limit
+        self._mentions: dict[str, frozenset[str]] = {}
+        self.layout = Layout(wheel.facts)
+        self.library = [member for member in self.layout.sources if not looks_run_by_hand(member)]
+
+    def _source(self, member: Member) -> Source:
+        try:
+            return read_source(self._wheel, member, self._limit)
+        except UnreadableError:
+            return Source("")  # The code check reports it.
+
+    def mentioned(self, members: Iterable[Member]) -> set[str]:
+        """The foreign names on lines that look like imports, guarded or not."""
+        names: set[str] = set()
+        for member in members:
+            if member.path not in self._mentions:
+                self._mentions[member.path] = frozenset(_names_on_import_lines(self._source(member).text))
+            names |= self._mentions[member.path]
+        return names - sys.stdlib_module_names - OTHER_PYTHONS - self.layout.top_level
+
+    def places(self, names: set[str]) -> dict[str, list[Place]]:
+        """Where each of the names is imported unconditionally."""
+        found = defaultdict(list)
+        for member in self.library if names else ():
+            if names.isdisjoint(self.mentioned([member])):
+                continue
+            source = self._source(member)
+            try:
+                body = source.parse().body
+            except UnreadableError:
+                continue
+            for name, line in dict.fromkeys(_unconditional(body)):
+                if name in names:
+                    found[name].append(Place(member.path, line, source.excerpt(line)))
+        return found
+
+
+def _names_on_import_lines(text: str) -> Iterator[str]:
+    for origin, listed in _IMPORT_LINE.findall("\n" + text):
+        for part in (origin or listed).split(","):
+            yield from part.replace(".", " ").split()[:1]
+
+
+def _unconditional(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
+    for node in body:
+        if isinstance(node, ast.Import):
+            yield from ((alias.name.partition(".")[0], node.lineno) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0], node.lineno
+        elif isinstance(node, ast.ClassDef) or (isinstance(node, ast.Try) and not node.handlers):
+            yield from _unconditional(node.body)
+        elif isinstance(node, ast.If) and any(isinstance(inner, ast.Raise) for inner in node.body):
+            return  # What follows runs only if the module's own check passes.
+
+
+def _projects(wheel: OpenWheel | None) -> tuple[frozenset[str], frozenset[str]]:
+    """The projects that are required by default, and those required only under an extra."""
+    listed = wheel.facts.metadata.requirements if wheel and wheel.facts.metadata else ()
+    default = frozenset(requirement.name for requirement in listed if requirement.default)
+    return default, frozenset(requirement.name for requirement in listed) - default
+
+
+def _matching(names: set[str], projects: Iterable[str], test: Callable[[str, str], bool]) -> set[str]:
+    return {name for project in projects for name in names if test(project, name)}
+
+
+def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> ImportFacts | None:
+    """The imports that are new, or that a changed requirement concerns. None when there are none."""
+    default, optional = _projects(wheel)
+    old_default, old_optional = _projects(baseline)
+    removed = old_default - default
+    newly_optional = optional - old_optional - old_default if baseline else frozenset()
+    new = _Imports(wheel, limit)
+    old = _Imports(baseline, limit) if baseline else None
+
+    changed = new.layout.changed_since(old.layout) if old else new.library
+    fresh = new.mentioned(member for member in changed if not looks_run_by_hand(member))
+    fresh -= _matching(fresh, default, may_provide)
+    if old:
+        fresh -= old.places(fresh).keys()
+    # A removed project's import name may be unlike its own: only its wheel, if at hand, can tell.
+    concerned = new.mentioned(new.library) if removed or newly_optional else set()
+    if not removed:
+        concerned = _matching(concerned, newly_optional, provides)
+    named = _matching(concerned, removed | newly_optional, provides)
+    concerned -= _matching(concerned, default, provides) | (
+        _matching(concerned, default, may_provide) - named
+    )
+
+    places = new.places(fresh | concerned)
+    if not places:
+        return None
+    everything = new.mentioned(new.library)
+    return ImportFacts(
+        imports=tuple(ForeignImport(name, tuple(places[name]), name in fresh) for name in sorted(places)),
+        default=default,
+        recognised=frozenset(project for project in default if _matching(everything, [project], provides)),
+        optional=optional,
+        removed=removed,
+        newly_optional=newly_optional,
+    )

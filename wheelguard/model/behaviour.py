@@ -1,0 +1,94 @@
+"""What Python code can do, and where."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+from wheelguard.model.findings import Place
+
+
+class Ability(Enum):
+    """Something that code can do, however it is spelled."""
+
+    PROCESS = "starts a process"
+    NETWORK = "uses the network"
+    NATIVE = "loads native code"
+    EXEC = "runs text as code"
+    COMPUTED_IMPORT = "imports a computed name"
+    DECODE_EXECUTE = "runs decoded data"
+    DOWNLOAD_EXECUTE = "runs what it downloads"
+    SEND_ENVIRONMENT = "sends the whole environment over the network"
+    SEND_CREDENTIALS = "sends a credential file over the network"
+    PERSIST = "writes something that runs unasked later"
+    DISGUISED_NATIVE = "loads native code from a file named as something else"
+    ENCODED_LITERAL = "holds a long encoded literal"
+    ADDRESS_LITERAL = "names a raw IP address"
+    WEBHOOK_LITERAL = "names a webhook, tunnel or paste host"
+
+
+LITERALS = frozenset({Ability.ENCODED_LITERAL, Ability.ADDRESS_LITERAL, Ability.WEBHOOK_LITERAL})
+
+
+class Moment(Enum):
+    """When code runs."""
+
+    START = "at interpreter start"
+    IMPORT = "at import"
+    CALL = "when called"
+    # Under `__main__`, or in a test, example or script that nothing imports.
+    BY_HAND = "when run by hand"
+
+
+class Behaviour(Struct, frozen=True, kw_only=True):
+    """One use of an ability."""
+
+    ability: Ability
+    moment: Moment
+    # The line to read, with its source as `text`.
+    place: Place
+    # The function that holds it. Empty in a module's body.
+    scope: str
+    # The program, host or file that it acts on, where that is known.
+    target: str
+    # From the import to the act, then where its data came from.
+    chain: tuple[Place, ...]
+    # For a literal: whether it reaches, or shares a function with, new code that executes something.
+    beside_execution: bool = False
+
+
+class Unread(Struct, frozen=True):
+    """Source that could not be analysed."""
+
+    path: str
+    line: int | None
+    reason: str
+    # False in a test, example, script or template that nothing imports.
+    importable: bool
+
+
+class Analysis(Struct, frozen=True):
+    behaviours: tuple[Behaviour, ...]
+    unread: tuple[Unread, ...]
+    # How many files were the subject of the analysis, apart from those that they reach.
+    files: int
+
+
+class ForeignImport(Struct, frozen=True):
+    """A top-level name that is imported unconditionally, and is in neither the wheel nor Python."""
+
+    name: str
+    places: tuple[Place, ...]
+    # Whether the baseline did without it.
+    new: bool
+
+
+class ImportFacts(Struct, frozen=True, kw_only=True):
+    """The imports that no default requirement answers for by name, with the requirements by project."""
+
+    imports: tuple[ForeignImport, ...]
+    default: frozenset[str]
+    # The default requirements whose import name is known, because the wheel imports it.
+    recognised: frozenset[str]
+    optional: frozenset[str]
+    removed: frozenset[str]
+    newly_optional: frozenset[str]

@@ -1,0 +1,208 @@
+"""Abilities that a release's Python code has, and its baseline's lacked."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment, Unread
+from wheelguard.model.findings import LEVELS, Finding, Level, Place
+from wheelguard.rules.rule import Rule
+from wheelguard.support.wording import counted
+
+# What was analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.
+Scope = Literal["changes", "wheel", "hooks"]
+
+_READ = "Read the code at each place shown. If it is meant, approve this release; if not, do not install it."
+_BY_HAND = " It is a note in a test, example or script that nothing imports."
+_NO_PAST = " With no baseline it is a warning."
+
+PROCESS_AT_IMPORT = Rule(
+    name="code-process-at-import",
+    level="error",
+    summary="Importing a module, or starting Python, now starts a process.",
+    explanation="Most known compromises launched their payload this way, directly or from a thread. "
+    "Honest code seldom begins to: reading a version from git is the usual case." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+NETWORK_AT_IMPORT = Rule(
+    name="code-network-at-import",
+    level="error",
+    summary="Importing a module, or starting Python, now makes a network request.",
+    explanation="It can fetch a payload or report a victim before any of your code runs. "
+    "Building a client or an opener is not a request." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+DECODE_EXECUTE = Rule(
+    name="code-decode-execute",
+    level="error",
+    summary="Decoded or decompressed data reaches exec, eval or an interpreter.",
+    explanation="Encoding hides code from whoever reads the diff. Packed vendored code is the rare honest "
+    "case. It is an error with no baseline too." + _BY_HAND,
+    advice="Decode the data without running it, and read it. Do not install the release until you have.",
+)
+DOWNLOAD_EXECUTE = Rule(
+    name="code-download-execute",
+    level="error",
+    summary="Something that the code downloads is then run.",
+    explanation="No review or hash of the wheel covers what will run. Driver and toolchain installers do "
+    "this honestly, so with no baseline it is a warning unless it happens at import." + _BY_HAND,
+    advice="Check the host and what it serves. If the download is meant, approve this release.",
+)
+SECRETS_SENT = Rule(
+    name="code-secrets-sent",
+    level="error",
+    summary="The whole environment, or a credential file, is sent over the network.",
+    explanation="That is how credentials are stolen; crash reporters are the honest case. Reading one "
+    "variable, or passing env= to a child process, does not count. It is an error with no baseline too."
+    + _BY_HAND,
+    advice="Check where the data goes. If this release has already run anywhere, rotate the secrets there.",
+)
+PERSISTENCE = Rule(
+    name="code-persistence",
+    level="error",
+    summary="The code writes a start-up hook, a shell profile, a cron entry or a service.",
+    explanation="What it writes keeps running after the package is removed. Installers of shell completion "
+    "are the honest case." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+SUSPICIOUS_LITERAL = Rule(
+    name="code-suspicious-literal",
+    level="warning",
+    summary="A new string is a long encoded literal, a raw IP address or a webhook host.",
+    explanation="Icons and certificates look like this, and so do payloads and drop sites. It is an error "
+    "when it reaches, or shares a function with, new code that executes something. An encoded literal in "
+    "a start-up hook is always an error." + _BY_HAND,
+    advice="Find out what the literal holds or names.",
+)
+NATIVE_LOAD = Rule(
+    name="code-native-load",
+    level="warning",
+    summary="Importing a module now loads a native library.",
+    explanation="Native code is beyond this analysis. Loaders do this honestly. It is an error, at import "
+    "or not, when the library is a file of the wheel that is named as something else." + _BY_HAND,
+    advice="Check which library is loaded, and where it comes from.",
+)
+DYNAMIC_AT_IMPORT = Rule(
+    name="code-dynamic-at-import",
+    level="warning",
+    summary="Importing a module now calls exec or eval, or imports a computed name.",
+    explanation="What then runs may not be in the source. Plugin loaders and compatibility layers do this "
+    "honestly." + _BY_HAND,
+    advice="Check where the text or the name comes from.",
+)
+NEW_CALL = Rule(
+    name="code-new-call",
+    level="note",
+    summary="A function starts a process or uses the network, and did not before.",
+    explanation="This is ordinary feature work. It runs only when called, and shows where to start reading.",
+    advice="Read it if the release notes do not explain it.",
+)
+UNPARSABLE = Rule(
+    name="code-unparsable",
+    level="error",
+    summary="A changed source file could not be analysed.",
+    explanation="It uses newer syntax than the Python that runs wheelguard, is Python 2 or a template, or "
+    "is too large or too deep. Whatever it does is unknown. It is a warning in a file that nothing "
+    "imports, and in a wheel with no baseline unless a start-up hook reaches it.",
+    advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
+)
+RULES = (
+    PROCESS_AT_IMPORT,
+    NETWORK_AT_IMPORT,
+    DECODE_EXECUTE,
+    DOWNLOAD_EXECUTE,
+    SECRETS_SENT,
+    PERSISTENCE,
+    SUSPICIOUS_LITERAL,
+    NATIVE_LOAD,
+    DYNAMIC_AT_IMPORT,
+    NEW_CALL,
+    UNPARSABLE,
+)
+
+_RULE_FOR = {
+    Ability.PROCESS: PROCESS_AT_IMPORT,
+    Ability.NETWORK: NETWORK_AT_IMPORT,
+    Ability.NATIVE: NATIVE_LOAD,
+    Ability.DISGUISED_NATIVE: NATIVE_LOAD,
+    Ability.EXEC: DYNAMIC_AT_IMPORT,
+    Ability.COMPUTED_IMPORT: DYNAMIC_AT_IMPORT,
+    Ability.DECODE_EXECUTE: DECODE_EXECUTE,
+    Ability.DOWNLOAD_EXECUTE: DOWNLOAD_EXECUTE,
+    Ability.SEND_ENVIRONMENT: SECRETS_SENT,
+    Ability.SEND_CREDENTIALS: SECRETS_SENT,
+    Ability.PERSIST: PERSISTENCE,
+    **dict.fromkeys(LITERALS, SUSPICIOUS_LITERAL),
+}
+_MOST_OTHER_PLACES = 50
+
+
+def code_findings(analysis: Analysis, scope: Scope) -> Iterator[Finding]:
+    """One finding for each rule and file: the gravest use leads, and the others are further places."""
+    groups: dict[tuple[Rule, str], list[Behaviour]] = defaultdict(list)
+    for behaviour in analysis.behaviours:
+        rule = _rule(behaviour)
+        # The hook itself is reported, and honest ones use exec and computed imports.
+        if not (scope == "hooks" and rule is DYNAMIC_AT_IMPORT):
+            groups[rule, behaviour.place.path].append(behaviour)
+    for (rule, _), behaviours in groups.items():
+        yield _finding(rule, behaviours, scope)
+    for unread in analysis.unread:
+        yield _unparsable(unread, scope)
+
+
+def _rule(behaviour: Behaviour) -> Rule:
+    if behaviour.moment is Moment.CALL and behaviour.ability in (Ability.PROCESS, Ability.NETWORK):
+        return NEW_CALL
+    return _RULE_FOR[behaviour.ability]
+
+
+def _level(behaviour: Behaviour, scope: Scope) -> Level:
+    rule, ability, moment = _rule(behaviour), behaviour.ability, behaviour.moment
+    if moment is Moment.BY_HAND:
+        return "note"
+    if ability is Ability.DISGUISED_NATIVE or (ability is Ability.ENCODED_LITERAL and moment is Moment.START):
+        return "error"
+    level = "error" if behaviour.beside_execution else rule.level
+    never_honest = rule in (DECODE_EXECUTE, SECRETS_SENT) or (
+        rule is DOWNLOAD_EXECUTE and moment is not Moment.CALL
+    )
+    return "warning" if level == "error" and scope != "changes" and not never_honest else level
+
+
+def _sentence(behaviour: Behaviour) -> str:
+    actor = f"{behaviour.scope}()" if behaviour.scope else "The module"
+    action = behaviour.ability.value + (f" ({behaviour.target})" if behaviour.target else "")
+    if behaviour.ability in LITERALS:
+        return f"{actor} {action}" + (", beside code that executes something" * behaviour.beside_execution)
+    return f"{actor} {action} {behaviour.moment.value}"
+
+
+def _finding(rule: Rule, behaviours: list[Behaviour], scope: Scope) -> Finding:
+    first, *others = sorted(behaviours, key=lambda each: (LEVELS.index(_level(each, scope)), each.place.line))
+    message = _sentence(first) + ("; the baseline did not." if scope == "changes" else ".")
+    if others:
+        message += f" The file has {counted(len(others), 'more such place')}."
+    further = (
+        Place(each.place.path, each.place.line, f"also: {each.place.text}")
+        for each in others[:_MOST_OTHER_PLACES]
+    )
+    return rule.finding(
+        first.place.path,
+        message,
+        path=first.place.path,
+        line=first.place.line,
+        observed=first.place.text,
+        places=(*first.chain, *further),
+        level=_level(first, scope),
+    )
+
+
+def _unparsable(unread: Unread, scope: Scope) -> Finding:
+    return UNPARSABLE.finding(
+        unread.path,
+        f"Not analysed, because {unread.reason}.",
+        path=unread.path,
+        line=unread.line,
+        level="error" if unread.importable and scope != "wheel" else "warning",
+    )

@@ -1,0 +1,61 @@
+"""An import that a default installation cannot be relied on to satisfy."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from wheelguard.behaviour.project_names import provides
+from wheelguard.model.behaviour import ForeignImport, ImportFacts
+from wheelguard.model.findings import Finding
+from wheelguard.rules.rule import Rule
+from wheelguard.support.wording import counted
+
+UNDECLARED_IMPORT = Rule(
+    name="dependency-undeclared-import",
+    level="warning",
+    summary="An unconditional import is not in the standard library, the wheel or its default requirements.",
+    explanation=(
+        "The import fails on a clean install, or is met by whichever package happens to hold that name. "
+        "A name is reported when it matches a requirement that the upgrade removed, or added only under an "
+        "extra. Any other is reported only when the import is new, and the names or the other wheels of the "
+        "run leave no doubt. Guarded, lazy and TYPE_CHECKING imports do not count, nor do tests and examples."
+    ),
+    advice="Add the project to your own requirements, and ask the maintainers to declare it.",
+)
+RULES = (UNDECLARED_IMPORT,)
+
+# The top-level names that each project's wheel is known to hold.
+Offered = Mapping[str, Collection[str]]
+
+
+def undeclared_imports(facts: ImportFacts, offered: Offered) -> Iterator[Finding]:
+    for each in facts.imports:
+        if any(each.name in offered.get(project, ()) for project in facts.default):
+            continue
+        if cause := _cause(each, facts, offered):
+            project, reason = cause
+            first = each.places[0]
+            yield UNDECLARED_IMPORT.finding(
+                project,
+                f"{each.name} is imported unconditionally in {counted(len(each.places), 'place')}, but {reason}.",
+                path=first.path,
+                line=first.line,
+                observed=first.text,
+                places=each.places,
+            )
+
+
+def _cause(imported: ForeignImport, facts: ImportFacts, offered: Offered) -> tuple[str, str] | None:
+    """The project that the import needs, and why it may be absent. None while there is doubt."""
+    groups = [
+        (facts.removed, "this release no longer requires {} by default"),
+        (facts.newly_optional, "this release adds {} only under an extra"),
+    ]
+    if imported.new:
+        groups.append((facts.optional, "{} is required only under an extra"))
+        groups.append((frozenset(offered), "{}, which provides it, is not a requirement"))
+    for projects, reason in groups:
+        for project in sorted(projects):
+            if imported.name in offered[project] if project in offered else provides(project, imported.name):
+                return project, reason.format(project)
+    if imported.new and facts.default <= facts.recognised | offered.keys():
+        return imported.name.strip("_").lower().replace("_", "-"), "no default requirement provides it"
+    return None

@@ -1,0 +1,70 @@
+"""Says why a reviewer need not read a change, when that can be proved."""
+
+import posixpath
+from collections.abc import Iterable
+
+from wheelguard.compare.files import is_executable
+from wheelguard.compare.review.metadata_order import in_order, same_requirements
+from wheelguard.compare.review.substitution import Substitutions, Swap
+from wheelguard.model.changes import FileChange
+from wheelguard.model.findings import Finding
+from wheelguard.model.wheel import Member, WheelFacts
+
+MOVED = "moved, with the same bytes"
+RECORD = "compared by meaning: every hash was recomputed"
+
+
+def _after(swaps: Iterable[Swap]) -> str:
+    return "the same after " + ", ".join(f"{swap.old} → {swap.new}" for swap in swaps)
+
+
+class Folder:
+    def __init__(
+        self, old: WheelFacts, new: WheelFacts, changes: Iterable[FileChange], findings: Iterable[Finding]
+    ) -> None:
+        self._old, self._new = old, new
+        renames = (
+            Swap(each.old_path, each.path) for each in changes if each.status == "renamed" and each.old_path
+        )
+        self._substitutions = Substitutions(Swap(old.version, new.version), renames)
+        self._record_holds = not any(each.rule.startswith("record-") and each.blocks for each in findings)
+        # In these a name is an instruction.
+        self._never = {hook.path for hook in new.hooks} | {f"{new.dist_info}/entry_points.txt"}
+
+    def reason(
+        self, change: FileChange, old: Member, new: Member, texts: tuple[str, str] | None
+    ) -> str | None:
+        """`texts` holds both contents, unless the file is binary or too large."""
+        if new.path in self._never or is_executable(old) != is_executable(new):
+            return None
+        if change.status == "renamed":
+            return MOVED if old.sha256 == new.sha256 and _same_role(old, new) else None
+        if new.path == f"{self._new.dist_info}/RECORD":
+            return RECORD if self._record_holds else None
+        if texts is None:
+            return None
+        if new.path == f"{self._new.dist_info}/METADATA":
+            return self._metadata_reason(new, *texts)
+        swaps = self._substitutions.explain(new, *texts)
+        return _after(swaps) if swaps else None
+
+    def _metadata_reason(self, member: Member, old_text: str, new_text: str) -> str | None:
+        old, new = self._old.metadata, self._new.metadata
+        if not (old and new and same_requirements(old, new)):
+            return None
+        before, after = in_order(old_text, old), in_order(new_text, new)
+        if before is None or after is None:
+            return None
+        swaps = [] if before == after else self._substitutions.explain(member, before, after)
+        if swaps is None:
+            return None
+        versions = Swap(*(side.headers.get("version", ("",))[0] for side in (old, new)))
+        if versions.old != versions.new:
+            swaps = sorted({*swaps, versions})
+        return f"compared by meaning: {_after(swaps) if swaps else 'only order or spelling differs'}"
+
+
+def _same_role(old: Member, new: Member) -> bool:
+    """A new suffix can make a file run, and so can a move out of site-packages or into it."""
+    same_suffix = posixpath.splitext(old.path)[1] == posixpath.splitext(new.path)[1]
+    return same_suffix and (old.site_path is None) == (new.site_path is None)

@@ -16,6 +16,8 @@ class Limits(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     members: Positive = 250_000
     name_length: Positive = 1024
     metadata_size: Positive = 16 << 20
+    metadata_lines: Positive = 100_000
+    requirement_length: Positive = 8192
     marker_nesting: Annotated[int, Meta(gt=0, le=100)] = 32
     source_size: Positive = 8 << 20
     index_reply_size: Positive = 64 << 20

@@ -79,6 +79,7 @@ class EntryPoint(Struct, frozen=True):
     name: str
     value: str
     line: int
+    path: str
 
 
 class Hook(Struct, frozen=True):

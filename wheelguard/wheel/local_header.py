@@ -1,0 +1,99 @@
+"""Holds a member's local header and data descriptor against the central directory.
+
+pip reads the central directory, while uv streams the local headers. They must tell one story.
+"""
+
+import struct
+
+from wheelguard.model.wheel import Fault
+from wheelguard.wheel.directory import UNREADABLE_FLAGS, UTF8_NAME, Entry
+from wheelguard.wheel.extra_fields import IN_ZIP64, apply_extra
+from wheelguard.wheel.faults import fault
+from wheelguard.wheel.source import Source
+
+_HEADER = struct.Struct("<4s2x2H4x3I2H")
+LONGEST_HEADER = _HEADER.size + 2 * 0xFFFF
+_HAS_DESCRIPTOR = 0x8
+_DESCRIPTORS = (struct.Struct("<III"), struct.Struct("<IQQ"))
+_DESCRIPTOR_MARK = b"PK\x07\x08"
+
+
+def _mismatch(entry: Entry, where: str, what: str, expected: object, observed: object) -> Fault:
+    message = f"Its {where} and the central directory disagree on its {what}."
+    return fault("header-mismatch", message, entry.name, expected=expected, observed=observed)
+
+
+def _compare_numbers(entry: Entry, where: str, numbers: tuple[int, ...], deferred: bool) -> list[Fault]:
+    """`numbers` are the CRC, the packed size and the size. Those left to a descriptor may be blank."""
+    central = (entry.crc, entry.packed, entry.size)
+    return [
+        _mismatch(entry, where, what, expected, observed)
+        for what, expected, observed in zip(("CRC", "packed size", "size"), central, numbers, strict=True)
+        if observed != expected and not (deferred and observed in (0, IN_ZIP64))
+    ]
+
+
+def _check_descriptor(entry: Entry, source: Source, room: int) -> list[Fault]:
+    trailer = source.read(entry.end - room, min(room, 24))
+    readings = [
+        (start + layout.size, layout.unpack_from(trailer, start))
+        for start in ((4, 0) if trailer.startswith(_DESCRIPTOR_MARK) else (0,))
+        for layout in _DESCRIPTORS
+        if start + layout.size <= len(trailer)
+    ]
+    if not readings:
+        return [fault("header-mismatch", "Its data descriptor is missing.", entry.name)]
+    agreeing = [size for size, numbers in readings if numbers == (entry.crc, entry.packed, entry.size)]
+    if agreeing:
+        return [] if room in agreeing else [_stray(entry, room - max(agreeing))]
+    numbers = dict(readings).get(room, readings[0][1])
+    return _compare_numbers(entry, "data descriptor", numbers, deferred=False)
+
+
+def _stray(entry: Entry, count: int) -> Fault:
+    message = (
+        f"{count:,} bytes after it belong to nothing. An installer that streams may find a member there."
+    )
+    return fault("stray-bytes", message, entry.name)
+
+
+def _compare_identity(entry: Entry, name: bytes, flags: int, method: int) -> list[Fault]:
+    significant = UNREADABLE_FLAGS | _HAS_DESCRIPTOR | (0 if name.isascii() else UTF8_NAME)
+    pairs = (
+        ("name", entry.name, name.decode("utf-8", "surrogateescape")),
+        ("flags", hex(entry.flags & significant), hex(flags & significant)),
+        ("compression method", entry.method, method),
+    )
+    return [_mismatch(entry, "local header", what, old, new) for what, old, new in pairs if old != new]
+
+
+def check_local_header(entry: Entry, window: bytes, at: int, source: Source, faults: list[Fault]) -> bool:
+    """Sets `entry.data_offset`. False when the data cannot be told from its neighbours'."""
+    if entry.end - entry.offset < _HEADER.size:
+        message = "It starts where another member does, or outside the archive's data."
+        faults.append(fault("overlap", message, entry.name))
+        return False
+    mark, flags, method, crc, packed, size, name_size, extra_size = _HEADER.unpack_from(window, at)
+    if mark != b"PK\x03\x04":
+        faults.append(fault("corrupt", "There is no local header where the directory puts it.", entry.name))
+        return False
+    entry.data_offset = entry.offset + _HEADER.size + name_size + extra_size
+    room = entry.end - entry.data_offset - entry.packed
+    extra_at = at + _HEADER.size + name_size
+    name = window[at + _HEADER.size : extra_at]
+    if name != entry.raw_name or flags != entry.flags or method != entry.method:
+        faults += _compare_identity(entry, name, flags, method)
+    if extra_size:
+        numbers = [size, packed]
+        apply_extra(window[extra_at : extra_at + extra_size], entry.raw_name, entry.name, numbers, faults)
+        size, packed = numbers
+    deferred = bool(flags & _HAS_DESCRIPTOR)
+    if crc != entry.crc or packed != entry.packed or size != entry.size:
+        faults += _compare_numbers(entry, "local header", (crc, packed, size), deferred)
+    if room < 0:
+        faults.append(fault("overlap", f"Its data runs {-room:,} bytes into what follows it.", entry.name))
+    elif deferred:
+        faults += _check_descriptor(entry, source, room)
+    elif room:
+        faults.append(_stray(entry, room))
+    return room >= 0

@@ -12,8 +12,10 @@ from wheelguard.provenance.proof import EvidenceError
 from wheelguard.support.intoto import PAYLOAD_TYPE, STATEMENT_TYPE, Subject
 from wheelguard.support.wording import listed
 
+# An identifier that PEP 740 fixes. Nothing is ever fetched from it.
+PUBLISH_PREDICATE = f"https://docs.{urlsplit(PYPI_SIMPLE_ENDPOINT).hostname}/attestations/publish/v1"
 # The predicates that claim "I built or published this". A signed SBOM or scan result does not.
-_PREDICATES = (f"https://docs.{urlsplit(PYPI_SIMPLE_ENDPOINT).hostname}/attestations/publish/v1", "https://slsa.dev/provenance/v1")
+_PREDICATES = (PUBLISH_PREDICATE, "https://slsa.dev/provenance/v1")
 
 
 class _Statement(Struct, rename="camel"):

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import logging
+import os
 from importlib import resources
 from urllib.parse import quote
 
@@ -35,7 +36,7 @@ class TrustRoot:
         except Exception as error:
             raise UsageError(
                 f"The trust root {origin} is not a Sigstore trusted_root.json: {first_cause(error)}.",
-                "Get one from the operator of your Sigstore instance, or from `wheelguard trust-root refresh`.",
+                "Get one from your instance's operator, or from `wheelguard trust-root refresh`.",
             ) from None
         self._log_ids = {log.log_id.key_id for log in document.tlogs if log.log_id}
         self.sha256 = hashlib.sha256(text.encode()).hexdigest()
@@ -44,7 +45,8 @@ class TrustRoot:
         self.logs = tuple(dict.fromkeys(each.base_url for each in document.tlogs))
 
     def __str__(self) -> str:
-        return f"{self.origin} (sha256:{self.sha256[:12]})"
+        # With no folder, a report reads the same on every machine.
+        return f"{os.path.basename(self.origin)} (sha256:{self.sha256[:12]})"
 
     def unknown_key(self, bundle: Bundle) -> str | None:
         """Which of the bundle's authorities this root has never heard of. It explains a failure, no more."""

@@ -37,7 +37,7 @@ PUBLISHER = Rule(
     explanation="Anyone can get a valid signature, so what counts is whose it is. The certificate's issuer, "
     "repository and numeric repository and owner ids are compared, which also catches a name that someone "
     "else registered again. It is a warning when the expected publisher signed and someone else did too.",
-    advice="Confirm the move in the project's own announcements. Then update the pin, or approve the release.",
+    advice="Confirm the move with the project itself. Then update the pin, or approve the release.",
 )
 MISSING = Rule(
     name="provenance-missing",

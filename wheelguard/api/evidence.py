@@ -1,0 +1,129 @@
+"""Signs a report's verdict, and holds a wheelhouse against a signed one."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from msgspec import Struct
+
+from wheelguard.errors import UsageError
+from wheelguard.support.atomic import write_atomically
+from wheelguard.support.decoding import decode_user_text, read_user_bytes, read_user_text
+from wheelguard.verdicts import envelope, keys
+from wheelguard.verdicts.age import age_problem
+from wheelguard.verdicts.summary import Statement, Summary, read_statement, summarise
+from wheelguard.verdicts.wheelhouse import installable_files, mismatches
+
+
+class VerdictCheck(Struct, frozen=True, kw_only=True):
+    """Whether a signed verdict vouches for the files. It does when there is no refusal."""
+
+    refusals: tuple[str, ...]
+    # These are set once the signature has verified.
+    key: str | None = None
+    summary: Summary | None = None
+    files: int = 0
+
+    @property
+    def accepted(self) -> bool:
+        return not self.refusals
+
+
+def generate_key(out: str, key_type: keys.KeyType = "ed25519", passphrase: str | None = None) -> str:
+    """Writes the private key to `out` and the public key to `out`.pub. Returns the key's fingerprint."""
+    for path in (out, f"{out}.pub"):
+        if os.path.lexists(path):
+            raise UsageError(f"{path} exists, and a key is never overwritten.", "Choose another --out.")
+    key = keys.generate(key_type)
+    _write(out, keys.private_pem(key, passphrase), 0o600)
+    try:
+        _write(f"{out}.pub", keys.public_pem(key.public_key()))
+    except BaseException:
+        os.unlink(out)
+        raise
+    return keys.fingerprint(key.public_key())
+
+
+def _write(path: str, data: bytes, mode: int | None = None) -> None:
+    try:
+        write_atomically(path, data, mode)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.", "Check --out.") from None
+
+
+def passphrase_from_environment() -> str | None:
+    return os.environ.get(keys.PASSPHRASE_VARIABLE) or None
+
+
+def sign_verdict(
+    report: str,
+    key: str,
+    out: str,
+    *,
+    passphrase: Callable[[], str | None] = passphrase_from_environment,
+    now: datetime | None = None,
+) -> Statement:
+    """Signs the verdict of a JSON report. `key` is a path or `env:NAME`."""
+    statement = summarise(read_user_text(report, "report"), report, now or datetime.now(UTC))
+    private_key = keys.load_private(key, passphrase)
+    for given in (report, key):
+        if os.path.isfile(out) and os.path.isfile(given) and os.path.samefile(out, given):
+            raise UsageError(f"The verdict would overwrite {given}.", "Choose another --out.")
+    _write(out, envelope.seal(msgspec.json.encode(statement), private_key))
+    return statement
+
+
+def verify_verdict(
+    verdict: str,
+    public_keys: Sequence[str],
+    targets: Sequence[str],
+    *,
+    max_age: timedelta | None = None,
+    policy_sha256: str | None = None,
+    subset: bool = False,
+    now: datetime | None = None,
+) -> VerdictCheck:
+    """Checks that one of the keys signed a pass for exactly the files among the targets."""
+    trusted = [keys.load_public(source) for source in public_keys]
+    paths = installable_files(targets)
+    data = read_user_bytes(verdict, "verdict")
+    try:
+        payload, key = envelope.unseal(decode_user_text(data, verdict), trusted)
+        statement = read_statement(payload)
+    except envelope.RefusedError as error:
+        return VerdictCheck(refusals=(str(error),))
+    except UsageError:
+        return VerdictCheck(refusals=("It is not text, so it is not a DSSE envelope.",))
+    refusals = (
+        *_objections(statement.predicate, now or datetime.now(UTC), max_age, policy_sha256),
+        *mismatches(statement.subject, paths, subset=subset),
+    )
+    return VerdictCheck(
+        refusals=refusals, key=keys.fingerprint(key), summary=statement.predicate, files=len(paths)
+    )
+
+
+def _objections(
+    summary: Summary, now: datetime, max_age: timedelta | None, policy_sha256: str | None
+) -> Iterator[str]:
+    if summary.verification_result != "PASSED":
+        yield "It records a run that did not pass."
+    if problem := age_problem(summary.time_verified, now, max_age):
+        yield problem
+    if policy_sha256 is not None and summary.policy.sha256 != policy_sha256:
+        yield (
+            f"It was reached under another policy, {summary.policy.name} (sha256 {summary.policy.sha256}), "
+            f"than the expected one (sha256 {policy_sha256})."
+        )
+
+
+def policy_digest(policy: str) -> str:
+    """The digest that reports give to a shipped policy or a policy file, or a digest given as `sha256:HEX`."""
+    digest = policy.lower().removeprefix("sha256:")
+    if len(digest) == 64 and set(digest) <= set("0123456789abcdef"):
+        return digest
+    from wheelguard.engine.context import read_policy
+    from wheelguard.model.request import Request
+
+    return read_policy(Request(policy=policy), None).identity.sha256

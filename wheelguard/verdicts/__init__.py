@@ -1,0 +1,1 @@
+"""Signed verdicts: a SLSA Verification Summary in a DSSE envelope."""

@@ -1,0 +1,118 @@
+"""A report as an in-toto statement with a SLSA Verification Summary predicate."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from wheelguard.errors import UsageError
+from wheelguard.model.findings import Finding, Verdict
+from wheelguard.model.report import PolicyIdentity, Tool
+from wheelguard.support.intoto import STATEMENT_TYPE, Subject
+from wheelguard.support.wording import listed
+from wheelguard.verdicts.envelope import RefusedError
+
+PREDICATE_TYPE = "https://slsa.dev/verification_summary/v1"
+VERIFIER_ID = "urn:wheelguard:verifier"
+
+
+class _Judged(Struct):
+    name: str
+    filename: str | None
+    sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None
+    verdict: Verdict
+    findings: list[Finding]
+
+
+class _Report(Struct):
+    """The part of the JSON report that a verdict binds."""
+
+    schema_version: Literal[1]
+    tool: Tool
+    verdict: Verdict
+    policy: PolicyIdentity
+    results: list[_Judged]
+    findings: list[Finding]
+    problems: list[str] = []
+
+
+class Verifier(Struct, frozen=True):
+    id: str
+    version: dict[str, str]
+
+
+class Summary(Struct, frozen=True, rename="camel", kw_only=True):
+    verifier: Verifier
+    time_verified: Annotated[datetime, Meta(tz=True)]
+    resource_uri: str
+    policy: Subject
+    verification_result: Literal["PASSED", "FAILED"]
+    verified_levels: tuple[str, ...]
+    slsa_version: str = "1.1"
+
+
+class _Typed(Struct, frozen=True, rename="camel"):
+    type: str = field(name="_type")
+    predicate_type: str
+
+
+class Statement(_Typed, frozen=True, rename="camel"):
+    subject: tuple[Subject, ...]
+    predicate: Summary
+
+
+def summarise(report_json: str, source: str, now: datetime) -> Statement:
+    """The statement for a JSON report. Anything but a pass is FAILED."""
+    report = _read_report(report_json, source)
+    files = sorted({(each.filename, each.sha256) for each in report.results if each.filename and each.sha256})
+    passed = report.verdict == "pass"
+    unbound = [each.name for each in report.results if not (each.filename and each.sha256)]
+    if not files or (passed and unbound):
+        raise UsageError(
+            f"{source} gives no file digest for {listed(unbound) or 'any package'}, so a verdict cannot bind it.",
+            "Sign a report on wheels or on a lock.",
+        )
+    manifest = "".join(f"{sha256}  {name}\n" for name, sha256 in files)
+    summary = Summary(
+        verifier=Verifier(VERIFIER_ID, {report.tool.name: report.tool.version}),
+        time_verified=now.astimezone(UTC).replace(microsecond=0),
+        resource_uri=f"urn:wheelguard:wheels:sha256:{hashlib.sha256(manifest.encode()).hexdigest()}",
+        policy=Subject(name=report.policy.source, digest={"sha256": report.policy.sha256}),
+        verification_result="PASSED" if passed else "FAILED",
+        # wheelguard does not assess SLSA build levels.
+        verified_levels=("SLSA_BUILD_LEVEL_UNEVALUATED" if passed else "FAILED",),
+    )
+    subjects = tuple(Subject(name=name, digest={"sha256": sha256}) for name, sha256 in files)
+    return Statement(STATEMENT_TYPE, PREDICATE_TYPE, subjects, summary)
+
+
+def _read_report(text: str, source: str) -> _Report:
+    advice = "Write one with `wheelguard verify ... --output json=FILE`."
+    try:
+        report = msgspec.json.decode(text, type=_Report)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{source} is not a JSON report of schema version 1: {error}.", advice) from None
+    findings = [*report.findings, *(finding for result in report.results for finding in result.findings)]
+    if report.verdict == "pass" and (
+        report.problems
+        or any(result.verdict != "pass" for result in report.results)
+        or any(finding.blocks for finding in findings)
+    ):
+        raise UsageError(f"{source} says pass, but its own results do not: it was edited.", advice)
+    return report
+
+
+def read_statement(payload: bytes) -> Statement:
+    """A payload whose signature has been verified. The same key may sign other things than verdicts."""
+    try:
+        typed = msgspec.json.decode(payload, type=_Typed)
+        if typed != _Typed(STATEMENT_TYPE, PREDICATE_TYPE):
+            raise RefusedError(f"It signs {typed.predicate_type:.100}, not a verification summary.")
+        statement = msgspec.json.decode(payload, type=Statement)
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(f"Its statement is malformed: {error}.") from None
+    if statement.predicate.verifier.id != VERIFIER_ID:
+        raise RefusedError(f"It is the verdict of another verifier, {statement.predicate.verifier.id:.100}.")
+    return statement

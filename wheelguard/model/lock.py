@@ -32,6 +32,7 @@ class Pin(Struct, frozen=True, kw_only=True):
     origin: str | None = None
     # Whether that index is a plain folder or page of files, as with --find-links.
     origin_is_flat: bool = False
+    # The platforms that it is for, with no word of extras or groups. In uv.lock, only those of its fork.
     marker: str | None = None
     extras: tuple[str, ...] = ()
     # Every accepted digest, as `algorithm:hex` in lower case.
@@ -63,6 +64,8 @@ class Lock(Struct, frozen=True, kw_only=True):
     extra_index_urls: tuple[str, ...] = ()
     find_links: tuple[str, ...] = ()
     no_index: bool = False
+    # The packages that the lock tells pip to build from source, with --no-binary.
+    built_from_source: frozenset[str] = frozenset()
 
 
 class PackageChange(Struct, frozen=True):

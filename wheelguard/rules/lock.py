@@ -36,7 +36,7 @@ AMBIGUOUS_SOURCE = Rule(
 SDIST_ONLY = Rule(
     name="lock-sdist-only",
     level="error",
-    summary="A package has no wheel for the target, only a source distribution.",
+    summary="A package has no wheel for the target, or the lock asks for it to be built from source.",
     explanation="Building it runs its code, and wheelguard cannot check the wheel that comes out. A note "
     "when `dependencies.sdists` names the package: its hash is then checked, but not its content.",
     advice="Pin a release that has a wheel, build one and serve it yourself, or add the name to `sdists` "
@@ -213,6 +213,14 @@ def sdist_only(pin: Pin, filename: str | None, policy: PackagePolicy) -> Finding
     if matches(pin.name, policy.dependencies.sdists):
         return allowed(SDIST_ONLY, pin, message, "sdists", filename)
     return at_pin(SDIST_ONLY, pin, message, observed=filename)
+
+
+def built_from_source(pin: Pin, policy: PackagePolicy) -> Finding:
+    message = "--no-binary in the lock makes pip build it from source, and not install the checked wheel."
+    if matches(pin.name, policy.dependencies.sdists):
+        return allowed(SDIST_ONLY, pin, message, "sdists")
+    advice = "Remove --no-binary, or add the name to `sdists` under [dependencies] in the policy."
+    return at_pin(SDIST_ONLY, pin, message, advice=advice)
 
 
 def direct_source(pin: Pin, policy: PackagePolicy) -> Finding | None:

@@ -9,6 +9,10 @@ from wheelguard.support.decoding import MAX_USER_FILE_BYTES
 _TIMEOUT_SECONDS = 120
 
 
+class OutsideRepositoryError(UsageError):
+    """A path that no commit of the repository can hold."""
+
+
 def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     # Replacement refs would let another object stand in for the trusted commit.
     command = ["git", "--no-replace-objects", "-C", folder, *arguments]
@@ -82,7 +86,7 @@ class Commit:
         """The file that the commit holds at a path of the working tree, or None if it holds none."""
         inside = _below(self._root, path)
         if inside is None or "\n" in inside:
-            raise UsageError(
+            raise OutsideRepositoryError(
                 f"{path} is outside the repository, so it cannot be read from {self.ref}.",
                 "Commit the file, and name it by its path in the checkout.",
             )
@@ -91,7 +95,8 @@ class Commit:
         wanted = os.fsencode(f"{self._id}:{inside}\n")
         header = self._cat_file("--batch-check", wanted).partition(b"\n")[0].split()
         if header[-1] == b"missing" or header[0] == b"notdir":
-            return self._absent(inside)
+            self._require_unlisted(inside)
+            return None
         if len(header) != 3 or header[1] != b"blob":
             raise UsageError(
                 f"At {self.ref}, {path} is a folder or a link that leads to no file in the repository.",
@@ -104,7 +109,7 @@ class Commit:
             )
         return self._cat_file("--batch", header[0] + b"\n").partition(b"\n")[2][:size]
 
-    def _absent(self, inside: str) -> None:
+    def _require_unlisted(self, inside: str) -> None:
         """git says "missing" too for a listed file whose content a partial or damaged clone lacks."""
         listing = _git(self._root, "--literal-pathspecs", "ls-tree", str(self._id), "--", inside)
         if listing.returncode or listing.stdout:

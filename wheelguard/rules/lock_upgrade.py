@@ -1,0 +1,119 @@
+"""The lock rules that hold one pin against another: the old lock's, or those of what a wheel requires."""
+
+from collections.abc import Iterator, Sequence
+
+from wheelguard.compare import locks
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Finding
+from wheelguard.model.lock import LeftOut, Lock, Pin
+from wheelguard.model.policy import PackagePolicy
+from wheelguard.model.wheel import Requirement
+from wheelguard.policy.names import matches
+from wheelguard.rules import lock as rules
+from wheelguard.rules.lock import at_pin
+from wheelguard.support.wording import counted, listed
+
+
+def _release(pin: Pin) -> str:
+    return f"{pin.name} {pin.version}" if pin.version else pin.name
+
+
+def package_added(pin: Pin, parents: Sequence[str], policy: PackagePolicy) -> Finding:
+    reason = f"pulled in by {listed(parents)}" if parents else "as a direct requirement"
+    message = f"{_release(pin)} enters the lock, {reason}."
+    dependencies = policy.dependencies
+    if matches(pin.name, dependencies.allow) and not matches(pin.name, dependencies.deny):
+        return rules.allowed(rules.PACKAGE_ADDED, pin, message, "allow")
+    return at_pin(rules.PACKAGE_ADDED, pin, message)
+
+
+def package_removed(pin: Pin, parents: Sequence[str], lock: Lock) -> Finding:
+    reason = f" It was required by {listed(parents)}." if parents else ""
+    # Its old line would point into a file that no longer has it.
+    path = pin.location.path if pin.location.path in lock.path.split(", ") else lock.path.split(", ")[0]
+    return rules.PACKAGE_REMOVED.finding(pin.name, f"{_release(pin)} leaves the lock.{reason}", path=path)
+
+
+def unchecked_change(left_out: LeftOut, old: Pin | None) -> Finding | None:
+    pin, outside = left_out.pin, f"and was not checked: {left_out.reason}"
+    if old is None:
+        return at_pin(rules.UNCHECKED_CHANGE, pin, f"{_release(pin)} enters the lock, {outside}.")
+    if not locks.same_version(old, pin):
+        message = f"It goes from {old.version} to {pin.version}, {outside}."
+        return at_pin(rules.UNCHECKED_CHANGE, pin, message, level="note")
+    if old.source != pin.source or (old.hashes and pin.hashes and set(old.hashes).isdisjoint(pin.hashes)):
+        return at_pin(rules.UNCHECKED_CHANGE, pin, f"Its source or its hashes changed, {outside}.")
+    return None
+
+
+def pin_changes(old: Pin, old_lock: Lock, pin: Pin, lock: Lock, seen: Examination) -> Iterator[Finding]:
+    """What is wrong with how a package that both locks hold has changed."""
+    if locks.is_downgrade(old, pin):
+        message = f"It goes back from {old.version} to {pin.version}."
+        yield at_pin(rules.DOWNGRADE, pin, message, expected=old.version, observed=pin.version)
+    if moved := locks.source_change(old, old_lock, pin, lock):
+        before, after = moved
+        message = f"It came from {before}, and now comes from {after}."
+        yield at_pin(rules.SOURCE_CHANGED, pin, message, expected=before, observed=after)
+    if locks.same_version(old, pin):
+        yield from _file_changes(old, pin, seen, same_format=old_lock.format == lock.format)
+
+
+def _file_changes(old: Pin, pin: Pin, seen: Examination, same_format: bool) -> Iterator[Finding]:
+    rehashed = locks.rehashed_files(old, pin)
+    observed = f"sha256:{seen.sha256}"
+    promised = [each for each in locks.hashes_for(old, seen.filename) if each.startswith("sha256:")]
+    # Bytes that this lock does not accept either are a lock-hash-mismatch already.
+    accepted = not pin.hashes or observed in pin.hashes
+    is_new = bool(seen.sha256 and promised) and observed not in promised and accepted
+    if is_new and not rehashed and not _is_another_file(old, seen):
+        rehashed = [(seen.filename or pin.name, listed(promised, 3), observed)]
+    for filename, before, after in rehashed:
+        message = f"{filename} has another hash than in the old lock, at the same version."
+        yield at_pin(rules.HASH_CHANGED, pin, message, expected=before, observed=after)
+    if rehashed:
+        return
+    if is_new:
+        message = f"{seen.filename} is new to version {pin.version}: the old lock did not accept it."
+        yield at_pin(rules.FILE_ADDED, pin, message, observed=observed)
+    elif same_format and (added := locks.added_hashes(old, pin)):
+        message = f"The lock accepts {counted(len(added), 'more file')} for version {pin.version}."
+        yield at_pin(rules.FILE_ADDED, pin, message, observed=listed(added, 3), level="note")
+
+
+def _is_another_file(old: Pin, seen: Examination) -> bool:
+    """Whether new bytes at an old version are known to have a new name. Bare hashes cannot show it."""
+    if old.files:
+        return all(file.filename != seen.filename for file in old.files)
+    return seen.baseline is not None and seen.baseline.filename != seen.filename
+
+
+def requirement_missing(pin: Pin, requirement: Requirement) -> Finding:
+    message = f"{_release(pin)} requires {requirement.name}, which the lock lacks."
+    return rules.INCOMPLETE.finding(
+        requirement.name, message, path=pin.location.path, line=pin.location.line, expected=requirement.text
+    )
+
+
+def requirement_unmet(pin: Pin, requirement: Requirement, locked: Sequence[str]) -> Finding:
+    return rules.CONFLICT.finding(
+        requirement.name,
+        f"{_release(pin)} requires {requirement.name}{requirement.specifier}, and the lock has {listed(locked)}.",
+        path=pin.location.path,
+        line=pin.location.line,
+        expected=requirement.specifier,
+        observed=listed(locked),
+    )
+
+
+def policy_changed(what: str, path: str, ref: str, policy_ref: str | None) -> Finding:
+    if policy_ref is None:
+        message = f"{what} changed since {ref}, and this run was judged by the changed file."
+        return rules.POLICY_CHANGED.finding(path, message, path=path)
+    return rules.POLICY_CHANGED.finding(
+        path,
+        f"{what} changed since {ref}. This run was judged by {policy_ref}, so the change has no effect here.",
+        path=path,
+        level="note",
+        advice="Merge that change by itself first, then run again.",
+    )

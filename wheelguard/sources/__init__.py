@@ -1,0 +1,68 @@
+"""Reads a lock of any format into the pins that a target installs."""
+
+import os
+from collections.abc import Mapping
+
+from packaging.utils import canonicalize_name
+
+from wheelguard.errors import UsageError
+from wheelguard.model.lock import Lock
+from wheelguard.model.request import LockSelection, Request
+from wheelguard.sources.formats import parse_lock
+from wheelguard.sources.lockfile import LockFile, read_from_disk
+from wheelguard.sources.merge import merge_locks
+from wheelguard.sources.scope import Scope, group_name
+from wheelguard.support.decoding import read_user_bytes
+from wheelguard.support.wording import listed
+
+__all__ = ["is_lock", "merge_locks", "read_lock", "read_locks"]
+
+Environment = Mapping[str, str] | None
+
+
+def is_lock(path: str) -> bool:
+    """Whether a path that may name a wheel, a folder or a lock names a lock. A pipe counts."""
+    return os.path.exists(path) and not os.path.isdir(path) and not path.lower().endswith(".whl")
+
+
+def read_lock(
+    path: str, selection: LockSelection, ref: str | None = None, environment: Environment = None
+) -> Lock:
+    """One lock, from disk or from a git commit. With no `environment`, the pins of every platform."""
+    return _read(path, ref, Scope(selection, environment, is_baseline=ref is not None))
+
+
+def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock | None]:
+    """The request's locks as one, and the lock that --since or --baseline names, if any."""
+    if request.since is not None and request.baseline is not None:
+        raise UsageError("--since and --baseline both name a baseline.", "Give one of them.")
+    paths = list(dict.fromkeys(request.locks))
+    lock = merge_locks([_read(path, None, Scope(request.selection, environment)) for path in paths])
+    _refuse_unknown_selection(request.selection, lock)
+    earlier = Scope(request.selection, environment, is_baseline=True)
+    if request.since is not None:
+        return lock, merge_locks([_read(path, request.since, earlier) for path in paths])
+    if request.baseline is not None and is_lock(request.baseline):
+        return lock, _read(request.baseline, None, earlier)
+    return lock, None
+
+
+def _read(path: str, ref: str | None, scope: Scope) -> Lock:
+    if ref is None:
+        return parse_lock(LockFile(path, read_user_bytes(path, "lock"), read_from_disk), scope)
+    from wheelguard.support.git import Commit
+
+    commit = Commit(ref, path)
+    data = commit.read(path)
+    if data is None:
+        return Lock(path=path, format="absent", pins=())
+    return parse_lock(LockFile(path, data, commit.read, ref), scope)
+
+
+def _refuse_unknown_selection(selection: LockSelection, lock: Lock) -> None:
+    asked = [("group", group_name(name), lock.groups) for name in (*selection.groups, *selection.no_groups)]
+    asked += [("extra", canonicalize_name(name), lock.extras) for name in selection.extras]
+    for kind, name, offered in asked:
+        if name not in offered:
+            advice = f"It has {listed(sorted(offered), 20)}." if offered else f"It has no {kind}s at all."
+            raise UsageError(f"{lock.path} has no {kind} {name!r}.", advice)

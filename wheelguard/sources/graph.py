@@ -1,0 +1,119 @@
+"""Finds what a lock installs when it records who needs whom, and not a marker for each package."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from wheelguard.model.lock import Pin
+from wheelguard.sources import markers
+from wheelguard.sources.pins import is_wheel, limit_forks
+from wheelguard.sources.scope import Scope, Sorter
+
+
+class Need(Struct, frozen=True):
+    """An edge: a package that is needed, with some of its extras, where a marker holds."""
+
+    name: str
+    extras: Sequence[str] = ()
+    marker: str | None = None
+    # Picks among a forked package's entries.
+    fits: Callable[["Node"], bool] | None = None
+
+
+class Node(Struct, eq=False):
+    pin: Pin
+    # What it needs under each extra, and under "" what it always needs.
+    needs: dict[str, list[Need]]
+    # The Pythons that it runs on, as alternatives.
+    pythons: Sequence[str] = ()
+
+
+# Each node that is reached, with the extras that are asked of it.
+Reached = dict[Node, set[str]]
+
+
+def need_from(text: str) -> Need | None:
+    """The edge for a PEP 508 requirement. None for a line that names no package, such as `-e file:.`."""
+    try:
+        requirement = Requirement(text.removeprefix("-e "))
+    except InvalidRequirement:
+        return None
+    return Need(
+        canonicalize_name(requirement.name),
+        tuple(requirement.extras),
+        str(requirement.marker) if requirement.marker else None,
+        lambda node: requirement.specifier.contains(node.pin.version or "0", prereleases=True),
+    )
+
+
+def walk(nodes: Iterable[Node], roots: Iterable[Need], holds: Callable[[str | None, str], bool]) -> Reached:
+    """`holds(marker, extra)` says whether to follow an edge that stands under that extra."""
+    named = defaultdict(list)
+    for node in nodes:
+        named[node.pin.name].append(node)
+        limit_forks(node.pin.name, len(named[node.pin.name]))
+    reached: Reached = defaultdict(set)
+    waiting = [(need, "") for need in roots]
+    while waiting:
+        need, under = waiting.pop()
+        if not holds(need.marker, under):
+            continue
+        forks = named[need.name]
+        if len(forks) > 1 and need.fits:
+            forks = list(filter(need.fits, forks)) or forks
+        for node in forks:
+            for extra in {"", *map(canonicalize_name, need.extras)} - reached[node]:
+                reached[node].add(extra)
+                waiting += [(each, extra) for each in node.needs.get(extra, ())]
+    return dict(reached)
+
+
+def sort_reached(nodes: Iterable[Node], anywhere: Reached, installed: Reached, scope: Scope) -> Sorter:
+    sorter = Sorter(scope)
+    parents = defaultdict(set)
+    for node, extras in anywhere.items():
+        for need in (need for extra in extras for need in node.needs.get(extra, ())):
+            parents[need.name].add(node.pin.name)
+    for node in nodes:
+        pin = replace(
+            node.pin,
+            extras=tuple(sorted(installed.get(node, set()) - {""})),
+            required_by=tuple(sorted(parents[node.pin.name] - {node.pin.name})),
+        )
+        sorter.place(pin, selected=node in anywhere, installed=node in installed)
+    return sorter
+
+
+def sort_from_roots(nodes: list[Node], roots: list[Need], declared: set[str], scope: Scope) -> Sorter:
+    """For the older locks of Poetry and PDM, whose roots only pyproject.toml gives.
+
+    `declared` is every name in that file. What neither it nor a package asks for is taken too.
+    """
+    asked_for = declared | {
+        need.name
+        for node in nodes
+        for needs in node.needs.values()
+        for need in needs
+        if need.name != node.pin.name
+    }
+    roots = roots + [
+        Need(node.pin.name, tuple(node.needs) if not declared else ())
+        for node in nodes
+        # With no pyproject.toml any package may be a root, so all that can be checked anywhere are.
+        if node.pin.name not in asked_for or (not declared and _is_portable(node.pin))
+    ]
+    anywhere = walk(nodes, roots, lambda marker, extra: markers.under(marker, [extra]) is not False)
+    runnable = [node for node in nodes if scope.has_python(node.pythons)]
+    installed = walk(runnable, roots, lambda marker, extra: scope.on_target(markers.under(marker, [extra])))
+    return sort_reached(nodes, anywhere, installed, scope)
+
+
+def _is_portable(pin: Pin) -> bool:
+    platforms = [file.filename.rpartition("-")[2] for file in pin.files if is_wheel(file)]
+    return "any.whl" in platforms or all(
+        any(word in each for each in platforms) for word in ("linux", "macosx", "win")
+    )

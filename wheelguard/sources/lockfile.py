@@ -1,0 +1,91 @@
+"""One file of a lock, on disk or in a commit, and the errors that point into it."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from wheelguard.errors import UsageError
+from wheelguard.model.lock import Location
+from wheelguard.support.credentials import redact
+from wheelguard.support.decoding import decode_user_text, read_user_bytes
+from wheelguard.support.inert import shorten
+
+Shape = TypeVar("Shape")
+
+LOCK_AGAIN = "Write the lock again with the tool that made it."
+
+
+def read_from_disk(path: str) -> bytes | None:
+    return read_user_bytes(path, "file") if os.path.exists(path) else None
+
+
+def quoted(text: str) -> str:
+    """A piece of a lock for a message. It is masked before it is cut, or half a password could show."""
+    return repr(shorten(redact(text), 120))
+
+
+class LockFile:
+    def __init__(
+        self, path: str, data: bytes, read: Callable[[str], bytes | None], ref: str | None = None
+    ) -> None:
+        self.path = path
+        self.data = data
+        self._read = read
+        self._ref = ref
+
+    @property
+    def label(self) -> str:
+        return f"{self.path} at {self._ref}" if self._ref else self.path
+
+    @functools.cached_property
+    def text(self) -> str:
+        return decode_user_text(self.data, self.label)
+
+    def beside(self, name: str) -> "LockFile | None":
+        """Another file of the same tree, named from this one's folder."""
+        path = os.path.normpath(os.path.join(os.path.dirname(self.path), name))
+        data = self._read(path)
+        return None if data is None else LockFile(path, data, self._read, self._ref)
+
+    def absolute(self, path: str) -> str:
+        return os.path.abspath(os.path.join(os.path.dirname(self.path), path))
+
+    def at(self, line: int | None) -> Location:
+        return Location(self.path, line)
+
+    def error(self, cause: str, advice: str = LOCK_AGAIN, line: int | None = None) -> UsageError:
+        place = self.label if line is None else f"{self.label}, line {line}"
+        return UsageError(redact(f"{place}: {cause}"), advice)
+
+    def toml(self) -> dict[str, Any]:
+        import tomllib
+
+        try:
+            return tomllib.loads(self.text)
+        except tomllib.TOMLDecodeError as error:
+            raise self.error(f"not valid TOML: {error}.") from None
+
+    def convert(self, document: object, shape: type[Shape]) -> Shape:
+        try:
+            return msgspec.convert(document, shape)
+        except msgspec.ValidationError as error:
+            raise self.error(f"{error}.") from None
+
+    def entry_lines(self, table: str, count: int) -> list[int | None]:
+        """The line that names each of the `count` entries of a TOML array of tables."""
+        pattern = re.compile(rf"""[ \t]*(?:(\[\[[ \t]*{table}[ \t]*\]\])|(\[)|["']?name["']?[ \t]*=)""")
+        lines: list[int | None] = []
+        in_entry = False
+        for number, line in enumerate(self.text.split("\n"), 1):
+            if found := pattern.match(line):
+                if found[1]:
+                    lines.append(number)
+                elif in_entry and not found[2]:
+                    lines[-1] = number
+                in_entry = bool(found[1])
+        # Inline tables, or a header inside a string: no line is better than a wrong one.
+        return lines if len(lines) == count else [None] * count

@@ -1,0 +1,199 @@
+"""Builds pins and their files from what a lock says, in one spelling. Raises ValueError for nonsense."""
+
+import contextlib
+import functools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec.structs import replace
+from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from wheelguard.model.lock import Location, LockedFile, Pin
+from wheelguard.sources.lockfile import LOCK_AGAIN, LockFile, quoted
+
+_HEX_DIGITS = {
+    "md5": 32,
+    "sha1": 40,
+    "sha224": 56,
+    "sha256": 64,
+    "sha384": 96,
+    "sha512": 128,
+    "sha3_256": 64,
+    "sha3_384": 96,
+    "sha3_512": 128,
+    "blake2b": 128,
+    "blake2s": 64,
+}
+_HEX = re.compile(r"[0-9a-f]+")
+MAX_FORKS = 100
+VCS_KINDS = ("git", "hg", "svn", "bzr")
+ARCHIVE_SUFFIXES = (
+    ".whl",
+    ".zip",
+    ".tar.gz",
+    ".tgz",
+    ".tar",
+    ".tar.bz2",
+    ".tbz",
+    ".tar.xz",
+    ".txz",
+    ".tar.zst",
+)
+
+
+@contextlib.contextmanager
+def blaming(file: LockFile, line: int | None, advice: str = LOCK_AGAIN) -> Iterator[None]:
+    """Turns a ValueError into a message that names the line."""
+    try:
+        yield
+    except ValueError as error:
+        raise file.error(f"{error}.", advice, line) from None
+
+
+def limit_forks(name: str, count: int) -> None:
+    """A package's entries are held against each other, which is quadratic."""
+    if count > MAX_FORKS:
+        raise ValueError(f"{name} has more than {MAX_FORKS} different entries")
+
+
+def project_name(name: str) -> str:
+    try:
+        return canonicalize_name(name, validate=True)
+    except InvalidName:
+        raise ValueError(f"{quoted(name)} is not a valid package name") from None
+
+
+@functools.lru_cache(maxsize=1024)
+def parsed_version(version: str) -> Version | None:
+    try:
+        return Version(version)
+    except InvalidVersion:
+        return None
+
+
+def digests(written: Iterable[str | None]) -> tuple[str, ...]:
+    """Each hash as `algorithm:hex` in lower case."""
+    found = []
+    for each in filter(None, written):
+        algorithm, _, value = each.lower().partition(":")
+        if len(value) != _HEX_DIGITS.get(algorithm) or not _HEX.fullmatch(value):
+            raise ValueError(f"{quoted(each)} is not a hash such as sha256: and 64 hexadecimal digits")
+        found.append(f"{algorithm}:{value}")
+    return tuple(dict.fromkeys(found))
+
+
+def known_digests(pairs: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """The hashes in a table or a URL's fragment, which may hold other keys too."""
+    return digests(f"{key}:{value}" for key, value in pairs if key.lower() in _HEX_DIGITS)
+
+
+def file_url(path: str) -> str:
+    return Path(os.path.abspath(path)).as_uri()
+
+
+def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | None = None) -> LockedFile:
+    """A file, named by the end of its URL unless the lock names it."""
+    own = digests(hashes)
+    if url is not None:
+        url, _, fragment = url.partition("#")
+        own = own or known_digests(parse_qsl(fragment))
+        path = urlsplit(url).path
+        filename = filename or unquote(path.rstrip("/").rpartition("/")[2]) or "archive"
+    if not filename or filename in (".", "..") or any(each in filename for each in "/\\\0"):
+        raise ValueError(f"{quoted(filename or '')} is not a file name")
+    return LockedFile(filename, url, own)
+
+
+def base_pin(name: str, version: str | None, location: Location, extras: Iterable[str] = ()) -> Pin:
+    return Pin(
+        name=project_name(name),
+        version=str(parsed_version(version) or version) if version else None,
+        location=location,
+        extras=tuple(sorted(set(map(canonicalize_name, extras)))),
+    )
+
+
+def from_index(pin: Pin, index: str | None, files: Iterable[LockedFile] = ()) -> Pin:
+    if pin.version is None:
+        raise ValueError(f"{pin.name} is not pinned to one version")
+    return _with_files(replace(pin, origin=checked_url(index) if index else None), tuple(files))
+
+
+def from_archive(pin: Pin, url: str, hashes: Iterable[str | None], filename: str | None = None) -> Pin:
+    file = locked_file(url, hashes, filename)
+    if pin.version is None and file.filename.endswith(".whl") and file.filename.count("-") >= 4:
+        pin = replace(pin, version=file.filename.split("-")[1])
+    source: str = "path" if url.lower().startswith("file:") else "url"
+    return _with_files(replace(pin, source=source, origin=file.url), (file,))
+
+
+def from_repository(pin: Pin, url: str, revision: str | None = None) -> Pin:
+    """The origin is spelt `URL@REVISION`, with no `git+`, whichever tool wrote it."""
+    address, _, fragment = checked_url(url).partition("#")
+    kind, plus, rest = address.partition("+")
+    address = (rest if plus and kind in VCS_KINDS else address).partition("?")[0]
+    # uv keeps the commit in the fragment, where pip keeps `egg=` and `subdirectory=`.
+    revision = revision or (fragment if "=" not in fragment else None)
+    return replace(pin, source="vcs", origin=f"{address}@{revision}" if revision else address)
+
+
+def from_folder(pin: Pin, path: str) -> Pin:
+    return replace(pin, source="project", origin=path)
+
+
+def from_place(pin: Pin, place: str, file: LockFile, hashes: Iterable[str | None] = ()) -> Pin:
+    """A pin for a URL or a path that may lead to a repository, an archive or a folder."""
+    scheme = place.partition(":")[0].lower() if ":" in place[2:] else ""
+    if scheme.partition("+")[0] in VCS_KINDS:
+        return from_repository(pin, place)
+    if scheme and scheme != "file":
+        return from_archive(pin, place, hashes)
+    path, _, fragment = place.partition("#") if scheme else (place, "", "")
+    if not path.lower().endswith(ARCHIVE_SUFFIXES):
+        return from_folder(pin, place)
+    if not path.lower().startswith("file://"):
+        path = file_url(file.absolute(unquote(path[len("file:") :]) if scheme else path))
+    return from_archive(pin, f"{path}#{fragment}", hashes)
+
+
+def checked_url(url: str) -> str:
+    try:
+        urlsplit(url)
+    except ValueError:
+        raise ValueError(f"{quoted(url)} is not a valid URL") from None
+    return url
+
+
+def _with_files(pin: Pin, files: tuple[LockedFile, ...]) -> Pin:
+    # The policy goes by the pin's name, so an entry must not smuggle in another project or release.
+    for stem, file in {tuple(each.filename.split("-")[:2]): each for each in files if is_wheel(each)}.items():
+        if canonicalize_name(stem[0]) != pin.name or not same_release(stem[-1], pin.version):
+            raise ValueError(
+                f"{pin.name} {pin.version} lists {quoted(file.filename)}, which is not its wheel"
+            )
+    hashes = tuple(dict.fromkeys(digest for file in files for digest in file.hashes))
+    return replace(pin, files=files, hashes=hashes)
+
+
+def is_wheel(file: LockedFile) -> bool:
+    return file.filename.endswith(".whl")
+
+
+def same_release(one: str, other: str | None) -> bool:
+    """Indexes file some post-releases and local builds under the plain version."""
+    first, second = parsed_version(one), parsed_version(other or "")
+    return not (first and second) or Version(first.base_version) == Version(second.base_version)
+
+
+def required_by(needs: Iterable[tuple[str, Iterable[str]]]) -> defaultdict[str, tuple[str, ...]]:
+    """Turns "this package needs those" round."""
+    parents = defaultdict(set)
+    for parent, names in needs:
+        for name in names:
+            parents[canonicalize_name(name)].add(canonicalize_name(parent))
+    return defaultdict(tuple, {name: tuple(sorted(found - {name})) for name, found in parents.items()})

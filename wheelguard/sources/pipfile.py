@@ -1,0 +1,101 @@
+"""Pipfile.lock, read as `pipenv sync` installs it: `default`, and other categories on request."""
+
+import json
+import os
+import re
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.model.lock import Lock, Pin
+from wheelguard.sources import markers, pins
+from wheelguard.sources.lockfile import LockFile
+from wheelguard.sources.scope import Scope, Sorter
+
+_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
+_EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")
+# An entry may give these as keys of their own, beside `markers`.
+_MARKER_KEYS = ("os_name", "sys_platform", "platform_machine", "platform_system", "python_version")
+
+
+class _Source(Struct):
+    url: str
+    name: str = ""
+
+
+class _Meta(Struct, rename="kebab"):
+    pipfile_spec: int = 6
+    sources: list[_Source] = []
+
+
+class _Entry(Struct):
+    version: str = ""
+    hashes: list[str] = []
+    markers: str | None = None
+    extras: list[str] = []
+    index: str | None = None
+    file: str | None = None
+    path: str | None = None
+    git: str | None = None
+    hg: str | None = None
+    svn: str | None = None
+    bzr: str | None = None
+    ref: str | None = None
+
+
+def read(file: LockFile, scope: Scope) -> Lock:
+    try:
+        document = json.loads(file.text)
+    except json.JSONDecodeError as error:
+        raise file.error(f"not valid JSON: {error.msg}.", line=error.lineno) from None
+    if "_meta" not in document:
+        raise file.error("this JSON file is not a Pipfile.lock.", "Name the file that `pipenv lock` writes.")
+    meta = file.convert(document.pop("_meta"), _Meta)
+    if meta.pipfile_spec > 6:
+        raise file.error(f"Pipenv's lock format {meta.pipfile_spec} is too new.", "Upgrade wheelguard.")
+    categories = file.convert(document, dict[str, dict[str, dict[str, Any]]])
+    lines = _entry_lines(file.text)
+    sorter = Sorter(scope)
+    for category, entries in categories.items():
+        selected = bool(scope.groups([category], ["default"]))
+        for name, raw in entries.items():
+            line = lines.get((category, name))
+            with pins.blaming(file, line):
+                entry = file.convert(raw, _Entry)
+                written = [entry.markers, *(f"{key} {raw[key]}" for key in _MARKER_KEYS if key in raw)]
+                condition = selected and markers.all_of(map(markers.under, written))
+                exact = _EXACT.fullmatch(entry.version.strip())
+                pin = pins.base_pin(name, exact and exact[1], file.at(line), entry.extras)
+                # Pipenv leaves a package unresolved when its marker fails on the machine that locks.
+                sorter.add(_placed(file, pin, entry, meta, scope.on_target(condition)), condition)
+    return sorter.lock(file, "Pipfile.lock", categories)
+
+
+def _placed(file: LockFile, pin: Pin, entry: _Entry, meta: _Meta, needed: bool) -> Pin:
+    if repository := entry.git or entry.hg or entry.svn or entry.bzr:
+        return pins.from_repository(pin, repository, entry.ref)
+    if place := entry.file or entry.path:
+        return pins.from_place(pin, os.path.expandvars(place), file, entry.hashes)
+    if pin.version is None and not needed:
+        return pin
+    # Pipenv looks in the named source alone, and in the first one for a package that names none.
+    source = next((each for each in meta.sources if entry.index in (None, each.name)), None)
+    if source is None and meta.sources:
+        raise ValueError(f"{pin.name} names the index {entry.index!r}, which the lock does not list")
+    pin = pins.from_index(pin, os.path.expandvars(source.url) if source else None)
+    return replace(pin, hashes=pins.digests(entry.hashes))
+
+
+def _entry_lines(text: str) -> dict[tuple[str, str], int]:
+    """The line of each package's key, by category and name."""
+    lines = {}
+    line, depth, category = 1, 0, ""
+    for token in _TOKEN.finditer(text):
+        if token[2] and depth == 1:
+            category = json.loads(token[1])
+        elif token[2] and depth == 2:
+            lines[category, json.loads(token[1])] = line
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        line += token[0].count("\n")
+    return lines

@@ -1,0 +1,216 @@
+"""poetry.lock, read as `poetry install` installs it. Formats before 2.1 need the project's own roots."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from wheelguard.model.lock import Lock, Pin
+from wheelguard.sources import graph, markers, pins
+from wheelguard.sources.graph import Need, Node
+from wheelguard.sources.lockfile import LockFile
+from wheelguard.sources.poetry_constraints import python_marker, specifiers
+from wheelguard.sources.pyproject import Pyproject
+from wheelguard.sources.scope import Scope, Sorter
+
+
+class _File(Struct):
+    file: str
+    hash: str | None = None
+
+
+class _Source(Struct):
+    type: str = "legacy"
+    url: str = ""
+    reference: str | None = None
+    resolved_reference: str | None = None
+
+
+class _Dependency(Struct):
+    version: str = "*"
+    markers: str | None = None
+    python: str | None = None
+    platform: str | None = None
+    extras: list[str] = []
+    optional: bool = False
+
+
+_Dependencies = dict[str, str | _Dependency | list[str | _Dependency]]
+
+
+class _Package(Struct, rename="kebab"):
+    name: str
+    version: str
+    python_versions: str = "*"
+    groups: list[str] | None = None
+    # One marker for all its groups, or one for each.
+    markers: str | dict[str, str] | None = None
+    files: list[_File] | None = None
+    source: _Source | None = None
+    dependencies: _Dependencies = {}
+    extras: dict[str, list[str]] = {}
+
+
+class _Metadata(Struct, rename="kebab"):
+    lock_version: str = "1.0"
+    python_versions: str = "*"
+    # Where format 1.1 keeps each package's files, and where the one before it keeps bare digests.
+    files: dict[str, list[_File]] = {}
+    hashes: dict[str, list[str]] = {}
+
+
+class _Document(Struct):
+    metadata: _Metadata
+    package: list[_Package] = []
+    extras: dict[str, list[str]] = {}
+
+
+def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
+    document = file.convert(raw, _Document)
+    metadata = document.metadata
+    if metadata.lock_version.partition(".")[0] not in ("1", "2"):
+        raise file.error(f"Poetry's lock format {metadata.lock_version} is too new.", "Upgrade wheelguard.")
+    scope.require_target(file, specifiers(metadata.python_versions, python=True))
+    metadata.files = {canonicalize_name(name): files for name, files in metadata.files.items()}
+    metadata.hashes = {canonicalize_name(name): hashes for name, hashes in metadata.hashes.items()}
+    found = []
+    for package, line in zip(
+        document.package, file.entry_lines("package", len(document.package)), strict=True
+    ):
+        with pins.blaming(file, line):
+            found.append((package, _pin(file, package, metadata, line)))
+    if all(package.groups is not None for package in document.package):
+        return _read_marked(file, scope, document, found)
+    return _read_graph(file, scope, document, found)
+
+
+def _default_groups(project: Pyproject, offered: list[str]) -> list[str]:
+    optional = {
+        canonicalize_name(name)
+        for name in project.table("tool", "poetry", "group")
+        if project.get("tool", "poetry", "group", name, "optional")
+    }
+    return [group for group in offered if canonicalize_name(group) not in optional]
+
+
+def _read_marked(
+    file: LockFile, scope: Scope, document: _Document, found: list[tuple[_Package, Pin]]
+) -> Lock:
+    offered = sorted({"main", *(group for package, _ in found for group in package.groups or ())})
+    groups = scope.groups(offered, _default_groups(Pyproject(file), offered))
+    extras = scope.extras(document.extras)
+    parents = pins.required_by((package.name, package.dependencies) for package, _ in found)
+    sorter = Sorter(scope)
+    for package, pin in found:
+        with pins.blaming(file, pin.location.line):
+            written = package.markers
+            condition = markers.any_of(
+                markers.under(written.get(group) if isinstance(written, dict) else written, extras)
+                for group in package.groups or ()
+                if canonicalize_name(group) in groups
+            )
+            sorter.add(replace(pin, required_by=parents[pin.name]), condition)
+    return sorter.lock(file, "poetry.lock", offered, document.extras)
+
+
+def _read_graph(file: LockFile, scope: Scope, document: _Document, found: list[tuple[_Package, Pin]]) -> Lock:
+    project = Pyproject(file)
+    places: list[tuple[str, tuple[str, ...]]] = [("main", ("dependencies",)), ("dev", ("dev-dependencies",))]
+    places += [(name, ("group", name, "dependencies")) for name in project.table("tool", "poetry", "group")]
+    declared: dict[str, list[tuple[Need, bool]]] = {
+        "main": [(need, False) for need in project.needs("project", "dependencies")]
+    }
+    for group, keys in places:
+        if table := file.convert(project.table("tool", "poetry", *keys), _Dependencies):
+            declared.setdefault(canonicalize_name(group), []).extend(_needs(table))
+    groups = scope.groups(declared, _default_groups(project, list(declared)))
+    extras = scope.extras(document.extras)
+    switched_on = _names(
+        [name for extra, names in document.extras.items() for name in names if extra in extras]
+    )
+    roots = [
+        need
+        for group in groups
+        for need, optional in declared[group]
+        if not optional or need.name in switched_on
+    ]
+    names = {need.name for needs in declared.values() for need, _ in needs} - {"python"}
+    nodes = [_node(package, pin) for package, pin in found]
+    return graph.sort_from_roots(nodes, roots, names, scope).lock(
+        file, "poetry.lock", declared, document.extras
+    )
+
+
+def _names(requirements: list[str]) -> set[str]:
+    """The names in entries such as `PySocks[extra] (>=1.5)`."""
+    return {
+        canonicalize_name(each.replace("[", " ").replace("(", " ").partition(" ")[0]) for each in requirements
+    }
+
+
+def _node(package: _Package, pin: Pin) -> Node:
+    needs = list(_needs(package.dependencies))
+    by_extra = {"": [need for need, optional in needs if not optional]}
+    for extra, requirements in package.extras.items():
+        names = _names(requirements)
+        by_extra[canonicalize_name(extra)] = [
+            need for need, optional in needs if optional and need.name in names
+        ]
+    return Node(pin, by_extra, specifiers(package.python_versions, python=True))
+
+
+def _needs(table: _Dependencies) -> Iterator[tuple[Need, bool]]:
+    """Each edge, and whether only an extra asks for it."""
+    for name, written in table.items():
+        for each in written if isinstance(written, list) else [written]:
+            dependency = _Dependency(each) if isinstance(each, str) else each
+            yield _need(name, dependency), dependency.optional
+
+
+def _need(name: str, dependency: _Dependency) -> Need:
+    def fits(node: Node) -> bool:
+        try:
+            alternatives = map(SpecifierSet, specifiers(dependency.version))
+            return any(each.contains(node.pin.version or "0", prereleases=True) for each in alternatives)
+        except InvalidSpecifier:
+            return True
+
+    conditions = (
+        dependency.markers,
+        dependency.python and python_marker(dependency.python),
+        dependency.platform and f'sys_platform == "{dependency.platform}"',
+    )
+    marker = " and ".join(f"({each})" for each in conditions if each)
+    return Need(canonicalize_name(name), dependency.extras, marker or None, fits)
+
+
+def _pin(file: LockFile, package: _Package, metadata: _Metadata, line: int | None) -> Pin:
+    pin, source = pins.base_pin(package.name, package.version, file.at(line)), package.source or _Source()
+    written = metadata.files.get(pin.name, []) if package.files is None else package.files
+    # Some versions of Poetry wrote a path where the file's name belongs.
+    files = [pins.locked_file(None, [each.hash], each.file.rpartition("/")[2]) for each in written]
+    if package.files is None:
+        # Format 1.1 lists the files of all a package's forks together.
+        files = [
+            each
+            for each in files
+            if not pins.is_wheel(each)
+            or pins.same_release(each.filename.partition("-")[2].partition("-")[0], pin.version)
+        ]
+    if source.type in pins.VCS_KINDS:
+        return pins.from_repository(pin, source.url, source.resolved_reference or source.reference)
+    if source.type == "directory":
+        return pins.from_folder(pin, source.url)
+    if source.type in ("file", "url"):
+        url = source.url if source.type == "url" else pins.file_url(file.absolute(source.url))
+        name = pins.locked_file(url, ()).filename
+        own = [each for each in files if each.filename == name] or files
+        return pins.from_archive(pin, url, [digest for each in own for digest in each.hashes])
+    pin = pins.from_index(pin, source.url or None, files)
+    bare = pins.digests(
+        each if ":" in each else f"sha256:{each}" for each in metadata.hashes.get(pin.name, ())
+    )
+    return replace(pin, hashes=pin.hashes or bare)

@@ -1,0 +1,74 @@
+"""pylock.toml (PEP 751), validated by packaging."""
+
+from typing import Any
+
+from msgspec.structs import replace
+from packaging import pylock
+
+from wheelguard.model.lock import Lock, LockedFile, Pin
+from wheelguard.sources import markers, pins
+from wheelguard.sources.lockfile import LockFile
+from wheelguard.sources.scope import Scope, Sorter
+
+
+def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
+    try:
+        document = pylock.Pylock.from_dict(raw)
+    except pylock.PylockUnsupportedVersionError as error:
+        raise file.error(f"{error}.", "Upgrade wheelguard.") from None
+    except pylock.PylockValidationError as error:
+        raise file.error(f"{error}.") from None
+    scope.require_target(
+        file, [str(document.requires_python or "")], list(map(str, document.environments or ()))
+    )
+    offered_groups = [*(document.dependency_groups or ()), *(document.default_groups or ())]
+    groups = scope.groups(offered_groups, document.default_groups or ())
+    extras = scope.extras(document.extras or ())
+    parents = pins.required_by(
+        (package.name, [str(each.get("name")) for each in package.dependencies or ()])
+        for package in document.packages
+    )
+    sorter = Sorter(scope)
+    lines = file.entry_lines("packages", len(document.packages))
+    for package, line in zip(document.packages, lines, strict=True):
+        with pins.blaming(file, line):
+            identities = tuple(
+                {key: str(value) for key, value in each.items()}
+                for each in package.attestation_identities or ()
+            )
+            pin = _pin(file, package, line)
+            pin = replace(pin, required_by=parents[pin.name], attestation_identities=identities)
+            sorter.add(pin, markers.under(str(package.marker or ""), extras, groups))
+    return sorter.lock(file, "pylock.toml", offered_groups, document.extras or ())
+
+
+def _pin(file: LockFile, package: pylock.Package, line: int | None) -> Pin:
+    pin = pins.base_pin(package.name, str(package.version or ""), file.at(line))
+    if package.vcs:
+        return pins.from_repository(pin, package.vcs.url or package.vcs.path or "", package.vcs.commit_id)
+    if package.directory:
+        return pins.from_folder(pin, package.directory.path)
+    if package.archive:
+        return pins.from_archive(
+            pin, _url(file, package.archive), pins.known_digests(package.archive.hashes.items())
+        )
+    written: list[pylock.PackageWheel | pylock.PackageSdist] = [*(package.wheels or ())]
+    written += filter(None, [package.sdist])
+    files = [
+        pins.locked_file(_url(file, each), pins.known_digests(each.hashes.items()), each.filename)
+        for each in written
+    ]
+    # The version is optional, since the files' names hold it.
+    pin = pins.base_pin(pin.name, pin.version or _version_of(files[0]), pin.location)
+    return pins.from_index(pin, package.index, files)
+
+
+def _url(file: LockFile, written: pylock.PackageWheel | pylock.PackageSdist | pylock.PackageArchive) -> str:
+    """The path comes first, as it does for installers."""
+    return pins.file_url(file.absolute(written.path)) if written.path else written.url or ""
+
+
+def _version_of(file: LockedFile) -> str:
+    if pins.is_wheel(file):
+        return file.filename.split("-")[1]
+    return file.filename.removesuffix(".tar.gz").removesuffix(".zip").rpartition("-")[2]

@@ -1,0 +1,53 @@
+"""What the pyproject.toml beside a lock says about it: default groups, direct requirements, sources."""
+
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from wheelguard.sources.graph import Need, need_from
+from wheelguard.sources.lockfile import LockFile
+
+
+class Pyproject:
+    """Empty where the file, or a part of it, is absent or has another shape."""
+
+    def __init__(self, lock: LockFile) -> None:
+        file = lock.beside("pyproject.toml")
+        self._document = file.toml() if file else {}
+
+    def get(self, *keys: str) -> Any:
+        value: Any = self._document
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        value = self.get(*keys)
+        return value if isinstance(value, dict) else {}
+
+    def array(self, *keys: str) -> list[Any]:
+        value = self.get(*keys)
+        return value if isinstance(value, list) else []
+
+    def needs(self, *keys: str) -> list[Need]:
+        """A list of PEP 508 requirements."""
+        texts = [each for each in self.array(*keys) if isinstance(each, str)]
+        return [need for need in map(need_from, texts) if need]
+
+    def needs_by_group(self, *keys: str) -> dict[str, list[Need]]:
+        """A table of such lists, with each `include-group` taken in."""
+        spelling = {canonicalize_name(name): name for name in self.table(*keys)}
+        groups: dict[str, list[Need]] = {}
+        for group in spelling:
+            members = [group]
+            for member in members:
+                for entry in self.array(*keys, spelling[member]):
+                    other = (
+                        canonicalize_name(str(entry.get("include-group")))
+                        if isinstance(entry, dict)
+                        else None
+                    )
+                    if other in spelling and other not in members:
+                        members.append(other)
+            groups[group] = [need for member in members for need in self.needs(*keys, spelling[member])]
+        return groups

@@ -1,0 +1,128 @@
+"""The syntax of a requirements file as pip reads it: encodings, continuations, comments and options."""
+
+import codecs
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from wheelguard.sources.lockfile import LockFile, quoted
+
+_COMMENT = re.compile(r"(?:^|\s)#")
+_FIRST_OPTION = re.compile(r"(?:^|\s)-")
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+_CODING = re.compile(rb"\A(?:[^\n]*+\n)??#[^\n]{0,200}?coding[:=]\s*([-\w.]+)")
+_ASCII_BASED = ("utf-8", "ascii", "iso8859", "cp125", "cp437", "cp850", "koi8", "mac-")
+_VIA_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(?: \(.*\))?")
+
+_SHORT_OPTIONS = {
+    "-r": "requirement",
+    "-c": "constraint",
+    "-e": "editable",
+    "-i": "index-url",
+    "-f": "find-links",
+}
+_VALUE_OPTIONS = (
+    *_SHORT_OPTIONS.values(),
+    *("hash", "extra-index-url", "no-binary", "only-binary", "trusted-host", "use-feature"),
+    *("config-settings", "global-option", "install-option", "all-releases", "only-final"),
+)
+_FLAGS = ("no-index", "pre", "prefer-binary", "require-hashes", "no-require-hashes")
+_ALIASES = {"-C": "config-settings", "--pypi-url": "index-url", "--index": "index-url"}
+
+
+class Line(Struct):
+    """One statement, with its continuations joined."""
+
+    number: int
+    # As written. Messages quote this, since a variable may hold a secret.
+    written: str
+    # The comments after it, where pip-compile and uv say what requires a package.
+    comments: list[str] = []
+
+    def parts(self) -> tuple[str, list[tuple[str, str]]]:
+        """The requirement, which may be empty, and each option's long name with its value."""
+        found = _FIRST_OPTION.search(self.written)
+        split = found.start() if found else len(self.written)
+        options = [(name, _expand(value)) for name, value in _options(self.written[split:])]
+        return _expand(self.written[:split]).strip(), options
+
+    def required_by(self) -> list[str]:
+        """The names in `# via a, b`, or in the indented comments below a bare `# via`."""
+        entries: list[str] = []
+        in_list = False
+        for comment in self.comments:
+            if comment.strip().startswith("via "):
+                entries += comment.strip().removeprefix("via ").split(",")
+            elif in_list and comment.startswith("  "):
+                entries.append(comment)
+                continue
+            in_list = comment.strip() == "via"
+        return [found[1] for entry in entries if (found := _VIA_NAME.fullmatch(entry.strip()))]
+
+
+def _expand(text: str) -> str:
+    return _VARIABLE.sub(lambda found: os.environ.get(found[1]) or found[0], text)
+
+
+def _text(file: LockFile) -> str:
+    declared = _CODING.match(file.data)
+    if not declared:
+        return file.text
+    name = declared[1].decode()
+    try:
+        # pip honours the declaration and uv does not, so any other codec shows them different lines.
+        if codecs.lookup(name).name.startswith(_ASCII_BASED):
+            return file.data.decode(name).replace("\r\n", "\n").replace("\r", "\n")
+    except (LookupError, UnicodeDecodeError):
+        pass
+    raise file.error(f"it cannot be read in the encoding that it declares, {name}.", "Save it as UTF-8.")
+
+
+def logical_lines(file: LockFile) -> list[Line]:
+    lines: list[Line] = []
+    pieces: list[str] = []
+    for number, physical in enumerate(_text(file).split("\n"), 1):
+        # pip also ends a line at a form feed and its like, so one can hide a requirement in a comment.
+        for text in physical.splitlines() or [""]:
+            found = _COMMENT.search(text)
+            code = (text[: found.start()] if found else text).rstrip()
+            if code and not pieces:
+                lines.append(Line(number, ""))
+            if found and lines:
+                lines[-1].comments.append(text[found.end() :])
+            if code:
+                pieces.append(code.removesuffix("\\"))
+            if pieces and not code.endswith("\\"):
+                lines[-1].written, pieces = "".join(pieces).strip(), []
+    if pieces:
+        lines[-1].written = "".join(pieces).strip()
+    return lines
+
+
+def _options(text: str) -> Iterator[tuple[str, str]]:
+    # shlex is slow, and a lock holds thousands of hashes.
+    words = iter(shlex.split(text) if "'" in text or '"' in text else text.split())
+    for word in words:
+        if not word.startswith("-"):
+            raise ValueError(f"{quoted(word)} follows the options, where pip ignores it")
+        spelling, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
+        name = _long_name(spelling)
+        if name in _VALUE_OPTIONS and not (value := value or next(words, "")):
+            raise ValueError(f"{spelling} needs a value")
+        yield name, value
+
+
+def _long_name(spelling: str) -> str:
+    if name := _SHORT_OPTIONS.get(spelling) or _ALIASES.get(spelling):
+        return name
+    wanted = spelling.removeprefix("--")
+    if wanted in _VALUE_OPTIONS or wanted in _FLAGS:
+        return wanted
+    # pip accepts any unambiguous abbreviation.
+    candidates = [name for name in (*_VALUE_OPTIONS, *_FLAGS) if name.startswith(wanted)]
+    if len(candidates) != 1:
+        raise ValueError(f"{quoted(spelling)} is not an option of requirements files")
+    return candidates[0]

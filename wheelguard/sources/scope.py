@@ -1,0 +1,124 @@
+"""Which part of a lock a run concerns, and the sorting of its pins into checked and left out."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from wheelguard.model.lock import LeftOut, Lock, Pin
+from wheelguard.model.request import LockSelection
+from wheelguard.sources import markers
+from wheelguard.sources.lockfile import LockFile, quoted
+from wheelguard.sources.markers import Outcome
+
+OTHER_PLATFORM = "not installed on this platform"
+NOT_SELECTED = "not in the selected groups and extras"
+OWN_PROJECT = "the project's own code"
+
+_CHOOSE_TARGET = "Name the target with --python, or --python-version and --platform, or pass --all-platforms."
+# Pipenv has three names for one group.
+_GROUP_ALIASES = {"develop": "dev", "dev-packages": "dev"}
+
+
+def group_name(name: str) -> str:
+    normal = canonicalize_name(name)
+    return _GROUP_ALIASES.get(normal, normal)
+
+
+class Scope:
+    """The groups, extras and target of a run. With no `environment`, every platform is the target."""
+
+    def __init__(
+        self, selection: LockSelection, environment: Mapping[str, str] | None, is_baseline: bool = False
+    ) -> None:
+        self.selection = selection
+        self.environment = environment
+        # An old lock may be for an older Python, and is still the right thing to compare with.
+        self.is_baseline = is_baseline
+        self._holds = functools.cache(self._evaluate)
+
+    def groups(self, offered: Iterable[str], default: Iterable[str]) -> frozenset[str]:
+        """Those of the offered groups that the run takes."""
+        wanted = {group_name(name) for name in (*default, *self.selection.groups)}
+        unwanted = {group_name(name) for name in self.selection.no_groups}
+        return frozenset(
+            canonicalize_name(name)
+            for name in offered
+            if (self.selection.all_groups or group_name(name) in wanted) and group_name(name) not in unwanted
+        )
+
+    def extras(self, offered: Iterable[str]) -> frozenset[str]:
+        names = frozenset(map(canonicalize_name, offered))
+        return (
+            names if self.selection.all_extras else names & set(map(canonicalize_name, self.selection.extras))
+        )
+
+    def on_target(self, condition: Outcome) -> bool:
+        if isinstance(condition, bool):
+            return condition
+        return self.environment is None or bool(markers.reduce(condition, self._holds))
+
+    def _evaluate(self, left: str, operator: str, right: str) -> bool:
+        marker = markers.comparison(left, operator, right)
+        try:
+            return marker.evaluate(self.environment)
+        except (UndefinedComparison, UndefinedEnvironmentName, ValueError):
+            raise ValueError(f"the marker {quoted(str(marker))} cannot be evaluated") from None
+
+    def has_python(self, alternatives: Sequence[str]) -> bool:
+        """Whether the target's Python meets one of the specifiers. An unreadable one is met."""
+        if self.environment is None or not alternatives:
+            return True
+        version = self.environment["python_full_version"].rstrip("+")
+        try:
+            return any(SpecifierSet(each).contains(version, prereleases=True) for each in alternatives)
+        except InvalidSpecifier:
+            return True
+
+    def require_target(self, file: LockFile, pythons: Sequence[str], platforms: Sequence[str] = ()) -> None:
+        """Refuses a lock that was not resolved for the target: its markers say nothing about other ones."""
+        if self.is_baseline or self.environment is None:
+            return
+        if not self.has_python(pythons):
+            target = self.environment["python_full_version"]
+            cause = f"the lock is for Python {' or '.join(pythons)}, and the target is {target}."
+            raise file.error(cause, _CHOOSE_TARGET)
+        if platforms and not any(self.on_target(markers.under(each)) for each in platforms):
+            cause = f"the lock is only for {quoted(' or '.join(platforms))}, which the target is not."
+            raise file.error(cause, _CHOOSE_TARGET)
+
+
+class Sorter:
+    """Collects a lock's pins, each as checked or as left out for a reason."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.pins: list[Pin] = []
+        self.left_out: list[LeftOut] = []
+
+    def add(self, pin: Pin, condition: Outcome) -> None:
+        """`condition` is what the pin's marker comes to under the selected groups and extras."""
+        if isinstance(condition, str):
+            pin = replace(pin, marker=condition)
+        self.place(pin, selected=condition is not False, installed=self.scope.on_target(condition))
+
+    def place(self, pin: Pin, *, selected: bool, installed: bool) -> None:
+        if pin.source == "project":
+            self.left_out.append(LeftOut(pin, OWN_PROJECT))
+        elif installed:
+            self.pins.append(pin)
+        else:
+            self.left_out.append(LeftOut(pin, OTHER_PLATFORM if selected else NOT_SELECTED))
+
+    def lock(self, file: LockFile, kind: str, groups: Iterable[str] = (), extras: Iterable[str] = ()) -> Lock:
+        return Lock(
+            path=file.path,
+            format=kind,
+            pins=tuple(self.pins),
+            left_out=tuple(self.left_out),
+            groups=frozenset(map(group_name, groups)),
+            extras=frozenset(map(canonicalize_name, extras)),
+        )

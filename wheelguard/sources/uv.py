@@ -1,0 +1,217 @@
+"""uv.lock, read as `uv sync --all-packages` installs it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelguard.model.lock import Lock, LockedFile, Pin
+from wheelguard.sources import graph, markers, pins
+from wheelguard.sources.graph import Need, Node
+from wheelguard.sources.lockfile import LockFile
+from wheelguard.sources.pyproject import Pyproject
+from wheelguard.sources.scope import Scope
+
+_FOLDER_SOURCES = ("editable", "virtual", "directory")
+
+
+class _Table(Struct, rename="kebab"):
+    pass
+
+
+class _File(_Table):
+    url: str | None = None
+    path: str | None = None
+    filename: str | None = None
+    hash: str | None = None
+
+
+class _Edge(_Table):
+    name: str
+    version: str | None = None
+    source: dict[str, str] | None = None
+    marker: str | None = None
+    # A package's edge says `extra`, and the manifest's says `extras`.
+    extra: list[str] = []
+    extras: list[str] = []
+
+
+class _Declared(_Table):
+    provides_extras: list[str] = []
+    requires_dev: dict[str, Any] = {}
+
+
+class _Package(_Table):
+    name: str
+    source: dict[str, str]
+    version: str | None = None
+    resolution_markers: list[str] = []
+    dependencies: list[_Edge] = []
+    optional_dependencies: dict[str, list[_Edge]] = {}
+    dev_dependencies: dict[str, list[_Edge]] = {}
+    sdist: _File | None = None
+    wheels: list[_File] = []
+    metadata: _Declared | None = None
+
+
+class _Manifest(_Table):
+    """The workspace's members, and the requirements of a script or of a root that is no project."""
+
+    members: list[str] = []
+    requirements: list[_Edge] = []
+    dependency_groups: dict[str, list[_Edge]] = {}
+
+
+class _Conflict(_Table):
+    package: str
+    extra: str | None = None
+    group: str | None = None
+
+
+class _Document(_Table):
+    requires_python: str = ""
+    supported_markers: list[str] = []
+    conflicts: list[list[_Conflict]] = []
+    manifest: _Manifest | None = None
+    package: list[_Package] = []
+
+
+def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
+    if raw["version"] != 1 or "distribution" in raw:
+        cause = f"this uv.lock has a format (version {raw['version']}) that wheelguard cannot read."
+        raise file.error(cause, "Run `uv export --format pylock.toml -o pylock.toml`, and verify that.")
+    document = file.convert(raw, _Document)
+    scope.require_target(file, [document.requires_python], document.supported_markers)
+    return _Workspace(file, scope, document).lock()
+
+
+class _Workspace:
+    def __init__(self, file: LockFile, scope: Scope, document: _Document) -> None:
+        self.file, self.scope, self.document = file, scope, document
+        self.manifest = document.manifest or _Manifest()
+        self.names = {canonicalize_name(package.name) for package in document.package}
+        self.packages: dict[Node, _Package] = {}
+        lines = file.entry_lines("package", len(document.package))
+        for package, line in zip(document.package, lines, strict=True):
+            with pins.blaming(file, line):
+                self.packages[self._node(package, line)] = package
+        self.members = {node: each for node, each in self.packages.items() if self._is_member(each)}
+
+    def _is_member(self, package: _Package) -> bool:
+        folders = [package.source[key] for key in _FOLDER_SOURCES if key in package.source]
+        return bool(folders) and (package.name in self.manifest.members or folders[0] in (".", ""))
+
+    def _node(self, package: _Package, line: int | None) -> Node:
+        pin = _pin(self.file, package, line)
+        fork = markers.any_of(map(markers.under, package.resolution_markers))
+        edges = {"": package.dependencies, **package.optional_dependencies}
+        needs: dict[str, list[Need]] = {
+            canonicalize_name(extra): list(map(self._need, each)) for extra, each in edges.items()
+        }
+        return Node(replace(pin, marker=fork if isinstance(fork, str) else None), needs)
+
+    def _need(self, edge: _Edge) -> Need:
+        def fits(node: Node) -> bool:
+            package = self.packages[node]
+            if edge.source is None and edge.version is None:
+                return self.scope.on_target(node.pin.marker or True)
+            return edge.version in (None, package.version) and edge.source in (None, package.source)
+
+        if canonicalize_name(edge.name) not in self.names and not edge.marker:
+            raise ValueError(f"{edge.name} is required, but has no entry")
+        return Need(canonicalize_name(edge.name), edge.extra or edge.extras, edge.marker, fits)
+
+    def lock(self) -> Lock:
+        offered_groups, offered_extras = set(self.manifest.dependency_groups), set[str]()
+        for package in self.members.values():
+            declared = package.metadata or _Declared()
+            offered_groups.update(package.dev_dependencies, declared.requires_dev)
+            offered_extras.update(package.optional_dependencies, declared.provides_extras)
+        groups = self.scope.groups(offered_groups, self._default_groups(offered_groups))
+        extras = self.scope.extras(offered_extras)
+        for node, package in self.members.items():
+            chosen = [edge for group in groups for edge in package.dev_dependencies.get(group, ())]
+            node.needs[""] += map(self._need, chosen)
+        roots = [
+            Need(
+                node.pin.name,
+                [extra for extra in extras if extra in node.needs],
+                fits=self.members.__contains__,
+            )
+            for node in self.members
+        ]
+        roots += map(self._need, self.manifest.requirements)
+        roots += [
+            self._need(edge) for group in groups for edge in self.manifest.dependency_groups.get(group, ())
+        ]
+        if self.packages and not (self.members or self.manifest.requirements or offered_groups):
+            raise self.file.error("it names no project that needs its packages.")
+        anywhere = self._walk(roots, groups, Scope(self.scope.selection, None))
+        sorter = graph.sort_reached(
+            self.packages, anywhere, self._walk(roots, groups, self.scope), self.scope
+        )
+        return sorter.lock(self.file, "uv.lock", offered_groups, offered_extras)
+
+    def _default_groups(self, offered: Iterable[str]) -> Iterable[str]:
+        written = Pyproject(self.file).get("tool", "uv", "default-groups")
+        if written == "all":
+            return offered
+        return map(str, written) if isinstance(written, list) else ["dev"]
+
+    def _walk(self, roots: list[Need], groups: frozenset[str], scope: Scope) -> graph.Reached:
+        """Edges both test and switch on conflicting extras, so walk until those settle."""
+        active: set[str] = set()
+        while True:
+            sides = [{_switch(each) for each in conflict} & active for conflict in self.document.conflicts]
+            # uv refuses both sides of a conflict at once. A check of everything wants both.
+            both = {switch for side in sides if len(side) > 1 for switch in side}
+
+            def holds(marker: str | None, _extra: str, on: set[str] = active, both: set[str] = both) -> bool:
+                return scope.on_target(markers.under(marker, on, either_way=both))
+
+            reached = graph.walk(self.packages, roots, holds)
+            switched_on = set(self._switched_on(reached, groups))
+            if switched_on <= active:
+                return reached
+            active |= switched_on
+
+    def _switched_on(self, reached: graph.Reached, groups: frozenset[str]) -> Iterator[str]:
+        extras = {node.pin.name: asked for node, asked in reached.items()}
+        for each in (each for conflict in self.document.conflicts for each in conflict):
+            if each.group in groups if each.group else (each.extra or "") in extras.get(each.package, ()):
+                yield _switch(each)
+
+
+def _switch(conflict: _Conflict) -> str:
+    """The made-up extra by which uv's markers test for one side of a conflict."""
+    kind = "extra" if conflict.extra else "group" if conflict.group else "project"
+    parts = (kind, str(len(conflict.package)), conflict.package, conflict.extra or conflict.group)
+    return "-".join(filter(None, parts))
+
+
+def _pin(file: LockFile, package: _Package, line: int | None) -> Pin:
+    pin, source = pins.base_pin(package.name, package.version, file.at(line)), package.source
+    files = [*package.wheels, *filter(None, [package.sdist])]
+    if "registry" in source:
+        local = "://" not in source["registry"]
+        index = file.absolute(source["registry"]) if local else source["registry"]
+        pin = pins.from_index(pin, index, [_locked_file(each, index) for each in files])
+        flat = local and all(each.path and not os.path.dirname(each.path) for each in files)
+        return replace(pin, origin_is_flat=flat)
+    if "git" in source:
+        return pins.from_repository(pin, source["git"])
+    if "url" in source or "path" in source:
+        url = source.get("url") or pins.file_url(file.absolute(source["path"]))
+        return pins.from_archive(pin, url, [each.hash for each in files])
+    for key in _FOLDER_SOURCES:
+        if key in source:
+            return pins.from_folder(pin, source[key])
+    raise ValueError(f"{pin.name} has a kind of source that wheelguard does not know: {', '.join(source)}")
+
+
+def _locked_file(written: _File, index: str) -> LockedFile:
+    url = written.url or (pins.file_url(os.path.join(index, written.path)) if written.path else None)
+    return pins.locked_file(url, [written.hash], written.filename)

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
+from wheelguard.engine.plan.jobs import Baseline
 from wheelguard.engine.plan.local import named_file, wheels_below
 from wheelguard.engine.plan.pairing import closest_release
 from wheelguard.engine.planned import Plan
 from wheelguard.errors import UsageError
-from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.support.wording import listed
 from wheelguard.wheel.filename import split_filename
@@ -37,16 +37,16 @@ class LocalBaseline:
             if (name := split_filename(self._named.filename)).valid:
                 require_same_project(path, name.name, names)
 
-    def find(self, filename: str, path: str | None = None) -> WheelFile | Check:
-        """The baseline for the wheel with that name and path, or why there is none."""
-        name = split_filename(filename)
+    def find(self, wheel: WheelFile) -> Baseline:
+        name = split_filename(wheel.filename)
         if self._named:
             old = split_filename(self._named.filename)
             if old.valid and name.valid and old.name != name.name:
-                return Check("skipped", f"the baseline is a release of {old.name}")
-            return self._named
+                return Baseline.skipped(f"the baseline is a release of {old.name}")
+            return Baseline.found(self._named)
         wheels = self._projects.get(name.name, [])
-        # A folder may serve as its own baseline, but no file vouches for itself or for its past.
-        others = [each for each in wheels if path is None or not os.path.samefile(each.path, path)]
-        found = closest_release(filename, others, or_higher=len(others) == len(wheels))
-        return found or Check("skipped", f"{self._path} holds no earlier wheel of {name.name}")
+        # A folder may be its own baseline: then each wheel is compared with the one before it.
+        others = [each for each in wheels if os.path.abspath(each.path) != os.path.abspath(wheel.path)]
+        if found := closest_release(wheel.filename, others, or_higher=len(others) == len(wheels)):
+            return Baseline.found(found)
+        return Baseline.skipped(f"{self._path} holds no earlier wheel of {name.name}")

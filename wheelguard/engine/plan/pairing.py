@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-from wheelguard.wheel.filename import split_filename
+from packaging.version import Version
+
+from wheelguard.wheel.filename import parse_version, split_filename
 
 _ARCHITECTURES = ("x86_64", "amd64", "aarch64", "arm64", "i686", "armv7l", "ppc64le", "s390x", "riscv64")
 
@@ -48,22 +50,17 @@ def likeness(filename: str, other: str) -> tuple[bool, ...]:
     )
 
 
+def version_of(filename: str) -> Version:
+    """A name with no readable version counts as the lowest."""
+    return parse_version(split_filename(filename).version) or Version("0.dev0")
+
+
 def closest_tags(filename: str, others: Sequence[File]) -> File:
     return max(others, key=lambda other: (likeness(filename, other.filename), other.filename))
 
 
 def closest_release(filename: str, others: Sequence[File], *, or_higher: bool = True) -> File | None:
     """The closest lower version; failing that the same one, then the closest higher, as in a downgrade."""
-    if len(others) <= 1 and or_higher:
-        return others[0] if others else None
-    from packaging.version import InvalidVersion, Version
-
-    def version_of(name: str) -> Version:
-        try:
-            return Version(split_filename(name).version)
-        except InvalidVersion:
-            return Version("0.dev0")
-
     own = version_of(filename)
     versions = [(version_of(other.filename), other) for other in others]
     lower = [pair for pair in versions if pair[0] < own]

@@ -1,0 +1,120 @@
+"""Searches the sources, round by round, for the files of one project."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from wheelguard.errors import IncompleteError
+from wheelguard.index.choice import Candidate, candidates_in
+from wheelguard.index.client import Client
+from wheelguard.index.failures import UnavailableError
+from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.index.rivals import best_offer, rivals_of
+from wheelguard.index.settings import Source
+from wheelguard.model.findings import Finding
+from wheelguard.model.lock import Lock, Pin
+from wheelguard.rules.lock import ambiguous_source
+from wheelguard.rules.release import QUARANTINED, project_findings
+from wheelguard.support.wording import listed
+
+Pick = Callable[[list[Candidate]], list[Candidate]]
+
+
+class RefusedError(IncompleteError):
+    """What the indexes say is a finding in itself, and leaves no file to examine."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message, finding.advice)
+        self.finding = finding
+
+
+class NotListedError(IncompleteError):
+    """Every source answered, and none has what was asked for. `candidates` is what they do have."""
+
+    def __init__(self, name: str, listings: Sequence[Listing]) -> None:
+        knowing = [listing.source for listing in listings if listing.found]
+        self.sources = listed(knowing or [listing.source for listing in listings])
+        self.known = bool(knowing)
+        self.candidates = candidates_in(listings)
+        if not listings:
+            cause = f"There is nowhere to look for {name}: indexes are switched off and no folder is named."
+        elif any(listing.source.startswith("http") for listing in listings):
+            cause = f"{name} is not on {self.sources} (HTTP 404 Not Found)."
+        else:
+            cause = f"{name} was not found in {self.sources}."
+        super().__init__(cause, "Check the name, or say where it is with --index-url or --find-links.")
+
+
+class Scope(Struct, frozen=True):
+    """What a lock or an approval says about where to look and which bytes will do."""
+
+    # The lock that the pin is in, if that is not the run's own.
+    lock: Lock | None = None
+    pin: Pin | None = None
+    accepted: tuple[str, ...] = ()
+
+
+ANYWHERE = Scope()
+
+
+class Finder:
+    """Remembers the listings, so that a wheel and its baseline cost one request."""
+
+    def __init__(self, name: str, client: Client, lock: Lock | None = None) -> None:
+        self.name = name
+        self.client = client
+        self.lock = lock
+        self._listings: dict[Source, Listing] = {}
+
+    def search(self, pick: Pick, scope: Scope = ANYWHERE) -> list[Offer]:
+        """What `pick` takes from the first round of sources in which it takes anything."""
+        asked: list[Listing] = []
+        for sources in self.client.settings.rounds(scope.lock or self.lock, scope.pin):
+            listings, errors = self._ask(sources)
+            # Some indexes answer 403 for a name that they lack. With a hash, another index may serve it.
+            if serious := [error for error in errors if error.status != 403 or not scope.accepted]:
+                return self._from_cache(pick, scope, listings, serious[0])
+            if chosen := pick(candidates_in(listings)):
+                return self._settle(chosen, listings, scope)
+            if errors:
+                raise errors[0]
+            asked += listings
+        for listing in asked:
+            for finding in project_findings(self.name, listing.release()):
+                if finding.rule == QUARANTINED.name:
+                    raise RefusedError(finding)
+        raise NotListedError(self.name, asked)
+
+    def _ask(self, sources: Sequence[Source]) -> tuple[list[Listing], list[UnavailableError]]:
+        errors = []
+        for source in sources:
+            try:
+                if source not in self._listings:
+                    self._listings[source] = self.client.listing(source, self.name)
+            except UnavailableError as error:
+                errors.append(error)
+        return [self._listings[source] for source in sources if source in self._listings], errors
+
+    def _settle(self, chosen: list[Candidate], listings: list[Listing], scope: Scope) -> list[Offer]:
+        if not scope.accepted:
+            for candidate in chosen:
+                if rivals_of(candidate, listings):
+                    sources = [listing.source for listing in listings if listing.files]
+                    location = scope.pin.location if scope.pin else None
+                    raise RefusedError(ambiguous_source(self.name, sources, location))
+        return [best_offer(candidate, listings) for candidate in chosen]
+
+    def _from_cache(
+        self, pick: Pick, scope: Scope, listings: list[Listing], error: UnavailableError
+    ) -> list[Offer]:
+        """Offline, a hash finds a file in the cache or a folder, whichever index it once came from."""
+        if self.client.offline and scope.accepted:
+            files = tuple(
+                ListedFile(filename, "", {"sha256": sha256})
+                for sha256, filename in self.client.cache.files_of(self.name)
+                if f"sha256:{sha256}" in scope.accepted
+            )
+            listings = [*listings, Listing(project=self.name, source="the cache", flat=True, files=files)]
+            if chosen := pick(candidates_in(listings)):
+                return self._settle(chosen, listings, scope)
+        raise error

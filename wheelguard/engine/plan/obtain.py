@@ -1,0 +1,113 @@
+"""Fetches a chosen file and makes the work for it, or the answer if there is nothing to examine."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.compare.locks import strong
+from wheelguard.engine.checks.release import check_release
+from wheelguard.engine.plan.baselines import FindBaseline
+from wheelguard.engine.plan.finder import RefusedError
+from wheelguard.engine.plan.jobs import Baseline, JobMaker
+from wheelguard.engine.plan.pins import Wanted
+from wheelguard.engine.planned import Work
+from wheelguard.errors import IncompleteError
+from wheelguard.index.address import is_local
+from wheelguard.index.client import Client
+from wheelguard.index.digests import sha256_of
+from wheelguard.index.failures import OtherBytesError
+from wheelguard.index.filenames import identify, is_wheel
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Check, Evidence, Finding
+from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.lock import Location, Pin
+from wheelguard.policy.names import matches
+from wheelguard.rules import lock as lock_rules
+from wheelguard.rules import release as release_rules
+
+
+class Subject(Struct, frozen=True):
+    """A package that the request or a lock names."""
+
+    name: str
+    version: str | None
+    pin: Pin | None = None
+
+    def examination(self, filename: str | None = None) -> Examination:
+        identity = identify(filename) if filename else None
+        return Examination(
+            name=self.name,
+            version=self.version or (str(identity[1]) if identity else None),
+            filename=filename,
+            location=self.pin.location if self.pin else None,
+        )
+
+    def unavailable(self, error: IncompleteError, filename: str | None = None) -> Examination:
+        """The answer for a package whose file cannot be had, or must not be."""
+        examination = self.examination(filename)
+        if isinstance(error, RefusedError):
+            finding = error.finding
+        elif isinstance(error, OtherBytesError) and filename:
+            finding = self._mismatch(error, filename)
+        else:
+            examination.checks["archive"] = Check("failed", str(error))
+            return examination
+        examination.findings.append(finding)
+        examination.checks["lock" if finding.rule.startswith("lock-") else "release"] = Check("ran", "")
+        examination.checks["archive"] = Check("skipped", f"nothing was examined, because of {finding.rule}")
+        return examination
+
+    def _mismatch(self, error: OtherBytesError, filename: str) -> Finding:
+        if self.pin and not error.by_index:
+            return lock_rules.hash_mismatch(self.pin, filename, error.observed)
+        return release_rules.hash_mismatch(self.name, filename, error.expected, error.observed)
+
+
+def job_with_baseline(
+    maker: JobMaker, name: str, wheel: WheelFile, find: FindBaseline, findings: tuple[Finding, ...] = ()
+) -> Job:
+    """A baseline that cannot be had fails its own check, and the wheel is still examined."""
+    try:
+        baseline = find(wheel)
+    except IncompleteError as error:
+        baseline = Baseline(None, Check("failed", str(error)))
+    return maker.job(name, wheel, baseline, findings)
+
+
+def obtain(
+    maker: JobMaker, client: Client, subject: Subject, wanted: Wanted, find: FindBaseline
+) -> list[Work]:
+    offer = wanted.offer
+    try:
+        if not is_wheel(offer.filename):
+            return [_sdist(maker, client, subject, wanted)]
+        # The worker holds every wheel to its pin, so one that is not to be cached need not be read twice.
+        wheel = client.fetch(offer, () if is_local(offer.url) and not offer.digests else wanted.accepted)
+    except IncompleteError as error:
+        return [subject.unavailable(error, offer.filename)]
+    return [job_with_baseline(maker, subject.name, replace(wheel, pin=subject.pin), find)]
+
+
+def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) -> Examination:
+    """An archive that is no wheel is fetched only if the policy names it, and then only its hash is checked."""
+    offer, pin = wanted.offer, subject.pin
+    policy = maker.context.policy.for_package(subject.name)
+    examination = subject.examination(offer.filename)
+    examination.checks["archive"] = Check("skipped", "it is an sdist, whose content is not checked")
+    from_index = pin is None or pin.source == "index"
+    if pin is None:
+        unpinned = Pin(name=subject.name, version=subject.version, location=Location("", None))
+        finding = lock_rules.sdist_only(unpinned, offer.filename, policy)
+        examination.findings.append(replace(finding, evidence=Evidence(observed=offer.filename)))
+    elif from_index:
+        examination.findings.append(lock_rules.sdist_only(pin, offer.filename, policy))
+    allowed = policy.dependencies.sdists if from_index else policy.dependencies.urls
+    if matches(subject.name, allowed):
+        file = client.fetch(offer, wanted.accepted)
+        examination.sha256 = file.sha256 or sha256_of(file.path)
+        examination.file = file = replace(file, pin=pin, sha256=examination.sha256)
+        examination.checks["release"] = check_release(examination, file, policy.releases, maker.context.now)
+        if wanted.accepted:
+            examination.checks["lock"] = Check("ran", "the hash matches the lock")
+        if strong(wanted.accepted):
+            examination.trust.append("lock-hash")
+    return examination

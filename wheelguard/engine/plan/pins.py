@@ -1,0 +1,106 @@
+"""Which files a lock's pin stands for."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.compare.locks import hashes_for, strong
+from wheelguard.engine.plan.finder import Finder, NotListedError, Pick, RefusedError, Scope
+from wheelguard.engine.plan.releases import find_version
+from wheelguard.errors import IncompleteError
+from wheelguard.index.address import as_url, is_local
+from wheelguard.index.choice import Candidate, candidates_in
+from wheelguard.index.digests import agreement
+from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
+from wheelguard.model.findings import Check
+from wheelguard.model.lock import Lock, LockedFile, Pin
+from wheelguard.model.release import Release
+from wheelguard.support.wording import listed
+
+
+class Wanted(Struct, frozen=True):
+    """A file to fetch, and the hashes of which it must have one."""
+
+    offer: Offer
+    accepted: tuple[str, ...] = ()
+
+
+def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> list[Wanted]:
+    """`pick` chooses among the release's files, and `wanted` says in words what it looks for."""
+    if pin.source != "index":
+        return [Wanted(_direct(pin, file), file.hashes or pin.hashes) for file in pin.files[:1]]
+    scope = Scope(lock, pin, strong(pin.hashes))
+    if not pin.files:
+        return [
+            Wanted(offer, pin.hashes)
+            for offer in find_version(finder, pin.version or "", pick, wanted, scope)
+        ]
+    # Installers choose among the files that the lock names, whatever else the index has gained since.
+    named = {file.filename: file for file in pin.files}
+    listing = Listing(project=pin.name, source=lock.path, files=tuple(map(_as_listed, pin.files)))
+    if not (chosen := [named[each.filename] for each in pick(candidates_in([listing]))]):
+        raise IncompleteError(
+            f"The lock names no {wanted} of {pin.name} {pin.version}.",
+            "Lock for this platform, or choose the target with --platform and --python-version.",
+        )
+    return [Wanted(offer, hashes_for(pin, offer.filename)) for offer in _locate(finder, chosen, scope, pin)]
+
+
+def _as_listed(file: LockedFile) -> ListedFile:
+    return ListedFile(file.filename, "", dict(digest.partition(":")[::2] for digest in file.hashes))
+
+
+def _direct(pin: Pin, file: LockedFile) -> Offer:
+    url = as_url(file.url or pin.origin or "", pin.location.path)
+    if not (is_local(url) or is_safe_filename(file.filename)):
+        raise IncompleteError(f"{file.filename} is not the name of a wheel or an sdist.", "Correct the lock.")
+    return Offer(project=pin.name, filename=file.filename, url=url)
+
+
+def named_files(accepted: dict[str, tuple[str, ...]]) -> Pick:
+    """Picks files by name. Where two sources have one, that with an accepted hash wins."""
+
+    def pick(candidates: list[Candidate]) -> list[Candidate]:
+        named = [each for each in candidates if each.filename in accepted]
+        order = {False: 0, None: 1, True: 2}
+        named.sort(key=lambda each: order[agreement(each.file.digests, accepted[each.filename])])
+        return list({each.filename: each for each in named}.values())
+
+    return pick
+
+
+def _locate(finder: Finder, files: list[LockedFile], scope: Scope, pin: Pin) -> list[Offer]:
+    """A pin that is bound to an index gets its files from that index's listing, never from a URL beside it."""
+    by_url = pin.origin is None and all(file.url for file in files)
+    if by_url and not finder.client.settings.names_sources:
+        return [_with_facts(finder, _direct(pin, file), file, scope) for file in files]
+    try:
+        offers = finder.search(named_files({file.filename: file.hashes for file in files}), scope)
+        sources = "its index"
+    except NotListedError as error:
+        if not (error.known or by_url):
+            raise
+        offers, sources = [], error.sources
+    found = {offer.filename for offer in offers}
+    missing = [file for file in files if file.filename not in found]
+    if missing and not by_url:
+        raise IncompleteError(
+            f"The lock names {listed([file.filename for file in missing], 2)}, not found on {sources}.",
+            "Lock again: a file that was deleted may have been malicious.",
+        )
+    return offers + [_direct(pin, file) for file in missing]
+
+
+def _with_facts(finder: Finder, offer: Offer, file: LockedFile, scope: Scope) -> Offer:
+    """The lock names a URL but no index. The user's index may know the same bytes, and whether they are yanked."""
+    if is_local(offer.url) or not file.hashes:
+        return offer
+    try:
+        (listed_offer,) = finder.search(named_files({file.filename: file.hashes}), scope)
+    except RefusedError:
+        raise
+    except IncompleteError:
+        listed_offer = None
+    if listed_offer and agreement(listed_offer.digests, file.hashes):
+        return replace(listed_offer, url=offer.url)
+    unknown = Check("skipped", "the lock names a URL but no index, and no configured index lists the file")
+    return replace(offer, release=Release(index="", unknown=unknown))

@@ -1,0 +1,216 @@
+"""Plans a run that involves an index or a lock.
+
+All listings are read first, in parallel. That settles which files there are and how large, so that the
+downloads, which overlap with verification, can start with the largest.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.pool import ThreadPool
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.compare.locks import by_name
+from wheelguard.engine.plan.baselines import PREVIOUS, Baselines, FindBaseline
+from wheelguard.engine.plan.finder import Finder
+from wheelguard.engine.plan.jobs import JobMaker
+from wheelguard.engine.plan.local import is_release
+from wheelguard.engine.plan.lookup import look_up
+from wheelguard.engine.plan.obtain import Subject, job_with_baseline, obtain
+from wheelguard.engine.plan.pins import Wanted, find_pin
+from wheelguard.engine.plan.releases import ReleaseName, describe_wanted, find_release, parse_release
+from wheelguard.engine.planned import Context, Plan, Work
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.index.choice import Candidate, Chooser, unlisted_hashes
+from wheelguard.index.client import Client
+from wheelguard.index.digests import agreement
+from wheelguard.index.filenames import is_wheel, parse_version
+from wheelguard.index.settings import Settings
+from wheelguard.index.target import Target, resolve_target
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Pin
+from wheelguard.policy.names import matches
+from wheelguard.support.wording import counted, listed
+from wheelguard.wheel.filename import split_filename
+
+_LISTING_THREADS = 16
+
+
+class _Fetch(Struct, frozen=True):
+    size: int
+    run: Callable[[], Sequence[Work]]
+
+
+_Step = _Fetch | Work
+
+
+def _read_locks(context: Context, plan: Plan) -> None:
+    request = context.request
+    baseline = request.baseline
+    if request.since and not request.locks:
+        raise UsageError("--since compares a lock with its past, and none is named.", "Add -r LOCK.")
+    if request.locks:
+        from wheelguard.sources import read_locks
+
+        plan.lock, plan.baseline_lock = read_locks(request, plan.environment)
+    elif baseline and baseline != PREVIOUS and not is_release(baseline):
+        from wheelguard.sources import is_lock, read_lock
+
+        if is_lock(baseline):
+            plan.baseline_lock = read_lock(baseline, request.selection, environment=plan.environment)
+
+
+class _Planner:
+    def __init__(
+        self, context: Context, plan: Plan, target: Target | None, prefer: Mapping[str, frozenset[str]]
+    ) -> None:
+        self._context, self._plan, self._target, self._prefer = context, plan, target, prefer
+        locks = [lock for lock in (plan.lock, plan.baseline_lock) if lock]
+        self._client = Client(
+            Settings(context.request.index, locks),
+            lambda name: context.policy.for_package(name).limits,
+            context.progress,
+        )
+        old_pins = plan.baseline_lock.pins if plan.baseline_lock else ()
+        self._maker = JobMaker(context, frozenset(pin.name for pin in old_pins))
+
+    def add(self, wheels: Sequence[WheelFile], releases: Sequence[ReleaseName]) -> None:
+        pins = self._plan.lock.pins if self._plan.lock else ()
+        wheels = _with_pins(wheels, by_name(pins))
+        supplied = {id(wheel.pin) for wheel in wheels if self._suits_target(wheel)}
+        pinned = {(pin.name, parse_version(pin.version or "")) for pin in pins}
+        names = [split_filename(wheel.filename) for wheel in wheels]
+        known = [each.name for each in names if each.valid] + [each.name for each in releases]
+        known += [pin.name for pin in pins]
+        baselines = Baselines(self._maker, self._plan, known)
+        tasks = [functools.partial(self._local, baselines, wheel) for wheel in wheels]
+        tasks += [functools.partial(self._pinned, baselines, pin) for pin in pins if id(pin) not in supplied]
+        tasks += [
+            functools.partial(self._release, baselines, each)
+            for each in releases
+            if not each.version or (each.name, parse_version(each.version)) not in pinned
+        ]
+        # This pool's threads are daemons, so Ctrl-C does not wait for a stalled index.
+        with ThreadPool(max(1, min(_LISTING_THREADS, len(tasks)))) as pool:
+            steps = [step for steps in pool.imap(lambda task: task(), tasks) for step in steps]
+        fetches = sorted((step for step in steps if isinstance(step, _Fetch)), key=lambda step: -step.size)
+        self._plan.pending += [fetch.run for fetch in fetches]
+        self._plan.ready += [step for step in steps if not isinstance(step, _Fetch)]
+
+    def _suits_target(self, wheel: WheelFile) -> bool:
+        """Only then does a named wheel stand in for its pin's download."""
+        return bool(wheel.pin and self._target and self._target.rank(wheel.filename) is not None)
+
+    def _tools(self, name: str) -> tuple[Finder, Chooser]:
+        chooser = Chooser(self._target, self._prefer.get(name, frozenset()))
+        return Finder(name, self._client, self._plan.lock), chooser
+
+    def _fetches(self, subject: Subject, files: Sequence[Wanted], find: FindBaseline) -> list[_Step]:
+        return [
+            _Fetch(
+                each.offer.size or 0,
+                functools.partial(obtain, self._maker, self._client, subject, each, find),
+            )
+            for each in files
+        ]
+
+    def _local(self, baselines: Baselines, wheel: WheelFile) -> list[_Step]:
+        name = split_filename(wheel.filename)
+        finder, _ = self._tools(name.name)
+        if not name.valid:
+            return [job_with_baseline(self._maker, name.name, wheel, baselines.for_unnamed())]
+        find = baselines.prepare(finder, Chooser(None), wheel.pin)
+        options = self._context.request.index
+
+        def run() -> list[Work]:
+            known, findings = (
+                look_up(finder, wheel) if options.index_url or options.extra_index_urls else (wheel, ())
+            )
+            return [job_with_baseline(self._maker, name.name, known, find, findings)]
+
+        return [_Fetch(0, run)]
+
+    def _release(self, baselines: Baselines, release: ReleaseName) -> list[_Step]:
+        finder, chooser = self._tools(release.name)
+        subject = Subject(release.name, release.version)
+        policy = self._context.policy.for_package(release.name).releases
+        try:
+            offers = find_release(finder, release, chooser, policy, chooser.files)
+        except IncompleteError as error:
+            return [subject.unavailable(error)]
+        return self._fetches(subject, list(map(Wanted, offers)), baselines.prepare(finder, chooser, None))
+
+    def _pinned(self, baselines: Baselines, pin: Pin) -> list[_Step]:
+        assert self._plan.lock is not None
+        finder, chooser = self._tools(pin.name)
+        subject = Subject(pin.name, pin.version, pin)
+        sdist_allowed = matches(pin.name, self._context.policy.for_package(pin.name).dependencies.sdists)
+        lost: list[str] = []
+
+        def pick(candidates: list[Candidate]) -> list[Candidate]:
+            files = chooser.files(candidates, pin.hashes, sdist_allowed=sdist_allowed)
+            if self._target is None and files:
+                lost[:] = _lost_hashes(candidates, pin.hashes)
+                if lost and (strangers := _strangers(candidates, files, pin.hashes)):
+                    lost.clear()
+                    return files + strangers
+            return files
+
+        try:
+            wanted = describe_wanted(chooser, hashed=bool(pin.hashes))
+            files = find_pin(finder, pin, self._plan.lock, pick, wanted)
+        except IncompleteError as error:
+            return [subject.unavailable(error)]
+        if not files:
+            return [subject.examination()]
+        steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))
+        if lost:
+            cause = (
+                f"No listed file has {counted(len(lost), 'hash', 'hashes')} of the lock: {listed(lost, 1)}."
+            )
+            steps.append(subject.unavailable(IncompleteError(cause, "Lock again, or check one platform.")))
+        return steps
+
+
+def _lost_hashes(candidates: Sequence[Candidate], accepted: tuple[str, ...]) -> list[str]:
+    """With --all-platforms: the lock's hashes that are known to fit no listed file."""
+    if any(agreement(each.file.digests, accepted) is None for each in candidates):
+        return []
+    return unlisted_hashes(candidates, accepted)
+
+
+def _strangers(
+    candidates: Sequence[Candidate], chosen: Sequence[Candidate], accepted: tuple[str, ...]
+) -> list[Candidate]:
+    """Wheels that the lock does not accept, which may have taken the place of those that it does."""
+    taken = {each.filename for each in chosen}
+    return [
+        each
+        for each in Chooser(None).wheels(candidates)
+        if is_wheel(each.filename)
+        and each.filename not in taken
+        and not agreement(each.file.digests, accepted)
+    ]
+
+
+def _with_pins(wheels: Sequence[WheelFile], pins: Mapping[str, list[Pin]]) -> list[WheelFile]:
+    """A named wheel that the lock pins is held to that pin."""
+
+    def pin_of(wheel: WheelFile) -> Pin | None:
+        name = split_filename(wheel.filename)
+        version = parse_version(name.version)
+        same = (pin for pin in pins.get(name.name, ()) if parse_version(pin.version or "") == version)
+        return next(same, None) if version else None
+
+    return [replace(wheel, pin=pin_of(wheel)) for wheel in wheels]
+
+
+def plan_remote(
+    context: Context, plan: Plan, wheels: Sequence[WheelFile], prefer: Mapping[str, frozenset[str]]
+) -> None:
+    releases = list(dict.fromkeys(map(parse_release, filter(is_release, context.request.targets))))
+    target = resolve_target(context.request.target)
+    plan.environment = target.environment if target else None
+    _read_locks(context, plan)
+    _Planner(context, plan, target, prefer).add(wheels, releases)

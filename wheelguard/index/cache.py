@@ -1,0 +1,107 @@
+"""Files by digest, and what indexes last said about them. It holds no verdict, URL or credential."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from wheelguard.index.digests import Promise
+from wheelguard.index.failures import OtherBytesError
+from wheelguard.index.listing import ListedFile, Listing
+from wheelguard.index.scratch import Scratch, scratch_file
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _key(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()
+
+
+class Cache:
+    def __init__(self, folder: str | None = None) -> None:
+        folder = folder or os.environ.get("WHEELGUARD_CACHE_DIR")
+        if not folder:
+            import platformdirs
+
+            folder = platformdirs.user_cache_dir("wheelguard", appauthor=False)
+        self.folder = os.path.abspath(os.path.expanduser(folder))
+
+    def scratch(self) -> AbstractContextManager[Scratch]:
+        return scratch_file(os.path.join(self.folder, "partial"))
+
+    def path_for(self, project: str, sha256: str, filename: str) -> str:
+        return os.path.join(self.folder, "files", project, sha256, filename)
+
+    def files_of(self, project: str) -> Iterator[tuple[str, str]]:
+        """The sha256 and the name of each file that is kept for the project."""
+        folder = os.path.join(self.folder, "files", project)
+        for sha256 in _names_in(folder):
+            yield from ((sha256, filename) for filename in _names_in(os.path.join(folder, sha256)))
+
+    def find(
+        self, project: str, filename: str, listed: tuple[str, ...], accepted: tuple[str, ...]
+    ) -> tuple[str, str] | None:
+        """The path and sha256 of the promised bytes. They are hashed again, since caches get poisoned."""
+        folder = os.path.join(self.folder, "files", project)
+        paths = {sha256: self.path_for(project, sha256, filename) for sha256 in _names_in(folder)}
+        kept = [(path, sha256) for sha256, path in paths.items() if os.path.isfile(path)]
+        with contextlib.suppress(OSError):
+            kept.sort(key=lambda entry: -os.path.getmtime(entry[0]))
+        for path, sha256 in kept:
+            with contextlib.suppress(OSError, OtherBytesError):
+                if Promise(filename, listed, accepted).read(path).keep() == sha256:
+                    return path, sha256
+        return None
+
+    def keep(self, project: str, filename: str, path: str, sha256: str) -> None:
+        """Copies in a local file, such as an approved one that a later run will want as its baseline."""
+        promise = Promise(filename, (), (f"sha256:{sha256}",))
+        with open(path, "rb") as file, self.scratch() as scratch:
+            while chunk := file.read(1 << 20):
+                promise.update(chunk)
+                scratch.write(chunk)
+            scratch.publish(self.path_for(project, promise.keep(), filename))
+
+    def save_listing(self, listing: Listing) -> None:
+        """Links are dropped: they may be signed, and an offline run follows none."""
+
+        def unlinked(file: ListedFile) -> ListedFile:
+            return replace(file, url="", provenance="" if isinstance(file.provenance, str) else msgspec.UNSET)
+
+        kept = replace(listing, base="", files=tuple(map(unlinked, listing.files)), as_of=datetime.now(UTC))
+        self._save("listings", _key(listing.source, listing.project), msgspec.json.encode(kept))
+
+    def load_listing(self, source: str, project: str) -> Listing | None:
+        try:
+            return msgspec.json.decode(self._load("listings", _key(source, project)) or b"", type=Listing)
+        except (msgspec.DecodeError, UnicodeError):
+            return None
+
+    def save_provenance(self, source: str, sha256: str, document: bytes) -> None:
+        self._save("provenance", _key(source, sha256), document)
+
+    def load_provenance(self, source: str, sha256: str) -> bytes | None:
+        return self._load("provenance", _key(source, sha256))
+
+    def _save(self, kind: str, key: str, data: bytes) -> None:
+        # Only a later offline run needs these, so a read-only cache does not stop this one.
+        with contextlib.suppress(OSError), self.scratch() as scratch:
+            scratch.write(data)
+            scratch.publish(os.path.join(self.folder, kind, key))
+
+    def _load(self, kind: str, key: str) -> bytes | None:
+        try:
+            with open(os.path.join(self.folder, kind, key), "rb") as file:
+                return file.read()
+        except OSError:
+            return None

@@ -1,0 +1,193 @@
+"""Lists a source's projects and files, and fetches one file. Safe to share between threads."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import UNSET
+
+from wheelguard.index.address import child, is_local, public
+from wheelguard.index.cache import Cache
+from wheelguard.index.download import download, local_file, read_reply
+from wheelguard.index.failures import UnavailableError
+from wheelguard.index.filenames import identify
+from wheelguard.index.folders import local_page, read_local
+from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
+from wheelguard.index.pages import ACCEPT, Page, parse_page
+from wheelguard.index.settings import Settings, Source
+from wheelguard.model.job import WheelFile
+from wheelguard.model.limits import Limits
+from wheelguard.model.progress import Progress
+from wheelguard.model.provenance import IndexEvidence
+from wheelguard.support.names import normalise
+
+if TYPE_CHECKING:
+    from wheelguard.index.transport import Transport
+
+_ACCEPT_PROVENANCE = "application/vnd.pypi.integrity.v1+json, application/json;q=0.5"
+_ONLINE_FIRST = "Run once without --offline to fill the cache."
+
+
+class Client:
+    def __init__(
+        self, settings: Settings, limits_for: Callable[[str], Limits], progress: Progress | None = None
+    ) -> None:
+        """`limits_for` gives the limits that hold for a project."""
+        self.cache = Cache(settings.options.cache_dir)
+        self.offline = settings.options.offline
+        self.settings = settings
+        self._limits_for = limits_for
+        self._progress = progress or Progress()
+        self._connected: Transport | None = None
+        self._connecting = threading.Lock()
+        self._flat_pages: dict[str, tuple[Page, dict[str, list[ListedFile]]] | UnavailableError] = {}
+        self._reading_flat = threading.Lock()
+
+    def projects(self, source: Source) -> list[str]:
+        """Every project that the source names, normalised and sorted."""
+        if source.flat:
+            return sorted(self._flat_page(source)[1])
+        names = (file.filename for file in self._page(source.url, "", flat=False).files)
+        return sorted({normalise(name) for name in names if is_safe_filename(name) and name != "index.html"})
+
+    def listing(self, source: Source, project: str) -> Listing:
+        """The project's wheels and sdists. A source that does not know it gives `found=False`."""
+        if is_local(source.url):
+            return self._read_listing(source, project)
+        if self.offline:
+            if listing := self.cache.load_listing(source.label, project):
+                return listing
+            raise UnavailableError(
+                f"The run is offline, and the cache holds no listing of {project} from {source.label}.",
+                _ONLINE_FIRST,
+            )
+        # Always asked anew: a file may have been yanked, and a cached answer may have been planted.
+        listing = self._read_listing(source, project)
+        self.cache.save_listing(listing)
+        return listing
+
+    def fetch(self, offer: Offer, accepted: tuple[str, ...] = ()) -> WheelFile:
+        """The file on local disk. Its bytes match the index's hashes, and one of `accepted` if any.
+
+        Raises OtherBytesError if they do not, and UnavailableError if they cannot be had.
+        """
+        if is_local(offer.url):
+            path, sha256 = local_file(offer, accepted)
+        else:
+            path, sha256 = self._cached(offer, accepted) or self._download(offer, accepted)
+        return WheelFile(
+            path=path,
+            filename=offer.filename,
+            sha256=sha256,
+            beside=path if is_local(offer.url) else None,
+            release=offer.release,
+            evidence=self.evidence(offer, sha256 or ""),
+        )
+
+    def evidence(self, offer: Offer, sha256: str) -> IndexEvidence | None:
+        """The provenance document that the index links to. None where there is no index to ask."""
+        if offer.provenance_url is None:
+            return IndexEvidence(offer.offers_provenance) if offer.release else None
+        try:
+            return IndexEvidence(True, self._provenance(offer, offer.provenance_url, sha256) or None)
+        except UnavailableError as error:
+            return IndexEvidence(True, problem=str(error))
+
+    def _provenance(self, offer: Offer, url: str, sha256: str) -> bytes:
+        """Empty when the index has none for this file."""
+        source = offer.release.index if offer.release else ""
+        limit = self._limits_for(offer.project).index_reply_size
+        if self.offline and not is_local(url):
+            if (document := self.cache.load_provenance(source, sha256)) is None:
+                raise UnavailableError(f"The provenance of {offer.filename} is not cached.", _ONLINE_FIRST)
+            return document
+        try:
+            if is_local(url):
+                return read_local(url, limit)
+            transport = self._transport(url, f"the provenance of {offer.filename}")
+            document = transport.get(url, lambda reply: read_reply(reply, limit), _ACCEPT_PROVENANCE)
+        except UnavailableError as error:
+            if error.status != 404:
+                raise
+            document = b""
+        self.cache.save_provenance(source, sha256, document)
+        return document
+
+    def _cached(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str] | None:
+        # With no hash at all, only a new download can tell what the index serves now.
+        if offer.digests or accepted or self.offline:
+            return self.cache.find(offer.project, offer.filename, offer.digests, accepted)
+        return None
+
+    def _download(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str]:
+        transport = self._transport(offer.url, offer.filename)
+        limit = self._limits_for(offer.project).download_size
+        return download(transport, self.cache, offer, accepted, limit, self._progress)
+
+    def _transport(self, url: str, what: str) -> "Transport":
+        """The one way to the network, which is not even imported until it is needed."""
+        if self.offline:
+            raise UnavailableError(f"The run is offline, and the cache lacks {what}.", _ONLINE_FIRST)
+        if not url:
+            raise UnavailableError(f"The link to {what} is not an HTTP URL.", "Tell the index's operator.")
+        with self._connecting:
+            if self._connected is None:
+                from wheelguard.index.transport import Transport
+
+                self._connected = Transport(self.settings.connection())
+            return self._connected
+
+    def _page(self, url: str, project: str, *, flat: bool) -> Page:
+        limit = self._limits_for(project).index_reply_size
+        if is_local(url):
+            return local_page(url, limit, flat=flat)
+        return self._transport(url, public(url)).get(
+            url,
+            lambda reply: parse_page(read_reply(reply, limit), reply.url, public(url), reply.content_type),
+            ACCEPT,
+        )
+
+    def _flat_page(self, source: Source) -> tuple[Page, dict[str, list[ListedFile]]]:
+        """Read once and grouped by project, since every project is looked up in the same page."""
+        with self._reading_flat:
+            if source.url not in self._flat_pages:
+                try:
+                    page = self._page(source.url, "", flat=True)
+                    self._flat_pages[source.url] = page, _by_project(page)
+                except UnavailableError as error:
+                    self._flat_pages[source.url] = error
+        if isinstance(known := self._flat_pages[source.url], UnavailableError):
+            raise UnavailableError(known.cause, known.advice, known.status)
+        return known
+
+    def _read_listing(self, source: Source, project: str) -> Listing:
+        try:
+            if source.flat:
+                page, projects = self._flat_page(source)
+            else:
+                page = self._page(child(source.url, project), project, flat=False)
+                projects = _by_project(page)
+        except UnavailableError as error:
+            if error.status != 404:
+                raise
+            return Listing(project=project, source=source.label, flat=source.flat, found=False)
+        files = tuple(projects.get(project, ()))
+        return Listing(
+            project=project,
+            source=source.label,
+            flat=source.flat,
+            base=page.base,
+            files=files,
+            found=bool(files) or not source.flat,
+            status=page.status,
+            status_reason=page.status_reason,
+            offers_provenance=any(file.provenance is not UNSET for file in files),
+        )
+
+
+def _by_project(page: Page) -> dict[str, list[ListedFile]]:
+    projects: dict[str, list[ListedFile]] = {}
+    for file in page.files:
+        if is_safe_filename(file.filename) and (identity := identify(file.filename)):
+            projects.setdefault(identity[0], []).append(file)
+    return projects

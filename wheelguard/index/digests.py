@@ -1,0 +1,66 @@
+"""Hashes written as `algorithm:hex`, and whether bytes match them."""
+
+import hashlib
+from collections.abc import Iterable
+
+from wheelguard.index.failures import OtherBytesError
+
+
+def algorithm_of(digest: str) -> str:
+    return digest.partition(":")[0]
+
+
+def sha256_among(digests: Iterable[str]) -> str | None:
+    return next((digest[7:] for digest in digests if digest.startswith("sha256:")), None)
+
+
+def agreement(digests: Iterable[str], accepted: tuple[str, ...]) -> bool | None:
+    """Whether a file with these digests is an accepted one. None when they share no algorithm."""
+    listed = set(digests)
+    if not listed.isdisjoint(accepted):
+        return True
+    algorithms = set(map(algorithm_of, listed))
+    return False if accepted and all(algorithm_of(each) in algorithms for each in accepted) else None
+
+
+class Promise:
+    """Hashes bytes as they come, and holds them to all that an index lists and one that a lock accepts."""
+
+    def __init__(self, filename: str, listed: tuple[str, ...], accepted: tuple[str, ...]) -> None:
+        self._filename, self._listed, self._accepted = filename, listed, accepted
+        names = {"sha256", *map(algorithm_of, listed + accepted)} & hashlib.algorithms_guaranteed
+        self._hashes = {
+            name: hashlib.new(name, usedforsecurity=False) for name in names if not name.startswith("shake")
+        }
+
+    def update(self, chunk: bytes) -> None:
+        for each in self._hashes.values():
+            each.update(chunk)
+
+    def read(self, path: str) -> "Promise":
+        with open(path, "rb", buffering=0) as file:
+            while chunk := file.read(1 << 20):
+                self.update(chunk)
+        return self
+
+    def keep(self) -> str:
+        """The sha256 of the bytes so far. Raises OtherBytesError if they are not the promised ones."""
+        seen = {name: f"{name}:{each.hexdigest()}" for name, each in self._hashes.items()}
+        if self._accepted and set(self._accepted).isdisjoint(seen.values()):
+            raise OtherBytesError(self._filename, self._accepted, seen["sha256"], by_index=False)
+        for digest in self._listed:
+            if (observed := seen[algorithm_of(digest)]) != digest:
+                raise OtherBytesError(self._filename, (digest,), observed, by_index=True)
+        return seen["sha256"][7:]
+
+
+def sha256_of(path: str) -> str:
+    return Promise(path, (), ()).read(path).keep()
+
+
+def has_digest(path: str, accepted: tuple[str, ...]) -> bool:
+    try:
+        Promise(path, (), accepted).read(path).keep()
+    except (OtherBytesError, OSError):
+        return False
+    return True

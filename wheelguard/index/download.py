@@ -1,0 +1,90 @@
+"""Brings a file's bytes in, within a size limit, and keeps them only if they are the promised ones."""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from wheelguard.errors import describe
+from wheelguard.index.address import local_path, public
+from wheelguard.index.cache import Cache
+from wheelguard.index.digests import Promise
+from wheelguard.index.failures import PassingError, UnavailableError, too_large
+from wheelguard.index.filenames import is_wheel
+from wheelguard.index.listing import Offer
+from wheelguard.model.progress import Progress
+
+if TYPE_CHECKING:
+    from wheelguard.index.transport import Reply, Transport
+
+_ZIP_END = b"PK\x05\x06"
+# The end record and the longest comment that may follow it.
+_ZIP_TAIL = 22 + 0xFFFF
+
+
+def _bounded(reply: "Reply", limit: int, setting: str) -> Iterator[bytes]:
+    if (reply.length or 0) > limit:
+        raise too_large(public(reply.url), limit, setting)
+    size = 0
+    for chunk in reply.chunks():
+        size += len(chunk)
+        if size > limit:
+            raise too_large(public(reply.url), limit, setting)
+        yield chunk
+
+
+def read_reply(reply: "Reply", limit: int) -> bytes:
+    return b"".join(_bounded(reply, limit, "index-reply-size"))
+
+
+def _ends_early(offer: Offer, size: int, tail: bytes) -> bool:
+    """For a body that ends when the connection does."""
+    return size < offer.size if offer.size else is_wheel(offer.filename) and _ZIP_END not in tail
+
+
+def download(
+    transport: "Transport",
+    cache: Cache,
+    offer: Offer,
+    accepted: tuple[str, ...],
+    limit: int,
+    progress: Progress,
+) -> tuple[str, str]:
+    """The file's path in the cache, and its sha256."""
+
+    def save(reply: "Reply") -> tuple[str, str]:
+        promise = Promise(offer.filename, offer.digests, accepted)
+        size, tail = 0, b""
+        with cache.scratch() as scratch:
+            for chunk in _bounded(reply, limit, "download-size"):
+                promise.update(chunk)
+                scratch.write(chunk)
+                progress.downloaded(len(chunk))
+                size += len(chunk)
+                if not reply.delimited:
+                    tail = (tail + chunk)[-_ZIP_TAIL:]
+            if not reply.delimited and _ends_early(offer, size, tail):
+                raise PassingError(f"The download of {public(offer.url)} was cut short.")
+            sha256 = promise.keep()
+            scratch.publish(path := cache.path_for(offer.project, sha256, offer.filename))
+        return path, sha256
+
+    try:
+        return transport.get(offer.url, save)
+    except OSError as error:
+        raise UnavailableError(
+            f"Cannot write to the cache in {cache.folder}: {error.strerror}.",
+            "Free some space, or choose another folder with --cache-dir.",
+        ) from None
+
+
+def local_file(offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str | None]:
+    """A file on this machine is used in place, and hashed only if something was promised about it."""
+    path = local_path(offer.url)
+    if not os.path.isfile(path):
+        raise UnavailableError(f"{path} does not exist, or is not a regular file.", "Check the path.")
+    if not (offer.digests or accepted):
+        return path, None
+    try:
+        return path, Promise(offer.filename, offer.digests, accepted).read(path).keep()
+    except OSError as error:
+        raise UnavailableError(describe(error), "Check the file's permissions.") from None

@@ -1,0 +1,116 @@
+"""What an index lists for a project, and one listed file with all that is needed to fetch it."""
+
+import re
+from datetime import UTC, datetime
+from urllib.parse import urljoin
+
+from msgspec import UNSET, Struct, UnsetType
+
+from wheelguard.index.address import is_local, origin
+from wheelguard.model.release import Release
+
+_ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
+# A name that is safe to use in the cache and in a destination folder, on any system.
+_SAFE_FILENAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,249}")
+
+
+def is_safe_filename(filename: str) -> bool:
+    return _SAFE_FILENAME.fullmatch(filename) is not None
+
+
+class ListedFile(Struct, frozen=True, rename="kebab", omit_defaults=True, gc=False):
+    """An entry of a project's page, in the shape of the JSON form. Its links may be relative."""
+
+    filename: str
+    url: str
+    hashes: dict[str, str] | None = None
+    requires_python: str | None = None
+    size: int | None = None
+    upload_time: str | None = None
+    yanked: bool | str | None = False
+    provenance: str | UnsetType | None = UNSET
+
+    @property
+    def digests(self) -> tuple[str, ...]:
+        """As `algorithm:hex`, the way locks write them."""
+        hashes = {name.lower(): value.lower() for name, value in (self.hashes or {}).items()}
+        return tuple(f"{name}:{hashes[name]}" for name in _ALGORITHMS if hashes.get(name))
+
+    @property
+    def is_yanked(self) -> bool:
+        return self.yanked not in (False, None)
+
+    @property
+    def uploaded(self) -> datetime | None:
+        try:
+            moment = datetime.fromisoformat(self.upload_time or "")
+        except ValueError:
+            return None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """A file that can be fetched. It is plain data, so another process or machine can fetch it."""
+
+    project: str
+    filename: str
+    # Empty when only the cache knows of the file.
+    url: str
+    # What the index says that the bytes hash to. All of them must hold.
+    digests: tuple[str, ...] = ()
+    size: int | None = None
+    # None for a plain folder of files, which knows no release facts.
+    release: Release | None = None
+    offers_provenance: bool = False
+    provenance_url: str | None = None
+
+
+class Listing(Struct, frozen=True, kw_only=True):
+    project: str
+    # The source's URL or path, with no credentials.
+    source: str
+    flat: bool = False
+    # What relative links start from.
+    base: str = ""
+    files: tuple[ListedFile, ...] = ()
+    # False when the source does not know the project.
+    found: bool = True
+    status: str | None = None
+    status_reason: str | None = None
+    offers_provenance: bool = False
+    # When the index gave this answer, if it comes from the cache.
+    as_of: datetime | None = None
+
+    def release(self, file: ListedFile | None = None) -> Release:
+        yanked = file.yanked if file else None
+        return Release(
+            index=self.source,
+            uploaded=file.uploaded if file else None,
+            yanked=bool(file and file.is_yanked),
+            yank_reason=yanked if isinstance(yanked, str) and yanked else None,
+            project_status=self.status,
+            status_reason=self.status_reason,
+            as_of=self.as_of,
+        )
+
+    def offer(self, file: ListedFile) -> Offer:
+        return Offer(
+            project=self.project,
+            filename=file.filename,
+            url=self._resolve(file.url),
+            digests=file.digests,
+            size=file.size,
+            release=None if self.flat else self.release(file),
+            offers_provenance=self.offers_provenance,
+            provenance_url=self._resolve(file.provenance) if isinstance(file.provenance, str) else None,
+        )
+
+    def _resolve(self, link: str) -> str:
+        """Empty for a link that must not be followed: a remote index may not point into this machine."""
+        try:
+            url = urljoin(self.base, link) if link else ""
+            if not is_local(url):
+                origin(url)
+        except ValueError:
+            return ""
+        return "" if is_local(url) and self.source.lower().startswith(("http://", "https://")) else url

@@ -1,0 +1,195 @@
+"""HTTP requests with proxies, certificates, credentials, redirects and time-outs."""
+
+import functools
+import os
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from wheelguard.errors import UsageError
+from wheelguard.index.address import Origin, origin, public, without_login
+from wheelguard.index.failures import PassingError, UnavailableError, status_error
+from wheelguard.index.logins import Logins
+from wheelguard.index.retries import Retries, seconds_to_wait
+from wheelguard.index.settings import Connection
+from wheelguard.version import __version__
+
+Result = TypeVar("Result")
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 10
+_CHUNK = 1 << 18
+# Fewer bytes a second than this, for as long as the time-out, is a stall.
+_SLOWEST = 1024
+_NETWORK_ERRORS = (OSError, urllib3.exceptions.HTTPError)
+
+
+def _tls_context(connection: Connection) -> ssl.SSLContext:
+    path = authorities = os.path.expanduser(connection.cert or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+    try:
+        is_folder = os.path.isdir(authorities)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(None if is_folder else authorities, authorities if is_folder else None)
+        if connection.client_cert:
+            path = os.path.expanduser(connection.client_cert)
+            context.load_cert_chain(path, password="")
+    except OSError as error:
+        raise UsageError(
+            f"Cannot load the certificates in {path}: {error.strerror}.", "Name an unencrypted PEM file."
+        ) from None
+    return context
+
+
+class _Adapter(HTTPAdapter):
+    """Shares one TLS context: requests would parse the CA bundle again for every connection."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(pool_maxsize=32)
+        self._context = functools.cache(lambda: _tls_context(connection))
+        self._loading = threading.Lock()
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        if host["scheme"] == "https":
+            with self._loading:
+                return host, {**pool, "ssl_context": self._context()}
+        return host, pool
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """The shared context requires and holds the certificates already."""
+
+
+def _explain(error: BaseException, place: str, timeout: float) -> UnavailableError:
+    """Words the innermost cause alone: the outer messages repeat the URL with its query."""
+    chain = [error]
+    while inner := chain[-1].__cause__ or chain[-1].__context__:
+        chain.append(inner)
+    root = chain[-1]
+    if isinstance(root, ssl.SSLCertVerificationError):
+        return UnavailableError(
+            f"The TLS certificate of {place} is not trusted: {root.verify_message}.",
+            "Name your certificate authority's bundle with --cert.",
+        )
+    if isinstance(error, (requests.exceptions.InvalidURL, requests.exceptions.InvalidSchema)):
+        return UnavailableError(f"The URL or the proxy for {place} is not usable.", "Check both.")
+    if any(isinstance(each, TimeoutError) for each in chain):
+        return PassingError(
+            f"{place} stalled: it timed out after {timeout:g} s.", "Try again later, or raise --timeout."
+        )
+    if isinstance(error, urllib3.exceptions.ProtocolError):
+        return PassingError(f"The download of {place} was cut short.")
+    through = " through the proxy" if isinstance(error, requests.exceptions.ProxyError) else ""
+    reason = (root.strerror or str(root)) if isinstance(root, OSError) else type(root).__name__
+    return PassingError(f"Cannot reach {place}{through}: {reason}.")
+
+
+class Reply:
+    """A successful answer whose body is still to be read."""
+
+    def __init__(self, response: requests.Response, url: str, timeout: float, *, decode: bool) -> None:
+        self.url = url
+        self.content_type = response.headers.get("Content-Type", "")
+        self.length: int | None = response.raw.length_remaining
+        # Without a length or chunks, a connection that broke looks like the end of the body.
+        self.delimited = self.length is not None or bool(response.raw.chunked)
+        self._read = functools.partial(response.raw.read1, _CHUNK, decode_content=decode)
+        self._timeout = timeout
+
+    def chunks(self) -> Iterator[bytes]:
+        since, received = time.monotonic(), 0
+        try:
+            while chunk := self._read():
+                received += len(chunk)
+                if received >= _SLOWEST * self._timeout:
+                    since, received = time.monotonic(), 0
+                elif time.monotonic() - since > self._timeout:
+                    raise TimeoutError
+                yield chunk
+        except _NETWORK_ERRORS as error:
+            raise _explain(error, public(self.url), self._timeout) from None
+
+
+class Transport:
+    """Safe to share between threads."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._adapter = _Adapter(connection)
+        self._logins = Logins(connection.known_urls)
+        self._retries = Retries(connection.retries, connection.timeout)
+        self._proxies: dict[Origin, dict[str, str]] = {}
+
+    def get(self, url: str, read: Callable[[Reply], Result], accept: str | None = None) -> Result:
+        """Calls `read` on the answer, anew for each attempt. With no `accept` the bytes come as stored."""
+
+        def attempt() -> Result:
+            response, final_url = self._follow(url, accept)
+            with response:
+                if response.status_code != 200:
+                    error = status_error(public(final_url), response.status_code)
+                    if isinstance(error, PassingError):
+                        error.retry_after = seconds_to_wait(response.headers.get("Retry-After"))
+                    raise error
+                return read(Reply(response, final_url, self._connection.timeout, decode=bool(accept)))
+
+        return self._retries.run(origin(url), attempt)
+
+    def _follow(self, url: str, accept: str | None) -> tuple[requests.Response, str]:
+        start = public(url)
+        for _ in range(_MOST_REDIRECTS + 1):
+            response = self._send(url, accept)
+            if response.status_code not in _REDIRECTS or "Location" not in response.headers:
+                return response, url
+            response.close()
+            was_secure = urlsplit(url).scheme == "https"
+            try:
+                url = urljoin(url, response.headers["Location"])
+                refused = origin(url)[0] != "https" and was_secure
+            except ValueError:
+                refused = True
+            if refused:
+                raise UnavailableError(
+                    f"{start} redirects to an insecure or invalid URL.", "Tell the index's operator."
+                )
+        raise UnavailableError(f"{start} redirects in a loop.", "Check the index's URL.")
+
+    def _send(self, url: str, accept: str | None) -> requests.Response:
+        headers = {
+            "User-Agent": f"wheelguard/{__version__}",
+            "Accept": accept or "*/*",
+            "Accept-Encoding": "gzip" if accept else "identity",
+        }
+        if authorization := self._logins.authorization(url):
+            headers["Authorization"] = authorization
+        timeout = self._connection.timeout
+        answer: Future[requests.Response] = Future()
+
+        def send() -> None:
+            try:
+                request = requests.Request("GET", without_login(url), headers).prepare()
+                answer.set_result(self._adapter.send(request, True, timeout, proxies=self._proxy_for(url)))
+            except Exception as error:
+                answer.set_exception(error)
+
+        # A socket's time-out covers neither a name lookup nor headers that arrive byte by byte.
+        threading.Thread(target=send, daemon=True).start()
+        try:
+            return answer.result(timeout)
+        except _NETWORK_ERRORS as error:
+            raise _explain(error, public(url), timeout) from None
+
+    def _proxy_for(self, url: str) -> dict[str, str]:
+        if self._connection.proxy:
+            return {"all": self._connection.proxy}
+        server = origin(url)
+        if server not in self._proxies:
+            self._proxies[server] = requests.utils.get_environ_proxies(without_login(url))
+        return self._proxies[server]

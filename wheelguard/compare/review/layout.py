@@ -1,12 +1,13 @@
 """Lays out one file after another, within a budget for the whole wheel."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
 from wheelguard.compare.files import is_executable
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.hunks import TextDiff
+from wheelguard.compare.review.reading import TEXT_KINDS, exact_text, readable
 from wheelguard.model.changes import FileChange
 from wheelguard.model.review import FileReview
 from wheelguard.model.wheel import Member
@@ -16,9 +17,13 @@ MOST_ROWS_PER_FILE = 20_000
 MOST_ROWS_PER_WHEEL = 300_000
 _MOST_SOURCE_PER_FILE = 512 << 10
 _MOST_SOURCE_PER_WHEEL = 4 << 20
-_TEXT_KINDS = frozenset({"python", "script", "text"})
-# An SVG is an image and text at once.
-_SOMETIMES_TEXT = frozenset({"image", "opaque"})
+
+
+def _role_changes(old: Member, new: Member) -> Iterator[str]:
+    if is_executable(new) and not is_executable(old):
+        yield "now executable"
+    if old.kind != new.kind and old.size and new.size:
+        yield f"was {old.kind}, now {new.kind}"
 
 
 class Layout:
@@ -30,53 +35,39 @@ class Layout:
         self, change: FileChange, old: Member | None, new: Member | None, wanted: Collection[int]
     ) -> FileReview:
         file = FileReview(path=change.path, status=change.status, old=old, new=new)
-        if old and new and is_executable(new) and not is_executable(old):
-            file = replace(file, cautions=("now executable",))
-        texts = self._texts(old, new) if wanted or not file.same_bytes else None
+        before = after = None
+        if wanted or not file.same_bytes:
+            before, after = self._text(self._old, old), self._text(self._new, new)
         if self._folder and old and new:
-            file = replace(file, folded=self._folder.reason(change, old, new, texts))
-        if texts:
-            return self._with_hunks(file, texts, wanted)
-        if not file.same_bytes and file.member.kind in _TEXT_KINDS and self._too_large(old, new):
+            texts = None if before is None or after is None else (before, after)
+            folded = self._folder.reason(change, old, new, texts)
+            file = replace(file, folded=folded, cautions=tuple(_role_changes(old, new)))
+        if after is not None and (before is not None or new):
+            # What could not be read as text before is shown whole.
+            shown = readable(old, before) if old and before else "", readable(new, after) if new else ""
+            return self._with_hunks(file, *shown, wanted)
+        if not file.same_bytes and file.member.kind in TEXT_KINDS:
             return replace(file, cut="too large to compare by line (limits.source-size)")
         return file
 
     def unchanged(self, member: Member, wanted: Collection[int]) -> FileReview:
         file = FileReview(path=member.path, status="unchanged", old=None, new=member)
-        text = None if self._too_large(member) else self._text(self._new, member)
-        return file if text is None else self._with_hunks(file, (text, text), wanted)
-
-    def _too_large(self, *members: Member | None) -> bool:
-        return any(member.size > self._most_bytes for member in members if member)
-
-    def _texts(self, old: Member | None, new: Member | None) -> tuple[str, str] | None:
-        """Both contents. What was binary and is now text is read as if it were new."""
-        if self._too_large(old, new) or (after := self._text(self._new, new)) is None:
-            return None
-        before = self._text(self._old, old)
-        return None if before is None and new is None else (before or "", after)
+        if not wanted or (text := self._text(self._new, member)) is None:
+            return file
+        text = readable(member, text)
+        return self._with_hunks(file, text, text, wanted)
 
     def _text(self, wheel: OpenWheel | None, member: Member | None) -> str | None:
-        if wheel is None or member is None:
-            return ""
-        if member.kind in _TEXT_KINDS:
-            return wheel.read(member, self._most_bytes).decode("utf-8", "surrogateescape")
-        if member.kind not in _SOMETIMES_TEXT:
-            return None
-        data = wheel.read(member, self._most_bytes)
-        try:
-            return None if b"\0" in data else data.decode()
-        except UnicodeDecodeError:
-            return None
+        return exact_text(wheel, member, self._most_bytes) if wheel and member else ""
 
-    def _with_hunks(self, file: FileReview, texts: tuple[str, str], wanted: Collection[int]) -> FileReview:
-        diff = TextDiff(*texts)
+    def _with_hunks(self, file: FileReview, old: str, new: str, wanted: Collection[int]) -> FileReview:
+        diff = TextDiff(old, new)
         hunks = diff.hunks(wanted, min(self._rows_left, MOST_ROWS_PER_FILE))
         self._rows_left -= sum(len(hunk.rows) for hunk in hunks)
-        source, cut = texts[1], diff.cut()
-        expandable = bool(hunks and all(texts)) and not cut and not file.folded
-        keep = expandable and len(source) <= min(self._source_left, _MOST_SOURCE_PER_FILE)
-        self._source_left -= keep * len(source)
+        cut = diff.cut()
+        expandable = bool(hunks and old and new) and not cut and not file.folded
+        keep = expandable and len(new) <= min(self._source_left, _MOST_SOURCE_PER_FILE)
+        self._source_left -= keep * len(new)
         return replace(
             file,
             compared=True,
@@ -85,5 +76,5 @@ class Layout:
             hunks=hunks,
             cautions=(*file.cautions, *(() if file.folded else diff.cautions())),
             cut=cut,
-            source=source if keep else None,
+            source=new if keep else None,
         )

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from wheelguard.model.wheel import Metadata, Requirement
+from wheelguard.support.credentials import redact
 from wheelguard.support.wording import counted, listed
 
 _FIELD = re.compile(r"([A-Za-z][A-Za-z0-9-]*):([^\r\n]*+(?:\r?\n[ \t][^\r\n]*+)*+)(?:\r?\n|\Z)")
 # Fields that form a set. Of any other, a reader may take the first or the last.
-_SET_FIELDS = frozenset(
-    "classifier dynamic import-name import-namespace license-file obsoletes-dist platform provides-dist "
-    "provides-extra requires-external supported-platform".split()
+_SET_FIELD = re.compile(
+    r"classifier|dynamic|import-name(space)?|license-file|(obsoletes|provides)-dist|provides-extra"
+    r"|requires-external|(supported-)?platform"
 )
 
 
@@ -30,13 +31,15 @@ def in_order(text: str, metadata: Metadata) -> str | None:
     while found := _FIELD.match(text, end):
         fields.setdefault(found[1].lower(), []).append(found[2])
         end = found.end()
-    requirements = {value.strip() for value in fields.pop("requires-dist", [])}
+    requirements = {redact(value.strip()) for value in fields.pop("requires-dist", [])}
     if len(fields.pop("version", [])) != 1 or not metadata.requirements_certain:
         return None
     if requirements != {requirement.text.strip() for requirement in metadata.requirements}:
         return None
     labels = [value.partition(",")[0].strip().lower() for value in fields.get("project-url", [])]
-    unordered = _SET_FIELDS | ({"project-url"} if len(set(labels)) == len(labels) else set())
+    unordered = set(filter(_SET_FIELD.fullmatch, fields))
+    if len(set(labels)) == len(labels):
+        unordered.add("project-url")
     lines = (
         f"{name}:{value}\n"
         for name, values in sorted(fields.items())
@@ -79,7 +82,7 @@ def _duplicates_dropped(old: Metadata, new: Metadata) -> list[str]:
             for scope in _scopes([requirement]):
                 dropped.setdefault(scope, Counter())[requirement.name] += before[meaning] - after[meaning]
     return [
-        f"{scope} loses {counted(names.total(), 'duplicate line')} ({listed(sorted(names), 3)}: still required)"
+        f"{scope} loses {counted(names.total(), 'duplicate')} (still required: {listed(sorted(names), 3)})"
         for scope, names in sorted(dropped.items())
     ]
 

@@ -123,7 +123,7 @@ def build_patch(
     )
     if size > MOST_PATCHED_BYTES:
         raise IncompleteError(
-            f"The changed files hold {size >> 20:,} MiB, and a patch may hold {MOST_PATCHED_BYTES >> 20:,} MiB.",
+            f"The changed files hold {size >> 20:,} MiB, past a patch's {MOST_PATCHED_BYTES >> 20:,} MiB.",
             "Choose another format.",
         )
     pairs.sort(key=lambda pair: [member.path for member in reversed(pair) if member])

@@ -29,11 +29,11 @@ _HASH = re.compile(
 )
 
 # Formats that nothing runs, so that a label may stand anywhere in them.
-_PROSE_AND_DATA = frozenset(".cfg .css .csv .ini .json .map .md .pc .rst .toml .txt .xml .yaml .yml".split())
+_PROSE_AND_DATA = re.compile(r"\.(?:cfg|css|csv|ini|json|map|md|pc|rst|toml|txt|xml|ya?ml)")
 # With any other ending, `a.b` may as well be an attribute of a module.
-_FILE_SUFFIXES = _PROSE_AND_DATA | frozenset(
-    ".bin .cjs .dat .dll .dylib .eot .gif .gz .htm .html .ico .jar .jpeg .jpg .js .mjs .otf .pdf .png .py .pyd "
-    ".so .svg .ttf .wasm .webp .woff .woff2 .zip".split()
+_FILE_SUFFIX = re.compile(
+    rf"{_PROSE_AND_DATA.pattern}|\.(?:bin|dat|dll|dylib|eot|gif|gz|html?|ico|jar|jpe?g|[cm]?js|[ot]tf|pdf|png"
+    r"|pyd?|so|svg|wasm|webp|woff2?|zip)"
 )
 
 
@@ -62,7 +62,7 @@ def _is_label(text: str, site: Site) -> bool:
         return False
     if site.is_version:
         return not _ADDRESS.fullmatch(site.new) or "version" in before.lower()
-    names_the_file = site.path is not None and posixpath.splitext(site.path)[1] in _FILE_SUFFIXES
+    names_the_file = site.path is not None and bool(_FILE_SUFFIX.fullmatch(posixpath.splitext(site.path)[1]))
     return _is_generated(site) or (names_the_file and not _IN_ABSOLUTE_URL.search(before))
 
 
@@ -103,6 +103,7 @@ def all_harmless(member: Member, old: str, new: str, sites: Sequence[Site]) -> b
         return False
     if member.kind == "python":
         return _only_strings_differ(old, new)
-    if member.kind == "text" and posixpath.splitext(member.path)[1].lower() in (*_PROSE_AND_DATA, ""):
+    suffix = posixpath.splitext(member.path)[1].lower()
+    if member.kind == "text" and (not suffix or _PROSE_AND_DATA.fullmatch(suffix)):
         return True
     return _all_quoted(new, sites)

@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import itertools
 import netrc
 import os
 from collections.abc import Iterable
@@ -31,11 +32,12 @@ class Logins:
     def authorization(self, url: str) -> str | None:
         """The header for a request: from the URL itself, an index on the same server, or netrc."""
         server = origin(url)
-        path = urlsplit(url).path
+        folders = urlsplit(url).path.split("/")
         on_server = [index for place, index in self._indexes if place == server]
 
         def shared_path(index: str) -> int:
-            return len(os.path.commonprefix([urlsplit(index).path, path]))
+            pairs = zip(urlsplit(index).path.split("/"), folders, strict=False)
+            return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
 
         for candidate in (url, *sorted(on_server, key=shared_path, reverse=True)):
             if header := _written_in(candidate):

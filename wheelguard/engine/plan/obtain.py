@@ -88,7 +88,7 @@ def obtain(
 
 
 def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) -> Examination:
-    """An archive that is no wheel is fetched only if the policy names it, and then only its hash is checked."""
+    """It is fetched only if the policy names it, and then only its hash is checked."""
     offer, pin = wanted.offer, subject.pin
     policy = maker.context.policy.for_package(subject.name)
     examination = subject.examination(offer.filename)

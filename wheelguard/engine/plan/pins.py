@@ -69,7 +69,7 @@ def named_files(accepted: dict[str, tuple[str, ...]]) -> Pick:
 
 
 def _locate(finder: Finder, files: list[LockedFile], scope: Scope, pin: Pin) -> list[Offer]:
-    """A pin that is bound to an index gets its files from that index's listing, never from a URL beside it."""
+    """A pin that is bound to an index gets its files from that index, never from a URL beside it."""
     by_url = pin.origin is None and all(file.url for file in files)
     if by_url and not finder.client.settings.names_sources:
         return [_with_facts(finder, _direct(pin, file), file, scope) for file in files]
@@ -91,7 +91,7 @@ def _locate(finder: Finder, files: list[LockedFile], scope: Scope, pin: Pin) -> 
 
 
 def _with_facts(finder: Finder, offer: Offer, file: LockedFile, scope: Scope) -> Offer:
-    """The lock names a URL but no index. The user's index may know the same bytes, and whether they are yanked."""
+    """For a URL with no index: the user's index may know the same bytes, and whether they are yanked."""
     if is_local(offer.url) or not file.hashes:
         return offer
     try:

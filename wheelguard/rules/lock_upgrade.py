@@ -63,8 +63,10 @@ def _file_changes(old: Pin, pin: Pin, seen: Examination, same_format: bool) -> I
     rehashed = locks.rehashed_files(old, pin)
     observed = f"sha256:{seen.sha256}"
     promised = [each for each in locks.hashes_for(old, seen.filename) if each.startswith("sha256:")]
-    # Bytes that this lock does not accept either are a lock-hash-mismatch already.
-    accepted = not pin.hashes or observed in pin.hashes
+    if not promised and old.hashes and seen.baseline:
+        # The old lock used another algorithm, by which the baseline was chosen.
+        promised = [f"sha256:{seen.baseline.sha256}"]
+    accepted = all(finding.rule != rules.HASH_MISMATCH.name for finding in seen.findings)
     is_new = bool(seen.sha256 and promised) and observed not in promised and accepted
     if is_new and not rehashed and not _is_another_file(old, seen):
         rehashed = [(seen.filename or pin.name, listed(promised, 3), observed)]
@@ -96,9 +98,10 @@ def requirement_missing(pin: Pin, requirement: Requirement) -> Finding:
 
 
 def requirement_unmet(pin: Pin, requirement: Requirement, locked: Sequence[str]) -> Finding:
+    wanted = requirement.name + requirement.specifier
     return rules.CONFLICT.finding(
         requirement.name,
-        f"{_release(pin)} requires {requirement.name}{requirement.specifier}, and the lock has {listed(locked)}.",
+        f"{_release(pin)} requires {wanted}, and the lock has {listed(locked)}.",
         path=pin.location.path,
         line=pin.location.line,
         expected=requirement.specifier,

@@ -41,7 +41,7 @@ def _parse(file: LockFile, first_statement: str, scope: Scope) -> Lock:
     arguments: tuple[object, ...] = (file, scope)
     if first_statement.startswith("{"):
         module = "pipfile"
-    elif _TOML_STATEMENT.match(first_statement) and not file.path.endswith((".txt", ".in")):
+    elif _TOML_STATEMENT.match(first_statement):
         document = file.toml()
         module, arguments = _toml_format(file, document), (*arguments, document)
     else:

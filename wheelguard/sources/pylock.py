@@ -33,7 +33,7 @@ def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
     for package, line in zip(document.packages, lines, strict=True):
         with pins.blaming(file, line):
             identities = tuple(
-                {key: str(value) for key, value in each.items()}
+                {key: str(value) for key, value in each.items() if value}
                 for each in package.attestation_identities or ()
             )
             pin = _pin(file, package, line)

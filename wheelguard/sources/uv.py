@@ -49,12 +49,19 @@ class _Package(_Table):
     source: dict[str, str]
     version: str | None = None
     resolution_markers: list[str] = []
-    dependencies: list[_Edge] = []
-    optional_dependencies: dict[str, list[_Edge]] = {}
-    dev_dependencies: dict[str, list[_Edge]] = {}
+    dependencies: list[_Edge | str] = []
+    optional_dependencies: dict[str, list[_Edge | str]] = {}
+    dev_dependencies: dict[str, list[_Edge | str]] = {}
+    # One release of uv wrote the groups under this name, and the later ones still read it.
+    dependency_groups: dict[str, list[_Edge | str]] = {}
+    default_groups: list[str] | str | None = None
     sdist: _File | None = None
     wheels: list[_File] = []
     metadata: _Declared | None = None
+
+    @property
+    def groups(self) -> dict[str, list[_Edge | str]]:
+        return self.dev_dependencies | self.dependency_groups
 
 
 class _Manifest(_Table):
@@ -92,6 +99,7 @@ class _Workspace:
     def __init__(self, file: LockFile, scope: Scope, document: _Document) -> None:
         self.file, self.scope, self.document = file, scope, document
         self.manifest = document.manifest or _Manifest()
+        self.project = Pyproject(file)
         self.names = {canonicalize_name(package.name) for package in document.package}
         self.packages: dict[Node, _Package] = {}
         lines = file.entry_lines("package", len(document.package))
@@ -102,7 +110,8 @@ class _Workspace:
 
     def _is_member(self, package: _Package) -> bool:
         folders = [package.source[key] for key in _FOLDER_SOURCES if key in package.source]
-        return bool(folders) and (package.name in self.manifest.members or folders[0] in (".", ""))
+        members = (*self.manifest.members, canonicalize_name(str(self.project.get("project", "name"))))
+        return bool(folders) and (package.name in members or folders[0] in (".", ""))
 
     def _node(self, package: _Package, line: int | None) -> Node:
         pin = _pin(self.file, package, line)
@@ -113,7 +122,9 @@ class _Workspace:
         }
         return Node(replace(pin, marker=fork if isinstance(fork, str) else None), needs)
 
-    def _need(self, edge: _Edge) -> Need:
+    def _need(self, written: _Edge | str) -> Need:
+        edge = _Edge(written) if isinstance(written, str) else written
+
         def fits(node: Node) -> bool:
             package = self.packages[node]
             if edge.source is None and edge.version is None:
@@ -128,12 +139,12 @@ class _Workspace:
         offered_groups, offered_extras = set(self.manifest.dependency_groups), set[str]()
         for package in self.members.values():
             declared = package.metadata or _Declared()
-            offered_groups.update(package.dev_dependencies, declared.requires_dev)
+            offered_groups.update(package.groups, declared.requires_dev)
             offered_extras.update(package.optional_dependencies, declared.provides_extras)
         groups = self.scope.groups(offered_groups, self._default_groups(offered_groups))
         extras = self.scope.extras(offered_extras)
         for node, package in self.members.items():
-            chosen = [edge for group in groups for edge in package.dev_dependencies.get(group, ())]
+            chosen = [edge for group in groups for edge in package.groups.get(group, ())]
             node.needs[""] += map(self._need, chosen)
         roots = [
             Need(
@@ -156,10 +167,13 @@ class _Workspace:
         return sorter.lock(self.file, "uv.lock", offered_groups, offered_extras)
 
     def _default_groups(self, offered: Iterable[str]) -> Iterable[str]:
-        written = Pyproject(self.file).get("tool", "uv", "default-groups")
-        if written == "all":
+        """pyproject.toml names them, and so do newer locks. Where they differ, both count."""
+        written = [self.project.get("tool", "uv", "default-groups")]
+        written += [package.default_groups for package in self.members.values()]
+        if "all" in written:
             return offered
-        return map(str, written) if isinstance(written, list) else ["dev"]
+        lists = [each for each in written if isinstance(each, list)]
+        return [str(name) for each in lists for name in each] if lists else ["dev"]
 
     def _walk(self, roots: list[Need], groups: frozenset[str], scope: Scope) -> graph.Reached:
         """Edges both test and switch on conflicting extras, so walk until those settle."""

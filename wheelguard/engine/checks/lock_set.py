@@ -21,6 +21,7 @@ from wheelguard.sources.scope import OWN_PROJECT
 class LockedSet:
     def __init__(self, examinations: Sequence[Examination], plan: Plan, lock: Lock, context: Context) -> None:
         self.plan, self.lock, self.policy = plan, lock, context.policy
+        self.locked = locks.by_name(lock.pins)
         by_pin = defaultdict(list)
         for examination in examinations:
             by_pin[examination.name, examination.location].append(examination)
@@ -44,8 +45,7 @@ class LockedSet:
 
     def _reason(self, pin: Pin, reason: str) -> str:
         """Names the version where another one of the package was checked."""
-        forked = pin.version and any(other.name == pin.name for other in self.lock.pins)
-        return f"version {pin.version}: {reason}" if forked else reason
+        return f"version {pin.version}: {reason}" if pin.version and pin.name in self.locked else reason
 
     def _pin_findings(self, pin: Pin, examination: Examination) -> Iterator[Finding]:
         policy = self.policy.for_package(pin.name)
@@ -58,19 +58,18 @@ class LockedSet:
             yield rules.unhashed(pin, promised)
 
     def _check_requirements(self) -> None:
-        locked = locks.by_name(self.lock.pins)
         own = {each.pin.name for each in self.lock.left_out if each.reason == OWN_PROJECT}
         examined = {id(pin): examinations for pin, examinations in self.examined}
         reported = set()
         for pin, requirement, certain in self.in_force:
             if not certain or requirement.name in own or (id(pin), requirement.name) in reported:
                 continue
-            if finding := _unmet(pin, requirement, locked.get(requirement.name, [])):
+            if finding := _unmet(pin, requirement, self.locked.get(requirement.name, [])):
                 reported.add((id(pin), requirement.name))
                 examined[id(pin)][0].findings.append(finding)
 
     def _check_upgrade(self, old_lock: Lock) -> None:
-        old_pins, names = locks.by_name(old_lock.pins), {pin.name for pin in self.lock.pins}
+        old_pins = locks.by_name(old_lock.pins)
         parents = requirers(self.lock.pins, self.in_force)
         for pin, examinations in self.examined:
             old = locks.closest(pin, old_pins.get(pin.name, []))
@@ -81,9 +80,9 @@ class LockedSet:
                     policy = self.policy.for_package(pin.name)
                     findings.append(lock_upgrade.package_added(pin, parents[pin.name], policy))
                 else:
-                    findings.extend(lock_upgrade.pin_changes(old, old_lock, pin, self.lock, seen))
+                    findings += list(lock_upgrade.pin_changes(old, old_lock, pin, self.lock, seen))
         former_parents = self._former_parents(old_lock)
-        for name in sorted(old_pins.keys() - names):
+        for name in sorted(old_pins.keys() - self.locked.keys()):
             parents[name] = former_parents[name]
             self.plan.findings.append(
                 lock_upgrade.package_removed(old_pins[name][0], parents[name], self.lock)

@@ -17,9 +17,16 @@ _MENDED_BY_INSTALL = {"installed-modified", "installed-missing", "installed-vers
 
 
 def with_next_command(report: Report, request: Request) -> Report:
-    if report.verdict == "pass":
+    return with_retry(report, request, "verify", [])
+
+
+def with_retry(report: Report, request: Request, command: str, own: list[str]) -> Report:
+    """Where trying again is all that can be done, it is `command` with its `own` options that is tried."""
+    if report.verdict == "pass" or report.next_command:
         return report
-    return replace(report, next_command=shell_line(["wheelguard", *_next_step(report, request)]))
+    online = replace(request, index=replace(request.index, offline=False))
+    words = _remedy(report, request) or [command, *arguments(online), *own]
+    return replace(report, next_command=shell_line(["wheelguard", *words]))
 
 
 def shell_line(words: list[str]) -> str:
@@ -30,7 +37,7 @@ def shell_line(words: list[str]) -> str:
     return shlex.join(words)
 
 
-def _next_step(report: Report, request: Request) -> list[str]:
+def _remedy(report: Report, request: Request) -> list[str] | None:
     findings = [*report.findings, *(each for result in report.results for each in result.findings)]
     errors = list(dict.fromkeys(finding.rule for finding in findings if finding.blocks))
     if request.env and errors:
@@ -49,7 +56,7 @@ def _next_step(report: Report, request: Request) -> list[str]:
     if grave:
         return ["explain", grave[0]]
     if refusals or not errors:
-        return ["verify", *arguments(replace(request, index=replace(request.index, offline=False)))]
+        return None
     words = ["approve", *arguments(replace(request, targets=_pinned_targets(report, request)))]
     if any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
         words.append("--failing")
@@ -77,6 +84,8 @@ def arguments(request: Request) -> list[str]:
             words.append(option)
         elif isinstance(value, tuple):
             words.extend(word for each in value for word in (option, _without_credentials(each)))
+        elif option == "--proxy" and isinstance(value, str) and "://" not in value:
+            words.extend((option, value.rpartition("@")[2]))
         elif value is not None and value is not False:
             words.extend((option, _without_credentials(str(value))))
     return words

@@ -10,6 +10,7 @@ from wheelguard.errors import UsageError
 from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Finding
 from wheelguard.support.decoding import decode_user_text
+from wheelguard.support.names import normalise
 
 APPROVALS_FILE = "wheelguard-approved.toml"
 FORMAT_VERSION = 1
@@ -114,5 +115,5 @@ def _read_entry(entry: object, where: str) -> Approval:
     sha256 = approval.sha256.strip().lower().removeprefix("sha256:")
     if not re.fullmatch(r"[0-9a-f]{64}", sha256):
         raise UsageError(f"{where}: `sha256` is not 64 hexadecimal digits.", _MEND)
-    package = re.sub(r"[-_.]+", "-", approval.package.strip()).lower()
+    package = normalise(approval.package)
     return msgspec.structs.replace(approval, package=package, version=approval.version.strip(), sha256=sha256)

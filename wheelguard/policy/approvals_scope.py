@@ -23,12 +23,8 @@ def refusals_of(result: Result) -> Iterator[Refusal]:
             yield Refusal(
                 result.name, f"{rule}: it has no bytes to approve, so only the policy can allow it", rule
             )
-    for name, check in result.checks.items():
-        if check.status == "failed":
-            yield Refusal(result.name, f"the {name} check could not finish: {check.detail}")
-            return
-    if result.verdict == "incomplete":
-        yield Refusal(result.name, "a check that the policy requires was skipped")
+    for name in result.unfinished[:1]:
+        yield Refusal(result.name, f"the {name} check was not done: {result.checks[name].detail}")
 
 
 def refusals_of_run(report: Report) -> Iterator[Refusal]:

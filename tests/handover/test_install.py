@@ -1,0 +1,174 @@
+"""`wheelguard install`, with real pip and real uv."""
+
+import io
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from tests.kit.run import wheelguard
+from tests.kit.venvs import INSTALLERS, make_venv, snapshot, write_lock
+from tests.kit.wheels import build_wheel
+
+LOCK = ("-r", "lock.txt", "--no-index", "--find-links", "wheels")
+GOOD = {"demo/__init__.py": "good = True\n"}
+BACKEND = """
+import glob, shutil
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    (name,) = glob.glob("*.whl")
+    shutil.copy(name, folder)
+    return name
+"""
+each_installer = pytest.mark.parametrize("installer", INSTALLERS)
+
+
+@pytest.fixture
+def venv(monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(find_uv_bin()), os.environ["PATH"]]))
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    write_lock("lock.txt", build_wheel("wheels", files=GOOD, requires=["absent; extra == 'x'"]))
+    return make_venv(Path("a venv").resolve())
+
+
+def install(venv, installer, *words, **options):
+    return wheelguard(
+        "install", *(words or LOCK), "--python", venv.python, "--installer", installer, **options
+    )
+
+
+def build_sdist():
+    """`plain` 1.0, whose build needs the package `backend` and copies out a wheel made here."""
+    wheel = build_wheel("inner", "plain")
+    files = {
+        "pyproject.toml": b'[build-system]\nrequires = ["backend"]\nbuild-backend = "backend"\n',
+        "PKG-INFO": b"Metadata-Version: 2.1\nName: plain\nVersion: 1.0\n",
+        wheel.name: wheel.read_bytes(),
+    }
+    with tarfile.open("wheels/plain-1.0.tar.gz", "w:gz") as archive:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(f"plain-1.0/{name}")
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return Path("wheels/plain-1.0.tar.gz"), build_wheel("wheels", "backend", files={"backend.py": BACKEND})
+
+
+@each_installer
+def test_a_pass_installs_and_the_environment_then_verifies(venv, installer, tmp_path):
+    run = install(venv, installer, *LOCK, "--format", "json", env={"TMPDIR": tmp_path})
+    assert (run.exit_code, run.json["verdict"]) == (0, "pass")
+    assert (venv.site / "demo/__init__.py").read_text() == "good = True\n"
+    assert (venv.site / "demo-1.0.dist-info/INSTALLER").read_text().strip() == installer
+    assert not (venv.site / "demo-1.0.dist-info/direct_url.json").exists()
+    assert not list(tmp_path.iterdir())
+    assert wheelguard("verify", "--env", venv.root, *LOCK).exit_code == 0
+
+
+@each_installer
+def test_other_bytes_of_the_same_version_are_replaced(venv, installer):
+    venv.install(
+        installer, build_wheel("rogue", files={"demo/__init__.py": "good = False\n", "demo/extra.py": ""})
+    )
+    assert install(venv, installer).exit_code == 0
+    assert (venv.site / "demo/__init__.py").read_text() == "good = True\n"
+    assert not (venv.site / "demo/extra.py").exists()
+
+
+@each_installer
+def test_no_setting_redirects_the_installer(venv, installer):
+    rogue = build_wheel(
+        "rogue", files={"demo/__init__.py": "good = False\n"}, tag="py311.py312.py313-none-any"
+    ).parent
+    rogue, elsewhere = rogue.resolve(), Path("elsewhere").resolve()
+    Path("pin.txt").write_text("demo==9\n")
+    pin = Path("pin.txt").resolve()
+    (venv.root / "pip.conf").write_text(f"[global]\nfind-links = {rogue}\ntarget = {elsewhere}\n")
+    Path("uv.toml").write_text(f'[pip]\nfind-links = ["{rogue}"]\ntarget = "{elsewhere}"\n')
+    Path("pip.py").write_text("")
+    settings = {"PIP_TARGET": elsewhere, "PIP_DRY_RUN": 1, "PIP_CONSTRAINT": pin, "PIP_FIND_LINKS": rogue}
+    settings |= {"UV_OVERRIDE": pin, "UV_FIND_LINKS": rogue, "UV_CONFIG_FILE": Path("uv.toml").resolve()}
+    assert install(venv, installer, "wheels", env=settings).exit_code == 0
+    assert (venv.site / "demo/__init__.py").read_text() == "good = True\n"
+    assert not elsewhere.exists()
+
+
+@each_installer
+def test_dependencies_are_not_resolved(venv, installer):
+    build_wheel("wheels", "needed")
+    assert install(venv, installer, build_wheel("wheels", "needy", requires=["needed"])).exit_code == 0
+    assert [path.name for path in venv.site.glob("*.dist-info")] == ["needy-1.0.dist-info"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "exit_code"), [(lambda path: path.write_bytes(b"other"), 1), (Path.unlink, 3)]
+)
+def test_any_other_verdict_leaves_the_environment_untouched(venv, spoil, exit_code):
+    bad = build_wheel("wheels", "other")
+    write_lock("lock.txt", "wheels/demo-1.0-py3-none-any.whl", bad)
+    spoil(bad)
+    before = snapshot(venv.root)
+    run = install(venv, "auto")
+    assert (run.exit_code, "Nothing was installed" in run.output, snapshot(venv.root)) == (
+        exit_code,
+        True,
+        before,
+    )
+
+
+@each_installer
+def test_an_installer_that_fails_is_no_pass(venv, installer):
+    foreign = build_wheel("foreign", tag="cp39-cp39-win32")
+    run = install(venv, installer, foreign, "--format", "json")
+    assert (run.exit_code, run.json["verdict"]) == (3, "incomplete")
+    assert f"{installer} failed" in run.json["problems"][0]
+    assert "demo" in run.stderr
+
+
+@each_installer
+def test_a_named_sdist_is_built_with_verified_wheels_alone(venv, installer):
+    sdist, backend = build_sdist()
+    Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nsdists = ["plain"]\n')
+    write_lock("lock.txt", sdist)
+    unlocked = install(venv, installer, env={"PIP_FIND_LINKS": Path("wheels").resolve()})
+    assert (unlocked.exit_code, "build requirements" in unlocked.output) == (3, True)
+    write_lock("lock.txt", sdist, backend)
+    assert install(venv, installer).exit_code == 0
+    assert (venv.site / "plain/__init__.py").exists()
+    assert wheelguard("verify", "--env", venv.root, *LOCK).exit_code == 0
+    write_lock("lock.txt", sdist)
+    assert install(venv, installer, *LOCK, "--no-build-isolation").exit_code == 0
+
+
+def test_an_sdist_that_the_policy_does_not_name_is_never_built(venv):
+    write_lock("lock.txt", *build_sdist())
+    before = snapshot(venv.root)
+    assert install(venv, "auto").exit_code == 1
+    wheelguard("approve", *LOCK, "--reason", "Read it")
+    assert install(venv, "auto").exit_code in (1, 3)
+    assert snapshot(venv.root) == before
+
+
+def test_an_allowed_repository_is_not_left_out_in_silence(venv):
+    Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nurls = ["far"]\n')
+    with open("lock.txt", "a") as lock:
+        lock.write(f"far @ git+https://git.invalid/far@{'a' * 40}\n")
+    run = install(venv, "auto")
+    assert (run.exit_code, "no verified file" in run.output, list(venv.site.iterdir())) == (3, True, [])
+
+
+def test_the_active_environment_and_its_own_pip_are_the_default(venv):
+    assert wheelguard("install", *LOCK).exit_code == 2
+    seeded = make_venv(Path("seeded").resolve(), with_pip=True)
+    assert wheelguard("install", *LOCK, env={"VIRTUAL_ENV": seeded.root}).exit_code == 0
+    assert (seeded.site / "demo-1.0.dist-info/INSTALLER").read_text() == "pip\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [((*LOCK, "--all-platforms"), "platform"), (("wheels", "more"), "More than one file of demo")],
+)
+def test_wrong_usage(venv, words, cause):
+    build_wheel("more", version="2.0")
+    run = install(venv, "auto", *words)
+    assert (run.exit_code, cause in run.stderr) == (2, True)

@@ -1,0 +1,125 @@
+"""Records a review."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, date, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.api.verify import verify
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.index.cache import Cache
+from wheelguard.model.approval import Approval, Refusal
+from wheelguard.model.progress import Progress
+from wheelguard.model.report import Report, Result
+from wheelguard.model.request import Request
+from wheelguard.policy.approvals import APPROVALS_FILE, accepted_form
+from wheelguard.policy.approvals_editing import add_approvals, read_approvals
+from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
+from wheelguard.provenance.publishers import publishers_of
+from wheelguard.support.credentials import redact
+from wheelguard.support.inert import encodable
+from wheelguard.support.names import normalise
+from wheelguard.support.wording import nearest
+
+
+class ApprovalOutcome(Struct, frozen=True, kw_only=True):
+    """What `approve` did. With any refusal, it recorded nothing."""
+
+    # The verdict before the approval.
+    report: Report
+    path: str
+    added: tuple[Approval, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        if not self.refusals:
+            return 0
+        return 1 if any(refusal.rule for refusal in self.refusals) else 3
+
+
+def approve(
+    request: Request,
+    reason: str,
+    *,
+    packages: Collection[str] = (),
+    failing: bool = False,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> ApprovalOutcome:
+    """Verifies, then records each wheel that differs from its baseline, with the errors against it.
+
+    `packages` narrows that to some names, and `failing` to the wheels that do not pass.
+    """
+    path = request.approvals or APPROVALS_FILE
+    _check_usable(request, reason, path)
+    if not os.path.lexists(path) and request.policy_ref is None:
+        # The file is yet to be made, and no other may stand in for it.
+        request = replace(request, approvals=os.devnull)
+    now = now or datetime.now(UTC)
+    report = verify(request, progress=progress, now=now)
+    chosen = _choose(report, {normalise(name) for name in packages}, failing)
+    refusals = [refusal for result in chosen for refusal in refusals_of(result)]
+    refusals += [refusal for refusal in refusals_of_run(report) if not (packages and refusal.rule)]
+    if refusals:
+        return ApprovalOutcome(report=report, path=path, refusals=tuple(refusals))
+    entries = list(_entries(chosen, redact(encodable(reason.strip())), now.date()))
+    added = add_approvals(path, entries)
+    _keep_as_baselines(report, {entry.sha256 for entry in entries}, request.index.cache_dir)
+    return ApprovalOutcome(report=report, path=path, added=added)
+
+
+def _keep_as_baselines(report: Report, approved: set[str], cache_dir: str | None) -> None:
+    """A later run compares with the last approved release, and no index need have a local wheel."""
+    for result, attachment in zip(report.results, report.attachments, strict=True):
+        file = attachment.file
+        if file and file.beside and result.sha256 and result.sha256 in approved:
+            # The approval stands without it, and a run that misses the wheel says so.
+            with contextlib.suppress(OSError, IncompleteError):
+                Cache(cache_dir).keep(result.name, file.filename, file.path, result.sha256)
+
+
+def _check_usable(request: Request, reason: str, path: str) -> None:
+    """Refuses at once what would otherwise be refused after the whole verification."""
+    if request.env:
+        raise UsageError("An approval covers a wheel, not an environment.", "Name the wheels or the lock.")
+    if not reason.strip():
+        raise UsageError("The reason is empty.", "Say what you reviewed: --reason TEXT.")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise UsageError(f"The folder of the approvals file {path} does not exist.", "Check the path.")
+    read_approvals(path)
+
+
+def _choose(report: Report, names: set[str], failing: bool) -> list[Result]:
+    present = {result.name for result in report.results}
+    if absent := sorted(names - present):
+        hint = f"Did you mean {nearest(absent[0], present)}?" if present else ""
+        raise UsageError(f"--package {absent[0]} is not among the wheels that were checked.", hint)
+    if names:
+        chosen = [result for result in report.results if result.name in names]
+    else:
+        # Bytes that were approved before may have gained a signer since.
+        chosen = [each for each in report.results if not is_unchanged(each) or "approval" in each.trust]
+    return [result for result in chosen if result.verdict != "pass" or not failing]
+
+
+def _entries(results: Sequence[Result], reason: str, today: date) -> Iterator[Approval]:
+    for result in results:
+        if result.sha256 and result.filename:
+            baseline = result.baseline
+            yield Approval(
+                package=encodable(result.name),
+                version=encodable(result.version or "unknown"),
+                filename=encodable(result.filename),
+                sha256=result.sha256,
+                baseline=encodable(baseline.version)
+                if baseline and baseline.sha256 != result.sha256
+                else None,
+                reason=reason,
+                date=today,
+                findings=frozenset(accepted_form(finding) for finding in result.findings if finding.blocks),
+                publishers=publishers_of(result.signers),
+            )

@@ -1,0 +1,38 @@
+"""Makes a wheelhouse of verified wheels, or nothing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from wheelguard.api.verify import verify
+from wheelguard.handover.outcome import hand_over, refuse_env
+from wheelguard.handover.staging import Verified
+from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
+from wheelguard.model.progress import Progress
+from wheelguard.model.report import Report
+from wheelguard.model.request import Request
+from wheelguard.provenance.beside import evidence_files
+
+
+def fetch(
+    request: Request,
+    dest: str,
+    *,
+    others: Others = "refuse",
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> Report:
+    """Verifies, then copies exactly those bytes and their signed evidence into the folder `dest`.
+
+    The folder changes only if the returned report passes. `others` says what becomes of the wheels and sdists
+    in it that this run did not verify.
+    """
+    refuse_env(request, "fetch")
+    check_destination(dest)
+
+    def deliver(files: Sequence[Verified]) -> None:
+        evidence = {
+            name: data for each in files for name, data in evidence_files(each.file, each.sha256).items()
+        }
+        fill_wheelhouse(dest, files, evidence, others)
+
+    return hand_over(verify(request, progress=progress, now=now), deliver)

@@ -1,0 +1,74 @@
+"""Verifies, then installs exactly those bytes."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from wheelguard.api.verify import verify
+from wheelguard.engine.context import load_context
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.handover.installers import Choice, choose_installer, install_files
+from wheelguard.handover.outcome import hand_over, refuse_env
+from wheelguard.handover.staging import Verified
+from wheelguard.index.interpreter import find_interpreter
+from wheelguard.model.progress import Progress
+from wheelguard.model.report import Report
+from wheelguard.model.request import Request, TargetOptions
+from wheelguard.policy.names import matches
+
+
+def install(
+    request: Request,
+    *,
+    installer: Choice = "auto",
+    build_isolation: bool = True,
+    log: Callable[[str], None] = lambda line: None,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> Report:
+    """Installs into the environment of `request.target.python`, or else the active virtual environment.
+
+    The installer runs only on a pass. If it fails, the returned report is incomplete. `log` gets its output.
+    """
+    refuse_env(request, "install")
+    python = _interpreter(request.target)
+    request = replace(request, target=replace(request.target, python=python))
+
+    def deliver(files: Sequence[Verified]) -> None:
+        _refuse_unnamed_sdists(files, request)
+        if files:
+            # Only now: looking for pip starts the interpreter, which runs its hooks and writes bytecode.
+            chosen = choose_installer(python, installer)
+            install_files(chosen, files, build_isolation=build_isolation, log=log)
+
+    return hand_over(verify(request, progress=progress, now=now), deliver)
+
+
+def _interpreter(target: TargetOptions) -> str:
+    if target.all_platforms or target.platforms or target.python_version:
+        raise UsageError(
+            "`install` takes the platform and the Python version from the interpreter.",
+            "Leave out --platform, --python-version and --all-platforms, or use `wheelguard fetch`.",
+        )
+    python = target.python or os.environ.get("VIRTUAL_ENV")
+    if not python:
+        raise UsageError(
+            "There is no environment to install into.", "Name one with --python, or activate one."
+        )
+    return find_interpreter(python)
+
+
+def _refuse_unnamed_sdists(files: Sequence[Verified], request: Request) -> None:
+    """An approval or a waiver lets an sdist pass. Running its build takes the policy's own word."""
+    sdists = [each for each in files if not each.is_wheel]
+    if not sdists:
+        return
+    policy = load_context(request).policy
+    for each in sdists:
+        if not matches(each.name, policy.for_package(each.name).dependencies.sdists):
+            raise IncompleteError(
+                f"{each.file.filename} would have to be built, and the policy does not name it.",
+                f'Nothing was changed. To run its build, add "{each.name}" to `sdists` under [dependencies].',
+            )

@@ -1,0 +1,122 @@
+"""The installed check. Workers say what each locked wheel holds; the environment is then read as a whole."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+
+from wheelguard.engine.case import Case
+from wheelguard.engine.environment import is_pinned
+from wheelguard.engine.executor import available_cores
+from wheelguard.engine.planned import Context, Plan
+from wheelguard.engine.pool import process_pool
+from wheelguard.errors import IncompleteError
+from wheelguard.installed.bytecode import Judgement
+from wheelguard.installed.contents import contents_of
+from wheelguard.installed.distributions import list_distributions
+from wheelguard.installed.layout import find_layout
+from wheelguard.installed.survey import Account, Judge, survey
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Check, Finding
+from wheelguard.model.installed import Claim, Installed
+from wheelguard.model.lock import Lock
+from wheelguard.model.report import NotChecked
+from wheelguard.rules import installed as rules
+from wheelguard.rules.rule import findings_for
+from wheelguard.support.wording import counted
+
+
+def run(case: Case) -> Check:
+    if case.job.installed:
+        contents = contents_of(case.wheel) if case.wheel.facts.readable else None
+        case.examination.deferred["installed"] = Claim(case.job.installed, contents)
+    # `across` has the last word. If it never comes to that, the check must not count as done.
+    return Check("failed", "the environment was not read")
+
+
+def across(examinations: Sequence[Examination], plan: Plan, context: Context) -> None:
+    layout = find_layout(context.request.env or "")
+    claimed = [
+        (each, claim) for each in examinations if isinstance(claim := each.deferred.get("installed"), Claim)
+    ]
+    claims = {claim.installed.info: claim for _, claim in claimed}
+    for installed in list_distributions(layout):
+        if installed.info not in claims:
+            claims[installed.info] = Claim(installed)
+            plan.problems.append(
+                f"The installed {installed.name} could not be compared with its locked wheel."
+            )
+
+    def judges_bytecode(name: str) -> bool:
+        return context.policy.for_package(name).rules.get(rules.BYTECODE.name) != "off"
+
+    cores = context.request.jobs or available_cores()
+    found = survey(
+        layout,
+        list(claims.values()),
+        context.policy.base.limits,
+        threads=cores,
+        spread=functools.partial(_spread, cores),
+        caches_of=judges_bytecode,
+    )
+    for examination, claim in claimed:
+        account = found.accounts[claim.installed.info]
+        examination.findings += findings_for(account.faults, rules.RULES, claim.installed.name)
+        examination.findings += _lock_and_hook_findings(claim.installed, account, plan.lock)
+        examination.checks["installed"] = _status(claim, account, judges_bytecode(claim.installed.name))
+        if claim.wheel is None:
+            # The lock's hash is an sdist's, or nothing's: it says nothing about these files.
+            examination.trust.clear()
+    plan.findings += findings_for(found.unowned.faults, rules.RULES, layout.root)
+    plan.problems += found.unowned.problems
+    plan.not_checked += _bytecode_left([*found.accounts.values(), found.unowned])
+    if plan.lock:
+        names = {claim.installed.name for claim in claims.values()}
+        plan.findings += (
+            rules.absent(pin) for pin in plan.lock.pins if pin.name not in names and pin.source != "project"
+        )
+
+
+def _spread(cores: int, judge: Judge, tasks: Sequence[Sequence[str]]) -> list[list[Judgement]]:
+    """Compiling holds the interpreter's lock, so it takes processes to use every core."""
+    if min(cores, len(tasks)) < 2:
+        return list(map(judge, tasks))
+    try:
+        with process_pool(min(cores, len(tasks))) as pool:
+            return list(pool.map(judge, tasks))
+    except BrokenExecutor:
+        raise IncompleteError("A worker process was killed.", "Run again, with a lower --jobs.") from None
+
+
+def _lock_and_hook_findings(installed: Installed, account: Account, lock: Lock | None) -> Iterator[Finding]:
+    vouched = True
+    if lock:
+        pin = next((each for each in lock.pins if each.name == installed.name), None)
+        own = any(each.pin.name == installed.name and each.pin.source == "project" for each in lock.left_out)
+        vouched = pin is not None or own
+        if pin and not is_pinned(installed, pin):
+            yield rules.other_version(installed, pin)
+        elif not vouched:
+            yield rules.unlocked(installed)
+    yield from (rules.hook_finding(hook, vouched) for hook in account.hooks)
+
+
+def _status(claim: Claim, account: Account, judges_bytecode: bool) -> Check:
+    if account.problems:
+        more = len(account.problems) - 1
+        return Check("failed", account.problems[0] + (f" (and {more:,} more)" if more else ""))
+    authority = "the locked wheel and RECORD" if claim.wheel else "RECORD alone"
+    parts = [f"{counted(account.files_checked, 'file')} held against {authority}"]
+    if compiled := account.caches.get("equal"):
+        parts.append(f"{counted(compiled, 'bytecode file')} compiled again")
+    if not judges_bytecode:
+        parts.append("bytecode not checked, as the policy says")
+    return Check("ran", "; ".join(parts))
+
+
+def _bytecode_left(accounts: Sequence[Account]) -> Iterator[NotChecked]:
+    if partly := sum(each.caches.get("plausible", 0) for each in accounts):
+        reason = "checked only by the names in them, since wheelguard runs on another Python version"
+        yield NotChecked("__pycache__", f"{counted(partly, 'bytecode file')} {reason}")
+    if unjudged := sum(each.caches.get("unjudged", 0) for each in accounts):
+        reason = "of a test runner, of Python before 3.11, or of a source past the size limit"
+        yield NotChecked("__pycache__", f"{counted(unjudged, 'bytecode file')} {reason}")

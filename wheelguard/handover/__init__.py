@@ -1,0 +1,1 @@
+"""Hands verified bytes on: to a wheelhouse, or to pip or uv."""

@@ -1,0 +1,157 @@
+"""Runs pip or uv so that it can install the staged files and nothing else."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.handover.staging import Verified, stage
+
+Choice = Literal["auto", "pip", "uv"]
+
+_PROBE_SECONDS = 60
+_STOP_SECONDS = 5
+# These say how files are laid down, never which. Every other setting of pip, uv or Python is dropped.
+_KEPT_SETTINGS = frozenset(
+    {"UV_LINK_MODE", "UV_COMPILE_BYTECODE", "UV_BREAK_SYSTEM_PACKAGES", "PIP_BREAK_SYSTEM_PACKAGES"}
+)
+_DROPPED_PREFIXES = ("PIP_", "UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX")
+_NOTHING_ELSE = ("--no-index", "--no-deps", "--require-hashes", "--only-binary", ":all:")
+
+
+class Installer(Struct, frozen=True):
+    name: Literal["pip", "uv"]
+    # All that comes before the options which both share.
+    command: tuple[str, ...]
+
+
+def choose_installer(python: str, choice: Choice) -> Installer:
+    """Left to itself: the environment's own pip, else uv, else the pip beside wheelguard."""
+    for name, find in (("pip", _own_pip), ("uv", _uv), ("pip", _outside_pip)):
+        if choice in ("auto", name) and (installer := find(python)):
+            return installer
+    wanted = "Neither pip nor uv" if choice == "auto" else f"No {choice}"
+    raise UsageError(f"{wanted} was found for {python}.", "Install it, or put uv on PATH.")
+
+
+def _pip(*start: str) -> Installer:
+    # pip would otherwise leave a package alone whose version is right, whatever its bytes.
+    options = ("--force-reinstall", "--no-cache-dir", "--no-input", "--disable-pip-version-check")
+    return Installer("pip", (*start, "install", *options))
+
+
+def _own_pip(python: str) -> Installer | None:
+    probe = [python, "-I", "-c", "import pip"]
+    try:
+        found = subprocess.run(probe, capture_output=True, env=_environment(), timeout=_PROBE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise IncompleteError(f"{python} did not answer in {_PROBE_SECONDS} seconds.", "Check it.") from None
+    return _pip(python, "-I", "-m", "pip") if found.returncode == 0 else None
+
+
+def _outside_pip(python: str) -> Installer | None:
+    return (
+        _pip(sys.executable, "-I", "-m", "pip", "--python", python)
+        if importlib.util.find_spec("pip")
+        else None
+    )
+
+
+def _uv(python: str) -> Installer | None:
+    uv = shutil.which("uv") or shutil.which("uv", path=os.path.dirname(sys.executable))
+    if uv is None:
+        return None
+    # uv's cache holds unpacked wheels that it never hashes again.
+    options = ("--reinstall", "--no-cache", "--no-config", "--offline", "--no-python-downloads")
+    return Installer("uv", (os.path.abspath(uv), "pip", "install", "--python", python, *options))
+
+
+def install_files(
+    installer: Installer, files: Sequence[Verified], *, build_isolation: bool, log: Callable[[str], None]
+) -> None:
+    """`log` gets each line that the installer prints."""
+    requirements = _requirements(files)
+    with tempfile.TemporaryDirectory(prefix="wheelguard-", ignore_cleanup_errors=True) as private:
+        wheels, listing = Path(private, "wheels"), Path(private, "requirements.txt")
+        wheels.mkdir()
+        stage(files, str(wheels))
+        listing.write_text(requirements, encoding="ascii")
+        command = [*installer.command, *_NOTHING_ELSE, "--find-links", wheels.as_uri(), "-r", listing.name]
+        sdists = [each.name for each in files if not each.is_wheel]
+        command += [word for name in sdists for word in ("--no-binary", name)]
+        if not build_isolation:
+            command.append("--no-build-isolation")
+        status = _run(command, private, log)
+    if status != 0:
+        advice = "Its output says why. If it had begun to install, the environment may be partly changed."
+        if sdists and build_isolation:
+            advice += (
+                " An sdist is built with verified wheels alone: add its build requirements to the lock, or"
+                " use those of the environment with --no-build-isolation."
+            )
+        raise IncompleteError(f"{installer.name} failed with exit status {status}.", advice)
+
+
+def _requirements(files: Sequence[Verified]) -> str:
+    if twice := [name for name, count in Counter(each.name for each in files).items() if count > 1]:
+        raise UsageError(f"More than one file of {twice[0]} was named.", "Only one can be installed.")
+    lines = []
+    for each in files:
+        try:
+            pin = f"{canonicalize_name(each.name, validate=True)}=={Version(each.version)}"
+        except ValueError:
+            raise IncompleteError(
+                f"{each.file.filename} has no valid name and version.",
+                "Nothing was changed. Lock it by version.",
+            ) from None
+        lines.append(f"{pin} --hash=sha256:{each.sha256}\n")
+    return "".join(lines)
+
+
+def _environment() -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in _KEPT_SETTINGS or not name.upper().startswith(_DROPPED_PREFIXES)
+    }
+    # The null device switches off every configuration file, also for the pip that pip starts for a build.
+    return kept | {"PIP_CONFIG_FILE": os.devnull, "PIP_ROOT_USER_ACTION": "ignore", "NO_COLOR": "1"}
+
+
+def _run(command: Sequence[str], private: str, log: Callable[[str], None]) -> int:
+    # Its temporary files then go with ours, even if it has to be killed.
+    environment = _environment() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), private)
+    with subprocess.Popen(
+        command,
+        cwd=private,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                log(line.decode("utf-8", "replace").rstrip())
+            return process.wait()
+        except BaseException:
+            _stop(process)
+            raise
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()

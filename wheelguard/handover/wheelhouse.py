@@ -1,0 +1,98 @@
+"""Fills a folder with verified files: all of them, or none."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+from wheelguard.errors import UsageError
+from wheelguard.handover.staging import Verified, stage
+from wheelguard.support.wording import counted, listed
+
+Others = Literal["refuse", "keep", "delete"]
+
+# What `--find-links` would offer an installer.
+_INSTALLABLE = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.xz", ".txz", ".tar.zst")
+
+
+def check_destination(dest: str) -> None:
+    existing = _nearest_existing(dest)
+    if not dest or not os.path.isdir(existing):
+        raise UsageError(
+            f"Cannot fetch into {dest!r}: it is not a folder.", "Give --dest a folder or a new name."
+        )
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise UsageError(f"Cannot fetch into {dest}: {existing} is not writable.", "Choose another --dest.")
+
+
+def fill_wheelhouse(
+    dest: str, files: Sequence[Verified], evidence: Mapping[str, bytes], others: Others
+) -> None:
+    """`others` says what becomes of wheels and sdists in `dest` that this run did not verify."""
+    dest = os.path.abspath(dest)
+    unwanted = _unwanted(dest, {each.file.filename for each in files}, others)
+    # On the destination's own file system, where a rename is atomic.
+    scratch = tempfile.mkdtemp(prefix=".wheelguard-", suffix=".tmp", dir=_nearest_existing(dest))
+    try:
+        new, old = os.path.join(scratch, "new"), os.path.join(scratch, "old")
+        os.mkdir(new)
+        stage(files, new)
+        for name, data in evidence.items():
+            with open(os.path.join(new, name), "wb") as file:
+                file.write(data)
+        if os.path.isdir(dest):
+            os.mkdir(old)
+            _swap_in(dest, new, old, unwanted)
+        else:
+            os.makedirs(os.path.dirname(dest), exist_ok=True)
+            os.rename(new, dest)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _nearest_existing(path: str) -> str:
+    path = os.path.abspath(path)
+    while not os.path.lexists(path) and os.path.dirname(path) != path:
+        path = os.path.dirname(path)
+    return path
+
+
+def _unwanted(dest: str, wanted: Collection[str], others: Others) -> list[str]:
+    if others == "keep" or not os.path.isdir(dest):
+        return []
+    with os.scandir(dest) as entries:
+        present = sorted(entry.name for entry in entries if not entry.is_dir())
+    unverified = [name for name in present if name.lower().endswith(_INSTALLABLE) and name not in wanted]
+    if unverified and others == "refuse":
+        raise UsageError(
+            f"{dest} holds {counted(len(unverified), 'file')} that an installer could pick and that this run "
+            f"did not verify: {listed(unverified, 3)}.",
+            "Nothing was changed. Add `--others delete` or `--others keep`, or choose an empty folder.",
+        )
+    gone = set(unverified)
+    return [name for name in present if name in gone or name.partition(".whl.")[0] + ".whl" in gone]
+
+
+def _swap_in(dest: str, new: str, old: str, unwanted: Sequence[str]) -> None:
+    """Moves the new files in and the displaced ones out, and moves all back if that cannot be finished."""
+    arriving = sorted(os.listdir(new))
+    for name in arriving:
+        if os.path.isdir(os.path.join(dest, name)):
+            raise UsageError(f"{os.path.join(dest, name)} is a folder.", "Move it away. Nothing was changed.")
+    leaving = [
+        name for name in dict.fromkeys((*unwanted, *arriving)) if os.path.lexists(os.path.join(dest, name))
+    ]
+    moves = [(os.path.join(dest, name), os.path.join(old, name)) for name in leaving]
+    moves += [(os.path.join(new, name), os.path.join(dest, name)) for name in arriving]
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            os.replace(source, target)
+    except BaseException:
+        for source, target in reversed(begun):
+            with contextlib.suppress(OSError):
+                os.replace(target, source)
+        raise

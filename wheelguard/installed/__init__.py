@@ -1,0 +1,1 @@
+"""Reads an environment from disk, without starting its interpreter."""

@@ -1,0 +1,45 @@
+"""What a wheel should leave on disk, worked out from the wheel alone."""
+
+import hashlib
+
+from wheelguard.model.installed import Shipped, WheelContents
+from wheelguard.model.wheel import Member
+from wheelguard.wheel import OpenWheel
+
+_COMMAND_GROUPS = ("console_scripts", "gui_scripts")
+
+
+def contents_of(wheel: OpenWheel) -> WheelContents:
+    facts = wheel.facts
+    record = f"{facts.dist_info}/RECORD"
+    return WheelContents(
+        # Installers write a RECORD of their own.
+        files=tuple(_shipped(member, wheel) for member in facts.members if member.path != record),
+        commands={each.name: each.value for each in facts.entry_points if each.group in _COMMAND_GROUPS},
+    )
+
+
+def _shipped(member: Member, wheel: OpenWheel) -> Shipped:
+    top, _, rest = member.path.partition("/")
+    if not top.endswith(".data"):
+        return Shipped("site", member.path, member.sha256)
+    scheme, _, path = rest.partition("/")
+    match scheme:
+        case "scripts":
+            return Shipped("scripts", path, member.sha256, _body_digest(member, wheel))
+        case "headers" | "data":
+            return Shipped("headers" if scheme == "headers" else "data", path, member.sha256)
+    return Shipped("site", path, member.sha256)
+
+
+def _body_digest(member: Member, wheel: OpenWheel) -> str | None:
+    digest, in_body = hashlib.sha256(), False
+    for number, chunk in enumerate(wheel.stream(member)):
+        if number == 0 and not chunk.startswith(b"#!python"):
+            return None
+        if in_body:
+            digest.update(chunk)
+        elif b"\n" in chunk:
+            digest.update(chunk.partition(b"\n")[2])
+            in_body = True
+    return digest.hexdigest()

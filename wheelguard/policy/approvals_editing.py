@@ -1,0 +1,173 @@
+"""Adds entries to the approvals file. What is there already keeps its spelling and its comments."""
+
+import codecs
+import contextlib
+import hashlib
+import os
+import re
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import msgspec
+from packaging.version import InvalidVersion, Version
+
+from wheelguard.errors import UsageError
+from wheelguard.model.approval import Approval
+from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
+from wheelguard.support.atomic import write_atomically
+from wheelguard.support.decoding import decode_user_text, detect_encoding, read_user_bytes
+from wheelguard.support.inert import visible
+
+_INTRODUCTION = (
+    "# Reviews recorded by `wheelguard approve`. Each covers one file's bytes and the findings it lists."
+)
+_ENTRY_HEADER = re.compile(r"""[ \t]*\[\[[ \t]*(["']?)approvals\1[ \t]*\]\]""")
+_ESCAPES = {'"': r"\"", "\\": r"\\", "\n": r"\n", "\t": r"\t"}
+
+
+def read_approvals(path: str) -> tuple[Approval, ...]:
+    return parse_approvals(_read(path), path)
+
+
+def add_approvals(path: str, approvals: Sequence[Approval]) -> tuple[Approval, ...]:
+    """Writes those that say something new, in sorted order, and returns them."""
+    with _one_writer_at_a_time(path):
+        data = _read(path)
+        known = parse_approvals(data, path)
+        added = tuple(_news(approvals, known))
+        if added:
+            text = _with_entries(decode_user_text(data, path), known, added, path)
+            write_atomically(path, _saved_like(text, data))
+        return added
+
+
+def _read(path: str) -> bytes:
+    return read_user_bytes(path, "approvals file") if os.path.exists(path) else b""
+
+
+def _news(approvals: Iterable[Approval], known: Iterable[Approval]) -> Iterator[Approval]:
+    """A second review of the same bytes is an entry of its own, so that each finding keeps its reason."""
+    recorded: dict[str, set[object]] = {}
+    for approval in known:
+        recorded.setdefault(approval.sha256, set()).update(approval.findings, approval.publishers)
+    for approval in approvals:
+        said = recorded.get(approval.sha256)
+        if said is None or not said.issuperset((*approval.findings, *approval.publishers)):
+            yield msgspec.structs.replace(approval, findings=approval.findings.difference(said or ()))
+            recorded.setdefault(approval.sha256, set()).update(approval.findings, approval.publishers)
+
+
+def _with_entries(text: str, known: Sequence[Approval], added: Sequence[Approval], path: str) -> str:
+    head, *blocks = _split_entries(text)
+    if not tomllib.loads(head):
+        head = f"{head.strip() or _INTRODUCTION}\nversion = {FORMAT_VERSION}"
+    entries = [*zip(known, blocks, strict=False), *((each, _entry_text(each)) for each in added)]
+    entries.sort(key=lambda entry: _order(entry[0]))
+    text = "\n\n".join(part.strip("\n") for part in (head, *(block for _, block in entries))) + "\n"
+    with contextlib.suppress(UsageError):
+        if Counter(parse_approvals(text.encode(), path)) == Counter((*known, *added)):
+            return text
+    raise UsageError(
+        f"Cannot add to {path} without rewriting it.",
+        "Write each entry as a table that starts with [[approvals]].",
+    )
+
+
+def _split_entries(text: str) -> list[str]:
+    """The file's head, then each entry with the comments directly above it."""
+    lines = text.split("\n")
+    starts = [0]
+    for number, line in enumerate(lines):
+        # A line inside a multi-line string can look like a header. What precedes it then does not parse.
+        if _ENTRY_HEADER.match(line) and _is_toml("\n".join(lines[starts[-1] : number])):
+            start = number
+            while lines[start - 1].lstrip().startswith("#") and _is_toml(
+                "\n".join(lines[starts[-1] : start - 1])
+            ):
+                start -= 1
+            starts.append(start)
+    return ["\n".join(lines[start:end]) for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)]
+
+
+def _is_toml(text: str) -> bool:
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return False
+    return True
+
+
+def _order(approval: Approval) -> tuple[str, Version, str, str]:
+    try:
+        version = Version(approval.version)
+    except InvalidVersion:
+        version = Version("0")
+    return approval.package, version, approval.filename, approval.sha256
+
+
+def _entry_text(approval: Approval) -> str:
+    lines = ["[[approvals]]"]
+    keys = ("package", "version", "filename", "sha256", "baseline", "reason")
+    lines += [f"{key} = {_quoted(value)}" for key in keys if (value := getattr(approval, key)) is not None]
+    lines.append(f"date = {approval.date.isoformat()}")
+    findings = sorted(approval.findings, key=lambda each: (each.rule, each.subject, each.line or 0))
+    lines += _list_lines("findings", msgspec.to_builtins(findings)) or ["findings = []"]
+    lines += _list_lines("publishers", msgspec.to_builtins(approval.publishers))
+    return "\n".join(lines)
+
+
+def _list_lines(key: str, tables: Sequence[Mapping[str, str | int]]) -> list[str]:
+    rows = [
+        ", ".join(
+            f"{name} = {_quoted(value) if isinstance(value, str) else value}" for name, value in table.items()
+        )
+        for table in tables
+    ]
+    return [f"{key} = [", *(f"    {{ {row} }}," for row in rows), "]"] if rows else []
+
+
+def _quoted(text: str) -> str:
+    """A TOML string in which a reader of the pull request sees every character."""
+    spelled = (_ESCAPES.get(each) or (each if visible(each) == each else _code_point(each)) for each in text)
+    return f'"{"".join(spelled)}"'
+
+
+def _code_point(character: str) -> str:
+    return f"\\u{ord(character):04x}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08x}"
+
+
+def _saved_like(text: str, original: bytes) -> bytes:
+    """The text with the original's encoding, byte order, byte-order mark and line ends."""
+    encoding = detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if original.startswith(codecs.BOM_UTF16_LE) else "-be"
+    before = original.decode(encoding)
+    line_end = re.search(r"\r\n?|\n", before)
+    mark = "\ufeff" if before.startswith("\ufeff") else ""
+    return (mark + text.replace("\n", line_end[0] if line_end else "\n")).encode(encoding)
+
+
+@contextlib.contextmanager
+def _one_writer_at_a_time(path: str) -> Iterator[None]:
+    """A lock that the system lifts when its holder dies, and that leaves no file in the project."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if sys.platform == "win32":
+        import msvcrt
+
+        name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()
+        with open(os.path.join(tempfile.gettempdir(), f"wheelguard-{name}.lock"), "wb") as lock:
+            msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+            yield
+    else:
+        import fcntl
+
+        # The file itself is replaced by each write, so its folder carries the lock.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)

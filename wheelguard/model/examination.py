@@ -21,6 +21,8 @@ class Footprint(Struct, frozen=True, kw_only=True):
     commands: dict[str, str]
     # The top-level names that are folders with no `__init__`, which packages may share.
     namespaces: frozenset[str]
+    # The outermost regular packages and modules by dotted name, such as `google.protobuf`.
+    roots: dict[str, str] = {}
 
 
 class Examination(Struct, kw_only=True):

@@ -45,6 +45,8 @@ class Result(Struct, frozen=True, kw_only=True):
     checks: dict[CheckName, Check]
     findings: tuple[Finding, ...]
     changes: Changes | None
+    # The checks that failed, and those that were skipped although the policy requires them.
+    unfinished: tuple[CheckName, ...] = ()
     signers: tuple[Signer, ...] = ()
     location: Location | None = None
 

@@ -1,12 +1,11 @@
 """What a wheel's file name says, read without trusting it."""
 
-import itertools
 import re
 
 from msgspec import Struct
-from packaging.version import InvalidVersion, Version
 
 from wheelguard.support.names import normalise
+from wheelguard.support.versions import expand_tags, parse_version
 
 _PROJECT = re.compile(r"[A-Za-z0-9](?:[\w.]*[A-Za-z0-9])?", re.ASCII)
 
@@ -18,27 +17,6 @@ class WheelName(Struct, frozen=True):
     # Each as `python-abi-platform`.
     tags: frozenset[str]
     valid: bool
-
-
-def parse_version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except (InvalidVersion, ValueError):
-        return None
-
-
-def same_version(first: str, second: str) -> bool:
-    # Old tools wrote `_` for every `+`, `!` and `-` of a version in a file's or a folder's name.
-    if re.sub(r"[+!-]", "_", first) == re.sub(r"[+!-]", "_", second):
-        return True
-    parsed = parse_version(first)
-    return parsed is not None and parsed == parse_version(second)
-
-
-def expand_tags(compressed: str) -> frozenset[str]:
-    """`py2.py3-none-any` as its two tags."""
-    parts = (part.split(".")[:32] for part in compressed.lower().split("-")[:3])
-    return frozenset("-".join(tag) for tag in itertools.product(*parts))
 
 
 def split_filename(filename: str) -> WheelName:

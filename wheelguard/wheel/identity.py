@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from wheelguard.model.wheel import Fault, Metadata
 from wheelguard.support.names import normalise
+from wheelguard.support.versions import expand_tags, same_version
 from wheelguard.support.wording import listed
 from wheelguard.wheel.faults import fault
-from wheelguard.wheel.filename import WheelName, expand_tags, same_version
+from wheelguard.wheel.filename import WheelName
 from wheelguard.wheel.headers import parse_headers
 
 _NEWEST_METADATA, _NEWEST_WHEEL = (2, 6), (1, 0)

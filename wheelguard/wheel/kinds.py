@@ -31,9 +31,9 @@ _MAGIC: dict[Kind, bytes] = {
     "archive": rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh[1-9]|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a"
     rb"|\x04\x22\x4d\x18|MSCF\0|.{257}ustar[\0 ]",
     "pickle": rb"\x80[\x02-\x05][\x80-\x98()\]}BCGIJKLMNSTUVXc]",
-    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|\0\0[\1\2]\0[^\0]\0|icns|BM.{4}\0{4}"
-    rb"|.{4}ftyp(?:avif|heic)",
-    "font": rb"wOF[F2]|OTTO\0|ttcf\0|(?:\0\1\0\0|true)\0[^\0]|.{34}LP",
+    "image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|\0\0[\1\2]\0[^\0]\0|icns"
+    rb"|BM.{4}\0{4}|.{4}ftyp(?:avif|heic)",
+    "font": rb"wOF[F2]|OTTO\0|ttcf\0|(?:\0\x01\0\0|true)\0[^\0]|.{34}LP",
 }
 _KIND_BY_GROUP = dict(enumerate(_MAGIC, start=1))
 _ANY_MAGIC = re.compile(b"|".join(b"(%s)" % pattern for pattern in _MAGIC.values()), re.DOTALL)

@@ -37,7 +37,7 @@ class RecordCheck:
                 continue
             first = self._listed.setdefault(name, row)
             if first is not row and (first.hash, first.size) == (row.hash, row.size):
-                self._add("sloppy-row", f"RECORD lists it twice, also on line {first.line}.", name, row)
+                self._add("sloppy-row", "RECORD lists it twice.", name, row)
                 continue
             for entry in self._files[name]:
                 if row.hash == f"sha256={encode_digest(entry.digest)}" and row.size == str(entry.size):

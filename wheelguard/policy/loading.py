@@ -1,0 +1,99 @@
+"""Finds the policy, reads it, and follows `extends`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Collection
+
+from wheelguard.errors import UsageError
+from wheelguard.policy.merged import Policy, merge
+from wheelguard.policy.validation import Table, Validator
+from wheelguard.support.decoding import decode_user_text, read_user_bytes
+from wheelguard.support.wording import nearest
+
+POLICY_FILE = "wheelguard.toml"
+SHIPPED = ("default", "strict", "nightly")
+_PYPROJECT = "pyproject.toml"
+_LONGEST_CHAIN = 32
+
+Reader = Callable[[str], bytes | None]
+
+
+def _read_from_disk(path: str) -> bytes | None:
+    return read_user_bytes(path, "policy") if os.path.lexists(path) else None
+
+
+def _parse(text: str, path: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = " Its quotation marks are curly; TOML needs straight ones." if re.search("[“”]", text) else ""
+        raise UsageError(f"{path} is not valid TOML: {error}.", f"Correct that line.{hint}") from None
+
+
+def _shipped(name: str) -> Table:
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    # They are inside the package when it is installed, and beside it in a checkout.
+    folder = package if os.path.isdir(os.path.join(package, "policies")) else os.path.dirname(package)
+    with open(os.path.join(folder, "policies", f"{name}.toml"), "rb") as file:
+        return tomllib.load(file)
+
+
+def _tool_table(document: Table) -> Table | None:
+    tools = document.get("tool")
+    table = tools.get("wheelguard") if isinstance(tools, dict) else None
+    return table if isinstance(table, dict) else None
+
+
+def _pyproject_has_policy(read: Reader) -> bool:
+    data = read(_PYPROJECT)
+    # Another tool's broken or oddly encoded file is no concern of ours.
+    if data is None or b"wheelguard" not in data.replace(b"\0", b""):
+        return False
+    return _tool_table(_parse(decode_user_text(data, _PYPROJECT), _PYPROJECT)) is not None
+
+
+def _read_table(
+    path: str, extender: str | None, read: Reader, rule_names: Callable[[], Collection[str]]
+) -> Table:
+    data = read(path)
+    if data is None:
+        cause = f"{extender} extends {path}, which" if extender else f"The policy {path}"
+        guess = nearest(os.path.basename(path), SHIPPED)
+        advice = f"Give a file's path, or one of {', '.join(SHIPPED)}. Did you mean `{guess}`?"
+        raise UsageError(f"{cause} does not exist.", advice if "." not in path else "Check the path.")
+    text = decode_user_text(data, path)
+    document = _parse(text, path)
+    table = _tool_table(document)
+    if table is None and os.path.basename(path) == _PYPROJECT:
+        raise UsageError(f"{path} has no [tool.wheelguard] table.", "Add one, or name another policy.")
+    return Validator(path, text, rule_names).validate(document if table is None else table)
+
+
+def load_policy(
+    choice: str | None, rule_names: Callable[[], Collection[str]], read: Reader | None = None
+) -> Policy:
+    """`choice` is a shipped policy or a path. `read` gives a file's bytes, or None when it is absent."""
+    read = read or _read_from_disk
+    ignored = None
+    if choice is None:
+        found = [POLICY_FILE] * (read(POLICY_FILE) is not None) + [_PYPROJECT] * _pyproject_has_policy(read)
+        choice, ignored = (*found, "default")[0], _PYPROJECT if len(found) > 1 else None
+    table: Table = {}
+    paths: list[str] = []
+    name = choice
+    while name.lower() not in SHIPPED:
+        if os.path.abspath(name) in map(os.path.abspath, paths) or len(paths) > _LONGEST_CHAIN:
+            chain = " extends ".join([*paths, name])
+            raise UsageError(f"The policies form a loop: {chain}.", "Remove one `extends`.")
+        layer = _read_table(name, paths[-1] if paths else None, read, rule_names)
+        paths.append(name)
+        name = layer.pop("extends", "default")
+        if name.lower() not in SHIPPED:
+            name = os.path.join(os.path.dirname(paths[-1]) or ".", name.replace("\\", "/"))
+            name = name if os.path.normpath(name).lower() in SHIPPED else os.path.normpath(name)
+        table = merge(layer, table)
+    for shipped in dict.fromkeys([name.lower(), "default"]):
+        table = merge(_shipped(shipped), table)
+    settings = {key: value for key, value in table.items() if key not in ("version", "extends")}
+    return Policy(settings, choice if paths else choice.lower(), paths, ignored)

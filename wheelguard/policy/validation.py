@@ -1,0 +1,131 @@
+"""Checks one policy file's table, and names the key and the nearest valid spelling when it is wrong."""
+
+import re
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+import msgspec
+
+from wheelguard.errors import UsageError
+from wheelguard.model.wheel import KINDS
+from wheelguard.policy.schema import FORMAT_VERSION, PolicyFile
+from wheelguard.support.names import normalise
+from wheelguard.support.wording import nearest
+
+Table = dict[str, Any]
+Key = tuple[str, ...]
+
+_NAME_PATTERN = re.compile(r"[A-Za-z0-9*?._-]+")
+_PINNED_TO_BYTES = ("archive-", "record-")
+
+
+def is_glob(entry: str) -> bool:
+    return any(character in entry for character in "/*.")
+
+
+class Validator:
+    def __init__(self, source: str, text: str, rule_names: Callable[[], Collection[str]]) -> None:
+        self._source = source
+        self._text = text
+        self._rule_names = rule_names
+
+    def validate(self, table: Table) -> Table:
+        """The table with its keys, names and fixed words in lower case."""
+        version = table.get("version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            self._refuse(("version",), f"format version {version} is too new.", "Upgrade wheelguard.")
+        tidied: Table = self._tidy(table, PolicyFile, ())
+        sections = [
+            ((), tidied),
+            *((("packages", name), each) for name, each in tidied.get("packages", {}).items()),
+        ]
+        for key, section in sections:
+            if key:
+                self._check_name(key, key[-1])
+            self._check_section(key, section)
+        return tidied
+
+    def _refuse(self, key: Key, cause: str, advice: str, word: str | None = None) -> NoReturn:
+        sought = re.compile(rf"[^#]*?(?<![\w-]){re.escape(word or key[-1])}(?![\w-])", re.IGNORECASE)
+        lines = [number for number, line in enumerate(self._text.split("\n"), start=1) if sought.match(line)]
+        where = f"{self._source}, line {lines[0]}" if len(lines) == 1 else self._source
+        raise UsageError(f"{where}: {'.'.join(key)}: {cause}", advice)
+
+    def _choose(self, key: Key, word: str, valid: Collection[str], what: str) -> str:
+        if word.strip().lower() not in valid:
+            self._refuse(key, f"unknown {what} `{word}`.", f"Did you mean `{nearest(word, valid)}`?", word)
+        return word.strip().lower()
+
+    def _tidy(self, value: Any, expected: Any, key: Key) -> Any:
+        origin, arguments = get_origin(expected), get_args(expected)
+        if isinstance(value, dict) and isinstance(expected, type) and issubclass(expected, msgspec.Struct):
+            types = {field.encode_name: field.type for field in msgspec.structs.fields(expected)}
+            value = self._tidy_table(
+                value, key, lambda name: self._choose((*key, name), name, types, "key"), types
+            )
+        elif isinstance(value, dict) and origin is dict:
+            spell = normalise if key[-1] == "packages" else str.lower
+            value = self._tidy_table(value, key, spell, {spell(name): arguments[1] for name in value})
+        elif isinstance(value, list) and origin is tuple:
+            return [self._tidy(each, arguments[0], key) for each in value]
+        elif isinstance(value, str) and origin is Literal and isinstance(arguments[0], str):
+            value = self._choose(key, value, arguments, "value")
+        elif isinstance(value, datetime):
+            value = value.date()
+        try:
+            msgspec.convert(value, expected)
+        except msgspec.ValidationError as error:
+            cause = (
+                str(error)
+                .replace("Object missing required field", "missing key")
+                .replace("`object`", "`table`")
+            )
+            self._refuse(key, f"{cause[0].lower()}{cause[1:].rstrip('.')}.", "docs/policy.md lists each key.")
+        return value
+
+    def _tidy_table(self, table: Table, key: Key, spell: Callable[[str], str], types: Table) -> Table:
+        tidied: Table = {}
+        for written, value in table.items():
+            name = spell(written)
+            if name in tidied:
+                self._refuse(
+                    (*key, written), f"another spelling of `{name}` is there too.", "Keep one of them."
+                )
+            tidied[name] = self._tidy(value, types[name], (*key, name))
+        return tidied
+
+    def _check_name(self, key: Key, name: str) -> None:
+        if not _NAME_PATTERN.fullmatch(name.strip()):
+            advice = "Give the name alone, with no version or extra. `*` and `?` are wildcards."
+            self._refuse(key, f"`{name}` is not a name.", advice, name)
+
+    def _check_section(self, key: Key, section: Table) -> None:
+        for rule in section.get("rules", {}):
+            self._choose((*key, "rules", rule), rule, self._rule_names(), "rule")
+        for name, entries in section.get("dependencies", {}).items():
+            for entry in entries:
+                self._check_name((*key, "dependencies", name), entry)
+        for name, entries in section.get("files", {}).items():
+            where = (*key, "files", name)
+            entries[:] = [
+                each if is_glob(each) else self._choose(where, each, KINDS, "kind") for each in entries
+            ]
+        for waiver in section.get("waivers", []):
+            self._check_waiver((*key, "waivers"), waiver)
+
+    def _check_waiver(self, key: Key, waiver: Table) -> None:
+        rule = waiver["rule"] = self._choose((*key, "rule"), waiver["rule"], self._rule_names(), "rule")
+        if not waiver["reason"].strip():
+            self._refuse(
+                (*key, "reason"), f"the waiver of {rule} has an empty reason.", "Say why it is safe."
+            )
+        if "package" in waiver:
+            self._check_name((*key, "package"), waiver["package"])
+        if "sha256" in waiver:
+            waiver["sha256"] = waiver["sha256"].strip().lower().removeprefix("sha256:")
+            if not re.fullmatch(r"[0-9a-f]{64}", waiver["sha256"]):
+                self._refuse((*key, "sha256"), "it is not 64 hex digits.", "Copy it from the JSON report.")
+        elif rule.startswith(_PINNED_TO_BYTES):
+            cause = f"a waiver of {rule} needs `sha256`, or it would cover any damage to any file."
+            self._refuse(key, cause, "Add the wheel's sha256 from the report.", rule)

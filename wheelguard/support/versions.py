@@ -1,0 +1,27 @@
+"""Versions and tags, read without raising."""
+
+import itertools
+import re
+
+from packaging.version import InvalidVersion, Version
+
+
+def parse_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except (InvalidVersion, ValueError):
+        return None
+
+
+def same_version(first: str, second: str) -> bool:
+    # Old tools wrote `_` for every `+`, `!` and `-` of a version in a file's or a folder's name.
+    if re.sub(r"[+!-]", "_", first) == re.sub(r"[+!-]", "_", second):
+        return True
+    parsed = parse_version(first)
+    return parsed is not None and parsed == parse_version(second)
+
+
+def expand_tags(compressed: str) -> frozenset[str]:
+    """`py2.py3-none-any` as its two tags."""
+    parts = (part.split(".")[:32] for part in compressed.lower().split("-")[:3])
+    return frozenset("-".join(tag) for tag in itertools.product(*parts))

@@ -1,0 +1,53 @@
+"""Rules on the policy itself."""
+
+from wheelguard.model.findings import Finding
+from wheelguard.model.policy import Waiver
+from wheelguard.rules.rule import Rule
+
+WAIVER_EXPIRED = Rule(
+    name="policy-waiver-expired",
+    level="warning",
+    summary="A waiver's date has passed.",
+    explanation="A waiver applies up to and including that day, in UTC.",
+    advice="Remove it, or review the reason and set a new date.",
+)
+WAIVER_UNUSED = Rule(
+    name="policy-waiver-unused",
+    level="warning",
+    summary="A waiver covered no finding.",
+    explanation="It may cover something unreviewed later. It is a note when its package was not in the run.",
+    advice="Remove it if the finding is gone for good.",
+)
+IGNORED = Rule(
+    name="policy-ignored",
+    level="warning",
+    summary="Both wheelguard.toml and pyproject.toml hold a policy.",
+    explanation="Only wheelguard.toml applies.",
+    advice='Keep one, or write `extends = "pyproject.toml"` in wheelguard.toml.',
+)
+RULES = (WAIVER_EXPIRED, WAIVER_UNUSED, IGNORED)
+
+
+def _title(waiver: Waiver) -> str:
+    return f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
+
+
+def expired(waiver: Waiver, source: str) -> Finding:
+    message = f"{_title(waiver)} expired on {waiver.expires}, and no longer applies."
+    return WAIVER_EXPIRED.finding(waiver.package or waiver.rule, message, path=source, observed=waiver.reason)
+
+
+def unused(waiver: Waiver, source: str, package_was_checked: bool) -> Finding:
+    return WAIVER_UNUSED.finding(
+        waiver.package or waiver.rule,
+        f"{_title(waiver)} covered nothing in this run.",
+        path=source,
+        observed=waiver.reason,
+        level="warning" if package_was_checked else "note",
+    )
+
+
+def ignored(path: str, source: str) -> Finding:
+    return IGNORED.finding(
+        path, f"Its [tool.wheelguard] table is ignored, because {source} exists.", path=path
+    )

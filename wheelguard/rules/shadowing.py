@@ -1,0 +1,140 @@
+"""Rules on modules and commands that take the place of something else."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from wheelguard.model.examination import Examination, Footprint
+from wheelguard.model.findings import Finding, Level
+from wheelguard.model.wheel import WheelFacts
+from wheelguard.rules.rule import Rule
+from wheelguard.support.wording import listed
+from wheelguard.wheel.paths import fold
+
+STDLIB = Rule(
+    name="file-shadows-stdlib",
+    level="error",
+    summary="A top-level module has a standard library module's name, or a file overwrites Python's own.",
+    explanation="Tools that put site-packages first import it in place of the real one. This holds with or "
+    "without a baseline. It is a warning for a module that only some supported Pythons have, such as `cgi`.",
+    advice="If it is an honest backport, leave it out on current Pythons or waive the rule for it.",
+)
+PYTHON = Rule(
+    name="file-shadows-python",
+    level="error",
+    summary="A new command or module takes the place of `python`, `pip` or `activate`.",
+    explanation="It would run whenever anyone uses the environment. Only pip may supply `pip`.",
+    advice="Do not install it until the publisher explains the name.",
+)
+PACKAGE = Rule(
+    name="file-shadows-package",
+    level="error",
+    summary="A new module or command has the name of one in another package of the set.",
+    explanation="Whichever is installed last wins. With no baseline to say that it is new, it is a warning, "
+    "or a note for a file that is only put inside another package's folder. Namespaces may be shared.",
+    advice="Check whether the two projects are meant to be installed together.",
+)
+NEW_NAME = Rule(
+    name="file-new-name",
+    level="warning",
+    summary="The wheel has a top-level module or a command that its baseline lacked.",
+    explanation="An optional import or a script elsewhere may pick it up. A new command is a note.",
+    advice="Check that the name belongs to this project.",
+)
+RULES = (STDLIB, PYTHON, PACKAGE, NEW_NAME)
+
+# Listed so that the verdict does not depend on the Python that runs wheelguard.
+_IN_SOME_PYTHONS = frozenset(
+    "aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp "
+    "lib2to3 mailcap msilib nis nntplib ossaudiodev pipes profiling smtpd sndhdr spwd sre_compile "
+    "sre_constants sre_parse sunau telnetlib uu xdrlib".split()
+)
+_PYTHON_COMMAND = re.compile(
+    r"(pythonw?|pypy|pydoc|pip|activate|activate_this|deactivate)[\d.]*t?(\.[a-z]\w{1,2})?"
+)
+_INTERPRETER_FILE = re.compile(
+    r"[^/]+\.data/data/(pyvenv\.cfg|pip\.(conf|ini)|[^/]*\._pth|python[^/]*\.(exe|dll|zip)|dlls/.*"
+    r"|lib(64)?/((python|pypy)[\d.]*t?(/.*|zip)|libpython[^/]*|[^/]*\.py))"
+)
+
+
+def standard_library(wheel: WheelFacts, new: Footprint) -> Iterator[Finding]:
+    for name, path in new.modules.items():
+        # A folder with no __init__ loses to a regular module anywhere on the path.
+        if name not in new.namespaces and (name in sys.stdlib_module_names or name in _IN_SOME_PYTHONS):
+            level: Level = "warning" if name in _IN_SOME_PYTHONS else "error"
+            message = f"`{name}` is also a module of the standard library."
+            yield STDLIB.finding(path, message, path=path, observed=name, level=level)
+    for member in wheel.members:
+        if member.site_path is None and _INTERPRETER_FILE.fullmatch(fold(member.install_path)):
+            message = "It installs among the interpreter's own files."
+            yield STDLIB.finding(
+                member.path, message, path=member.path, observed=member.install_path.split("/", 2)[2]
+            )
+
+
+def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[Finding]:
+    for what, names, known in (
+        ("module", new.modules, old.modules if old else {}),
+        ("command", new.commands, old.commands if old else {}),
+    ):
+        for name in sorted(names.keys() - known.keys()):
+            path = names[name]
+            found = (
+                _PYTHON_COMMAND.fullmatch(fold(name)) if what == "command" else re.fullmatch("(pip)", name)
+            )
+            if found and (found[1], project) != ("pip", "pip"):
+                message = f"The {what} `{name}` takes the place of Python's own."
+                yield PYTHON.finding(path, message, path=path, observed=name)
+            elif old:
+                level: Level = "note" if what == "command" else "warning"
+                message = f"The {what} `{name}` is new."
+                yield NEW_NAME.finding(path, message, path=path, observed=name, level=level)
+
+
+def _enclosing(root: str) -> list[str]:
+    parts = root.split(".")
+    return [".".join(parts[:count]) for count in range(1, len(parts))]
+
+
+def _others(owners: dict[str, None], project: str) -> list[str]:
+    """A few are enough to name, however many there are."""
+    return [name for name, _ in zip(owners, range(4), strict=False) if name != project]
+
+
+def _clashes(
+    examination: Examination, new: Footprint, owners: dict[tuple[str, str], dict[str, None]]
+) -> Iterator[Finding]:
+    old = examination.baseline_footprint
+    is_compared = old is not None or examination.enters_lock
+    for what, names, known in (
+        ("module", new.roots, old.roots if old else {}),
+        ("command", new.commands, old.commands if old else {}),
+    ):
+        # A plugin that already lived inside another package may go on growing there.
+        inhabited = {outer for root in known for outer in _enclosing(root)}
+        for name in sorted(names.keys() - known.keys()):
+            hosts = (
+                [outer for outer in _enclosing(name) if outer not in inhabited] if what == "module" else []
+            )
+            for taken in (name, *hosts):
+                if others := _others(owners.get((what, taken), {}), examination.name):
+                    how = "also comes from" if taken == name else f"is put inside `{taken}`, which comes from"
+                    level: Level = "error" if is_compared else "warning" if taken == name else "note"
+                    message = f"The {what} `{name}` {how} {listed(others, 3)}."
+                    yield PACKAGE.finding(names[name], message, path=names[name], observed=name, level=level)
+                    break
+
+
+def other_packages(examinations: Sequence[Examination]) -> Iterator[tuple[Examination, Finding]]:
+    owners: dict[tuple[str, str], dict[str, None]] = {}
+    for examination in examinations:
+        if new := examination.footprint:
+            for key in (
+                *(("module", name) for name in new.roots),
+                *(("command", name) for name in new.commands),
+            ):
+                owners.setdefault(key, {})[examination.name] = None
+    for examination in examinations:
+        if examination.footprint:
+            yield from ((examination, each) for each in _clashes(examination, examination.footprint, owners))

@@ -1,0 +1,54 @@
+"""The baseline check: what differs between the wheel and the release before it."""
+
+from wheelguard.engine.case import Case
+from wheelguard.model.changes import Changes
+from wheelguard.model.findings import Check
+from wheelguard.model.report import BaselineIdentity
+from wheelguard.model.wheel import WheelFacts
+from wheelguard.rules import archive, record
+from wheelguard.rules.rule import findings_for
+from wheelguard.wheel import OpenWheel
+from wheelguard.wheel.footprint import footprint
+
+
+def _changes(old: OpenWheel, new: OpenWheel) -> Changes:
+    from wheelguard.compare.dependencies import compare_dependencies
+    from wheelguard.compare.files import compare_files
+    from wheelguard.compare.metadata import compare_metadata
+
+    before, after = old.facts.metadata, new.facts.metadata
+    dependencies = compare_dependencies(before, after) if before and after else ()
+    return Changes(dependencies, compare_files(old, new), compare_metadata(old.facts, new.facts))
+
+
+def _is_sound(case: Case, old: WheelFacts) -> bool:
+    own = (
+        *findings_for(old.archive_faults, archive.RULES, ""),
+        *findings_for(old.record_faults, record.RULES, ""),
+    )
+    error = next((finding for finding in own if finding.level == "error"), None)
+    if error:
+        observed = f"{error.rule} {error.subject}".strip()
+        case.add(
+            [
+                archive.BASELINE_DAMAGED.finding(
+                    old.filename, "The baseline fails its own checks.", observed=observed
+                )
+            ]
+        )
+    return error is None
+
+
+def run(case: Case) -> Check:
+    if case.baseline is None:
+        return case.job.baseline_check
+    old, examination = case.baseline.facts, case.examination
+    examination.baseline = BaselineIdentity(old.version, old.filename, old.sha256)
+    is_same = case.baseline is case.wheel
+    examination.changes = Changes((), (), ()) if is_same else _changes(case.baseline, case.wheel)
+    examination.baseline_footprint = examination.footprint if is_same else footprint(old)
+    if is_same or _is_sound(case, old):
+        examination.trust.append("baseline")
+    how = case.job.baseline_check.detail if case.job.baseline_check.status == "ran" else ""
+    detail = "the same bytes" if is_same else f"compared with {old.version}"
+    return Check("ran", f"{detail}: {how}" if how else detail)

@@ -1,0 +1,6 @@
+"""`python -m wheelguard`."""
+
+from wheelguard.cli import main
+
+if __name__ == "__main__":
+    main()

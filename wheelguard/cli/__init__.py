@@ -1,0 +1,122 @@
+"""The command line: thin click commands over the public API."""
+
+import gc
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from wheelguard.errors import WheelguardError, describe
+from wheelguard.version import __version__
+
+# Each lives in the module of its name, which is imported only when it runs.
+_COMMANDS = {
+    "verify": "Check wheels, a lock file or an environment against a policy.",
+    "diff": "Verify an upgrade, and lay its changes out for a reviewer.",
+    "fetch": "Make a wheelhouse of verified wheels, or nothing.",
+    "install": "Verify, then install exactly those bytes.",
+    "approve": "Record a review in wheelguard-approved.toml.",
+    "replay": "Show what the policy would have said about past releases.",
+    "audit": "Check a whole mirror or artifact store, resumably.",
+    "evidence": "Sign a verdict, or check wheels against a signed one.",
+    "trust-root": "Show or refresh the Sigstore trust root.",
+    "init": "Write a short policy for this project.",
+    "explain": "Explain a rule, or list them all.",
+    "schema": "Print the JSON Schema of the policy or of the report.",
+}
+_INCOMPLETE = 3
+
+
+class _Stopped(BaseException):
+    """A signal asked for the end. It is no KeyboardInterrupt, which click would turn into exit 1."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            from wheelguard.support.wording import nearest
+
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean `{nearest(cmd_name, _COMMANDS)}`?")
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # click would exit 1, which means that a wheel failed.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise WheelguardError("Standard output was closed before the report was written.") from None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="Exit codes: 0 pass, 1 fail, 2 a wrong command line, policy or lock, 3 incomplete.",
+)
+@click.version_option(__version__, message="wheelguard %(version)s")
+def commands() -> None:
+    """Verify Python wheels before you install them.
+
+    \b
+    wheelguard verify NEW.whl --baseline OLD.whl
+    wheelguard verify -r requirements.txt --since main
+    """
+
+
+def _stop(number: int, _: object) -> None:
+    raise _Stopped(number)
+
+
+def _say(message: str) -> None:
+    from wheelguard.support.credentials import redact
+    from wheelguard.support.inert import inert
+
+    try:
+        click.echo(inert(f"wheelguard: {redact(message)}"), err=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def _run() -> int:
+    try:
+        return int(commands.main(prog_name="wheelguard", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        _say(error.format_message() + (f" See `{context.command_path} --help`." if context else ""))
+        return 2
+    except _Stopped as stop:
+        _say("Interrupted. The work is unfinished, so there is no verdict.")
+        return 128 + int(stop.args[0])
+    except click.Abort:
+        _say("Cancelled.")
+        return _INCOMPLETE
+    except Exception as error:
+        if os.environ.get("WHEELGUARD_TRACEBACK"):
+            raise
+        _say(describe(error))
+        return error.exit_code if isinstance(error, WheelguardError) else _INCOMPLETE
+
+
+def main() -> NoReturn:
+    # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
+    gc.set_threshold(50_000, 20, 20)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_run())

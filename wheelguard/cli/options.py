@@ -1,0 +1,131 @@
+"""The options that commands share, gathered into the API's values."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+from msgspec import Struct
+
+from wheelguard.cli.outputs import Outputs, parse_output
+from wheelguard.errors import UsageError
+from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
+from wheelguard.report import FORMATS
+
+Command = Callable[..., None]
+Decorator = Callable[[Any], Any]
+
+
+def _many(*names: str, metavar: str, help: str) -> Decorator:
+    return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+def _one(*names: str, metavar: str, help: str, type: Any = str) -> Decorator:
+    return click.option(*names, metavar=metavar, help=help, type=type)
+
+
+def _flag(name: str, help: str) -> Decorator:
+    return click.option(name, is_flag=True, help=help)
+
+
+_SUBJECT = (
+    click.argument("targets", nargs=-1, metavar="[TARGET]..."),
+    _many("-r", "--requirement", "locks", metavar="LOCK", help="A lock file, in any common format."),
+    _one("--env", metavar="VENV", help="Check what is installed in this environment."),
+    _one("--baseline", metavar="OLD", help='A wheel, a folder, name==version, a lock, or "previous".'),
+    _one("--since", metavar="GIT_REF", help="Take the lock at this commit as the baseline."),
+)
+_POLICY = (
+    _one("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
+    _one("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
+    _one("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
+    _one("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
+    _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
+    _one("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
+    _one("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
+)
+_OUTPUT = (
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        default="text",
+        metavar="FORMAT",
+        help="For standard output: text, json, markdown, sarif, junit, html, or with diff, patch.",
+    ),
+    _many("--output", metavar="FORMAT=FILE", help="Also write that format to a file."),
+)
+_SELECTION = (
+    _many("--group", "groups", metavar="NAME", help="Include this dependency group of the lock."),
+    _many("--no-group", "no_groups", metavar="NAME", help="Leave this dependency group out."),
+    _many("--extra", "extras", metavar="NAME", help="Include this extra of the lock."),
+    _flag("--all-groups", "Include every dependency group."),
+    _flag("--all-extras", "Include every extra."),
+)
+_TARGET = (
+    _one("--python", metavar="PYTHON", help="Choose wheels for this interpreter. Default: the running one."),
+    _many("--platform", "platforms", metavar="TAG", help="Choose wheels for this platform."),
+    _one("--python-version", metavar="X.Y", help="Choose wheels for this version of Python."),
+    _flag("--all-platforms", "Check every wheel, whatever its platform."),
+)
+_INDEX = (
+    _one("-i", "--index-url", metavar="URL", help="Default: the lock's index, else pip's or uv's."),
+    _many("--extra-index-url", "extra_index_urls", metavar="URL", help="Another index."),
+    _many("-f", "--find-links", metavar="DIR", help="A folder or a page of wheels."),
+    _flag("--no-index", "Use --find-links alone."),
+    _flag("--offline", "Use the cache and local files alone."),
+    _one("--cache-dir", metavar="DIR", help="Default: $WHEELGUARD_CACHE_DIR, else the user's cache."),
+    _one("--cert", metavar="FILE", help="A CA bundle for the index."),
+    _one("--client-cert", metavar="FILE", help="A client certificate with its key."),
+    _one("--proxy", metavar="URL", help="Default: pip's setting, else $HTTPS_PROXY."),
+    _one("--timeout", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="Default: 15."),
+    _one("--retries", metavar="N", type=click.IntRange(min=0), help="Default: 4."),
+)
+
+
+def _with(options: Sequence[Decorator], function: Command) -> Command:
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def _take(shape: type[Struct], values: dict[str, Any]) -> dict[str, Any]:
+    return {name: values.pop(name) for name in shape.__struct_fields__ if name in values}
+
+
+def _request(values: dict[str, Any]) -> Request:
+    parts = {"index": IndexOptions, "target": TargetOptions, "selection": LockSelection}
+    values |= {name: shape(**_take(shape, values)) for name, shape in parts.items()}
+    # An unset variable in a pipeline must not switch a comparison or a trusted policy off.
+    for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root"):
+        if values.get(name) == "":
+            raise UsageError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
+    return Request(**_take(Request, values))
+
+
+def request_options(function: Command) -> Command:
+    """The policy, target and index options. The function gets them as `request`."""
+
+    @functools.wraps(function)
+    def gathered(**values: Any) -> None:
+        request = _request(values)
+        function(request=request, **values)
+
+    return _with((*_POLICY, *_TARGET, *_INDEX), gathered)
+
+
+def verify_options(function: Command) -> Command:
+    """All that `verify` takes. The function gets them as `request` and `outputs`."""
+
+    @functools.wraps(function)
+    def gathered(format: str, output: tuple[str, ...], **values: Any) -> None:
+        files = [parse_output(each) for each in output]
+        formats = {format, *(each for each, _ in files)}
+        if "patch" in formats and click.get_current_context().info_name != "diff":
+            raise UsageError(
+                "Only `wheelguard diff` makes a patch.", "Run: wheelguard diff OLD NEW --format patch"
+            )
+        values |= {"review": "html" in formats, "patch": "patch" in formats}
+        request = _request(values)
+        function(request=request, outputs=Outputs(request, format, files), **values)
+
+    return _with((*_SUBJECT, *_POLICY, *_OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)

@@ -1,0 +1,143 @@
+"""The wording that the formats for people share."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from wheelguard.model.findings import CHECK_NAMES, LEVELS, Evidence, Finding, Place
+from wheelguard.model.report import Report, Result
+from wheelguard.support.wording import counted, listed
+
+_TRUST = {
+    "lock-hash": "the lock's hash",
+    "baseline": "comparison with the baseline",
+    "approval": "a recorded approval",
+    "publisher": "the publisher's signature",
+}
+_CONSISTENCY = "consistency alone, which does not show who made the wheel"
+
+
+def all_findings(report: Report) -> list[Finding]:
+    return [*(finding for result in report.results for finding in result.findings), *report.findings]
+
+
+def title(result: Result) -> str:
+    """The package and its version, with the version that it was compared with."""
+    is_upgrade = result.baseline and result.baseline.version != result.version
+    old = f"{result.baseline.version} → " if result.baseline and is_upgrade else ""
+    return f"{result.name} {old}{result.version}" if result.version else result.filename or result.name
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    counts = Counter("waived" if finding.waived is not None else finding.level for finding in findings)
+    parts = [counted(counts[level], level) for level in LEVELS if counts[level]]
+    return ", ".join(parts + [f"{counts['waived']:,} waived"] * bool(counts["waived"])) or "no findings"
+
+
+def _noun(report: Report) -> str:
+    return (
+        "wheel" if all((result.filename or "").endswith(".whl") for result in report.results) else "package"
+    )
+
+
+def verdict_line(report: Report) -> str:
+    """What follows the verdict's word: the subject, the findings, and whether a baseline was lacking."""
+    results = report.results
+    parts = [tally(all_findings(report))]
+    if len(results) == 1:
+        subject = title(results[0])
+    else:
+        verdicts = Counter(result.verdict for result in results)
+        troubles = [
+            f"{verdicts[key]:,} {word}"
+            for key, word in (("fail", "failed"), ("incomplete", "incomplete"))
+            if verdicts[key]
+        ]
+        subject = ", ".join([counted(len(results), _noun(report)), *troubles])
+    alone = sum(result.checks["baseline"].status == "skipped" for result in results)
+    if alone and report.verdict == "pass":
+        parts.append("no baseline" if alone == len(results) else f"no baseline for {alone:,}")
+    return f"{subject}: {'; '.join(parts)}"
+
+
+def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings of one rule, level and excuse together, in the order of their first appearance."""
+    groups: dict[tuple[str, str, str | None], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.rule, finding.level, finding.waived), []).append(finding)
+    return list(groups.values())
+
+
+def location(place: Evidence | Place) -> str:
+    """`path:line`, less the .dist-info folder, which is long and says nothing new."""
+    folder, _, rest = (place.path or "").partition("/")
+    path = rest if folder.endswith(".dist-info") and rest else place.path or ""
+    return f"{path}:{place.line}" if place.line else path
+
+
+def _share(count: int, results: Sequence[Result]) -> str:
+    return "" if count == len(results) else f" for {count:,} of {len(results):,}"
+
+
+def trust_line(results: Sequence[Result]) -> str:
+    counts = Counter(_TRUST[each] for result in results for each in result.trust)
+    counts[_CONSISTENCY] = sum(not result.trust for result in results)
+    return "; ".join(
+        what + _share(counts[what], results) for what in (*_TRUST.values(), _CONSISTENCY) if counts[what]
+    )
+
+
+def checked_line(results: Sequence[Result]) -> str:
+    parts = []
+    for name in CHECK_NAMES:
+        details = [result.checks[name].detail for result in results if result.checks[name].status == "ran"]
+        if not details or name == "policy":
+            continue
+        if name == "record":
+            hashes = sum(
+                int(detail.partition(" ")[0].replace(",", "")) for detail in details if detail[:1].isdigit()
+            )
+            parts.append(
+                f"record{_share(len(details), results)} ({counted(hashes, 'hash', 'hashes')} recomputed)"
+            )
+        else:
+            parts.append(name + _share(len(details), results))
+    return ", ".join(parts)
+
+
+def skipped_lines(results: Sequence[Result]) -> list[str]:
+    """One line for each check that was skipped anywhere."""
+    lines = []
+    for name in CHECK_NAMES:
+        reasons = [
+            result.checks[name].detail for result in results if result.checks[name].status == "skipped"
+        ]
+        if reasons:
+            common = [reason for reason, _ in Counter(reasons).most_common()]
+            lines.append(
+                f"{name}{_share(len(reasons), results)}: {' / '.join(common[:3])}{' / …' * (len(common) > 3)}"
+            )
+    return lines
+
+
+def unfinished_lines(result: Result) -> list[str]:
+    """Why a result is not whole, each reason once."""
+    names: dict[str, list[str]] = {}
+    for name in result.unfinished:
+        names.setdefault(result.checks[name].detail, []).append(name)
+    return [f"{', '.join(checks)}: {reason}" for reason, checks in names.items()]
+
+
+def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:
+    """What a reader should know of checks that ran: how baselines were chosen, and who signed."""
+    chosen = Counter(
+        result.checks["baseline"].detail.partition(": ")[2]
+        for result in results
+        if result.checks["baseline"].status == "ran"
+    )
+    notes = [("Baseline", how + _share(count, results)) for how, count in chosen.most_common(4) if how]
+    signed = [result for result in results if result.signers]
+    if len(results) == 1 and signed:
+        notes.append(("Signed", signed[0].checks["provenance"].detail))
+    elif signed:
+        notes.append(("Signed", listed([result.name for result in signed], 8)))
+    return notes

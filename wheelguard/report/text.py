@@ -1,0 +1,116 @@
+"""The text report of `verify`."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from wheelguard.model.report import Report, Result
+from wheelguard.report import summary
+from wheelguard.report.style import Painter
+from wheelguard.report.text_findings import INDENT, finding_lines
+from wheelguard.support.wording import counted, listed
+
+_WIDTH = 110
+_MOST_DEPENDENCY_LINES = 12
+_MOST_LOCK_LINES = 30
+# Past this many lines, the verdict at the top has scrolled away.
+_ONE_SCREEN = 40
+
+
+def labelled(label: str, lines: Iterable[str], paint: Painter) -> Iterator[str]:
+    """Wrapped lines beside a label."""
+    for line in lines:
+        for piece in textwrap.wrap(
+            line, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        ):
+            yield paint(label.ljust(len(INDENT)), "bold" if label else "") + paint(piece)
+            label = ""
+
+
+def _at_most(lines: list[str], most: int) -> list[str]:
+    rest = f"and {counted(len(lines) - most, 'more line')}; --format json has them all"
+    return lines if len(lines) <= most else [*lines[:most], rest]
+
+
+def verdict(report: Report, paint: Painter) -> str:
+    return f"{paint(report.verdict.upper(), report.verdict)}  {paint(summary.verdict_line(report))}"
+
+
+def _changes(result: Result, paint: Painter) -> Iterator[str]:
+    if result.changes is None:
+        return
+    from wheelguard.report.dependency_lines import dependency_lines
+
+    lines = dependency_lines(result.changes.dependencies) if result.changes.dependencies else ["no change"]
+    yield from labelled("Requires", _at_most(lines, _MOST_DEPENDENCY_LINES), paint)
+    statuses = Counter(change.status for change in result.changes.files)
+    files = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
+    yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)
+
+
+def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
+    """A block for each result that has something to say, the worst last, where a log ends."""
+    advised: set[str] = set()
+    names = Counter((result.name, result.version) for result in report.results)
+    for result in sorted(report.results, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
+        lines = list(finding_lines(result.findings, paint, advised))
+        lines += labelled("Not done", summary.unfinished_lines(result), paint)
+        if lines and len(report.results) > 1:
+            is_ambiguous = names[result.name, result.version] > 1 and result.filename
+            heading = result.filename if is_ambiguous and result.filename else summary.title(result)
+            lines.insert(0, f"{paint(heading, 'bold')}  {paint(result.verdict, result.verdict)}")
+        yield lines
+    yield list(finding_lines(report.findings, paint, advised))
+
+
+def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:
+    if report.lock_changes is None:
+        return
+    lines = []
+    for change in report.lock_changes:
+        if change.change in ("added", "removed"):
+            via = f" (required by {listed(change.required_by, 3)})" if change.required_by else ""
+            verb = "enters" if change.change == "added" else "leaves"
+            lines.append(f"{verb}: {change.name} {change.new or change.old or ''}{via}")
+    moved = [change.name for change in report.lock_changes if change.change not in ("added", "removed")]
+    changed = [f"{counted(len(moved), 'package')} changed: {listed(moved, 6)}"] if moved else []
+    yield from labelled("Lock", changed + _at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"], paint)
+
+
+def footer(report: Report, paint: Painter) -> Iterator[str]:
+    """What was checked and skipped, what the trust rests on, and what to do next."""
+    results = report.results
+    yield from labelled("Checked", [summary.checked_line(results)], paint)
+    yield from labelled("Skipped", summary.skipped_lines(results), paint)
+    reasons: dict[str, list[str]] = {}
+    for each in report.not_checked:
+        reasons.setdefault(each.reason, []).append(each.name)
+    left_out = [f"{listed(names, 8)}: {reason}" for reason, names in reasons.items()]
+    yield from labelled("Left out", _at_most(left_out, _MOST_DEPENDENCY_LINES), paint)
+    for label, remark in summary.remarks(results):
+        yield from labelled(label, [remark], paint)
+    if report.verdict == "pass":
+        yield from labelled("Trust", [summary.trust_line(results)], paint)
+    if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
+        yield from labelled("sha256", [results[0].sha256], paint)
+    yield from labelled("Policy", [report.policy.source], paint)
+    if report.next_command:
+        label = (
+            "To accept: "
+            if report.next_command.startswith("wheelguard approve")
+            else "Next".ljust(len(INDENT))
+        )
+        yield paint(label, "bold") + paint(report.next_command)
+
+
+def render(report: Report, *, colour: bool = False) -> str:
+    paint = Painter(colour)
+    problems = [
+        paint("Not done ", "incomplete") + paint(problem) for problem in _at_most(list(report.problems), 20)
+    ]
+    changes = _changes(report.results[0], paint) if len(report.results) == 1 else ()
+    overview = [*changes, *_lock_changes(report, paint), *footer(report, paint)]
+    blocks = [[verdict(report, paint)], *_results(report, paint), problems, overview]
+    if sum(map(len, blocks)) > _ONE_SCREEN:
+        blocks.append(blocks[0])
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

@@ -30,16 +30,17 @@ def is_command(member: Member) -> bool:
     return ".data/scripts/" in member.install_path or member.install_path.endswith("/__main__.py")
 
 
+def by_hand_marker(member: Member) -> str | None:
+    """The folder or file name that marks it as a test, an example or a script, or that no import can spell."""
+    *folders, stem = (member.site_path or "").rpartition(".")[0].split("/")
+    for folder in folders:
+        if folder in _BY_HAND_FOLDERS or not folder.isidentifier():
+            return folder
+    return stem if _BY_HAND_FILE.fullmatch(stem) or not stem.isidentifier() else None
+
+
 def looks_run_by_hand(member: Member) -> bool:
-    """Whether its place marks it as a test, an example or a script, or no import statement can name it."""
-    if member.site_path is None:
-        return True
-    *folders, stem = member.site_path.rpartition(".")[0].split("/")
-    return (
-        not all(part.isidentifier() for part in (*folders, stem))
-        or not _BY_HAND_FOLDERS.isdisjoint(folders)
-        or _BY_HAND_FILE.fullmatch(stem) is not None
-    )
+    return by_hand_marker(member) is not None
 
 
 class Layout:

@@ -26,11 +26,13 @@ class Ability(Enum):
     WEBHOOK_LITERAL = "names a webhook, tunnel or paste host"
 
 
+# One call is enough for these, so they matter mostly for when they run.
+PLAIN = frozenset({Ability.PROCESS, Ability.NETWORK, Ability.NATIVE, Ability.EXEC, Ability.COMPUTED_IMPORT})
 LITERALS = frozenset({Ability.ENCODED_LITERAL, Ability.ADDRESS_LITERAL, Ability.WEBHOOK_LITERAL})
 
 
 class Moment(Enum):
-    """When code runs."""
+    """When code runs, the earliest first."""
 
     START = "at interpreter start"
     IMPORT = "at import"
@@ -64,6 +66,7 @@ class Unread(Struct, frozen=True):
     reason: str
     # False in a test, example, script or template that nothing imports.
     importable: bool
+    at_start: bool
 
 
 class Analysis(Struct, frozen=True):

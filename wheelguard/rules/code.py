@@ -143,12 +143,17 @@ def code_findings(analysis: Analysis, scope: Scope) -> Iterator[Finding]:
     for behaviour in analysis.behaviours:
         rule = _rule(behaviour)
         # The hook itself is reported, and honest ones use exec and computed imports.
-        if not (scope == "hooks" and rule is DYNAMIC_AT_IMPORT):
+        if not (scope == "hooks" and rule is DYNAMIC_AT_IMPORT) and not _is_ordinary(behaviour):
             groups[rule, behaviour.place.path].append(behaviour)
     for (rule, _), behaviours in groups.items():
         yield _finding(rule, behaviours, scope)
     for unread in analysis.unread:
         yield _unparsable(unread, scope)
+
+
+def _is_ordinary(behaviour: Behaviour) -> bool:
+    dynamic = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE)
+    return behaviour.moment is Moment.CALL and behaviour.ability in dynamic
 
 
 def _rule(behaviour: Behaviour) -> Rule:
@@ -204,5 +209,5 @@ def _unparsable(unread: Unread, scope: Scope) -> Finding:
         f"Not analysed, because {unread.reason}.",
         path=unread.path,
         line=unread.line,
-        level="error" if unread.importable and scope != "wheel" else "warning",
+        level="error" if unread.at_start or (unread.importable and scope == "changes") else "warning",
     )

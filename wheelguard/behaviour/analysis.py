@@ -1,0 +1,52 @@
+"""The three ways into the analysis: an upgrade, a whole wheel, and a wheel's start-up hooks."""
+
+from collections.abc import Iterable
+
+from wheelguard.behaviour.comparison import Comparison
+from wheelguard.behaviour.evidence import behaviours
+from wheelguard.behaviour.release import Release
+from wheelguard.behaviour.room import with_room
+from wheelguard.model.behaviour import Analysis, Unread
+from wheelguard.wheel import OpenWheel
+
+
+def _unread(release: Release, paths: Iterable[str]) -> tuple[Unread, ...]:
+    survey = release.survey
+    errors = ((path, survey.program.unread[path]) for path in sorted(paths))
+    return tuple(
+        Unread(
+            path,
+            error.line,
+            error.reason,
+            path in survey.started or survey.is_library(path),
+            path in survey.started,
+        )
+        for path, error in errors
+    )
+
+
+@with_room
+def analyse_changes(wheel: OpenWheel, baseline: OpenWheel, size_limit: int) -> Analysis:
+    new = Release(wheel, size_limit)
+    comparison = Comparison(new, Release(baseline, size_limit))
+    fresh = comparison.run()
+    return Analysis(
+        behaviours(fresh, comparison.sightings, new.excerpt, comparison.newness),
+        _unread(new, filter(comparison.is_news, new.survey.program.unread)),
+        len(comparison.changed),
+    )
+
+
+@with_room
+def analyse_alone(wheel: OpenWheel, size_limit: int, *, hooks_only: bool) -> Analysis:
+    release = Release(wheel, size_limit)
+    release.survey.add_hooks()
+    if not hooks_only:
+        release.survey.add(release.layout.sources)
+    sightings = release.survey.sightings()
+    program = release.survey.program
+    return Analysis(
+        behaviours(sightings, sightings, release.excerpt, lambda site: 0),
+        _unread(release, program.unread),
+        len(program.modules.keys() | release.survey.started),
+    )

@@ -1,0 +1,1 @@
+"""The abstract interpreter: it follows names, constants and data through source, and runs nothing."""

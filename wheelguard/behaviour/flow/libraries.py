@@ -1,0 +1,78 @@
+"""Dotted names outside the wheel, in the one spelling that the tables use."""
+
+import functools
+
+from wheelguard.behaviour.flow.values import ENVIRONMENT, Value
+from wheelguard.behaviour.tables import sources
+from wheelguard.behaviour.tables.sinks import ALIASES, CONNECTING_CLASSES, REEXPORTED, SINKS
+
+_LONGEST_NAME = 100
+
+
+def _prefixes(name: str) -> list[str]:
+    parts = name.split(".")
+    dotted = [".".join(parts[: count + 1]) for count in range(len(parts))]
+    return dotted + [each.removesuffix("()") for each in dotted]
+
+
+_ACTIVE = [
+    *SINKS,
+    *CONNECTING_CLASSES,
+    *sources.RUNNERS,
+    *sources.MAPPERS,
+    *sources.WORKERS,
+    *sources.DECODERS,
+]
+# The names on the way to something that acts: `socket`, `socket.socket`, `socket.socket()`.
+TRACKED = frozenset(prefix for name in _ACTIVE for prefix in _prefixes(name))
+_OBJECTS = TRACKED | {prefix for name in (*ALIASES, *sources.SAME_AS_ARGUMENT) for prefix in _prefixes(name)}
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def library(name: str) -> Value:
+    name = ALIASES.get(name, name)
+    if name == "os.environ":
+        return Value((name,), taint=ENVIRONMENT)
+    return Value((name,), (sources.CONSTANTS[name],) if name in sources.CONSTANTS else ())
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def library_attribute(owner: str, name: str) -> Value:
+    if name in REEXPORTED and owner != "builtins":
+        return library(REEXPORTED[name])
+    if name == "__call__" or len(owner) > _LONGEST_NAME:
+        return library(owner)
+    if owner == "ctypes.cdll" and name != "LoadLibrary":
+        return library("ctypes.CDLL()")
+    return library(f"{owner}.{name}")
+
+
+def library_module(dotted: str) -> Value:
+    first, *rest = dotted.split(".")
+    value = library(first)
+    for name in rest:
+        value = library_attribute(str(value.refs[0]), name)
+    return value
+
+
+def instance_of(name: str) -> tuple[str, ...]:
+    """The name of what calling `name` returns, if the tables know any of its methods."""
+    made = ALIASES.get(f"{name}()", f"{name}()")
+    return (made,) if made in _OBJECTS else ()
+
+
+@functools.lru_cache(maxsize=256)
+def exported_by(module: str) -> list[str]:
+    """The names that matter among those that `from module import *` binds."""
+    known = (
+        *_OBJECTS,
+        *ALIASES,
+        *sources.CONSTANTS,
+        *sources.JOINS,
+        "os.environ",
+        "os.getenv",
+        "sys.modules",
+    )
+    known += ("importlib.import_module", "typing.TYPE_CHECKING", "functools.partial", "codecs.decode")
+    found = {name.rpartition(".")[2] for name in known if name.rpartition(".")[0] == module}
+    return sorted(name for name in found if name.isidentifier())

@@ -1,0 +1,300 @@
+"""What a call outside the wheel does, by the tables and by a model of Python's own reflection."""
+
+import ast
+import functools
+from collections.abc import Callable
+
+from wheelguard.behaviour.flow import strings
+from wheelguard.behaviour.flow.acts import record
+from wheelguard.behaviour.flow.attributes import named_attribute, set_attribute, variable
+from wheelguard.behaviour.flow.frame import Call, Frame
+from wheelguard.behaviour.flow.libraries import instance_of, library
+from wheelguard.behaviour.flow.names import absolute_name, look_up, module_value, note_import
+from wheelguard.behaviour.flow.objects import Class, Deferred, Instance, ModuleName, Namespace, Super
+from wheelguard.behaviour.flow.sink_calls import FILE, call_sink, file_content, open_file
+from wheelguard.behaviour.flow.text import basename, is_constant
+from wheelguard.behaviour.flow.values import (
+    DECODED,
+    UNKNOWN,
+    Value,
+    collection,
+    element,
+    join,
+    join_all,
+)
+from wheelguard.behaviour.tables import sources
+from wheelguard.behaviour.tables.sinks import CONNECTING_CLASSES, SINKS, Kind, Sink
+
+Model = Callable[[Frame, str, Call], Value]
+
+
+def call_library(frame: Frame, name: str, call: Call) -> Value:
+    if model := _model(name):
+        return model(frame, name, call)
+    made = instance_of(name)
+    # A client stands for the address that it is built with.
+    return Value(made, call.get(0, "host").texts, call.taint) if made else call.unknown_result
+
+
+def is_modelled(name: str) -> bool:
+    return _model(name) is not None or bool(instance_of(name))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _model(name: str) -> Model | None:
+    owner = name.rpartition(".")[0]
+    sink = SINKS.get(name) or (SINKS.get(f"{owner}.*") if owner.endswith("()") else None)
+    if sink:
+        return lambda frame, name, call: call_sink(frame, name, sink, call)
+    return _MODELS.get(name)
+
+
+def _connect(frame: Frame, name: str, call: Call) -> Value:
+    if call.find((0, "host")):
+        call_sink(frame, name, Sink(Kind.REQUEST, (0, "host")), call)
+    return Value(instance_of(name), call.get(0, "host").texts)
+
+
+def _decode(frame: Frame, name: str, call: Call) -> Value:
+    data = call.get(0, "s", "data", "fileobj")
+    frame.summary.named |= data.taint
+    frame.program.fuel -= sum(map(len, data.texts)) // 16
+    frame.source(DECODED, call.node)
+    if name.endswith((".open", "File")):
+        data = file_content(frame, data, call.node)
+    return strings.decoded(data, sources.DECODERS[name])
+
+
+def _codec(frame: Frame, name: str, call: Call) -> Value:
+    codec = (call.get(1, "encoding").constant or "").lower().replace("_", "").replace("-", "")
+    if codec == "rot13":
+        frame.summary.named |= call.get(0).taint
+        frame.source(DECODED, call.node)
+        return strings.decoded(call.get(0), strings.rot13)
+    decoder = sources.HIDING_CODECS.get(codec.removesuffix("codec"))
+    return _decode(frame, decoder, call) if decoder and name == "codecs.decode" else call.get(0)
+
+
+def _character(frame: Frame, name: str, call: Call) -> Value:
+    code = call.get(0)
+    texts = (chr(code.number),) if code.number is not None and 0 <= code.number < 0xD800 else ()
+    # A lone `chr(10)` is a way to write a character. Computed codes are a way to hide text.
+    node = call.node
+    written = isinstance(node, ast.Call) and bool(node.args) and isinstance(node.args[0], ast.Constant)
+    return Value((), texts, code.taint | (0 if written else frame.source(DECODED, node)))
+
+
+def _ordinal(frame: Frame, name: str, call: Call) -> Value:
+    text = call.get(0).constant or ""
+    return Value(taint=call.taint, number=ord(text) if len(text) == 1 else None)
+
+
+def _bytes(frame: Frame, name: str, call: Call) -> Value:
+    given = call.get(0)
+    if not given.items:
+        return given
+    return Value((), strings.from_numbers(given), given.taint | frame.source(DECODED, call.node))
+
+
+def _import(frame: Frame, name: str, call: Call) -> Value:
+    wanted = call.get(0, "name", "mod_name")
+    frame.summary.named |= wanted.taint
+    record(frame, Kind.IMPORT, call.node, wanted)
+    found = []
+    for text in filter(is_constant, wanted.texts):
+        if name == "builtins.__import__":
+            dotted = absolute_name(frame.module.package, text, call.get(4, "level").number or 0)
+        else:
+            package = call.get(1, "package").constant or frame.module.package
+            dotted = absolute_name(package, text.lstrip("."), len(text) - len(text.lstrip(".")))
+        module, _, member = dotted.partition(":")
+        note_import(frame, module, call.node)
+        if name == "builtins.__import__" and not call.get(3, "fromlist").items:
+            module = module.partition(".")[0]
+        value = module_value(frame.program, module)
+        found.append(frame.attribute(value, member, call.node) if member else value)
+    return join_all(found)
+
+
+def _getattr(frame: Frame, name: str, call: Call) -> Value:
+    found = named_attribute(frame, call.get(0), call.get(1), call.node)
+    return join(found, call.arguments[2]) if len(call.arguments) > 2 else found
+
+
+def _setattr(frame: Frame, name: str, call: Call) -> Value:
+    if attribute := call.get(1).constant:
+        set_attribute(frame, call.get(0), attribute, call.get(2))
+    return UNKNOWN
+
+
+def _namespace(frame: Frame, name: str, call: Call) -> Value:
+    owners = call.get(0).refs if call.arguments else (ModuleName(frame.module.name),)
+    return Value(tuple(map(Namespace, owners)), taint=call.taint)
+
+
+def _super(frame: Frame, name: str, call: Call) -> Value:
+    function = frame.function
+    if not (function and function.owner and function.parameters):
+        return UNKNOWN
+    own = look_up(frame, function.parameters[0])
+    frame.summary.inspected |= own.taint
+    receivers = (ref for ref in own.refs if isinstance(ref, Instance | Class))
+    return Value(tuple(Super(function.owner, ref) for ref in receivers), taint=own.taint)
+
+
+def _partial(frame: Frame, name: str, call: Call) -> Value:
+    frame.summary.called |= call.get(0).taint
+    return Value(
+        (Deferred("partial", call.get(0), list(call.arguments[1:]), call.keywords),), taint=call.taint
+    )
+
+
+def _getter(frame: Frame, name: str, call: Call) -> Value:
+    """`attrgetter` and `methodcaller`, as partials of a function that takes the object last."""
+    return Value((Deferred("partial", library(f"{name}.apply"), list(call.arguments), call.keywords),))
+
+
+def _apply_getter(frame: Frame, name: str, call: Call) -> Value:
+    if len(call.arguments) < 2:
+        return UNKNOWN
+    found = named_attribute(frame, call.arguments[-1], call.arguments[0], call.node)
+    return (
+        found
+        if "attrgetter" in name
+        else frame.call(found, Call(call.node, call.arguments[1:-1], call.keywords))
+    )
+
+
+def _worker(frame: Frame, name: str, call: Call) -> Value:
+    target, given = (call.find(argument) or UNKNOWN for argument in sources.WORKERS[name])
+    frame.summary.called |= target.taint
+    named = call.keywords.get("kwargs", UNKNOWN)
+    keywords = {
+        key.constant or "": value for key, value in zip(named.keys or (), named.items or (), strict=False)
+    }
+    arguments = list(given.items or [element(given)] * bool(given.taint))
+    return Value((Deferred("process" if "Process" in name else "thread", target, arguments, keywords),))
+
+
+def _run(frame: Frame, name: str, call: Call) -> Value:
+    argument = sources.RUNNERS[name]
+    return frame.call(
+        call.find(argument) or UNKNOWN, Call(call.node, call.arguments[argument[0] + 1 :], call.keywords)
+    )
+
+
+def _map(frame: Frame, name: str, call: Call) -> Value:
+    argument = sources.MAPPERS[name]
+    function, given = call.find(argument) or UNKNOWN, call.arguments[argument[0] + 1 :]
+    if name == "builtins.filter":
+        frame.call(function, Call(call.node, [element(each) for each in given]))
+        return call.get(1)
+    if function.refs == ("builtins.chr",) and given:
+        return Value((), strings.from_numbers(given[0]), call.taint | frame.source(DECODED, call.node))
+    unpacked = given and given[0].items and ("start_new" in name or "apply" in name)
+    arguments = given[0].items or () if unpacked else [element(each) for each in given]
+    return collection([frame.call(function, Call(call.node, arguments))], ordered=False)
+
+
+def _open(frame: Frame, name: str, call: Call) -> Value:
+    mode = call.get(1, "mode", "flags")
+    if name == "os.open":
+        mode = Value(texts=("r" if mode.refs == ("os.O_RDONLY",) else "w",))
+    return open_file(frame, call.get(0, "file", "path"), mode, call.node)
+
+
+def _archive(frame: Frame, name: str, call: Call) -> Value:
+    content = file_content(frame, call.get(0, "name", "file", "fileobj"), call.node)
+    return Value(("archive",), content.texts, content.taint)
+
+
+def _temporary_file(frame: Frame, name: str, call: Call) -> Value:
+    file = Value(FILE, (frame.program.symbol(),))
+    return collection([file, file]) if name == "tempfile.mkstemp" else file
+
+
+def _print(frame: Frame, name: str, call: Call) -> Value:
+    if (file := call.keywords.get("file")) and FILE[0] in file.refs:
+        record(frame, Kind.WRITE, call.node, file, strings.joined(call.arguments, " "))
+    return UNKNOWN
+
+
+def _dictionary(frame: Frame, name: str, call: Call) -> Value:
+    named = collection(list(call.keywords.values()), keys=[Value(texts=(key,)) for key in call.keywords])
+    given = call.get(0)
+    if given.keys is not None:
+        return join(given, named)
+    return (
+        collection(
+            [element(given), *call.keywords.values()],
+            keys=[UNKNOWN, *(named.keys or ())][: 1 + len(call.keywords)],
+            ordered=False,
+        )
+        if call.arguments and named.ordered
+        else named.tainted(call.taint)
+    )
+
+
+def _listing(frame: Frame, name: str, call: Call) -> Value:
+    folder = call.get(0, "top", "path", "pathname")
+    below = folder if name.startswith("glob.") else strings.joined([folder, UNKNOWN], "/")
+    return collection([collection([below, UNKNOWN, UNKNOWN]) if name == "os.walk" else below], ordered=False)
+
+
+def _reversed(frame: Frame, name: str, call: Call) -> Value:
+    return strings.sliced(call.get(0), slice(None, None, -1))
+
+
+def _package_folder(frame: Frame, name: str, call: Call) -> Value:
+    package = (call.get(0).constant or frame.module.package).replace(".", "/")
+    path = strings.joined([Value(texts=(f"{sources.SITE_PACKAGES}/{package}",)), *call.arguments[1:]], "/")
+    return file_content(frame, path, call.node) if name == "pkgutil.get_data" else path
+
+
+_MODELS: dict[str, Model] = {
+    **dict.fromkeys(sources.SUMMARIES, lambda frame, name, call: UNKNOWN),
+    **dict.fromkeys(
+        sources.SAME_AS_ARGUMENT, lambda frame, name, call: call.get(0, "url").tainted(call.taint)
+    ),
+    **dict.fromkeys(sources.JOINS, lambda frame, name, call: strings.joined(call.arguments, "/")),
+    **dict.fromkeys(
+        sources.CONSTANT_CALLS, lambda frame, name, call: Value(texts=(sources.CONSTANT_CALLS[name],))
+    ),
+    **dict.fromkeys(sources.DECODERS, _decode),
+    **dict.fromkeys(sources.RUNNERS, _run),
+    **dict.fromkeys(sources.MAPPERS, _map),
+    **dict.fromkeys(sources.WORKERS, _worker),
+    **dict.fromkeys(sources.LISTINGS, _listing),
+    **dict.fromkeys(sources.TEMPORARY_FILES, _temporary_file),
+    **dict.fromkeys(sources.ARCHIVES, _archive),
+    **dict.fromkeys(CONNECTING_CLASSES, _connect),
+    **dict.fromkeys(["builtins.__import__", "importlib.import_module", "pkgutil.resolve_name"], _import),
+    "runpy.run_module": _import,
+    **dict.fromkeys(["builtins.vars", "builtins.globals", "builtins.locals"], _namespace),
+    **dict.fromkeys(["builtins.bytes", "builtins.bytearray"], _bytes),
+    **dict.fromkeys(["builtins.open", "os.open"], _open),
+    **dict.fromkeys(["codecs.decode", "codecs.encode"], _codec),
+    **dict.fromkeys(["operator.attrgetter", "operator.methodcaller"], _getter),
+    **dict.fromkeys(["operator.attrgetter.apply", "operator.methodcaller.apply"], _apply_getter),
+    **dict.fromkeys(["importlib.resources.files", "pkgutil.get_data"], _package_folder),
+    "builtins.chr": _character,
+    "builtins.ord": _ordinal,
+    "builtins.dict": _dictionary,
+    "builtins.getattr": _getattr,
+    "builtins.setattr": _setattr,
+    "builtins.next": lambda frame, name, call: element(call.get(0)),
+    "builtins.enumerate": lambda frame, name, call: collection(
+        [collection([UNKNOWN, element(call.get(0))])], ordered=False
+    ),
+    "builtins.zip": lambda frame, name, call: collection(
+        [collection([element(each) for each in call.arguments])], ordered=False
+    ),
+    "builtins.print": _print,
+    "builtins.reversed": _reversed,
+    "builtins.super": _super,
+    "functools.partial": _partial,
+    "os.getenv": lambda frame, name, call: join_all([variable(call.get(0)), *call.arguments[1:2]]),
+    "os.path.dirname": lambda frame, name, call: strings.parent_folder(call.get(0)),
+    "os.path.basename": lambda frame, name, call: strings.mapped(call.get(0), basename),
+    "typing.cast": lambda frame, name, call: call.get(1),
+}

@@ -1,0 +1,116 @@
+"""The wheel's own modules, classes and functions, as the interpreter meets them."""
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from wheelguard.behaviour.flow.summary import Site, Summary
+from wheelguard.behaviour.flow.values import FIRST_PARAMETER_BIT, Value
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+# What a summary assumes of some parameters, by their position.
+Context = tuple[tuple[int, Value], ...]
+
+
+class Imported(NamedTuple):
+    """A name imported from the wheel's own module, which is read only if the name is used."""
+
+    module: str
+    name: str
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    names: dict[str, Value | Imported] = field(default_factory=dict)
+    parent: "Scope | None" = None
+    is_class: bool = False
+    # The summaries that read each name, to be made again if it later gains something that matters.
+    readers: dict[str, dict[Summary, None]] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Module:
+    name: str
+    path: str
+    package: str
+    body: Summary = field(default_factory=Summary)
+    # What stands under `if __name__ == "__main__"`.
+    main: Summary = field(default_factory=Summary)
+    scope: Scope = field(default_factory=Scope)
+    stars: list[str] = field(default_factory=list)
+    functions: "list[Function]" = field(default_factory=list)
+    running: bool = True
+    # Functions that were summarised before the module's names were all bound.
+    early: "list[Function]" = field(default_factory=list)
+
+
+class ModuleName(NamedTuple):
+    """A module or package of the wheel, which may not have been read yet."""
+
+    name: str
+
+
+@dataclass(eq=False, slots=True)
+class Class:
+    name: str
+    scope: Scope
+    # What any method stores on any instance, and which of that comes from the method's arguments.
+    fields: Scope = field(default_factory=Scope)
+    from_arguments: set[str] = field(default_factory=set)
+    # Itself, then its ancestors: classes of the wheel, and dotted names.
+    lineage: tuple[object, ...] = ()
+
+
+class Instance(NamedTuple):
+    owner: Class
+    # The functions and notable paths that this one was built with.
+    fields: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    module: Module
+    name: str
+    # Where its syntax is. Only code from a string keeps the node, so that trees can be let go.
+    position: tuple[int, int]
+    node: Definition | None
+    pinned: Site | None
+    closure: Scope
+    owner: Class | None
+    # Named parameters first, then `*args` and `**kwargs` with their stars.
+    parameters: tuple[str, ...]
+    positional: int
+    defaults: dict[str, Value]
+    # A nested function's parameters take the taint bits after those of the functions around it.
+    first_bit: int = FIRST_PARAMETER_BIT
+    kind: Literal["plain", "static", "class", "property"] = "plain"
+    by_hand: bool = False
+    # One character that stands for each parameter in texts.
+    symbols: str = ""
+    summaries: dict[Context, Summary] = field(default_factory=dict)
+
+
+class Method(NamedTuple):
+    function: Function
+    receiver: Instance | Class
+
+
+class Super(NamedTuple):
+    owner: Class
+    receiver: Instance | Class
+
+
+class Namespace(NamedTuple):
+    """The dictionary of an object's attributes, as from `vars` or `globals`."""
+
+    owner: object
+
+
+@dataclass(eq=False, slots=True)
+class Deferred:
+    """A call that is prepared but not made: a partial, or a thread or process that has not started."""
+
+    kind: Literal["partial", "thread", "process"]
+    target: Value
+    arguments: list[Value]
+    keywords: dict[str, Value]

@@ -1,0 +1,77 @@
+"""What running one function, or one module's body, does."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wheelguard.behaviour.flow.values import Value
+from wheelguard.behaviour.tables.sinks import Kind
+from wheelguard.model.behaviour import Ability
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+    column: int
+    last_line: int
+    scope: str
+
+
+class Act(NamedTuple):
+    """A call of a sink. While it depends on parameters it is handed to each caller, which knows more."""
+
+    kind: Kind
+    target: Value
+    data: Value
+    # From a call in the summarised function down to the sink.
+    chain: tuple[Site, ...]
+    # The abilities that were already recorded further down.
+    recorded: frozenset[Ability] = frozenset()
+
+
+class Use(NamedTuple):
+    """An ability, at the outermost call that decides what it acts on."""
+
+    ability: Ability
+    target: str
+    chain: tuple[Site, ...]
+    # False when the target is up to the callers, each of which has a use of its own.
+    settled: bool = True
+    # Where the data was decoded, downloaded or read.
+    source: Site | None = None
+    # Whether a suspicious literal is executed here. For a literal, `identity` is the text's digest.
+    suspect: bool = False
+    identity: str = ""
+
+
+class Edge(NamedTuple):
+    site: Site
+    callee: "Summary"
+    # False for a recursive call, whose callee was not summarised yet.
+    complete: bool
+    # The host in an address that the call passes.
+    host: str
+
+
+@dataclass(eq=False, slots=True)
+class Summary:
+    done: bool = False
+    # For a summary that assumes something of its arguments, the one that assumes nothing.
+    general: "Summary | None" = None
+    returns: Value | None = None
+    uses: dict[tuple[Ability, Site, Site, str], Use] = field(default_factory=dict)
+    open_acts: dict[tuple[Site, Value, Value], Act] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    imports: list[tuple[Site, str]] = field(default_factory=list)
+    # Where each origin of taint first appeared.
+    sources: dict[int, Site] = field(default_factory=dict)
+    # What a constructor stores on its instance.
+    stores: dict[str, Value] = field(default_factory=dict)
+    # The parameters, as taint bits, for which it pays to know more: those that are called, those whose
+    # attributes are used, those whose text names or encodes something, and those that are paths to read.
+    called: int = 0
+    inspected: int = 0
+    named: int = 0
+    read: int = 0
+
+    def add(self, use: Use) -> None:
+        self.uses.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), use)

@@ -1,0 +1,86 @@
+"""Pairs each use in a release with at most one in its baseline. What is left over is new.
+
+One old use excuses one new use, so an ability in one place never covers for another place.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from wheelguard.behaviour.survey import Sighting
+from wheelguard.model.behaviour import LITERALS, Moment
+
+_EARLIEST_FIRST = list(Moment)
+
+
+class Described(NamedTuple):
+    """A sighting, in terms that hold from one release to the next."""
+
+    sighting: Sighting
+    path: str
+    scope: str
+    code: str
+    target: str
+    # Whether the other release has a function or module of this name in this file.
+    has_counterpart: bool
+
+
+# From the closest likeness to the loosest. None leaves a use out of that round.
+_LIKENESSES: list[Callable[[Described], Hashable | None]] = [
+    lambda use: (use.path, use.scope, use.code, use.target),
+    # Spelled another way.
+    lambda use: (use.path, use.scope, use.target),
+    # Moved to another function or file, perhaps spelled another way too.
+    lambda use: (use.code, use.target),
+    lambda use: (use.scope.rpartition(".")[2], use.target) if use.scope else None,
+    lambda use: use.target or None,
+    # In the same place, where only one release lets us see the target.
+    lambda use: (use.path, use.scope),
+    # In a function or file that was renamed.
+    lambda use: None if use.has_counterpart else (),
+    # Split out of, or merged into, what the same file does at import.
+    lambda use: use.path if use.sighting.moment is Moment.IMPORT else None,
+]
+
+
+def _excuses(old: Described, new: Described) -> bool:
+    as_early = _EARLIEST_FIRST.index(old.sighting.moment) <= _EARLIEST_FIRST.index(new.sighting.moment)
+    targets = set(new.target.split(", "))
+    return as_early and (not old.target or not new.target or targets <= set(old.target.split(", ")))
+
+
+def unmatched(new: Sequence[Described], old: Sequence[Described]) -> list[Described]:
+    known_literals = {each.sighting.use.identity for each in old if each.sighting.use.ability in LITERALS}
+    literals = [each for each in new if each.sighting.use.ability in LITERALS]
+    wanting = [each for each in new if each.sighting.use.ability not in LITERALS]
+    spare = dict(enumerate(old))
+    for likeness in _LIKENESSES:
+        wanting = _pair(wanting, spare, likeness)
+    return wanting + [each for each in literals if each.sighting.use.identity not in known_literals]
+
+
+def _pair(
+    wanting: list[Described], spare: dict[int, Described], likeness: Callable[[Described], Hashable | None]
+) -> list[Described]:
+    """Takes a partner out of `spare` for each use that has one, and returns the others."""
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for index, old in reversed(spare.items()):
+        if (key := likeness(old)) is not None:
+            alike[old.sighting.use.ability, key].append(index)
+    left = []
+    for new in wanting:
+        candidates = alike.get((new.sighting.use.ability, likeness(new)), [])
+        # Only the nearest are tried, so that a crowd of uses costs linear time.
+        partner = next(
+            (
+                back
+                for back in range(1, min(len(candidates), 50) + 1)
+                if _excuses(spare[candidates[-back]], new)
+            ),
+            0,
+        )
+        if partner:
+            del spare[candidates.pop(-partner)]
+        else:
+            left.append(new)
+    return left

@@ -1,0 +1,176 @@
+"""Gathers what chosen files of one wheel can do, and when each use runs."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wheelguard.behaviour.flow.objects import Module
+from wheelguard.behaviour.flow.program import Program
+from wheelguard.behaviour.flow.summary import Site, Summary, Use
+from wheelguard.behaviour.layout import Layout, is_command, looks_run_by_hand
+from wheelguard.behaviour.reach import uses_by_address
+from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.wheel import Member
+from wheelguard.wheel import OpenWheel
+
+
+class Route(NamedTuple):
+    """The last step of the way to a summary, and the way to that step."""
+
+    site: Site
+    before: "Route | None"
+
+
+class Sighting(NamedTuple):
+    use: Use
+    moment: Moment
+    # The file from which it was reached, and how.
+    root: str
+    route: Route | None = None
+
+
+class Survey:
+    def __init__(self, wheel: OpenWheel, layout: Layout, size_limit: int) -> None:
+        self.layout = layout
+        self.program = Program(wheel, layout, size_limit)
+        self.hooks: list[Module] = []
+        # The modules whose bodies count, and those of them whose every function counts too.
+        self.roots: dict[str, Module] = {}
+        self.whole: dict[str, Module] = {}
+        # Tests, examples and scripts that the library or an entry point imports after all.
+        self.imported: set[str] = set()
+        # The files that run at interpreter start.
+        self.started: set[str] = set()
+        for entry_point in layout.facts.entry_points:
+            name = entry_point.value.partition(":")[0].strip()
+            self.imported.update(each.path for each in self._run_by(name) if not is_command(each))
+
+    def is_library(self, path: str) -> bool:
+        return path in self.imported or not looks_run_by_hand(self.program.members[path])
+
+    def add_hooks(self) -> None:
+        for hook in self.layout.facts.hooks:
+            if hook.kind == "path":
+                self.program.search_path[hook.text.removeprefix("./").strip("/").replace("/", ".") + "."] = (
+                    None
+                )
+        for hook in self.layout.facts.hooks:
+            if hook.kind in ("pth", "start"):
+                self.hooks.append(self.program.hook(hook))
+            elif hook.kind == "module" and hook.path.endswith(".py"):
+                self.hooks.append(self.program.module(self.program.members[hook.path]))
+
+    def add_bodies(self, members: Iterable[Member]) -> None:
+        for member in members:
+            self.roots[member.path] = self.program.module(member)
+
+    def add(self, members: Iterable[Member]) -> None:
+        for member in members:
+            if member.path not in self.whole:
+                module = self.roots[member.path] = self.whole[member.path] = self.program.module(member)
+                self.program.attempt(member.path, lambda: self._summarise(module))  # noqa: B023
+                if looks_run_by_hand(member):
+                    self.program.release(member.path)
+
+    def _summarise(self, module: Module) -> None:
+        # The list grows, as nested functions are met.
+        for function in module.functions:
+            self.program.summary(function)
+
+    def _run_by(self, dotted: str) -> Iterator[Member]:
+        """The files that importing a module runs: its packages first."""
+        parts = dotted.split(".")
+        for count in range(1, len(parts) + 1):
+            if member := self.layout.modules.get(".".join(parts[:count])):
+                yield member
+
+    def summaries_of(self, module: Module) -> Iterator[Summary]:
+        if module.path in self.whole:
+            yield from (summary for each in module.functions if (summary := each.summaries.get(())))
+
+    def _find_imported(self) -> None:
+        """An import inside a function counts too."""
+        pending = [module for module in self.roots.values() if self.is_library(module.path)]
+        while pending:
+            module = pending.pop()
+            names = {name for each in (module.body, *self.summaries_of(module)) for _, name in each.imports}
+            for member in (member for name in sorted(names) for member in self._run_by(name)):
+                if not self.is_library(member.path):
+                    self.imported.add(member.path)
+                    self.add_bodies([member])
+                    pending.append(self.roots[member.path])
+
+    def _reached(self, roots: Iterable[Module], moment: Moment, seen: set[Summary]) -> Iterator[Sighting]:
+        """The uses that running each module's body leads to, each by a shortest route."""
+        for root in roots:
+            queue: deque[tuple[Summary, Route | None, bool]] = deque([(root.body, None, True)])
+            while queue:
+                summary, route, complete = queue.popleft()
+                if summary in seen and complete:
+                    continue
+                for use in self._uses(summary):
+                    if use.settled or not complete:
+                        yield Sighting(use, moment, root.path, route)
+                if summary not in seen:
+                    seen.add(summary)
+                    queue.extend(
+                        (each.callee, Route(each.site, route), each.complete) for each in summary.edges
+                    )
+                    queue.extend(
+                        (body, Route(site, route), True) for site, body in self._imports(summary, moment)
+                    )
+
+    def _imports(self, summary: Summary, moment: Moment) -> Iterator[tuple[Site, Summary]]:
+        for site, name in summary.imports:
+            for member in self._run_by(name):
+                if moment is Moment.START:
+                    self.started.add(member.path)
+                    yield site, self.program.module(member).body
+                elif moment is Moment.IMPORT and member.path in self.roots:
+                    yield site, self.roots[member.path].body
+
+    def _uses(self, summary: Summary) -> list[Use]:
+        return list((summary.general or summary).uses.values())
+
+    def sightings(self) -> list[Sighting]:
+        """Every use once, at the earliest moment that it runs."""
+        self._find_imported()
+        self.started.update(hook.path for hook in self.hooks)
+        for _ in self._reached(self.hooks, Moment.START, set()):
+            pass  # This reads the modules that the hooks import.
+        self.program.settle()
+        self.program.files.connect()
+        uses_by_address(self.program)
+        found: dict[tuple[Ability, Site, Site, str], Sighting] = {}
+        for sighting in self._all_sightings():
+            use = sighting.use
+            found.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), sighting)
+        return list(found.values())
+
+    def _all_sightings(self) -> Iterator[Sighting]:
+        seen: set[Summary] = set()
+        hook_files = {hook.path for hook in self.hooks}
+        for sighting in self._reached(self.hooks, Moment.START, seen):
+            # A literal belongs to a hook only if it stands in the hook's own file.
+            elsewhere = sighting.use.ability in LITERALS and sighting.use.chain[0].path not in hook_files
+            yield sighting._replace(moment=Moment.IMPORT) if elsewhere else sighting
+        # Top-level packages first, so that a route starts where a user's import does.
+        roots = sorted(self.roots.values(), key=lambda module: (module.name.count("."), module.path))
+        library = [module for module in roots if self.is_library(module.path)]
+        yield from self._reached(library, Moment.IMPORT, seen)
+        for module in self.whole.values():
+            yield from self._in_functions(module)
+        for module in roots:
+            command = is_command(self.program.members[module.path])
+            for use in self._uses(module.main) + (self._uses(module.body) if command else []):
+                if use.ability not in PLAIN:
+                    yield Sighting(use, Moment.CALL if command else Moment.BY_HAND, module.path)
+        yield from self._reached(roots, Moment.BY_HAND, seen)
+
+    def _in_functions(self, module: Module) -> Iterator[Sighting]:
+        callable_by_users = self.is_library(module.path) or is_command(self.program.members[module.path])
+        for function in module.functions:
+            by_hand = function.by_hand or not callable_by_users
+            for use in self._uses(function.summaries[()]) if () in function.summaries else ():
+                if not (by_hand and use.ability in PLAIN):
+                    yield Sighting(use, Moment.BY_HAND if by_hand else Moment.CALL, module.path)

@@ -1,0 +1,1 @@
+"""What the analysis knows about libraries, commands and files, as data."""

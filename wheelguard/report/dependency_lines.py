@@ -8,6 +8,7 @@ from wheelguard.model.changes import DependencyChange
 from wheelguard.support.wording import counted, listed
 
 _ORDER = ("added", "removed", "loosened", "tightened", "changed")
+_MOST_EXTRAS = 4
 _EXTRA_TEST = r"""extra ?== ?(?:"[^"]*"|'[^']*')"""
 _ONLY_EXTRA = re.compile(rf"; ?{_EXTRA_TEST}$| and {_EXTRA_TEST}$|(?<=;) ?{_EXTRA_TEST} and(?= )")
 
@@ -49,11 +50,13 @@ def dependency_groups(changes: Sequence[DependencyChange]) -> list[DependencyGro
     return sorted(groups, key=lambda group: (bool(group.extras), _ORDER.index(group.change), group.shifts))
 
 
-def named_extras(extras: Sequence[str], most: int = 4) -> str:
+def named_extras(extras: Sequence[str]) -> str:
     if len(extras) == 1:
         return f"extra {extras[0]}"
     return (
-        f"extras {listed(extras)}" if len(extras) <= most else f"{len(extras)} extras ({listed(extras, 3)})"
+        f"extras {listed(extras)}"
+        if len(extras) <= _MOST_EXTRAS
+        else f"{len(extras)} extras ({listed(extras, 3)})"
     )
 
 
@@ -72,15 +75,20 @@ def _shift_text(group: DependencyGroup, shift: Shift) -> str:
     return f"{text} ({note})" if note else text
 
 
-def _group_line(group: DependencyGroup) -> str:
+def shift_texts(group: DependencyGroup) -> list[str]:
+    return [_shift_text(group, shift) for shift in group.shifts]
+
+
+def scope_text(group: DependencyGroup) -> str:
+    """What follows the kind of change, as in "from extras azure, oci"."""
     preposition = {"added": "to", "removed": "from"}.get(group.change, "in")
     scope = named_extras(group.extras) if group.extras else "the default set"
-    if len(group.extras) > 4 and len(group.shifts) > 1:
+    if len(group.extras) > _MOST_EXTRAS and len(group.shifts) > 1:
         scope += f", {counted(len(group.extras) * len(group.shifts), 'pair')}"
-    shifts = listed([_shift_text(group, shift) for shift in group.shifts], 30)
-    return f"{group.change} {preposition} {scope}: {shifts}"
+    return f"{preposition} {scope}"
 
 
 def dependency_lines(changes: Sequence[DependencyChange]) -> list[str]:
     """One sentence for each group. The text is the wheel's own: escape and wrap it for its medium."""
-    return [_group_line(group) for group in dependency_groups(changes)]
+    groups = dependency_groups(changes)
+    return [f"{group.change} {scope_text(group)}: {listed(shift_texts(group), 30)}" for group in groups]

@@ -16,8 +16,8 @@ _NEIGHBOURHOOD = 100
 _LARGEST_PARSED = 1 << 20
 # Beside these a string is code, or the name of code.
 _RUNS_STRINGS = re.compile(
-    r"\b(?:eval|exec\w{0,4}|getattr|attrgetter|methodcaller|__import__|import_module|Function|system|[pP]open)\b"
-    r"|decode|atob"
+    r"\b(?:eval|exec\w{0,4}|getattr|attrgetter|methodcaller|__import__|import_module|Function|system|[pP]open)"
+    r" ?\(|decode\b|\batob\b"
 )
 _IN_HOST = re.compile(r"//[^/\s\"']*\Z")
 _IN_ABSOLUTE_URL = re.compile(r"//[^\s\"']*\Z")

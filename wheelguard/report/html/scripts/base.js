@@ -1,0 +1,80 @@
+// The report's data, the page's state, and the one way in which elements are made.
+// The scripts of this folder are joined in the order that html/__init__.py gives.
+"use strict";
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// Strings become text nodes. Nothing from a wheel is ever parsed as markup.
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+function button(className, label, action) {
+  const node = element("button", className, label);
+  node.type = "button";
+  node.addEventListener("click", action);
+  return node;
+}
+
+const number = (value) => value.toLocaleString("en-US");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// A sandboxed viewer may refuse storage. The page then forgets, and works all the same.
+const memory = {
+  get(key) {
+    try {
+      return localStorage.getItem(`wheelguard:${key}`);
+    } catch {
+      return null;
+    }
+  },
+  set(key, value) {
+    try {
+      if (value === null) localStorage.removeItem(`wheelguard:${key}`);
+      else localStorage.setItem(`wheelguard:${key}`, value);
+    } catch {}
+  },
+};
+
+const packages = JSON.parse($("#data").textContent);
+const filesById = new Map();
+for (const pack of packages) {
+  // Marks are tied to the bytes on both sides, so none carries over to another upgrade.
+  const viewed = new Set(JSON.parse(memory.get(pack.key) ?? "[]"));
+  for (const file of pack.files) {
+    Object.assign(file, { pack, viewed: viewed.has(file.path), shown: true });
+    file.rowCount = file.hunks.reduce((sum, hunk) => sum + hunk.rows.length, 0);
+    filesById.set(file.id, file);
+  }
+}
+
+const state = {
+  pack: null,
+  file: null,
+  query: "",
+  statuses: new Set(),
+  kind: "",
+  hideViewed: false,
+  split: memory.get("layout") === "split",
+};
+
+const narrow = matchMedia("(max-width: 860px)");
+
+function lineCounts(added, removed) {
+  return element(
+    "span",
+    "counts",
+    added > 0 && element("span", "plus", `+${number(added)}`),
+    removed > 0 && element("span", "minus", `−${number(removed)}`),
+  );
+}
+
+function statusBadge(file) {
+  const badge = element("span", `status ${file.status}`, file.status === "unchanged" ? "=" : file.status[0]);
+  badge.title = file.status;
+  return badge;
+}

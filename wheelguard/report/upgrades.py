@@ -1,0 +1,189 @@
+"""A report's results and files in the order of what matters, and the wording that their formats share."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from wheelguard.model.changes import FieldChange
+from wheelguard.model.findings import LEVELS, Finding
+from wheelguard.model.lock import PackageChange
+from wheelguard.model.report import Report, Result
+from wheelguard.model.review import FileReview, Review
+from wheelguard.model.wheel import KINDS, Member
+from wheelguard.report.citations import Citation, cite
+from wheelguard.report.dependency_lines import dependency_lines
+from wheelguard.support.inert import shorten
+from wheelguard.support.wording import counted, listed
+
+Section = Literal["flagged", "code", "text", "binary", "folded"]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+_LONGEST_VALUE = 200
+
+
+def urgency(finding: Finding) -> tuple[bool, int, bool]:
+    """At each level, what the code newly does comes first."""
+    return finding.waived is not None, LEVELS.index(finding.level), not finding.rule.startswith("code-")
+
+
+def level_label(finding: Finding) -> str:
+    return "waived" if finding.waived is not None else finding.level
+
+
+class Upgrade:
+    """One result with its review. A result that has no review is an upgrade with no files."""
+
+    def __init__(self, result: Result, review: Review | None) -> None:
+        self.result = result
+        self.review = review or Review()
+        self.findings = sorted(result.findings, key=urgency)
+        self.citations: dict[str, list[Citation]] = {}
+        for citation in cite(self.findings, self.review.files):
+            self.citations.setdefault(citation.path, []).append(citation)
+        self.files = sorted(
+            self.review.files, key=lambda file: (SECTIONS.index(self.section(file)), file.path)
+        )
+        self._paths = {file.path for file in self.files}
+        self.changed = [file for file in self.files if file.status != "unchanged"]
+        self.to_read = [file for file in self.changed if not file.folded]
+
+    def section(self, file: FileReview) -> Section:
+        cited = (each.finding for each in self.citations.get(file.path, ()))
+        # The dependency table says more about a requirement than the lines of METADATA do.
+        is_metadata = file.member.install_path.endswith(".dist-info/METADATA")
+        if file.cautions or any(each.blocks if is_metadata else each.level != "note" for each in cited):
+            return "flagged"
+        if file.folded:
+            return "folded"
+        if file.member.kind in ("python", "script"):
+            return "code"
+        return "text" if file.compared or file.member.kind == "text" else "binary"
+
+    def quotes(self, path: str) -> bool:
+        """Whether the review lacks this file, so that a finding's own quotes are all there is of it."""
+        is_users = self.result.location is not None and path == self.result.location.path
+        is_quoted = any(each.place.line and each.place.text for each in self.citations[path])
+        return is_quoted and not is_users and path not in self._paths
+
+    @property
+    def is_same(self) -> bool:
+        """Whether a lock upgrade left the wheel as it was."""
+        return self.result.baseline is not None and self.result.baseline.sha256 == self.result.sha256
+
+    @property
+    def is_quiet(self) -> bool:
+        return not (self.findings or self.files or self.result.unfinished)
+
+    def dependency_lines(self) -> list[str]:
+        """Empty when there was no comparison, so that silence never reads as "no change"."""
+        changes = self.result.changes
+        if changes is None or self.result.checks["dependency"].status != "ran":
+            return []
+        return dependency_lines(changes.dependencies) or ["no change"]
+
+    def metadata_lines(self) -> list[str]:
+        return [field_line(each) for each in self.result.changes.metadata] if self.result.changes else []
+
+    def totals(self) -> str:
+        if not self.changed:
+            return "no change"
+        counts = line_counts(self.to_read)
+        folded = len(self.changed) - len(self.to_read)
+        parts = [f"{len(self.to_read):,} to read{f' ({counts})' if counts else ''}", f"{folded:,} folded"]
+        return f"{counted(len(self.changed), 'file')} changed: {', '.join(parts[: 1 + bool(folded)])}"
+
+    def by_kind(self) -> list[tuple[str, list[FileReview]]]:
+        kinds: dict[str, list[FileReview]] = {kind: [] for kind in KINDS}
+        for file in self.to_read:
+            kinds[file.member.kind].append(file)
+        return [(kind, files) for kind, files in kinds.items() if files]
+
+    def folds(self) -> list[tuple[str, str]]:
+        """What was folded, and why."""
+        groups: dict[str, list[FileReview]] = {}
+        for file in self.changed:
+            if file.folded:
+                groups.setdefault(file.folded, []).append(file)
+        ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+        return [(_some_files(files), reason) for reason, files in ordered]
+
+
+def upgrades(report: Report) -> list[Upgrade]:
+    """The gravest first, then by name."""
+    reviews = [attachment.review for attachment in report.attachments] or [None] * len(report.results)
+    every = [Upgrade(result, review) for result, review in zip(report.results, reviews, strict=True)]
+
+    def gravity(each: Upgrade) -> tuple[object, ...]:
+        serious = [urgency(finding) for finding in each.findings[:1] if finding.level != "note"]
+        return ("fail", "incomplete", "pass").index(each.result.verdict), not serious, serious, each.is_quiet
+
+    return sorted(every, key=gravity)
+
+
+def short_path(file: FileReview) -> str:
+    """Without the version in a `.dist-info` or `.data` folder's name."""
+    return file.member.install_path if file.path.partition("/")[0].endswith(".dist-info") else file.path
+
+
+def _some_files(files: Sequence[FileReview]) -> str:
+    if len(files) == 1:
+        return short_path(files[0])
+    suffixes = {posixpath.splitext(file.path)[1] for file in files}
+    suffix = f"{suffixes.pop()} " if len(suffixes) == 1 else ""
+    folder = posixpath.commonpath([posixpath.dirname(file.path).lstrip("/") for file in files])
+    return f"{len(files):,} {suffix.lstrip()}files" + (f" in {folder}/" if folder else "")
+
+
+def line_counts(files: Iterable[FileReview]) -> str:
+    counts = [(file.added, file.removed) for file in files if file.added or file.removed]
+    return "+{:,} -{:,}".format(*map(sum, zip(*counts, strict=True))) if counts else ""
+
+
+def status_counts(files: Iterable[FileReview]) -> str:
+    return ", ".join(
+        f"{count:,} {status}" for status, count in Counter(map(status_words, files)).most_common()
+    )
+
+
+def status_words(file: FileReview) -> str:
+    return "renamed and changed" if file.status == "renamed" and not file.same_bytes else file.status
+
+
+def renamed_from(file: FileReview) -> str | None:
+    """The old path, or the old name alone if the folder is the same."""
+    if file.status != "renamed" or file.old is None:
+        return None
+    folder, name = posixpath.split(file.old.path)
+    return name if folder == posixpath.dirname(file.path) else file.old.path
+
+
+def member_facts(member: Member) -> tuple[str, str, str]:
+    return member.kind, counted(member.size, "byte"), f"sha256:{member.sha256}"
+
+
+def sides(file: FileReview) -> Iterator[tuple[str, Member]]:
+    """The old and the new member of a file whose lines were not compared."""
+    if not file.compared and not file.same_bytes:
+        yield from ((label, member) for label, member in (("old", file.old), ("new", file.new)) if member)
+
+
+def uncompared_summary(file: FileReview) -> str:
+    """Size and the start of the digest, for a list of files."""
+    facts = (f"{member.size:,} B {member.sha256[:12]}" for _, member in sides(file))
+    return " → ".join(facts)
+
+
+def field_line(change: FieldChange) -> str:
+    old, new = (
+        listed([shorten(value, _LONGEST_VALUE) for value in side], 8) for side in (change.old, change.new)
+    )
+    return f"{change.field}: " + (
+        f"{old} → {new}" if old and new else f"adds {new}" if new else f"drops {old}"
+    )
+
+
+def lock_note(change: PackageChange) -> str:
+    words = {"added": "enters the lock", "removed": "leaves the lock"}.get(change.change, change.change)
+    explained = change.required_by and change.change in ("added", "removed")
+    verb = "was required" if change.change == "removed" else "required"
+    return f"{words}, {verb} by {listed(change.required_by, 3)}" if explained else words

@@ -1,0 +1,102 @@
+"""What is kept of an earlier audit, and what a wheel that kills its worker does to the rest."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.kit.mirror import build_mirror, read_audit
+from tests.kit.wheels import build_wheel
+from wheelguard import Request, UsageError
+from wheelguard.api.audit import audit
+
+
+def run(resume=None, **request):
+    return audit(Request(**{"targets": ("mirror",), "jobs": 1} | request), "out.jsonl", resume=resume)
+
+
+def interrupt():
+    lines = Path("out.jsonl").read_bytes().splitlines(keepends=True)
+    Path("out.jsonl").write_bytes(b"".join(lines[:-1]))
+
+
+@pytest.fixture
+def wheels():
+    built = build_mirror("mirror", 6)
+    run()
+    return built
+
+
+@pytest.mark.parametrize(
+    ("lines", "more", "kept"), [(0, 0, 0), (0, 5, 0), (1, 0, 0), (3, 0, 2), (3, 40, 2), (7, 9, 6)]
+)
+def test_a_file_cut_off_anywhere(wheels, lines, more, kept):
+    expected, whole = read_audit("out.jsonl")[0], Path("out.jsonl").read_bytes()
+    Path("out.jsonl").write_bytes(whole[: len(b"".join(whole.splitlines(keepends=True)[:lines])) + more])
+    assert (run().resumed, read_audit("out.jsonl")[0]) == (kept, expected)
+
+
+def test_a_damaged_line_is_done_again(wheels):
+    expected = read_audit("out.jsonl")[0]
+    interrupt()
+    Path("out.jsonl").write_bytes(Path("out.jsonl").read_bytes().replace(b'"verdict"', b"\0\xff\0", 1))
+    assert (run().resumed, read_audit("out.jsonl")[0]) == (5, expected)
+
+
+def test_a_finished_audit_starts_afresh_unless_told_to_resume(wheels):
+    assert [run().resumed, run(resume=True).resumed, run(policy="strict").resumed] == [0, 6, 0]
+
+
+def test_changed_new_and_removed_wheels(wheels):
+    interrupt()
+    before = wheels[0].stat()
+    wheels[0].write_bytes(bytes(before.st_size))
+    os.utime(wheels[0], ns=(before.st_atime_ns, before.st_mtime_ns))
+    wheels[3].unlink()
+    build_wheel("mirror", "new")
+    assert run().resumed == 4
+    verdicts = {result["name"]: result["verdict"] for result in read_audit("out.jsonl")[0]}
+    assert verdicts == {"p0": "fail"} | dict.fromkeys(["p1", "p2", "p4", "p5", "new"], "pass")
+
+
+def test_storage_that_is_not_mounted_wipes_no_result(wheels):
+    os.rename("mirror", "elsewhere")
+    os.mkdir("mirror")
+    assert (run(resume=True).problem_count, len(read_audit("out.jsonl")[0])) == (1, 6)
+
+
+@pytest.mark.parametrize("change", [{"policy": "strict"}, {"all_code": True}, {"targets": ("mirror/1",)}])
+def test_other_settings_are_never_mixed_in(wheels, change):
+    interrupt()
+    before = Path("out.jsonl").read_bytes()
+    with pytest.raises(UsageError, match="--restart"):
+        run(**change)
+    assert Path("out.jsonl").read_bytes() == before
+    assert run(resume=False, **change).resumed == 0
+
+
+@pytest.mark.parametrize("text", ["notes", "notes\n", '{"type": "other"}\n', "{}"])
+def test_another_file_is_never_overwritten(text):
+    build_mirror("mirror", 1)
+    Path("out.jsonl").write_text(text)
+    with pytest.raises(UsageError, match="not an audit"):
+        run(resume=False)
+    assert Path("out.jsonl").read_text() == text
+
+
+def test_a_wheel_that_always_kills_its_worker_is_the_only_loss():
+    build_mirror("mirror", 60)
+    Path("deadly.py").write_text(
+        "import os, wheelguard.api.audit, wheelguard.engine.audit.batch as batch\n"
+        "examine = batch.examine\n"
+        "batch.examine = lambda job: os._exit(1) if job.wheel.filename.startswith('p42-') else examine(job)\n"
+        "if __name__ == '__main__':\n"
+        "    wheelguard.api.audit.audit(wheelguard.Request(targets=('mirror',), jobs=2), 'out.jsonl')\n"
+    )
+    subprocess.run([sys.executable, "deadly.py"], check=True)
+    results = read_audit("out.jsonl")[0]
+    (lost,) = [result for result in results if result["verdict"] == "incomplete"]
+    assert (len(results), lost["name"]) == (60, "p42")
+    assert "worker died" in lost["checks"]["archive"]["detail"]

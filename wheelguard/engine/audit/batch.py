@@ -1,0 +1,102 @@
+"""A worker's task in an audit: some wheels in, their finished lines out."""
+
+import contextlib
+import os
+import pickle
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from wheelguard.engine.audit.inventory import Item
+from wheelguard.engine.audit.ledger import Entry
+from wheelguard.engine.judge import Judge
+from wheelguard.engine.plan.jobs import Baseline, JobMaker
+from wheelguard.engine.plan.obtain import Subject
+from wheelguard.engine.planned import Context, Plan
+from wheelguard.engine.shared_storage import SeenFile
+from wheelguard.engine.whole_set import check_across
+from wheelguard.engine.worker import abandoned, examine
+from wheelguard.errors import IncompleteError, describe
+from wheelguard.index.client import Client
+from wheelguard.index.listing import Offer
+from wheelguard.index.settings import Settings
+from wheelguard.model.audit import AuditResult
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Check
+from wheelguard.model.job import Job, WheelFile
+from wheelguard.support.inert import encodable
+from wheelguard.wheel.filename import split_filename
+
+_ALONE = Baseline.skipped("an audit judges each wheel on its own")
+
+
+def index_client(context: Context, cache_dir: str) -> Client:
+    options = structs.replace(context.request.index, cache_dir=cache_dir)
+    return Client(Settings(options), lambda name: context.policy.for_package(name).limits)
+
+
+class Auditor:
+    """Judges a wheel as `verify` would if it were the only target."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._maker, self._judge = context, JobMaker(context), Judge(context)
+
+    def from_disk(self, item: Item, file: SeenFile) -> Entry:
+        try:
+            file.require_same()
+        except (IncompleteError, OSError) as error:
+            return self.give_up(item, describe(error))
+        wheel = WheelFile(path=file.path, filename=os.path.basename(file.path), beside=file.path)
+        return self._entry(item, self._examine(wheel))
+
+    def from_index(self, item: Item, offer: Offer, client: Client) -> Entry:
+        try:
+            wheel = client.fetch(offer)
+        except IncompleteError as error:
+            return self._entry(item, Subject(offer.project, None).unavailable(error, offer.filename))
+        try:
+            return self._entry(item, self._examine(wheel))
+        finally:
+            # A file:// index is read in place.
+            if wheel.path.startswith(client.cache.folder + os.sep):
+                os.unlink(wheel.path)
+
+    def give_up(self, item: Item, why: str) -> Entry:
+        filename = item.file.filename if isinstance(item.file, Offer) else os.path.basename(item.file.path)
+        return self._entry(item, abandoned(self._job(WheelFile(path="", filename=filename)), why))
+
+    def _job(self, wheel: WheelFile) -> Job:
+        return self._maker.job(split_filename(wheel.filename).name, wheel, _ALONE)
+
+    def _examine(self, wheel: WheelFile) -> Examination:
+        examination, plan = examine(self._job(wheel)), Plan()
+        check_across([examination], plan, self._context)
+        if plan.problems:
+            examination.checks["code"] = Check("failed", plan.problems[0])
+        examination.findings += plan.findings
+        return examination
+
+    def _entry(self, item: Item, examination: Examination) -> Entry:
+        fields = structs.asdict(self._judge.result(examination))
+        # A file's name may be any bytes.
+        fields |= {key: fields[key] and encodable(fields[key]) for key in ("name", "version", "filename")}
+        return Entry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
+
+
+@contextlib.contextmanager
+def _downloader(context: Context, scratch: str | None) -> Iterator[Client]:
+    """A mirror would flood the cache, so downloads go to a folder that lasts for one batch."""
+    with tempfile.TemporaryDirectory(prefix="wheelguard-audit-", dir=scratch) as folder:
+        yield index_client(context, folder)
+
+
+def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | None) -> list[Entry]:
+    """The context is pickled once for the whole audit, not once for each batch."""
+    context: Context = pickle.loads(pickled_context)
+    auditor = Auditor(context)
+    entries = [auditor.from_disk(item, item.file) for item in items if isinstance(item.file, SeenFile)]
+    if offers := [(item, item.file) for item in items if isinstance(item.file, Offer)]:
+        with _downloader(context, scratch) as client:
+            entries += [auditor.from_index(item, offer, client) for item, offer in offers]
+    return entries

@@ -1,0 +1,112 @@
+"""Lists a mirror's wheels one at a time, so that the whole list is never held."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from msgspec import Struct
+
+from wheelguard.engine.plan.local import is_wheel_name
+from wheelguard.engine.shared_storage import SeenFile
+from wheelguard.errors import IncompleteError, describe
+from wheelguard.index.client import Client
+from wheelguard.index.listing import Listing, Offer
+from wheelguard.index.settings import Source
+from wheelguard.support.inert import encodable
+
+Complain = Callable[[str], None]
+
+_LISTINGS_AHEAD = 8
+# For an index that gives no sizes.
+_USUAL_SIZE = 4 << 20
+
+
+class Item(Struct, frozen=True):
+    """One wheel to check."""
+
+    source: str
+    stamp: str
+    size: int
+    file: SeenFile | Offer
+
+
+def _on_disk(path: str, status: os.stat_result) -> Item:
+    # A write moves ctime even if mtime is put back.
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return Item(encodable(path), stamp, status.st_size, SeenFile.of(path, status))
+
+
+def _paths_in(folder: str, complain: Complain) -> Iterator[str]:
+    """Its wheels and its folders."""
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                # macOS saves a file's attributes under its name with `._` before it.
+                if (is_wheel_name(entry.name) and not entry.name.startswith("._")) or os.path.isdir(entry):
+                    yield entry.path
+    except OSError as error:
+        complain(f"Cannot read the folder {folder}: {error.strerror}.")
+
+
+def wheels_on_disk(paths: Iterable[str], complain: Complain) -> Iterator[Item]:
+    """The named files, and the wheels at any depth in the named folders."""
+    # The folders that are being read, innermost last, by identity: a link may lead back to one of them.
+    reading: dict[tuple[int, int] | None, Iterator[str]] = {None: iter(paths)}
+    while reading:
+        path = next(next(reversed(reading.values())), None)
+        if path is None:
+            reading.popitem()
+            continue
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            complain(f"Cannot read {path}: {error.strerror}.")
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            reading.setdefault((status.st_dev, status.st_ino), _paths_in(path, complain))
+        else:
+            yield _on_disk(path, status)
+
+
+def _listings(
+    client: Client, source: Source, projects: Iterable[str]
+) -> Iterator[tuple[str, Future[Listing]]]:
+    """In order, with a few asked for ahead."""
+    ahead: deque[tuple[str, Future[Listing]]] = deque()
+    threads = ThreadPoolExecutor(_LISTINGS_AHEAD)
+    try:
+        for project in projects:
+            ahead.append((project, threads.submit(client.listing, source, project)))
+            if len(ahead) > _LISTINGS_AHEAD:
+                yield ahead.popleft()
+        yield from ahead
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def wheels_on_index(
+    client: Client, source: Source, projects: Iterable[str], complain: Complain
+) -> Iterator[Item]:
+    """Every wheel of the named projects or, with none named, of the whole index."""
+    try:
+        names = list(projects) or client.projects(source)
+    except IncompleteError as error:
+        complain(describe(error))
+        return
+    for project, answer in _listings(client, source, names):
+        try:
+            listing = answer.result()
+        except IncompleteError as error:
+            complain(f"{project}: {describe(error)}")
+            continue
+        if not listing.found:
+            complain(f"{source.label} has no page for {project}.")
+        for file in listing.files:
+            if is_wheel_name(file.filename):
+                # Yanking changes a result, though not the bytes.
+                facts = (*file.digests[:1], file.size, file.is_yanked and "yanked", listing.status)
+                stamp = ":".join(str(fact) for fact in facts if fact)
+                where = f"{source.label}/{project}/{file.filename}"
+                yield Item(where, stamp, file.size or _USUAL_SIZE, listing.offer(file))

@@ -1,0 +1,188 @@
+"""An executor on a Dask cluster. It gives up with a clear error where Dask would wait for ever."""
+
+import contextlib
+import functools
+import logging
+import pickle
+import pkgutil
+import re
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, InvalidStateError
+from typing import Any, TypeVar
+
+from wheelguard.engine.shared_storage import SharedJob
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.model.job import Job
+from wheelguard.support.credentials import redact
+from wheelguard.version import __version__
+
+Value = TypeVar("Value")
+
+_POLL_SECONDS = 0.5
+# Given no host or no port, Dask would guess.
+_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[\w:.%]+\]):[0-9]{1,5}/?")
+_ADDRESS_FORMS = "Write it as tcp://HOST:PORT, or as tls://HOST:PORT with Dask's TLS settings."
+_SAME_INSTALL = "Install the same wheelguard, with its dask extra, on the scheduler and on every worker."
+
+
+class ClusterError(IncompleteError):
+    """The cluster as a whole cannot go on."""
+
+
+class WorkerDiedError(IncompleteError):
+    """One task took down every worker that tried it."""
+
+
+def _call(client_version: str, task: bytes) -> object:
+    """Runs on a worker, which may have joined after the run began."""
+    if client_version != __version__:
+        raise ClusterError(f"A worker has wheelguard {__version__}, not {client_version}.", _SAME_INSTALL)
+    return pickle.loads(task)()
+
+
+def _portable(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Callable[[], Any]:
+    if len(args) == 1 and isinstance(args[0], Job):
+        return SharedJob(function, args[0])
+    return functools.partial(function, *args, **kwargs)
+
+
+class ClusterExecutor(Executor):
+    def __init__(self, client: Any, address: str, patience: float) -> None:
+        self._client, self._address, self._patience = client, address, patience
+        self._tasks = client.get_executor(pure=False)
+        self._pending: set[Future[Any]] = set()
+        self._failure: ClusterError | None = None
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        # How many tasks the cluster can run at once. It follows workers as they come and go.
+        self.slots = self._await_workers()
+        self._check_workers()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+        answer: Future[Value] = Future()
+        try:
+            # As bytes, so that Dask does not search the arguments for tasks and keys.
+            task = pickle.dumps(_portable(fn, args, kwargs))
+        except OSError as error:
+            answer.set_exception(error)
+            return answer
+        with self._lock:
+            if self._failure:
+                answer.set_exception(self._failure)
+                return answer
+            self._pending.add(answer)
+        try:
+            remote = self._tasks.submit(_call, __version__, task)
+        except Exception:
+            self._fail(self._lost())
+        else:
+            remote.add_done_callback(lambda done: self._relay(done, answer))
+        return answer
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Closing the client is what cancels unfinished tasks."""
+        self._closed.set()
+
+    def _relay(self, remote: Future[Any], answer: Future[Any]) -> None:
+        from distributed import KilledWorker
+
+        if remote.cancelled():
+            self._fail(self._lost())
+            return
+        error = remote.exception()
+        if isinstance(error, KilledWorker):
+            error = WorkerDiedError(
+                "Every worker that took this wheel died.",
+                "Give the workers more memory, and read their logs.",
+            )
+        with self._lock:
+            self._pending.discard(answer)
+        with contextlib.suppress(InvalidStateError):
+            if error:
+                answer.set_exception(error)
+            else:
+                answer.set_result(remote.result())
+
+    def _fail(self, failure: ClusterError) -> None:
+        with self._lock:
+            self._failure = self._failure or failure
+            pending, self._pending = self._pending, set()
+        for answer in pending:
+            with contextlib.suppress(InvalidStateError):
+                answer.set_exception(self._failure)
+
+    def _lost(self) -> ClusterError:
+        return ClusterError(
+            f"The connection to the scheduler at {self._address} was lost.", "Check that it runs."
+        )
+
+    def _await_workers(self) -> int:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                threads = self._client.sync(self._client.scheduler.ncores, callback_timeout=self._patience)
+            except Exception:
+                raise self._lost() from None
+            if slots := sum(threads.values()):
+                return int(slots)
+            if time.monotonic() > deadline or self._closed.wait(_POLL_SECONDS):
+                raise ClusterError(
+                    f"The scheduler at {self._address} has had no worker for {self._patience:g} s.",
+                    f"Start some with `dask worker {self._address} --nworkers auto --nthreads 1`.",
+                )
+
+    def _check_workers(self) -> None:
+        """A worker that lacks the package could not even read a task."""
+        answers = self._client.run(pkgutil.resolve_name, "wheelguard.version:__version__", on_error="return")
+        for worker, answer in answers.items():
+            if isinstance(answer, ImportError):
+                raise ClusterError(f"The worker at {worker} has no wheelguard.", _SAME_INSTALL)
+
+    def _watch(self) -> None:
+        try:
+            while not self._closed.wait(_POLL_SECONDS):
+                self.slots = self._await_workers()
+        except ClusterError as failure:
+            self._fail(failure)
+
+
+@contextlib.contextmanager
+def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
+    """Connects to a scheduler. Dask's own configuration sets TLS and how long to wait."""
+    if not _ADDRESS.fullmatch(address):
+        raise UsageError(f"{redact(address)} is not a scheduler's address.", _ADDRESS_FORMS)
+    try:
+        import dask
+        import distributed
+    except ImportError:
+        raise UsageError(
+            "--scheduler needs Dask, which is not installed.", "Install wheelguard with its `dask` extra."
+        ) from None
+    patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    # Dask logs a traceback for each lost connection. The errors here say the same in a line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            client = distributed.Client(address, set_as_default=False, timeout=patience)
+    except (ValueError, TypeError) as error:
+        raise UsageError(
+            f"Cannot use the scheduler address {address}: {str(error).rstrip('.')}.",
+            _ADDRESS_FORMS,
+        ) from None
+    except OSError:
+        raise ClusterError(
+            f"No Dask scheduler answered at {address} within {patience:g} s.",
+            "Check the address, and that it runs.",
+        ) from None
+    try:
+        with ClusterExecutor(client, address, patience) as executor:
+            yield executor
+    finally:
+        with contextlib.suppress(Exception):
+            client.close(timeout=5)

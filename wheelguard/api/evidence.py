@@ -119,7 +119,7 @@ def _objections(
 
 
 def policy_digest(policy: str) -> str:
-    """The digest that reports give to a shipped policy or a policy file, or a digest given as `sha256:HEX`."""
+    """The digest that reports give to a shipped policy or a policy file. `sha256:HEX` stands for itself."""
     digest = policy.lower().removeprefix("sha256:")
     if len(digest) == 64 and set(digest) <= set("0123456789abcdef"):
         return digest

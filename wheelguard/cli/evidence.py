@@ -7,6 +7,7 @@ import msgspec
 
 from wheelguard.api import evidence
 from wheelguard.errors import UsageError
+from wheelguard.report.json_report import inert_json
 from wheelguard.support.inert import inert
 from wheelguard.support.wording import counted
 from wheelguard.verdicts.age import parse_duration
@@ -105,10 +106,8 @@ def verify(
         subset=subset,
     )
     if output_format == "json":
-        import json
-
         document = {"verdict": "pass" if outcome.accepted else "fail"} | msgspec.to_builtins(outcome)
-        click.echo(json.dumps(document, indent=2))
+        click.echo(inert_json(document), nl=False)
     else:
         click.echo("\n".join(map(inert, _lines(verdict, outcome))))
     raise SystemExit(0 if outcome.accepted else 1)

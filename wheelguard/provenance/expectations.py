@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelguard.errors import IncompleteError
 from wheelguard.model.approval import Approval
 from wheelguard.model.job import Job
 from wheelguard.model.provenance import Publisher
 from wheelguard.provenance.publishers import publisher_from_lock
+from wheelguard.support.versions import parse_version
 
 
 class Expectation(Struct, frozen=True):
@@ -58,10 +59,7 @@ def pins_replace_history(job: Job) -> bool:
 
 
 def _ordinal(version: str | None) -> Version:
-    try:
-        return Version(version or "")
-    except InvalidVersion:
-        return Version("0")
+    return parse_version(version or "") or Version("0")
 
 
 def is_older(version: str | None, than: str | None) -> bool:

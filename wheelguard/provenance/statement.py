@@ -1,18 +1,17 @@
 """Ties a signed statement to the wheel. A verified signature alone says nothing about the file at hand."""
 
+from urllib.parse import urlsplit
+
 import msgspec
 from msgspec import Struct, field
 from packaging.utils import parse_wheel_filename
-
-from urllib.parse import urlsplit
-
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from wheelguard.provenance.proof import EvidenceError
 from wheelguard.support.intoto import PAYLOAD_TYPE, STATEMENT_TYPE, Subject
 from wheelguard.support.wording import listed
 
-# An identifier that PEP 740 fixes. Nothing is ever fetched from it.
+# PEP 740 names this predicate after the public index's documentation site. Nothing is fetched from it.
 PUBLISH_PREDICATE = f"https://docs.{urlsplit(PYPI_SIMPLE_ENDPOINT).hostname}/attestations/publish/v1"
 # The predicates that claim "I built or published this". A signed SBOM or scan result does not.
 _PREDICATES = (PUBLISH_PREDICATE, "https://slsa.dev/provenance/v1")

@@ -41,7 +41,9 @@ class TrustRoot:
         self._log_ids = {log.log_id.key_id for log in document.tlogs if log.log_id}
         self.sha256 = hashlib.sha256(text.encode()).hexdigest()
         self.origin = origin
-        self.authorities = tuple(dict.fromkeys(each.uri for each in document.certificate_authorities))
+        self.authorities = tuple(
+            dict.fromkeys(each.uri or "unnamed" for each in document.certificate_authorities)
+        )
         self.logs = tuple(dict.fromkeys(each.base_url for each in document.tlogs))
 
     def __str__(self) -> str:

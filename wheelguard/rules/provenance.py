@@ -160,7 +160,7 @@ def _also_signed(name: str, strangers: Sequence[Signer], expectation: Expectatio
 def _wrong_publisher(
     name: str, signer: Signer, expectation: Expectation, pin: Publisher, differing: Claims
 ) -> Finding:
-    if "issuer" in differing:
+    if "issuer" in differing and pin.issuer is None:
         expected, observed = _names(expectation.publishers), str(publisher_of(signer))
     else:
         expected, observed = _contrast(pin, differing)

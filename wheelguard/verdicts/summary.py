@@ -71,7 +71,7 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
     unbound = [each.name for each in report.results if not (each.filename and each.sha256)]
     if not files or (passed and unbound):
         raise UsageError(
-            f"{source} gives no file digest for {listed(unbound) or 'any package'}, so a verdict cannot bind it.",
+            f"{source} gives no file digest for {listed(unbound) or 'any package'}, so nothing binds it.",
             "Sign a report on wheels or on a lock.",
         )
     manifest = "".join(f"{sha256}  {name}\n" for name, sha256 in files)

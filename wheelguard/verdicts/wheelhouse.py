@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,10 +10,7 @@ from wheelguard.errors import UsageError
 from wheelguard.support.intoto import Subject
 
 # What an installer would take from a `--find-links` folder: wheels, source archives and pages of links.
-_INSTALLABLE = tuple(
-    ".whl .zip .tar .tar.gz .tgz .tar.bz2 .tbz .tar.xz .txz .tlz .tar.lz .tar.lzma .tar.zst .egg "
-    ".html .htm .shtml .html.gz .htm.gz".split()
-)
+_INSTALLABLE = re.compile(r"\.(whl|egg|zip|t[gbxl]z|(tar|s?html?)(\.\w+)?)\Z", re.IGNORECASE)
 
 
 def installable_files(targets: Sequence[str]) -> list[str]:
@@ -31,7 +29,7 @@ def _below(folder: str, seen: set[str]) -> Iterator[str]:
     for name in os.listdir(folder):
         path = os.path.join(folder, name)
         if not os.path.isdir(path):
-            if name.lower().endswith(_INSTALLABLE):
+            if _INSTALLABLE.search(name):
                 yield path
         elif os.path.realpath(path) not in seen:
             yield from _below(path, seen)

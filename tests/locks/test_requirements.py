@@ -153,7 +153,18 @@ def test_a_hash_in_a_url_counts():
     assert (pin.hashes, pin.files[0].url) == ((A,), "https://h.invalid/x-1.0-py3-none-any.whl")
 
 
-@pytest.mark.parametrize("line", ["-e .", "-e .[dev]", "./lib", "-e file:.#egg=app", "lib @ file:///srv/lib"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-e .",
+        "-e .[dev]",
+        "-e './my lib'",
+        "--editable=lib ; os_name == 'nt'",
+        "./lib",
+        "-e file:.#egg=app",
+        "lib @ file:///srv/lib",
+    ],
+)
 def test_the_projects_own_folders_are_left_out(line):
     lock = read(line)
     assert (lock.pins, list(left_out(lock).values())) == ((), [OWN_PROJECT])

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 from urllib.parse import urlsplit
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelguard.model.lock import Lock, PackageChange, Pin
+from wheelguard.support.versions import parse_version
 
 # Collisions can be made for these, so a match proves too little.
 _WEAK_ALGORITHMS = ("md5:", "sha1:")
 _DEFAULT_PORTS = {"https": ":443", "http": ":80"}
+_UNKNOWN = Version("0")
 DEFAULT_INDEX = "the default index"
 
 
@@ -32,14 +34,11 @@ def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:
 
 
 def _order(pin: Pin) -> Version:
-    try:
-        return Version(pin.version or "0")
-    except InvalidVersion:
-        return Version("0")
+    return parse_version(pin.version or "") or _UNKNOWN
 
 
 def same_version(old: Pin, new: Pin) -> bool:
-    return old.version == new.version or _order(old) == _order(new) != Version("0")
+    return old.version == new.version or _order(old) == _order(new) != _UNKNOWN
 
 
 def is_downgrade(old: Pin, new: Pin) -> bool:

@@ -29,8 +29,8 @@ def package_added(pin: Pin, parents: Sequence[str], policy: PackagePolicy) -> Fi
 
 def package_removed(pin: Pin, parents: Sequence[str], lock: Lock) -> Finding:
     reason = f" It was required by {listed(parents)}." if parents else ""
-    # Its old line would point into a file that no longer has it.
-    path = pin.location.path if pin.location.path in lock.path.split(", ") else lock.path.split(", ")[0]
+    # It has no line in the new lock, and the old lock may be a file of another name.
+    path = lock.pins[0].location.path if lock.pins else pin.location.path
     return rules.PACKAGE_REMOVED.finding(pin.name, f"{_release(pin)} leaves the lock.{reason}", path=path)
 
 

@@ -14,10 +14,8 @@ from wheelguard.support.decoding import detect_encoding
 FORMATS = "a pinned requirements file, pylock.toml, uv.lock, poetry.lock, pdm.lock or Pipfile.lock"
 
 _FIRST_STATEMENT = re.compile(r"^[ \t\ufeff]*+([^#\s][^\r\n]{0,200})", re.M)
-# No requirement starts with a bracket, or has a lone `=` before a number in TOML's way.
-_TOML_STATEMENT = re.compile(
-    r"""\[|["']?[A-Za-z][\w.-]*["']?[ \t]*=[ \t]*(?:["'\[{]|true|false|\d+\s*(?:#|$))"""
-)
+# No requirement starts with a bracket, or assigns a string or a table. uv.lock starts with its version.
+_TOML_STATEMENT = re.compile(r"""\[|version[ \t]*=[ \t]*\d|["']?[A-Za-z][\w.-]*["']?[ \t]*=[ \t]*["'\[{]""")
 _CONFLICT_MARKER = re.compile(r"^<{7}(?: |\r?$)", re.M)
 
 

@@ -1,7 +1,6 @@
 """Builds pins and their files from what a lock says, in one spelling. Raises ValueError for nonsense."""
 
 import contextlib
-import functools
 import os
 import re
 from collections import defaultdict
@@ -11,10 +10,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
 from packaging.utils import InvalidName, canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelguard.model.lock import Location, LockedFile, Pin
 from wheelguard.sources.lockfile import LOCK_AGAIN, LockFile, quoted
+from wheelguard.support.versions import parse_version
 
 _HEX_DIGITS = {
     "md5": 32,
@@ -42,6 +42,9 @@ ARCHIVE_SUFFIXES = (
     ".tbz",
     ".tar.xz",
     ".txz",
+    ".tlz",
+    ".tar.lz",
+    ".tar.lzma",
     ".tar.zst",
 )
 
@@ -66,14 +69,6 @@ def project_name(name: str) -> str:
         return canonicalize_name(name, validate=True)
     except InvalidName:
         raise ValueError(f"{quoted(name)} is not a valid package name") from None
-
-
-@functools.lru_cache(maxsize=1024)
-def parsed_version(version: str) -> Version | None:
-    try:
-        return Version(version)
-    except InvalidVersion:
-        return None
 
 
 def digests(written: Iterable[str | None]) -> tuple[str, ...]:
@@ -112,7 +107,7 @@ def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | N
 def base_pin(name: str, version: str | None, location: Location, extras: Iterable[str] = ()) -> Pin:
     return Pin(
         name=project_name(name),
-        version=str(parsed_version(version) or version) if version else None,
+        version=str(parse_version(version) or version) if version else None,
         location=location,
         extras=tuple(sorted(set(map(canonicalize_name, extras)))),
     )
@@ -186,7 +181,7 @@ def is_wheel(file: LockedFile) -> bool:
 
 def same_release(one: str, other: str | None) -> bool:
     """Indexes file some post-releases and local builds under the plain version."""
-    first, second = parsed_version(one), parsed_version(other or "")
+    first, second = parse_version(one), parse_version(other or "")
     return not (first and second) or Version(first.base_version) == Version(second.base_version)
 
 

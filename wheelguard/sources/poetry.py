@@ -129,7 +129,12 @@ def _read_graph(file: LockFile, scope: Scope, document: _Document, found: list[t
     groups = scope.groups(declared, _default_groups(project, list(declared)))
     extras = scope.extras(document.extras)
     switched_on = _names(
-        [name for extra, names in document.extras.items() for name in names if extra in extras]
+        [
+            name
+            for extra, names in document.extras.items()
+            for name in names
+            if canonicalize_name(extra) in extras
+        ]
     )
     roots = [
         need
@@ -156,9 +161,7 @@ def _node(package: _Package, pin: Pin) -> Node:
     by_extra = {"": [need for need, optional in needs if not optional]}
     for extra, requirements in package.extras.items():
         names = _names(requirements)
-        by_extra[canonicalize_name(extra)] = [
-            need for need, optional in needs if optional and need.name in names
-        ]
+        by_extra[canonicalize_name(extra)] = [need for need, _ in needs if need.name in names]
     return Node(pin, by_extra, specifiers(package.python_versions, python=True))
 
 

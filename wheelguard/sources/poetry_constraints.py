@@ -2,7 +2,7 @@
 
 import re
 
-from wheelguard.sources.pins import parsed_version
+from wheelguard.support.versions import parse_version
 
 _CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=]|)\s*+(\d[\w.*+!-]*+)")
 
@@ -10,7 +10,7 @@ _CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=]|)\s*+(\d[\w.*+!-]*+)")
 def _clauses(alternative: str) -> list[tuple[str, str]]:
     clauses = []
     for operator, text in _CLAUSE.findall(alternative):
-        version = parsed_version(text)
+        version = parse_version(text)
         if operator in ("^", "~") and version:
             release = version.release
             significant = next((place for place, part in enumerate(release) if part), len(release) - 1)

@@ -12,6 +12,7 @@ from wheelguard.sources.lockfile import LockFile, quoted
 
 _COMMENT = re.compile(r"(?:^|\s)#")
 _FIRST_OPTION = re.compile(r"(?:^|\s)-")
+_EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*+")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _CODING = re.compile(rb"\A(?:[^\n]*+\n)??#[^\n]{0,200}?coding[:=]\s*([-\w.]+)")
 _ASCII_BASED = ("utf-8", "ascii", "iso8859", "cp125", "cp437", "cp850", "koi8", "mac-")
@@ -30,7 +31,7 @@ _VALUE_OPTIONS = (
     *("config-settings", "global-option", "install-option", "all-releases", "only-final"),
 )
 _FLAGS = ("no-index", "pre", "prefer-binary", "require-hashes", "no-require-hashes")
-_ALIASES = {"-C": "config-settings", "--pypi-url": "index-url", "--index": "index-url"}
+_ALIASES = {"-C": "config-settings", "--pypi-url": "index-url"}
 
 
 class Line(Struct):
@@ -44,10 +45,17 @@ class Line(Struct):
 
     def parts(self) -> tuple[str, list[tuple[str, str]]]:
         """The requirement, which may be empty, and each option's long name with its value."""
-        found = _FIRST_OPTION.search(self.written)
-        split = found.start() if found else len(self.written)
-        options = [(name, _expand(value)) for name, value in _options(self.written[split:])]
-        return _expand(self.written[:split]).strip(), options
+        # uv writes a marker after an editable, so that is read as a requirement and not as an option's value.
+        editable = _EDITABLE.match(self.written)
+        text = self.written[editable.end() :] if editable else self.written
+        found = _FIRST_OPTION.search(text)
+        split = found.start() if found else len(text)
+        options = [(name, _expand(value)) for name, value in _options(text[split:])]
+        requirement = _expand(text[:split]).strip()
+        if not editable:
+            return requirement, options
+        is_quoted = requirement.startswith(("'", '"'))
+        return "", [("editable", shlex.split(requirement)[0] if is_quoted else requirement), *options]
 
     def required_by(self) -> list[str]:
         """The names in `# via a, b`, or in the indented comments below a bare `# via`."""

@@ -172,7 +172,7 @@ class _Reader:
         if name == "hash":
             raise ValueError("this hash belongs to no requirement: the line above must end in a backslash")
         if name == "index-url":
-            self.index_url, self.extra_index_urls = _address(file, value), []
+            self.index_url = _address(file, value)
         elif name == "extra-index-url":
             self.extra_index_urls.append(_address(file, value))
         elif name == "find-links":

@@ -14,8 +14,8 @@ class OutsideRepositoryError(UsageError):
 
 
 def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    # Replacement refs would let another object stand in for the trusted commit.
-    command = ["git", "--no-replace-objects", "-C", folder, *arguments]
+    # Neither a replacement ref nor a bare repository committed into the checkout may stand in for the commit.
+    command = ["git", "--no-replace-objects", "-c", "safe.bareRepository=explicit", "-C", folder, *arguments]
     try:
         return subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_SECONDS)
     except OSError as error:

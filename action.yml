@@ -1,0 +1,142 @@
+name: wheelguard
+description: Verify the wheels of a Python lock, and what a change to the lock brings in.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  lock:
+    description: The lock file. Give several on separate lines.
+    required: true
+  base:
+    description: >-
+      The commit or branch whose lock is the baseline. `auto` takes it from the event.
+      `none` verifies the lock by itself.
+    default: auto
+  policy-ref:
+    description: >-
+      The commit or branch that the policy and the approvals are read from. `auto` is the branch that the change
+      is aimed at. `none` reads them from the checkout, so that a change can approve itself.
+    default: auto
+  args:
+    description: More options for `wheelguard verify`, separated by white space.
+    default: ""
+  python:
+    description: The interpreter that runs wheelguard, 3.11 or later. It is also the default target.
+    default: python3
+  working-directory:
+    description: The folder that holds the policy, and that the lock's path starts from.
+    default: .
+
+outputs:
+  verdict:
+    description: pass, fail or incomplete. Empty when the command line, the policy or the lock is wrong.
+    value: ${{ steps.verify.outputs.verdict }}
+  reports:
+    description: The folder that holds report.json, report.md, report.sarif and report.xml.
+    value: ${{ steps.verify.outputs.reports }}
+
+# Every value reaches a script through `env`, never by substitution, so a branch name cannot become code.
+# Python runs with -I, so a module in the checkout cannot stand in for pip or wheelguard.
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Install wheelguard from its hash-pinned lock
+      shell: bash
+      env:
+        PYTHON: ${{ inputs.python }}
+      run: |
+        if ! "$PYTHON" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+          echo "::error::wheelguard needs Python 3.11 or later. Name one with the input 'python'."
+          exit 2
+        fi
+        venv=$(mktemp -d "$RUNNER_TEMP/wheelguard-venv.XXXXXX")
+        "$PYTHON" -I -m venv "$venv"
+        python="$venv/bin/python"
+        [ -e "$python" ] || python="$venv/Scripts/python.exe"
+        "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
+          --require-hashes --only-binary :all: --no-deps -r "$GITHUB_ACTION_PATH/requirements/runtime.txt"
+        # Running it from the source needs no build backend, which no hash would pin.
+        site=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')
+        printf '%s\n' "$GITHUB_ACTION_PATH" > "$site/wheelguard.pth"
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    - id: base
+      name: Find the base commit
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        BASE: ${{ inputs.base }}
+        POLICY_REF: ${{ inputs.policy-ref }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        EVENT_BRANCH: ${{ github.base_ref || github.event.merge_group.base_ref }}
+        BEFORE: ${{ github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+      run: |
+        # A bare repository that is committed into the checkout must not answer for it.
+        git() { command git -c safe.bareRepository=explicit "$@"; }
+        known() { git rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
+        fetched() {
+          local options=(--quiet --no-tags)
+          [ "$(git rev-parse --is-shallow-repository)" = false ] || options+=(--depth=1)
+          git fetch "${options[@]}" -- origin "$1" && known FETCH_HEAD
+        }
+        commit() {
+          case "$1" in
+            "" | none) return ;;
+            refs/heads/*) fetched "$1" || known "refs/remotes/origin/${1#refs/heads/}" ;;
+            *) known "$1" || fetched "$1" ;;
+          esac && return
+          echo "::error::Cannot fetch the base commit. Check out with fetch-depth: 0." >&2
+          return 2
+        }
+
+        if [ -n "$EVENT_BASE" ]; then
+          # The branch as it is now, so that a rerun sees approvals that were merged meanwhile.
+          since=$EVENT_BASE trusted=refs/heads/${EVENT_BRANCH#refs/heads/}
+        elif [ -n "$DEFAULT_BRANCH" ] && [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
+          # An earlier push to this branch is no more trusted than this one.
+          since=refs/heads/$DEFAULT_BRANCH trusted=refs/heads/$DEFAULT_BRANCH
+        elif [ -n "${BEFORE//0/}" ]; then
+          since=$BEFORE trusted=$BEFORE
+        else
+          since="" trusted=""
+        fi
+        [ "${BASE:-auto}" = auto ] || since=$BASE
+        [ "${POLICY_REF:-auto}" = auto ] || trusted=$POLICY_REF
+        trusted=$(commit "${trusted:-$since}")
+        since=$(commit "$since")
+        printf 'since=%s\npolicy-ref=%s\n' "$since" "$trusted" >> "$GITHUB_OUTPUT"
+
+    - id: verify
+      name: Verify the lock
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        SINCE: ${{ steps.base.outputs.since }}
+        POLICY_REF: ${{ steps.base.outputs.policy-ref }}
+        LOCKS: ${{ inputs.lock }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        reports=$(mktemp -d "$RUNNER_TEMP/wheelguard-reports.XXXXXX")
+        options=()
+        while read -r lock; do
+          [ -z "$lock" ] || options+=(-r "$lock")
+        done <<< "${LOCKS//$'\r'/}"
+        [ -z "$SINCE" ] || options+=(--since "$SINCE")
+        [ -z "$POLICY_REF" ] || options+=(--policy-ref "$POLICY_REF")
+        read -r -a more <<< "${ARGS//[$'\r\n']/ }"
+
+        status=0
+        "$PYTHON" -I -m wheelguard verify "${options[@]}" "${more[@]}" \
+          --output "json=$reports/report.json" --output "markdown=$reports/report.md" \
+          --output "sarif=$reports/report.sarif" --output "junit=$reports/report.xml" || status=$?
+
+        if [ -f "$reports/report.md" ]; then
+          cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"
+          verdicts=(pass fail "" incomplete)
+          printf 'verdict=%s\nreports=%s\n' "${verdicts[status]}" "$reports" >> "$GITHUB_OUTPUT"
+        fi
+        exit "$status"

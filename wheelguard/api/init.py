@@ -1,0 +1,129 @@
+"""Writes a first policy that fits the project's lock as it is today."""
+
+import glob
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.api.verify import verify
+from wheelguard.engine.context import read_policy
+from wheelguard.errors import UsageError
+from wheelguard.model.progress import Progress
+from wheelguard.model.provenance import Publisher
+from wheelguard.model.report import Report
+from wheelguard.model.request import LockSelection, Request
+from wheelguard.policy import POLICY_FILE
+from wheelguard.policy.starter import starter_policy
+from wheelguard.provenance.publishers import publishers_of
+
+# In order of preference: a requirements file beside a tool's own lock is usually an export of it.
+_USUAL_LOCKS = (
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "pylock.toml",
+    "pylock.*.toml",
+    "requirements.lock",
+    "requirements.txt",
+    "requirements*.txt",
+    "requirements/*.txt",
+)
+
+
+class Initialised(Struct, frozen=True, kw_only=True):
+    """What `init` wrote, and what it went by."""
+
+    path: str
+    locks: tuple[str, ...]
+    sdists: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+    publishers: dict[str, tuple[Publisher, ...]] = {}
+    # The packages that could not be looked at, so that their publishers are unknown.
+    unseen: tuple[str, ...] = ()
+    # The packages with an error that this policy does not settle.
+    failing: tuple[str, ...] = ()
+    # Why the lock that was found could not be used.
+    problem: str | None = None
+
+
+def init(request: Request, *, pin_publishers: bool = True, progress: Progress | None = None) -> Initialised:
+    """Writes wheelguard.toml in the working directory, unless the project has a policy.
+
+    `request.policy` is the policy to extend. With no `request.locks`, the project's lock is looked for.
+    """
+    _refuse_to_overwrite()
+    base = request.policy or "default"
+    everything = LockSelection(all_groups=True, all_extras=True)
+    survey = replace(request, policy=base, policy_ref=None, selection=everything)
+    read_policy(survey, None)
+    done = Initialised(path=POLICY_FILE, locks=request.locks or _find_locks())
+    if done.locks:
+        try:
+            done = _with_observations(done, verify(replace(survey, locks=done.locks), progress=progress))
+        except UsageError as error:
+            if request.locks:
+                raise
+            done = replace(done, problem=str(error))
+    if not pin_publishers:
+        done = replace(done, publishers={})
+    _create(starter_policy(base, done.sdists, done.urls, done.publishers))
+    return done
+
+
+def _refuse_to_overwrite() -> None:
+    existing = (
+        POLICY_FILE if os.path.lexists(POLICY_FILE) else next(iter(read_policy(Request(), None).paths), None)
+    )
+    if existing:
+        raise UsageError(f"This project has a policy, in {existing}.", "Edit it, or move it away first.")
+
+
+def _find_locks() -> tuple[str, ...]:
+    return next((tuple(found) for pattern in _USUAL_LOCKS if (found := sorted(glob.glob(pattern)))), ())
+
+
+def _with_observations(done: Initialised, report: Report) -> Initialised:
+    def names(rules: Sequence[str]) -> tuple[str, ...]:
+        found = (each for result in report.results for each in result.findings)
+        return tuple(sorted({each.subject for each in found if each.blocks and each.rule in rules}))
+
+    sdist_rules, url_rules = ["lock-sdist-only"], ["lock-url-source", "lock-vcs-source"]
+    failing = {
+        result.name
+        for result in report.results
+        if any(each.blocks and each.rule not in sdist_rules + url_rules for each in result.findings)
+    }
+    publishers: dict[str, tuple[Publisher, ...]] = {}
+    for result in report.results:
+        # A wheel that fails must not vouch for whoever signed it.
+        if result.signers and result.name not in failing:
+            known = publishers.get(result.name, ())
+            publishers[result.name] = tuple(dict.fromkeys((*known, *publishers_of(result.signers))))
+    # A pin makes a signature required, which an unsigned wheel or fork of the same package would then lack.
+    for result in report.results:
+        if not result.signers:
+            publishers.pop(result.name, None)
+    return replace(
+        done,
+        sdists=names(sdist_rules),
+        urls=names(url_rules),
+        publishers=publishers,
+        unseen=tuple(sorted({result.name for result in report.results if result.verdict == "incomplete"})),
+        failing=tuple(sorted(failing)),
+    )
+
+
+def _create(text: str) -> None:
+    try:
+        with open(POLICY_FILE, "x", encoding="utf-8", newline="\n") as file:
+            try:
+                file.write(text)
+                file.flush()
+            except BaseException:
+                os.unlink(POLICY_FILE)
+                raise
+    except OSError as error:
+        raise UsageError(f"Cannot create {POLICY_FILE}: {error.strerror}.", "Nothing was changed.") from None

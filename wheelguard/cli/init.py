@@ -1,0 +1,53 @@
+"""`wheelguard init`."""
+
+import shlex
+from collections.abc import Iterator
+
+import click
+
+from wheelguard.api.init import Initialised, init
+from wheelguard.cli.options import request_options
+from wheelguard.cli.running import progress_bar
+from wheelguard.model.request import Request
+from wheelguard.support.credentials import redact
+from wheelguard.support.inert import inert
+from wheelguard.support.wording import counted, listed
+
+
+@click.command("init")
+@click.option(
+    "-r", "--requirement", "locks", multiple=True, metavar="LOCK", help="Default: the one found here."
+)
+@click.option("--no-publishers", is_flag=True, help="Do not pin the publishers that signed the wheels.")
+@request_options
+def command(request: Request, no_publishers: bool) -> None:
+    """Write a short wheelguard.toml for this project's lock. Nothing is overwritten.
+
+    The policy extends the one that --policy names. It allows the sdists and URLs that the lock has today,
+    and pins the publisher of each signed wheel.
+    """
+    with progress_bar() as progress:
+        done = init(request, pin_publishers=not no_publishers, progress=progress)
+    for line in _account(done):
+        click.echo(inert(redact(line)))
+
+
+def _account(done: Initialised) -> Iterator[str]:
+    usable = done.locks and not done.problem
+    yield f"Wrote {done.path} for {listed(done.locks)}." if usable else f"Wrote {done.path}."
+    if not done.locks:
+        yield "  Found no lock here, so the policy holds nothing about one."
+    if done.problem:
+        yield f"  The lock could not be used. {done.problem}"
+    if done.publishers:
+        yield f"  Pinned the publishers of {counted(len(done.publishers), 'signed package')}."
+    if done.sdists:
+        yield f"  Allowed as sdists, whose content is not checked: {listed(done.sdists, 20)}."
+    if done.urls:
+        yield f"  Allowed from a repository or a URL: {listed(done.urls, 20)}."
+    if done.unseen:
+        yield f"  Could not be checked, so nothing is recorded for them: {listed(done.unseen)}."
+    if done.failing:
+        yield f"  Still failing: {listed(done.failing)}."
+    locks = [word for lock in (done.locks if usable else ["LOCK"]) for word in ("-r", lock)]
+    yield f"Review and commit it. Next: wheelguard verify {shlex.join(locks)}"

@@ -1,0 +1,29 @@
+"""The pre-commit hook. pre-commit passes options and then files, and `verify` wants -r before each lock."""
+
+import os
+import sys
+
+from wheelguard.cli import main
+from wheelguard.cli.verify import command
+
+
+def verify_arguments(arguments: list[str]) -> list[str]:
+    parsed = command.make_context("verify", list(arguments), resilient_parsing=True)
+    locks = parsed.params.get("targets") or ()
+    options = arguments[: len(arguments) - len(locks)]
+    # Set for a push, and for `pre-commit run --from-ref`. The hook's own options come later, and so win.
+    base = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
+    return [
+        "verify",
+        "--since",
+        base,
+        "--policy-ref",
+        base,
+        *options,
+        *(f"--requirement={each}" for each in locks),
+    ]
+
+
+if __name__ == "__main__":
+    sys.argv[1:] = verify_arguments(sys.argv[1:])
+    main()

@@ -1,0 +1,57 @@
+"""The text of a project's first policy."""
+
+from collections.abc import Mapping, Sequence
+
+import tomlkit
+
+from wheelguard.model.provenance import Publisher
+
+_TEMPLATE = """\
+# What `wheelguard verify` accepts in this project. `wheelguard explain` lists the rules.
+version = 1
+# default, strict, nightly, or the path of another policy.
+extends = {base}
+
+[rules]
+# Any rule can be error, warning, note or off.
+# release-young = "error"
+
+[dependencies]
+# May enter the lock with no review. Anything else needs `wheelguard approve`.
+# allow = ["types-*"]
+# May never be installed.
+# deny = ["pycrypto"]
+# May be built from an sdist, whose hash is checked and whose content is not.
+{sdists}
+# May come from a repository or a URL instead of an index.
+{urls}
+"""
+_PUBLISHERS = """
+# Who signed the wheels of the lock. Each later release must be signed by the same publisher,
+# so these packages need an index that serves provenance.
+[packages]
+"""
+
+
+def _toml(value: object) -> str:
+    return tomlkit.item(value).as_string()
+
+
+def _names(key: str, names: Sequence[str]) -> str:
+    return f"{key} = {_toml(list(names))}" if names else f"# {key} = []"
+
+
+def _inline(publisher: Publisher) -> str:
+    keys = {"kind": publisher.kind, **publisher.claims}
+    return "{ " + ", ".join(f"{key} = {_toml(value)}" for key, value in keys.items()) + " }"
+
+
+def starter_policy(
+    base: str, sdists: Sequence[str], urls: Sequence[str], publishers: Mapping[str, Sequence[Publisher]]
+) -> str:
+    text = _TEMPLATE.format(base=_toml(base), sdists=_names("sdists", sdists), urls=_names("urls", urls))
+    pins = [
+        f"{name}.provenance.publishers = [{', '.join(map(_inline, publishers[name]))}]\n"
+        for name in sorted(publishers)
+    ]
+    return text + _PUBLISHERS + "".join(pins) if pins else text

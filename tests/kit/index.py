@@ -6,7 +6,7 @@ import html
 import json
 import os
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -43,8 +43,9 @@ class Served:
 
 @dataclass
 class Seen:
+    method: str
     path: str
-    headers: dict = field(default_factory=dict)
+    headers: dict
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -60,13 +61,14 @@ class Handler(BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def do_GET(self):
         index = self.server.index
         # Asked as a proxy, the request names a whole URL.
         path = unquote(urlsplit(self.path).path)
-        index.requests.append(Seen(self.path, dict(self.headers)))
+        index.requests.append(Seen(self.command, self.path, dict(self.headers)))
         fault = next((fault for prefix, fault in index.faults.items() if path.startswith(prefix)), None)
         if fault and fault(self) is not False:
             return
@@ -74,6 +76,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(401, headers={"WWW-Authenticate": 'Basic realm="index"'})
         else:
             self.reply(*index.answer(path))
+
+    def do_HEAD(self):
+        self.do_GET()
 
 
 class _Server(ThreadingHTTPServer):
@@ -121,7 +126,8 @@ class Index:
 
     @property
     def downloads(self):
-        return [unquote(seen.path.rpartition("/")[2]) for seen in self.requests if "/files/" in seen.path]
+        paths = (seen.path for seen in self.requests if seen.method == "GET")
+        return [unquote(path.rpartition("/")[2]) for path in paths if "/files/" in path]
 
     def add(self, path, **facts):
         """Lists a wheel or an sdist. The facts are fields of `Served`; `uploaded` may be a datetime."""

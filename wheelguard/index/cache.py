@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
@@ -42,11 +41,16 @@ class Cache:
     def path_for(self, project: str, sha256: str, filename: str) -> str:
         return os.path.join(self.folder, "files", project, sha256, filename)
 
-    def files_of(self, project: str) -> Iterator[tuple[str, str]]:
-        """The sha256 and the name of each file that is kept for the project."""
+    def listing_of(self, project: str, accepted: tuple[str, ...]) -> Listing:
+        """The project's files that are kept under one of these digests."""
         folder = os.path.join(self.folder, "files", project)
-        for sha256 in _names_in(folder):
-            yield from ((sha256, filename) for filename in _names_in(os.path.join(folder, sha256)))
+        files = tuple(
+            ListedFile(filename, "", {"sha256": sha256})
+            for sha256 in _names_in(folder)
+            if f"sha256:{sha256}" in accepted
+            for filename in _names_in(os.path.join(folder, sha256))
+        )
+        return Listing(project=project, source="the cache", flat=True, files=files)
 
     def find(
         self, project: str, filename: str, listed: tuple[str, ...], accepted: tuple[str, ...]

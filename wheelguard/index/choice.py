@@ -6,11 +6,11 @@ from msgspec import Struct
 from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from wheelguard.index.address import is_local
 from wheelguard.index.digests import agreement
-from wheelguard.index.filenames import build_of, identify, is_wheel, parse_version, tags_of
+from wheelguard.index.filenames import build_of, identify, is_wheel, tags_of
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.target import Target
+from wheelguard.support.versions import parse_version
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -21,10 +21,6 @@ class Candidate(Struct, frozen=True, gc=False):
     @property
     def filename(self) -> str:
         return self.file.filename
-
-    @property
-    def is_local(self) -> bool:
-        return is_local(self.listing.base)
 
 
 def candidates_in(listings: Iterable[Listing]) -> list[Candidate]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from msgspec import UNSET
 
@@ -42,6 +43,7 @@ class Client:
         self._connecting = threading.Lock()
         self._flat_pages: dict[str, tuple[Page, dict[str, list[ListedFile]]] | UnavailableError] = {}
         self._reading_flat = threading.Lock()
+        self._fetching: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def projects(self, source: Source) -> list[str]:
         """Every project that the source names, normalised and sorted."""
@@ -74,7 +76,9 @@ class Client:
         if is_local(offer.url):
             path, sha256 = local_file(offer, accepted)
         else:
-            path, sha256 = self._cached(offer, accepted) or self._download(offer, accepted)
+            # One file may be wanted twice at once, as a wheel and as a baseline.
+            with self._fetching.setdefault(offer.filename, threading.Lock()):
+                path, sha256 = self._cached(offer, accepted) or self._download(offer, accepted)
         return WheelFile(
             path=path,
             filename=offer.filename,

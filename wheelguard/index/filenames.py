@@ -1,24 +1,18 @@
 """What a listed file's name says about it."""
 
 import functools
-import itertools
 import re
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelguard.support.names import normalise
+from wheelguard.support.versions import expand_tags, parse_version
 
 _SDIST = re.compile(r"(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", re.I)
 
+# A page repeats one name, and each version, many times.
 _normalise = functools.lru_cache(maxsize=4096)(normalise)
-
-
-@functools.lru_cache(maxsize=16384)
-def parse_version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except (InvalidVersion, ValueError):
-        return None
+_parse_version = functools.lru_cache(maxsize=16384)(parse_version)
 
 
 def is_wheel(filename: str) -> bool:
@@ -29,7 +23,7 @@ def identify(filename: str) -> tuple[str, Version] | None:
     """The project and version of a wheel or an sdist. None for any file that installers ignore."""
     if is_wheel(filename):
         fields = filename.split("-")
-        version = parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
+        version = _parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
         return (_normalise(fields[0]), version) if version else None
     if not (sdist := _SDIST.fullmatch(filename[:256])):
         return None
@@ -40,7 +34,7 @@ def identify(filename: str) -> tuple[str, Version] | None:
         if (
             count > 0
             and (count == len(fields) - 1 or "." in fields[count])
-            and (version := parse_version(text))
+            and (version := _parse_version(text))
         ):
             return _normalise("-".join(fields[:count])), version
     return None
@@ -48,8 +42,7 @@ def identify(filename: str) -> tuple[str, Version] | None:
 
 def tags_of(filename: str) -> frozenset[str]:
     """Each tag that a wheel's compressed tag set stands for."""
-    sets = (field.split(".") for field in filename[:-4].lower().split("-")[-3:])
-    return frozenset(map("-".join, itertools.product(*sets)))
+    return expand_tags("-".join(filename[:-4].split("-")[-3:]))
 
 
 def build_of(filename: str) -> tuple[int, str]:

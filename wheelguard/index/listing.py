@@ -63,6 +63,8 @@ class Offer(Struct, frozen=True, kw_only=True):
     release: Release | None = None
     offers_provenance: bool = False
     provenance_url: str | None = None
+    # The sources that offer the name, if they disagree and nothing decides between them.
+    contested_by: tuple[str, ...] = ()
 
 
 class Listing(Struct, frozen=True, kw_only=True):

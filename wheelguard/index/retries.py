@@ -1,8 +1,8 @@
 """Tries again after a passing failure, within a bounded time."""
 
 import email.utils
-import time
 from collections.abc import Callable
+from time import monotonic, sleep, time
 from typing import TypeVar
 
 from wheelguard.index.address import Origin
@@ -26,7 +26,7 @@ def seconds_to_wait(retry_after: str | None) -> float:
     if text.isascii() and text.isdigit():
         return float(text)
     try:
-        return max(0.0, email.utils.parsedate_to_datetime(text).timestamp() - time.time())
+        return max(0.0, email.utils.parsedate_to_datetime(text).timestamp() - time())
     except (ValueError, OverflowError):
         return 0.0
 
@@ -43,20 +43,20 @@ class Retries:
         attempts = 0
         while True:
             self._refuse_if_down(server)
-            started = time.monotonic()
+            started = monotonic()
             try:
                 result = attempt()
             except PassingError as error:
                 pause = max(error.retry_after, min(_FIRST_PAUSE * 2 ** min(attempts, 10), _LONGEST_PAUSE))
                 attempts += 1
                 # A long download that broke off was not time spent waiting.
-                wasted += min(time.monotonic() - started, self._timeout) + pause
+                wasted += min(monotonic() - started, self._timeout) + pause
                 if attempts > self._retries or wasted > self._patience:
-                    self._given_up.setdefault(server, []).append((time.monotonic(), error))
+                    self._given_up.setdefault(server, []).append((monotonic(), error))
                     asked = f" It asked for a wait of {error.retry_after:.0f} s." if error.retry_after else ""
                     cause = f"{error.cause}{asked} Gave up after {counted(attempts, 'attempt')}."
                     raise UnavailableError(cause, error.advice, error.status) from None
-                time.sleep(pause)
+                sleep(pause)
             else:
                 self._given_up.pop(server, None)
                 return result
@@ -64,6 +64,6 @@ class Retries:
     def _refuse_if_down(self, server: Origin) -> None:
         """Keeps the time that a dead index costs from growing with the number of packages."""
         failures = self._given_up.get(server, [])
-        if len(failures) >= _GIVEN_UP and time.monotonic() - failures[-1][0] < _REST:
+        if len(failures) >= _GIVEN_UP and monotonic() - failures[-1][0] < _REST:
             first = failures[0][1]
             raise UnavailableError(f"The index keeps failing: {first.cause}", first.advice, first.status)

@@ -15,6 +15,7 @@ from wheelguard.model.request import IndexOptions
 
 DEFAULT_TIMEOUT = 15.0
 DEFAULT_RETRIES = 4
+_LONGEST_TIMEOUT = 86400.0
 _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -63,6 +64,9 @@ def _default_index() -> str:
 
 class Settings:
     def __init__(self, options: IndexOptions, locks: Sequence[Lock] = ()) -> None:
+        if "" in (options.index_url, *options.extra_index_urls, *options.find_links):
+            # An unset variable in a pipeline must not send a private name to the public index.
+            raise UsageError("An index option is empty.", "Give it a value, or leave it out.")
         self.options = options
         self._given = _layer(options, "the options")
         self.names_sources = bool(self._given.urls or options.no_index)
@@ -137,6 +141,6 @@ class Settings:
             cert=options.cert or configured.cert or from_variables,
             client_cert=options.client_cert or configured.client_cert,
             proxy=options.proxy or configured.proxy,
-            timeout=options.timeout or DEFAULT_TIMEOUT,
+            timeout=min(_LONGEST_TIMEOUT, options.timeout or DEFAULT_TIMEOUT),
             retries=DEFAULT_RETRIES if options.retries is None else options.retries,
         )

@@ -180,9 +180,11 @@ class Transport:
                 answer.set_exception(error)
 
         # A socket's time-out covers neither a name lookup nor headers that arrive byte by byte.
-        threading.Thread(target=send, daemon=True).start()
+        sender = threading.Thread(target=send, daemon=True)
+        sender.start()
+        sender.join(timeout)
         try:
-            return answer.result(timeout)
+            return answer.result(0)
         except _NETWORK_ERRORS as error:
             raise _explain(error, public(url), timeout) from None
 

@@ -10,11 +10,11 @@ from wheelguard.engine.plan.jobs import NO_BASELINE, Baseline, JobMaker
 from wheelguard.engine.plan.local import is_release
 from wheelguard.engine.plan.local_baseline import LocalBaseline, require_same_project
 from wheelguard.engine.plan.pairing import closest_tags
-from wheelguard.engine.plan.pins import find_pin, named_files
+from wheelguard.engine.plan.pins import Wanted, find_pin, named_files
 from wheelguard.engine.plan.releases import find_previous, find_release, parse_release
 from wheelguard.engine.planned import Plan
 from wheelguard.errors import IncompleteError
-from wheelguard.index.choice import Candidate, Chooser
+from wheelguard.index.choice import Candidate, Chooser, candidates_in
 from wheelguard.index.digests import has_digest
 from wheelguard.index.filenames import is_wheel
 from wheelguard.model.approval import Approval
@@ -103,7 +103,16 @@ class Baselines:
             before and not wheel.sha256 and has_digest(wheel.path, before)
         ):
             return _unchanged(wheel)
-        found = find_pin(finder, old, lock, _nearest(wheel.filename, chooser, old.hashes), "wheel")
+        pick = _nearest(wheel.filename, chooser, old.hashes)
+        try:
+            found = find_pin(finder, old, lock, pick, "wheel")
+        except IncompleteError:
+            # Old nightlies get deleted. The old lock's hash still vouches for a copy in the cache.
+            kept = finder.client.cache.listing_of(finder.name, old.hashes)
+            if not (
+                found := [Wanted(kept.offer(each.file), old.hashes) for each in pick(candidates_in([kept]))]
+            ):
+                raise
         if not (found and is_wheel(found[0].offer.filename)):
             return Baseline.skipped(f"{lock.path} has no wheel of it to compare with")
         return Baseline.found(finder.client.fetch(found[0].offer, found[0].accepted))
@@ -112,8 +121,7 @@ class Baselines:
         assert self._release is not None
         if finder.name != self._release.name:
             return Baseline.skipped(f"the baseline is a release of {self._release.name}")
-        policy = self._context.policy.for_package(finder.name).releases
-        (offer,) = find_release(finder, self._release, _EVERY_PLATFORM, policy, _nearest(wheel.filename))
+        (offer,) = find_release(finder, self._release, _EVERY_PLATFORM, _nearest(wheel.filename))
         if not is_wheel(offer.filename):
             raise IncompleteError(
                 f"{self._given} has no wheel, only {offer.filename}.", "Name another release."
@@ -123,8 +131,7 @@ class Baselines:
     def _previous(self, finder: Finder, approvals: Sequence[Approval], wheel: WheelFile) -> Baseline:
         if approval := last_approved(wheel, approvals, only_lower=True):
             return _approved(finder, approval, wheel)
-        policy = self._context.policy.for_package(finder.name).releases
-        if offer := find_previous(finder, wheel.filename, policy, self._context.now):
+        if offer := find_previous(finder, wheel.filename, self._context.now):
             return Baseline.found(finder.client.fetch(offer), "the previous release, which nobody reviewed")
         return Baseline.skipped("no earlier release has a wheel that is old enough and not yanked")
 

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import Candidate, candidates_in
 from wheelguard.index.client import Client
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.rivals import best_offer, rivals_of
 from wheelguard.index.settings import Source
 from wheelguard.model.findings import Finding
 from wheelguard.model.lock import Lock, Pin
-from wheelguard.rules.lock import ambiguous_source
+from wheelguard.model.policy import PackagePolicy
+from wheelguard.rules.lock import AMBIGUOUS_SOURCE, ambiguous_source
 from wheelguard.rules.release import QUARANTINED, project_findings
 from wheelguard.support.wording import listed
 
@@ -60,9 +62,10 @@ ANYWHERE = Scope()
 class Finder:
     """Remembers the listings, so that a wheel and its baseline cost one request."""
 
-    def __init__(self, name: str, client: Client, lock: Lock | None = None) -> None:
+    def __init__(self, name: str, client: Client, policy: PackagePolicy, lock: Lock | None = None) -> None:
         self.name = name
         self.client = client
+        self.policy = policy
         self.lock = lock
         self._listings: dict[Source, Listing] = {}
 
@@ -96,25 +99,22 @@ class Finder:
         return [self._listings[source] for source in sources if source in self._listings], errors
 
     def _settle(self, chosen: list[Candidate], listings: list[Listing], scope: Scope) -> list[Offer]:
-        if not scope.accepted:
-            for candidate in chosen:
-                if rivals_of(candidate, listings):
-                    sources = [listing.source for listing in listings if listing.files]
-                    location = scope.pin.location if scope.pin else None
-                    raise RefusedError(ambiguous_source(self.name, sources, location))
-        return [best_offer(candidate, listings) for candidate in chosen]
+        offers = [best_offer(candidate, listings) for candidate in chosen]
+        if scope.accepted or not any(rivals_of(candidate, listings) for candidate in chosen):
+            return offers
+        sources = tuple(listing.source for listing in listings if listing.files)
+        if self.policy.rules.get(AMBIGUOUS_SOURCE.name, AMBIGUOUS_SOURCE.level) == "error":
+            raise RefusedError(
+                ambiguous_source(self.name, sources, scope.pin.location if scope.pin else None)
+            )
+        return [replace(offer, contested_by=sources) for offer in offers]
 
     def _from_cache(
         self, pick: Pick, scope: Scope, listings: list[Listing], error: UnavailableError
     ) -> list[Offer]:
         """Offline, a hash finds a file in the cache or a folder, whichever index it once came from."""
         if self.client.offline and scope.accepted:
-            files = tuple(
-                ListedFile(filename, "", {"sha256": sha256})
-                for sha256, filename in self.client.cache.files_of(self.name)
-                if f"sha256:{sha256}" in scope.accepted
-            )
-            listings = [*listings, Listing(project=self.name, source="the cache", flat=True, files=files)]
+            listings = [*listings, self.client.cache.listing_of(self.name, scope.accepted)]
             if chosen := pick(candidates_in(listings)):
                 return self._settle(chosen, listings, scope)
         raise error

@@ -17,7 +17,7 @@ from wheelguard.index.digests import sha256_of
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.filenames import identify, is_wheel
 from wheelguard.model.examination import Examination
-from wheelguard.model.findings import Check, Evidence, Finding
+from wheelguard.model.findings import CHECK_NAMES, Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.lock import Location, Pin
 from wheelguard.policy.names import matches
@@ -32,13 +32,18 @@ class Subject(Struct, frozen=True):
     version: str | None
     pin: Pin | None = None
 
+    @property
+    def location(self) -> Location | None:
+        return self.pin.location if self.pin else None
+
     def examination(self, filename: str | None = None) -> Examination:
         identity = identify(filename) if filename else None
         return Examination(
             name=self.name,
             version=self.version or (str(identity[1]) if identity else None),
             filename=filename,
-            location=self.pin.location if self.pin else None,
+            location=self.location,
+            checks=dict.fromkeys(CHECK_NAMES, Check("skipped", "there is no wheel to read")),
         )
 
     def unavailable(self, error: IncompleteError, filename: str | None = None) -> Examination:
@@ -52,8 +57,11 @@ class Subject(Struct, frozen=True):
             examination.checks["archive"] = Check("failed", str(error))
             return examination
         examination.findings.append(finding)
-        examination.checks["lock" if finding.rule.startswith("lock-") else "release"] = Check("ran", "")
-        examination.checks["archive"] = Check("skipped", f"nothing was examined, because of {finding.rule}")
+        examination.checks["lock" if finding.rule.startswith("lock-") else "release"] = Check(
+            "ran", finding.message
+        )
+        # Failed, not skipped: a waiver for the finding must not pass a file that nobody examined.
+        examination.checks["archive"] = Check("failed", f"No file was examined, because of {finding.rule}.")
         return examination
 
     def _mismatch(self, error: OtherBytesError, filename: str) -> Finding:
@@ -77,14 +85,19 @@ def obtain(
     maker: JobMaker, client: Client, subject: Subject, wanted: Wanted, find: FindBaseline
 ) -> list[Work]:
     offer = wanted.offer
+    findings: tuple[Finding, ...] = ()
+    if offer.contested_by:
+        findings = (lock_rules.ambiguous_source(subject.name, offer.contested_by, subject.location),)
     try:
         if not is_wheel(offer.filename):
-            return [_sdist(maker, client, subject, wanted)]
+            examination = _sdist(maker, client, subject, wanted)
+            examination.findings += findings
+            return [examination]
         # The worker holds every wheel to its pin, so one that is not to be cached need not be read twice.
         wheel = client.fetch(offer, () if is_local(offer.url) and not offer.digests else wanted.accepted)
     except IncompleteError as error:
         return [subject.unavailable(error, offer.filename)]
-    return [job_with_baseline(maker, subject.name, replace(wheel, pin=subject.pin), find)]
+    return [job_with_baseline(maker, subject.name, replace(wheel, pin=subject.pin), find, findings)]
 
 
 def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) -> Examination:

@@ -5,7 +5,8 @@ from typing import Protocol, TypeVar
 
 from packaging.version import Version
 
-from wheelguard.wheel.filename import parse_version, split_filename
+from wheelguard.support.versions import parse_version
+from wheelguard.wheel.filename import split_filename
 
 _ARCHITECTURES = ("x86_64", "amd64", "aarch64", "arm64", "i686", "armv7l", "ppc64le", "s390x", "riscv64")
 

@@ -39,7 +39,7 @@ def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> l
     listing = Listing(project=pin.name, source=lock.path, files=tuple(map(_as_listed, pin.files)))
     if not (chosen := [named[each.filename] for each in pick(candidates_in([listing]))]):
         raise IncompleteError(
-            f"The lock names no {wanted} of {pin.name} {pin.version}.",
+            f"{pin.name} {pin.version} has no {wanted}.",
             "Lock for this platform, or choose the target with --platform and --python-version.",
         )
     return [Wanted(offer, hashes_for(pin, offer.filename)) for offer in _locate(finder, chosen, scope, pin)]

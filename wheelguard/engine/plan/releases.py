@@ -9,11 +9,11 @@ from wheelguard.engine.plan.finder import ANYWHERE, Finder, NotListedError, Pick
 from wheelguard.engine.plan.pairing import closest_release, version_of
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import Candidate, Chooser, by_version, of_version, without_prereleases
-from wheelguard.index.filenames import is_wheel, parse_version
+from wheelguard.index.filenames import is_wheel
 from wheelguard.index.listing import Offer
-from wheelguard.model.policy import Releases
 from wheelguard.rules.release import is_young
 from wheelguard.support.names import normalise
+from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?"
@@ -24,6 +24,12 @@ class ReleaseName(Struct, frozen=True):
     name: str
     # None for the latest.
     version: str | None
+
+
+def project_name(text: str) -> str:
+    if not re.fullmatch(_NAME, text.strip()):
+        raise UsageError(f"{text} is not a project's name.", "Give the name alone, with no version.")
+    return normalise(text)
 
 
 def parse_release(text: str) -> ReleaseName:
@@ -65,16 +71,14 @@ def describe_wanted(chooser: Chooser, *, hashed: bool = False) -> str:
     return f"{what} for {chooser.target}" if chooser.target else what
 
 
-def find_release(
-    finder: Finder, release: ReleaseName, chooser: Chooser, policy: Releases, pick: Pick
-) -> list[Offer]:
+def find_release(finder: Finder, release: ReleaseName, chooser: Chooser, pick: Pick) -> list[Offer]:
     """The latest release is the one that an installer would take, however young it is."""
     if release.version:
         return find_version(finder, release.version, pick, describe_wanted(chooser))
 
     def latest(candidates: list[Candidate]) -> list[Candidate]:
         usable = chooser.installable(each for each in candidates if not each.file.is_yanked)
-        usable = usable if policy.pre_releases else without_prereleases(usable)
+        usable = usable if finder.policy.releases.pre_releases else without_prereleases(usable)
         return next(filter(None, map(pick, by_version(usable))), [])
 
     try:
@@ -88,9 +92,9 @@ def find_release(
         ) from None
 
 
-def find_previous(finder: Finder, filename: str, policy: Releases, now: datetime) -> Offer | None:
+def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
     """The newest lower release that is neither yanked nor young: bad releases come in pairs."""
-    own = version_of(filename)
+    own, policy = version_of(filename), finder.policy.releases
 
     def previous(candidates: list[Candidate]) -> list[Candidate]:
         usable = [

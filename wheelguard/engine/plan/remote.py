@@ -25,12 +25,13 @@ from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import Candidate, Chooser, unlisted_hashes
 from wheelguard.index.client import Client
 from wheelguard.index.digests import agreement
-from wheelguard.index.filenames import is_wheel, parse_version
+from wheelguard.index.filenames import is_wheel
 from wheelguard.index.settings import Settings
 from wheelguard.index.target import Target, resolve_target
 from wheelguard.model.job import WheelFile
-from wheelguard.model.lock import Pin
+from wheelguard.model.lock import Lock, Pin
 from wheelguard.policy.names import matches
+from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted, listed
 from wheelguard.wheel.filename import split_filename
 
@@ -43,6 +44,11 @@ class _Fetch(Struct, frozen=True):
 
 
 _Step = _Fetch | Work
+
+
+def client_for(context: Context, locks: Sequence[Lock] = ()) -> Client:
+    settings = Settings(context.request.index, locks)
+    return Client(settings, lambda name: context.policy.for_package(name).limits, context.progress)
 
 
 def _read_locks(context: Context, plan: Plan) -> None:
@@ -66,12 +72,7 @@ class _Planner:
         self, context: Context, plan: Plan, target: Target | None, prefer: Mapping[str, frozenset[str]]
     ) -> None:
         self._context, self._plan, self._target, self._prefer = context, plan, target, prefer
-        locks = [lock for lock in (plan.lock, plan.baseline_lock) if lock]
-        self._client = Client(
-            Settings(context.request.index, locks),
-            lambda name: context.policy.for_package(name).limits,
-            context.progress,
-        )
+        self._client = client_for(context, [lock for lock in (plan.lock, plan.baseline_lock) if lock])
         old_pins = plan.baseline_lock.pins if plan.baseline_lock else ()
         self._maker = JobMaker(context, frozenset(pin.name for pin in old_pins))
 
@@ -94,6 +95,9 @@ class _Planner:
         # This pool's threads are daemons, so Ctrl-C does not wait for a stalled index.
         with ThreadPool(max(1, min(_LISTING_THREADS, len(tasks)))) as pool:
             steps = [step for steps in pool.imap(lambda task: task(), tasks) for step in steps]
+            # Workers can be forked, which is quicker than spawning, only once these threads have ended.
+            pool.close()
+            pool.join()
         fetches = sorted((step for step in steps if isinstance(step, _Fetch)), key=lambda step: -step.size)
         self._plan.pending += [fetch.run for fetch in fetches]
         self._plan.ready += [step for step in steps if not isinstance(step, _Fetch)]
@@ -104,7 +108,7 @@ class _Planner:
 
     def _tools(self, name: str) -> tuple[Finder, Chooser]:
         chooser = Chooser(self._target, self._prefer.get(name, frozenset()))
-        return Finder(name, self._client, self._plan.lock), chooser
+        return Finder(name, self._client, self._context.policy.for_package(name), self._plan.lock), chooser
 
     def _fetches(self, subject: Subject, files: Sequence[Wanted], find: FindBaseline) -> list[_Step]:
         return [
@@ -134,9 +138,8 @@ class _Planner:
     def _release(self, baselines: Baselines, release: ReleaseName) -> list[_Step]:
         finder, chooser = self._tools(release.name)
         subject = Subject(release.name, release.version)
-        policy = self._context.policy.for_package(release.name).releases
         try:
-            offers = find_release(finder, release, chooser, policy, chooser.files)
+            offers = find_release(finder, release, chooser, chooser.files)
         except IncompleteError as error:
             return [subject.unavailable(error)]
         return self._fetches(subject, list(map(Wanted, offers)), baselines.prepare(finder, chooser, None))
@@ -145,7 +148,7 @@ class _Planner:
         assert self._plan.lock is not None
         finder, chooser = self._tools(pin.name)
         subject = Subject(pin.name, pin.version, pin)
-        sdist_allowed = matches(pin.name, self._context.policy.for_package(pin.name).dependencies.sdists)
+        sdist_allowed = matches(pin.name, finder.policy.dependencies.sdists)
         lost: list[str] = []
 
         def pick(candidates: list[Candidate]) -> list[Candidate]:

@@ -1,0 +1,77 @@
+"""`wheelguard replay`."""
+
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from wheelguard.cli.options import request_options
+from wheelguard.cli.outputs import Outputs, parse_output
+from wheelguard.cli.running import progress_bar
+from wheelguard.errors import UsageError
+from wheelguard.model.request import Request
+from wheelguard.report import FORMATS
+
+if TYPE_CHECKING:
+    from wheelguard.model.replay import Replay
+
+_FORMATS = [each for each in FORMATS if each != "patch"]
+
+
+def _next_command(replay: "Replay", request: Request, own: list[str]) -> str | None:
+    """A look at the newest upgrade that failed, or else the same replay again."""
+    from wheelguard.cli.next_command import arguments, shell_line
+
+    if replay.verdict == "pass":
+        return None
+    failed = next((each for each in reversed(replay.results) if each.verdict == "fail"), None)
+    if failed is None:
+        request, words = replace(request, index=replace(request.index, offline=False)), ["replay", *own]
+    elif failed.baseline:
+        words = ["diff", f"{failed.name}=={failed.baseline.version}", f"{failed.name}=={failed.version}"]
+    else:
+        return shell_line(["wheelguard", "explain", failed.findings[0].rule])
+    return shell_line(["wheelguard", *words, *arguments(request)])
+
+
+@click.command("replay")
+@click.argument("name")
+@click.option(
+    "--last", type=click.IntRange(min=1), default=10, metavar="N", help="How many releases. Default: 10."
+)
+@click.option("--until", metavar="VERSION", help="The newest release to replay. Default: the latest.")
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    default="text",
+    metavar="FORMAT",
+    help=f"For standard output: {', '.join(_FORMATS)}.",
+)
+@click.option("--output", multiple=True, metavar="FORMAT=FILE", help="Also write that format to a file.")
+@request_options
+def command(
+    request: Request, name: str, last: int, until: str | None, format: str, output: tuple[str, ...]
+) -> None:
+    """Show what the policy would have said about a project's past releases.
+
+    Each release is judged against the one before it. The exit code is 1 if any would have failed.
+
+    \b
+    wheelguard replay skypilot-nightly --last 20 --policy nightly
+    """
+    from wheelguard.api.replay import replay
+    from wheelguard.report.replay import render
+
+    files = [parse_output(each) for each in output]
+    formats = {format, *(each for each, _ in files)}
+    if "patch" in formats:
+        raise UsageError("Only `wheelguard diff` makes a patch.", "Choose another format.")
+    outputs = Outputs(request, format, files)
+    with progress_bar() as progress:
+        report = replay(
+            name, last, replace(request, review="html" in formats), until=until, progress=progress
+        )
+    own = [name, "--last", str(last), *(["--until", until] if until else [])]
+    report = replace(report, next_command=_next_command(report, request, own))
+    outputs.emit(report, lambda _, colour: render(report, colour=colour))
+    raise SystemExit(report.exit_code)

@@ -93,7 +93,11 @@ def _take(shape: type[Struct], values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _request(values: dict[str, Any]) -> Request:
-    parts = {"index": IndexOptions, "target": TargetOptions, "selection": LockSelection}
+    parts: dict[str, type[Struct]] = {
+        "index": IndexOptions,
+        "target": TargetOptions,
+        "selection": LockSelection,
+    }
     values |= {name: shape(**_take(shape, values)) for name, shape in parts.items()}
     # An unset variable in a pipeline must not switch a comparison or a trusted policy off.
     for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root"):

@@ -115,7 +115,8 @@ RULES = (
     Rule(
         name="archive-data-folder",
         level="error",
-        summary="A `.data` folder is not the wheel's own, has an unknown scheme, or reaches into `.dist-info`.",
+        summary="A `.data` folder is not the wheel's own, has an unknown scheme, or reaches into "
+        "`.dist-info`.",
         explanation="Installers disagree on where such members go.",
         advice=_REBUILD,
     ),

@@ -17,16 +17,16 @@ ADDED = Rule(
     level="error",
     summary="A project is now installed by default, or by an extra that the policy names.",
     explanation="Its code will run with your permissions. Markers are not judged for this machine, so a "
-    "Windows-only requirement is new too. It is a warning when only other extras bring it in, and a note when "
-    "the policy allows it or the baseline lock already held it.",
+    "Windows-only requirement is new too. It is a warning when only other extras bring it in, and a note "
+    "when the policy allows it or the baseline lock already held it.",
     advice="Review that project. Then approve this release, or add the name to dependencies.allow.",
 )
 URL = Rule(
     name="dependency-url",
     level="error",
     summary="A requirement names a URL.",
-    explanation="It bypasses your index, and what the URL serves can change. It is a warning when the baseline "
-    "had the same line.",
+    explanation="It bypasses your index, and what the URL serves can change. It is a warning when the "
+    "baseline had the same line.",
     advice="Check what the URL serves. To accept it, add the project's name to dependencies.urls.",
 )
 DENIED = Rule(

@@ -23,7 +23,8 @@ DENIED = Rule(
     name="file-type-denied",
     level="error",
     summary="A file's kind or path is on the policy's deny list.",
-    explanation="Kinds are judged by content. A glob is held against both the archive's path and the installed one.",
+    explanation="Kinds are judged by content. A glob is held against both the archive's path and the "
+    "installed one.",
     advice="If this package needs the file, waive the rule for it.",
 )
 UNEXPECTED = Rule(
@@ -38,16 +39,16 @@ NEW = Rule(
     level="error",
     summary="The wheel has a kind of file that its baseline lacked, or one more native executable.",
     explanation="A first native library, a first bytecode file and any new executable are code that a diff "
-    "cannot show. A first script, archive, pickle, WebAssembly or opaque file is a warning, and an inert kind a "
-    "note. In a package that enters a lock, every kind is new.",
+    "cannot show. A first script, archive, pickle, WebAssembly or opaque file is a warning, and an inert "
+    "kind a note. In a package that enters a lock, every kind is new.",
     advice="Find out from the release notes or the source why it is there. Then approve this release.",
 )
 BYTECODE = Rule(
     name="file-bytecode",
     level="warning",
     summary="The wheel holds bytecode that no baseline vouches for.",
-    explanation="Python may run it in place of the source beside it, and it is not analysed. It is most often "
-    "a stray cache file.",
+    explanation="Python may run it in place of the source beside it, and it is not analysed. It is most "
+    "often a stray cache file.",
     advice="Ask the publisher to leave compiled files out.",
 )
 RULES = (DISGUISED, DENIED, UNEXPECTED, NEW, BYTECODE)

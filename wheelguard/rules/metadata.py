@@ -74,7 +74,8 @@ RULES = (
         name="metadata-tag-mismatch",
         level="warning",
         summary="The tags in WHEEL differ from those in the file name.",
-        explanation="Installers choose by the file name, so the wheel may not suit the platform that gets it.",
+        explanation="Installers choose by the file name, so the wheel may not suit the platform that gets "
+        "it.",
         advice="Check that the wheel works on your platform.",
     ),
     Rule(

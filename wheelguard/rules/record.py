@@ -33,7 +33,8 @@ RULES = (
         name="record-missing-file",
         level="error",
         summary="RECORD lists a file that the wheel does not hold.",
-        explanation="pip keeps the row, and deletes whatever is at that path when the package is uninstalled.",
+        explanation="pip keeps the row, and deletes whatever is at that path when the package is "
+        "uninstalled.",
         advice=_ALTERED,
     ),
     Rule(

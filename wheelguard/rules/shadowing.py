@@ -50,7 +50,7 @@ _IN_SOME_PYTHONS = frozenset(
     "sre_constants sre_parse sunau telnetlib uu xdrlib".split()
 )
 _PYTHON_COMMAND = re.compile(
-    r"(pythonw?|pypy|pydoc|pip|activate|activate_this|deactivate)[\d.]*t?(\.[a-z]\w{1,2})?"
+    r"(pythonw?|pypy|pydoc|pip|activate|activate_this|deactivate)[\d.]*t?(\.[a-z]\w{1,3})?"
 )
 _INTERPRETER_FILE = re.compile(
     r"[^/]+\.data/data/(pyvenv\.cfg|pip\.(conf|ini)|[^/]*\._pth|python[^/]*\.(exe|dll|zip)|dlls/.*"

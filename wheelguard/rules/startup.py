@@ -10,9 +10,9 @@ HOOK = Rule(
     name="startup-hook",
     level="error",
     summary="A `.pth` import line, a `.start` entry, `sitecustomize` or `usercustomize` is new or changed.",
-    explanation="It runs at every start of the interpreter, whether or not anything imports the package. A hook "
-    "is known by its text, so a new file name alone is no change. In a package that enters a lock, every hook "
-    "is new.",
+    explanation="It runs at every start of the interpreter, whether or not anything imports the package. A "
+    "hook is known by its text, so a new file name alone is no change. In a package that enters a lock, "
+    "every hook is new.",
     advice="Read the hook and what it imports. Then approve this release.",
 )
 ENTRY_POINT = Rule(
@@ -33,7 +33,8 @@ PATH = Rule(
     name="startup-path",
     level="warning",
     summary="A `.pth` file adds a folder to `sys.path` that the baseline's did not.",
-    explanation="It runs nothing itself, but whatever is in that folder can be imported under a top-level name.",
+    explanation="It runs nothing itself, but whatever is in that folder can be imported under a top-level "
+    "name.",
     advice="Check that the folder is inside the package, and what it holds.",
 )
 RULES = (HOOK, ENTRY_POINT, UNREVIEWED, PATH)

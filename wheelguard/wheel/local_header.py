@@ -78,7 +78,7 @@ def check_local_header(entry: Entry, window: bytes, at: int, source: Source, fau
         faults.append(fault("corrupt", "There is no local header where the directory puts it.", entry.name))
         return False
     entry.data_offset = entry.offset + _HEADER.size + name_size + extra_size
-    room = entry.end - entry.data_offset - entry.packed
+    room: int = entry.end - entry.data_offset - entry.packed
     extra_at = at + _HEADER.size + name_size
     name = window[at + _HEADER.size : extra_at]
     if name != entry.raw_name or flags != entry.flags or method != entry.method:

@@ -85,6 +85,8 @@ class RecordCheck:
 
     def _look_closer(self, entry: Entry, row: Row) -> None:
         if entry.name == self._record_path:
+            if row.size.strip("0123456789"):
+                self._check_size(entry, row)
             if row.hash:
                 self._add(
                     "sloppy-row", "RECORD gives a hash for itself, which cannot be right.", entry.name, row

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from wheelguard.support.atomic import replacing, write_atomically
+from wheelguard.support.credentials import redact
+from wheelguard.support.globs import glob_matches
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "expected"),
+    [
+        ("*.py", "a.py", True),
+        ("*.py", "demo/a.py", False),
+        ("**/*.py", "a.py", True),
+        ("**/*.py", "demo/deep/A.PY", True),
+        ("**/*.py", "x.py/evil.so", False),
+        ("demo/**", "demo/deep/a", True),
+        ("demo/", "demo/deep/a", True),
+        ("demo/**", "demo", False),
+        ("demo/**/a", "demo/a", True),
+        ("./demo\\?.txt", "demo/a.txt", True),
+        ("**/a/" * 30 + "b", "a/" * 200 + "c", False),
+    ],
+)
+def test_globs_are_anchored(pattern, path, expected):
+    assert glob_matches(pattern, path) == expected
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://me:hunter2@a.invalid/x",
+        "https://hunter2@a.invalid",
+        "https://me:a@hunter2@a.invalid",
+        "https://a.invalid/?X-Token=hunter2",
+    ],
+)
+def test_credentials_are_masked(url):
+    masked = redact(f"Cannot reach {url} now")
+    assert "hunter2" not in masked
+    assert "a.invalid" in masked
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    def write_half():
+        with replacing(tmp_path / "report") as file:
+            file.write(b"half")
+            raise KeyboardInterrupt
+
+    write_atomically(tmp_path / "report", b"old")
+    with pytest.raises(KeyboardInterrupt):
+        write_half()
+    assert (os.listdir(tmp_path), (tmp_path / "report").read_bytes()) == (["report"], b"old")

@@ -7,6 +7,8 @@ import os
 import signal
 import sys
 import threading
+import time
+import types
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 
@@ -28,6 +30,17 @@ def _prepare_worker() -> None:
 
 
 @contextlib.contextmanager
+def _main_module_hidden() -> Iterator[None]:
+    """A spawned worker would run the caller's script again. Ours need nothing from it."""
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = types.ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+
+
+@contextlib.contextmanager
 def process_pool(size: int) -> Iterator[Executor]:
     # Forking saves each worker its imports, but is safe only while no other thread can hold a lock.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
@@ -35,8 +48,10 @@ def process_pool(size: int) -> Iterator[Executor]:
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(size, context, _prepare_worker)
     try:
-        # The first task starts the workers, which must happen before any download thread does.
-        pool.submit(int)
+        # Workers start with their first task, which must come before any download thread does.
+        with _main_module_hidden():
+            while len(set(multiprocessing.active_children()) - others) < size:
+                pool.submit(time.sleep, 0 if can_fork else 0.01)
         yield pool
     except BaseException:
         for worker in set(multiprocessing.active_children()) - others:

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from wheelguard.model.report import Report, ReportDocument
+from wheelguard.model.report import Report
 from wheelguard.support.inert import encodable
 
 # JSON escapes controls and, here, all that is not ASCII. These are the CI log commands that remain.
@@ -35,4 +35,6 @@ def inert_json(value: object, indent: int = 2) -> str:
 
 
 def render(report: Report) -> str:
-    return inert_json({name: getattr(report, name) for name in ReportDocument.__struct_fields__})
+    return inert_json(
+        {name: getattr(report, name) for name in report.__struct_fields__ if name != "attachments"}
+    )

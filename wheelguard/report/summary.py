@@ -13,7 +13,7 @@ _TRUST = {
     "approval": "a recorded approval",
     "publisher": "the publisher's signature",
 }
-_CONSISTENCY = "consistency alone, which does not show who made the wheel"
+_CONSISTENCY = "consistency with its own RECORD alone, which does not show who made it"
 
 
 def all_findings(report: Report) -> list[Finding]:
@@ -46,7 +46,7 @@ def verdict_line(report: Report) -> str:
     if len(results) == 1:
         subject = title(results[0])
     else:
-        verdicts = Counter(result.verdict for result in results)
+        verdicts = Counter[str](result.verdict for result in results)
         troubles = [
             f"{verdicts[key]:,} {word}"
             for key, word in (("fail", "failed"), ("incomplete", "incomplete"))
@@ -105,18 +105,17 @@ def checked_line(results: Sequence[Result]) -> str:
 
 
 def skipped_lines(results: Sequence[Result]) -> list[str]:
-    """One line for each check that was skipped anywhere."""
-    lines = []
+    """Every check that was skipped anywhere. Those skipped for the same reason share a line."""
+    names: dict[str, list[str]] = {}
     for name in CHECK_NAMES:
         reasons = [
             result.checks[name].detail for result in results if result.checks[name].status == "skipped"
         ]
         if reasons:
             common = [reason for reason, _ in Counter(reasons).most_common()]
-            lines.append(
-                f"{name}{_share(len(reasons), results)}: {' / '.join(common[:3])}{' / …' * (len(common) > 3)}"
-            )
-    return lines
+            why = " / ".join(common[:3]) + " / …" * (len(common) > 3)
+            names.setdefault(f"{_share(len(reasons), results)}: {why}", []).append(name)
+    return [", ".join(checks) + why for why, checks in names.items()]
 
 
 def unfinished_lines(result: Result) -> list[str]:

@@ -77,11 +77,12 @@ def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:
     yield from labelled("Lock", changed + _at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"], paint)
 
 
-def footer(report: Report, paint: Painter) -> Iterator[str]:
+def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[str]:
     """What was checked and skipped, what the trust rests on, and what to do next."""
     results = report.results
     yield from labelled("Checked", [summary.checked_line(results)], paint)
-    yield from labelled("Skipped", summary.skipped_lines(results), paint)
+    skipped = summary.skipped_lines(results)
+    yield from labelled("Skipped", ["; ".join(skipped)] if compact else skipped, paint)
     reasons: dict[str, list[str]] = {}
     for each in report.not_checked:
         reasons.setdefault(each.reason, []).append(each.name)

@@ -11,8 +11,12 @@ from wheelguard.version import __version__
 
 if TYPE_CHECKING:
     from wheelguard.api.approve import approve
+    from wheelguard.api.audit import audit
+    from wheelguard.api.evidence import generate_key, sign_verdict, verify_verdict
     from wheelguard.api.fetch import fetch
+    from wheelguard.api.init import init
     from wheelguard.api.install import install
+    from wheelguard.api.replay import replay
     from wheelguard.api.verify import verify
     from wheelguard.model.findings import Check, Finding
     from wheelguard.model.progress import Progress
@@ -35,16 +39,26 @@ __all__ = [
     "WheelguardError",
     "__version__",
     "approve",
+    "audit",
     "fetch",
+    "generate_key",
+    "init",
     "install",
     "render",
+    "replay",
+    "sign_verdict",
     "verify",
+    "verify_verdict",
 ]
 
 _HOMES = {
     "api.approve": ("approve",),
+    "api.audit": ("audit",),
+    "api.evidence": ("generate_key", "sign_verdict", "verify_verdict"),
     "api.fetch": ("fetch",),
+    "api.init": ("init",),
     "api.install": ("install",),
+    "api.replay": ("replay",),
     "api.verify": ("verify",),
     "model.findings": ("Check", "Finding"),
     "model.progress": ("Progress",),

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PINNED := --quiet --require-hashes --only-binary :all: --no-deps
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: demo test lint docs lock
+
+# Verifies a real nightly upgrade.
+demo: $(VENV)/installed
+	$(BIN)/python -m pip download $(PINNED) --dest .cache/demo/old -r fixtures/demo/old.txt
+	$(BIN)/python -m pip download $(PINNED) --dest .cache/demo/new -r fixtures/demo/new.txt
+	$(BIN)/wheelguard verify .cache/demo/new/*.whl --baseline .cache/demo/old/*.whl
+
+test: $(VENV)/installed-for-tests
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(TESTS)
+
+lint: $(VENV)/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the pages that come from the code.
+docs: $(VENV)/installed
+	$(BIN)/wheelguard explain --markdown > docs/rules.md
+	$(BIN)/wheelguard schema policy > docs/policy.schema.json
+	$(BIN)/wheelguard schema report > docs/report.schema.json
+
+# Pins the dependencies again. `make lock UPGRADE=--upgrade` moves them to the newest releases.
+lock: $(VENV)/installed-for-tests
+	$(COMPILE) $(UPGRADE) pyproject.toml --output-file requirements/runtime.txt
+	$(COMPILE) $(UPGRADE) pyproject.toml --extra dask --group dev --constraint requirements/runtime.txt \
+		--no-annotate --output-file requirements/dev.txt
+
+$(VENV)/installed: pyproject.toml requirements/runtime.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install $(PINNED) -r requirements/runtime.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed requirements/dev.txt
+	$(BIN)/python -m pip install $(PINNED) -r requirements/dev.txt
+	touch $@

@@ -1,5 +1,6 @@
 """`wheelguard approve`, and the next command of a report that does not pass."""
 
+import json
 import shlex
 import subprocess
 from pathlib import Path
@@ -7,12 +8,12 @@ from pathlib import Path
 import click
 import pytest
 from click.testing import CliRunner
-from wheelguard.cli.options import verify_options
 
 from tests.kit.run import wheelguard
 from tests.kit.venvs import write_lock
 from tests.kit.wheels import build_wheel, repack, sha256_of
 from wheelguard.cli.next_command import arguments
+from wheelguard.cli.options import verify_options
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
 from wheelguard.policy.approvals import APPROVALS_FILE
 from wheelguard.policy.approvals_editing import read_approvals
@@ -72,6 +73,12 @@ def test_the_next_command_turns_a_failure_into_a_pass(upgrade):
         "1.0",
         sha256_of(upgrade[0]),
     )
+
+
+def test_approve_says_what_it_accepted_and_reports_what_then_stands(upgrade):
+    run = wheelguard("approve", *upgrade, "--reason", "Read it", "--output", "json=report.json")
+    assert ("dependency-added  pip" in run.stdout, "FAIL" in run.output) == (True, False)
+    assert json.loads(Path("report.json").read_text())["verdict"] == "pass"
 
 
 def test_approving_twice_changes_nothing(upgrade):
@@ -260,9 +267,11 @@ def test_the_words_of_a_request_parse_back_to_it(request_):
     @click.command()
     @verify_options
     def parse(request, outputs):
-        return request
+        parsed.append(request)
 
-    assert CliRunner().invoke(parse, arguments(request_), standalone_mode=False).return_value == request_
+    parsed = []
+    CliRunner().invoke(parse, arguments(request_))
+    assert parsed == [request_]
 
 
 def test_no_credential_is_repeated():

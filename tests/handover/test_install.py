@@ -1,15 +1,13 @@
 """`wheelguard install`, with real pip and real uv."""
 
-import io
 import os
-import tarfile
 from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
 from tests.kit.run import wheelguard
-from tests.kit.venvs import INSTALLERS, make_venv, snapshot, write_lock
+from tests.kit.venvs import INSTALLERS, build_sdist, make_venv, snapshot, write_lock
 from tests.kit.wheels import build_wheel
 
 LOCK = ("-r", "lock.txt", "--no-index", "--find-links", "wheels")
@@ -38,20 +36,11 @@ def install(venv, installer, *words, **options):
     )
 
 
-def build_sdist():
+def plain_sdist():
     """`plain` 1.0, whose build needs the package `backend` and copies out a wheel made here."""
     wheel = build_wheel("inner", "plain")
-    files = {
-        "pyproject.toml": b'[build-system]\nrequires = ["backend"]\nbuild-backend = "backend"\n',
-        "PKG-INFO": b"Metadata-Version: 2.1\nName: plain\nVersion: 1.0\n",
-        wheel.name: wheel.read_bytes(),
-    }
-    with tarfile.open("wheels/plain-1.0.tar.gz", "w:gz") as archive:
-        for name, data in files.items():
-            entry = tarfile.TarInfo(f"plain-1.0/{name}")
-            entry.size = len(data)
-            archive.addfile(entry, io.BytesIO(data))
-    return Path("wheels/plain-1.0.tar.gz"), build_wheel("wheels", "backend", files={"backend.py": BACKEND})
+    sdist = build_sdist("wheels", '["backend"]', {wheel.name: wheel.read_bytes()})
+    return sdist, build_wheel("wheels", "backend", files={"backend.py": BACKEND})
 
 
 @each_installer
@@ -127,7 +116,7 @@ def test_an_installer_that_fails_is_no_pass(venv, installer):
 
 @each_installer
 def test_a_named_sdist_is_built_with_verified_wheels_alone(venv, installer):
-    sdist, backend = build_sdist()
+    sdist, backend = plain_sdist()
     Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nsdists = ["plain"]\n')
     write_lock("lock.txt", sdist)
     unlocked = install(venv, installer, env={"PIP_FIND_LINKS": Path("wheels").resolve()})
@@ -141,7 +130,7 @@ def test_a_named_sdist_is_built_with_verified_wheels_alone(venv, installer):
 
 
 def test_an_sdist_that_the_policy_does_not_name_is_never_built(venv):
-    write_lock("lock.txt", *build_sdist())
+    write_lock("lock.txt", *plain_sdist())
     before = snapshot(venv.root)
     assert install(venv, "auto").exit_code == 1
     wheelguard("approve", *LOCK, "--reason", "Read it")

@@ -44,6 +44,22 @@ def test_the_packages_and_the_hook_of_a_seeded_environment_are_clean(inspect, de
     assert "installed-unlocked" in rules(assert_clean(inspect, venv.root), "note")
 
 
+def test_the_rows_that_virtualenv_writes_for_its_seeds(inspect, venv):
+    command = venv.root / "bin/demo-3.11"
+    shebang = (venv.root / "bin/demo").read_text().splitlines()[0]
+    command.write_text(
+        f"{shebang}\nimport sys\nif __name__ == '__main__':\n    from demo import main\n    sys.exit(main())\n"
+    )
+    (venv.site / "demo-1.0.virtualenv").touch()
+    with open(venv.site / "demo-1.0.dist-info/RECORD", "a") as record:
+        record.write(
+            "../../../bin/demo-3.11,,\ndemo-1.0.virtualenv,,\ndemo/__pycache__,,\ndemo/pure.x.pyc,,\n"
+        )
+    assert_clean(inspect, venv.root)
+    command.write_text(command.read_text() + "import this\n")
+    assert rules(inspect(venv.root)) == {"installed-modified"}
+
+
 def test_a_bundled_wheel_that_was_patched_without_its_record(inspect):
     bundled = Path("base/lib/python{}.{}/ensurepip/_bundled".format(*sys.version_info))
     patched = repack(

@@ -1,10 +1,12 @@
 """Real virtual environments, filled by real pip and real uv."""
 
 import glob
+import io
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,6 +91,21 @@ def snapshot(folder):
         str(path.relative_to(folder)): path.read_bytes() if path.is_file() and not path.is_symlink() else None
         for path in entries
     }
+
+
+def build_sdist(folder, requires, files):
+    """The sdist of `plain` 1.0, which is built by a module named `backend`."""
+    files = files | {
+        "pyproject.toml": f'[build-system]\nrequires = {requires}\nbuild-backend = "backend"\n'.encode(),
+        "PKG-INFO": b"Metadata-Version: 2.1\nName: plain\nVersion: 1.0\n",
+    }
+    path = Path(folder, "plain-1.0.tar.gz")
+    with tarfile.open(path, "w:gz") as archive:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(f"plain-1.0/{name}")
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return path
 
 
 def write_lock(path, *files):

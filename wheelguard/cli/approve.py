@@ -10,12 +10,12 @@ from wheelguard.cli.outputs import Outputs
 from wheelguard.cli.running import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.inert import inert
-from wheelguard.support.wording import counted, listed
+from wheelguard.support.wording import counted
 
 if TYPE_CHECKING:
     from wheelguard.api.approve import ApprovalOutcome
 
-_MOST_REFUSALS = 10
+_MOST_LINES = 10
 
 
 @click.command("approve")
@@ -37,18 +37,31 @@ def command(
 
     with progress_bar() as progress:
         outcome = approve(request, reason, packages=packages, failing=failing, progress=progress)
-    outputs.emit(outcome.report)
-    for line in _refused(outcome) if outcome.refusals else _recorded(outcome, request):
-        click.echo(inert(line), err=True)
-    raise SystemExit(outcome.exit_code)
+    if outcome.refusals:
+        outputs.emit(outcome.report)
+        click.echo(_text(_refused(outcome)), nl=False, err=True)
+        raise SystemExit(outcome.exit_code)
+    summary, report = _text(_recorded(outcome, request)), outcome.report
+    if outcome.added and (outputs.files or outputs.format != "text"):
+        from wheelguard.api.verify import verify
+
+        # A report that someone keeps should say what stands now.
+        report = verify(request)
+    outputs.emit(report, lambda report, colour: summary)
+    if outputs.format != "text":
+        click.echo(summary, nl=False, err=True)
+
+
+def _text(lines: Iterator[str]) -> str:
+    return "".join(f"{inert(line)}\n" for line in lines)
 
 
 def _refused(outcome: "ApprovalOutcome") -> Iterator[str]:
     yield f"Nothing was approved, and {outcome.path} is unchanged. A review cannot settle this:"
-    for refusal in outcome.refusals[:_MOST_REFUSALS]:
+    for refusal in outcome.refusals[:_MOST_LINES]:
         yield f"  {refusal.name}: {refusal.reason}"
-    if len(outcome.refusals) > _MOST_REFUSALS:
-        yield f"  and {len(outcome.refusals) - _MOST_REFUSALS:,} more"
+    if len(outcome.refusals) > _MOST_LINES:
+        yield f"  and {len(outcome.refusals) - _MOST_LINES:,} more"
     if len(outcome.report.results) > 1:
         yield "To approve other packages meanwhile, name each with --package."
 
@@ -59,8 +72,11 @@ def _recorded(outcome: "ApprovalOutcome", request: Request) -> Iterator[str]:
         return
     yield f"Recorded {counted(len(outcome.added), 'approval')} in {outcome.path}:"
     for approval in outcome.added:
-        rules = sorted({finding.rule for finding in approval.findings})
-        yield f"  {approval.filename}" + (f", accepting {listed(rules)}" if rules else "")
+        yield f"  {approval.filename}" + (f", against {approval.baseline}" if approval.baseline else "")
+        accepted = sorted({(finding.rule, finding.subject) for finding in approval.findings})
+        yield from (f"    accepts {rule}  {subject}" for rule, subject in accepted[:_MOST_LINES])
+        if len(accepted) > _MOST_LINES:
+            yield f"    and {len(accepted) - _MOST_LINES:,} more"
     if request.policy_ref:
         yield f"With --policy-ref {request.policy_ref}, they count only once they are committed there."
     else:

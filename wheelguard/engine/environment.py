@@ -16,7 +16,8 @@ from wheelguard.model.job import Job
 from wheelguard.model.lock import Pin
 from wheelguard.model.report import NotChecked
 from wheelguard.model.request import Request, TargetOptions
-from wheelguard.wheel.filename import same_version, split_filename
+from wheelguard.support.versions import same_version
+from wheelguard.wheel.filename import split_filename
 
 
 def plan_environment(context: Context) -> Plan:

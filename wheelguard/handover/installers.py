@@ -1,8 +1,10 @@
 """Runs pip or uv so that it can install the staged files and nothing else."""
 
+import contextlib
 import importlib.util
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,7 @@ from wheelguard.handover.staging import Verified, stage
 Choice = Literal["auto", "pip", "uv"]
 
 _PROBE_SECONDS = 60
-_STOP_SECONDS = 5
+_STOP_SECONDS = 2
 # These say how files are laid down, never which. Every other setting of pip, uv or Python is dropped.
 _KEPT_SETTINGS = frozenset(
     {"UV_LINK_MODE", "UV_COMPILE_BYTECODE", "UV_BREAK_SYSTEM_PACKAGES", "PIP_BREAK_SYSTEM_PACKAGES"}
@@ -139,6 +141,7 @@ def _run(command: Sequence[str], private: str, log: Callable[[str], None]) -> in
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        process_group=None if sys.platform == "win32" else 0,
     ) as process:
         try:
             for line in process.stdout or ():
@@ -150,8 +153,11 @@ def _run(command: Sequence[str], private: str, log: Callable[[str], None]) -> in
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
+    """Ends the installer, and any build that it started."""
+    if sys.platform == "win32":
         process.kill()
+        return
+    for number in (signal.SIGINT, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, number)
+            process.wait(_STOP_SECONDS)

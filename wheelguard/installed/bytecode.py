@@ -16,8 +16,7 @@ from msgspec import Struct
 from wheelguard.installed.disk import read_bytes
 from wheelguard.installed.marshalled import MalformedError, Values
 
-_CACHE_NAME = re.compile(r"(?P<stem>[^.]+)\.(?P<tag>[^.]+)(?:\.opt-(?P<level>[12]))?\.pyc")
-_CPYTHON_TAG = re.compile(r"cpython-3(\d{1,2})")
+_CACHE_NAME = re.compile(r"[^.]+\.cpython-3(?P<minor>\d{1,2})(?:\.opt-(?P<level>[12]))?\.pyc")
 _HEADER = struct.Struct("<4sI8s")
 _BY_HASH, _CHECKS_SOURCE = 0b01, 0b10
 _WORD = re.compile(r"\w+")
@@ -57,12 +56,9 @@ def judge_caches(caches: Sequence[str], python: tuple[int, ...], source_limit: i
 def _judge(cache: str, python: tuple[int, ...], source_limit: int) -> Judgement:
     named = _CACHE_NAME.fullmatch(os.path.basename(cache))
     source_path = source_of(cache)
-    if not os.path.isfile(source_path) or (named is None and ".opt-" not in cache and "pytest" not in cache):
+    if not os.path.isfile(source_path):
         return Judgement("unused")
-    tag = _CPYTHON_TAG.fullmatch(named["tag"]) if named else None
-    if tag and python and python[:2] != (3, int(tag[1])):
-        return Judgement("unused")
-    if named is None or tag is None or int(tag[1]) < 11:
+    if named is None or int(named["minor"]) < 11:
         return Judgement("unjudged")
     try:
         source = read_bytes(source_path, source_limit)

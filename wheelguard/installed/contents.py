@@ -1,9 +1,10 @@
 """What a wheel should leave on disk, worked out from the wheel alone."""
 
 import hashlib
+from collections.abc import Iterable
 
 from wheelguard.model.installed import Shipped, WheelContents
-from wheelguard.model.wheel import Member
+from wheelguard.model.wheel import EntryPoint, Member
 from wheelguard.wheel import OpenWheel
 
 _COMMAND_GROUPS = ("console_scripts", "gui_scripts")
@@ -15,8 +16,12 @@ def contents_of(wheel: OpenWheel) -> WheelContents:
     return WheelContents(
         # Installers write a RECORD of their own.
         files=tuple(_shipped(member, wheel) for member in facts.members if member.path != record),
-        commands={each.name: each.value for each in facts.entry_points if each.group in _COMMAND_GROUPS},
+        commands=commands_of(facts.entry_points),
     )
+
+
+def commands_of(entry_points: Iterable[EntryPoint]) -> dict[str, str]:
+    return {each.name: each.value for each in entry_points if each.group in _COMMAND_GROUPS}
 
 
 def _shipped(member: Member, wheel: OpenWheel) -> Shipped:

@@ -9,7 +9,7 @@ from wheelguard.installed.layout import Layout
 from wheelguard.model.installed import Installed
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import normalise
-from wheelguard.wheel.filename import expand_tags
+from wheelguard.support.versions import expand_tags
 
 _INFO = re.compile(
     r"([A-Za-z0-9].*?)(?:-(\d[^-]*)(?:-py\d.*)?)?\.(dist-info|egg-info|egg-link)", re.IGNORECASE

@@ -55,7 +55,8 @@ def read_record(info: str, layout: Layout, limits: Limits) -> tuple[dict[str, Ro
         if row.algorithm:
             # uv adds its own row after the wheel's, for a file that it writes anew.
             rows[path] = row
-        elif not os.path.isdir(path):
+        elif os.path.isfile(path):
+            # virtualenv also lists folders, and bytecode that may never exist.
             rows.setdefault(path, row)
     if not parsed:
         faults.append(Fault("record", "RECORD lists no file.", Evidence(shown)))

@@ -51,7 +51,7 @@ def _fault(path: str, expected: Expectation, state: OnDisk, layout: Layout) -> F
     row, shipped = expected.row, expected.shipped
     if not (row or shipped or expected.launches):
         return None
-    authority = "the locked wheel" if shipped or expected.launches else "RECORD"
+    authority = "the locked wheel" if shipped else "entry_points.txt" if expected.launches else "RECORD"
     if state.status == "missing":
         return Fault("missing", f"It is gone, though {authority} lists it.", Evidence(layout.show(path)))
     if state.status != "file":
@@ -103,7 +103,7 @@ def _command_fault(path: str, target: str, layout: Layout) -> Fault | None:
             return None
     elif (parts := split_shebang(script)) and only_launches(script, target):
         return _interpreter_fault(path, parts[0], layout)
-    message = "It is not the command that an installer generates for the locked wheel."
+    message = "It is not the command that an installer generates for this entry point."
     return _modified(path, layout, message, f"a call of {target}, and nothing else", "other code")
 
 

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from wheelguard.installed.bytecode import is_cache
+from wheelguard.installed.contents import commands_of
 from wheelguard.installed.disk import read_text
 from wheelguard.installed.installed_record import Row, read_record
 from wheelguard.installed.layout import Layout
@@ -15,12 +16,13 @@ from wheelguard.model.installed import Claim, Shipped, WheelContents
 from wheelguard.model.limits import Limits
 from wheelguard.model.wheel import Fault
 from wheelguard.support.names import normalise
+from wheelguard.wheel.entry_points import read_entry_points
 
 # What installers add to a .dist-info folder. None of it is ever run.
 _BOOKKEEPING = re.compile(
     r"RECORD(\.jws|\.p7s)?|INSTALLER|REQUESTED|(direct_url|provenance_url|uv_\w+)\.json"
 )
-# pip installs itself under the interpreter's version too, as `pip3.12`.
+_PIPS_VERSIONED = re.compile(r"(pip|easy_install-)\d[\d.]*")
 _VERSION_SUFFIX = re.compile(r"-?\d[\d.]{0,8}$")
 
 
@@ -51,22 +53,33 @@ def take_inventory(claim: Claim, layout: Layout, limits: Limits) -> Inventory:
         rows, inventory.faults = read_record(info, layout, limits)
     elif claim.wheel is None:
         inventory.files = dict.fromkeys(_legacy_files(info, layout), Expectation())
-        inventory.unchecked = "it was not installed from a wheel, so no RECORD gives its hashes"
+        if not (info.endswith(".egg-link") and os.path.isfile(info)):
+            inventory.unchecked = "it was not installed from a wheel, so no RECORD gives its hashes"
     if claim.wheel:
         inventory.files = _from_wheel(claim, claim.wheel, rows, layout)
     inventory.files[os.path.join(info, "RECORD")] = Expectation()
+    # virtualenv gives no hash for the commands that it generates, but they can be read.
+    commands = {} if claim.wheel else _commands(_declared_commands(info), rows, layout)
     for path, row in rows.items():
         if path in inventory.files or is_cache(path):
             continue
-        if os.path.dirname(path) == info and _BOOKKEEPING.fullmatch(os.path.basename(path)):
+        if _is_bookkeeping(path, info):
             inventory.files[path] = Expectation(row if row.algorithm else None)
         elif claim.wheel:
             inventory.disowned.add(path)
+        elif row.algorithm:
+            inventory.files[path] = Expectation(row)
         else:
-            inventory.files[path] = Expectation(row if row.algorithm else None)
-            if not row.algorithm:
+            inventory.files[path] = Expectation(launches=commands.get(path))
+            if path not in commands:
                 inventory.faults.append(_no_hash(layout.show(path), row, layout.show(info)))
     return inventory
+
+
+def _is_bookkeeping(path: str, info: str) -> bool:
+    folder, name = os.path.split(path)
+    is_seed_marker = path == info.removesuffix("dist-info") + "virtualenv"
+    return is_seed_marker or (folder == info and _BOOKKEEPING.fullmatch(name) is not None)
 
 
 def _no_hash(shown: str, row: Row, info: str) -> Fault:
@@ -89,7 +102,7 @@ def _from_wheel(
         # Installers compile afresh over what a wheel brings, so caches are held against their source.
         if layout.holds(path) and not is_cache(path):
             files[path] = Expectation(rows.get(path), shipped)
-    for path, target in _commands(wheel.commands, rows, layout):
+    for path, target in _commands(wheel.commands, rows.keys() - files.keys(), layout).items():
         files[path] = Expectation(rows.get(path), launches=target)
     return files
 
@@ -106,26 +119,28 @@ def _headers_folder(name: str, rows: dict[str, Row], layout: Layout) -> str:
     return os.path.join(include, name)
 
 
-def _commands(commands: dict[str, str], rows: dict[str, Row], layout: Layout) -> Iterator[tuple[str, str]]:
+def _commands(commands: dict[str, str], listed: Iterable[str], layout: Layout) -> dict[str, str]:
+    """The path of each generated command, with its entry point. `listed` adds those like `pip3.12`."""
     suffix = ".exe" if layout.windows else ""
-    listed = {
-        os.path.basename(path).removesuffix(suffix)
-        for path in rows
-        if os.path.dirname(path) == layout.scripts
-    }
-    by_stem = {_VERSION_SUFFIX.sub("", name): target for name, target in commands.items()}
-    variants = {
-        name: by_stem[stem]
-        for name in listed
-        if (stem := _VERSION_SUFFIX.sub("", name)) in ("pip", "easy_install") and stem in by_stem
-    }
-    replaced = {_VERSION_SUFFIX.sub("", name) for name in variants}
-    own = {name: target for name, target in commands.items() if _VERSION_SUFFIX.sub("", name) not in replaced}
-    for name, target in (own | variants).items():
-        stem = name.removesuffix(".py") if layout.windows else name
-        path = os.path.normpath(os.path.join(layout.scripts, stem + suffix))
-        if layout.holds(path):
-            yield path, target
+    # Installers replace pip's own versioned names with the interpreter's.
+    named = {name: target for name, target in commands.items() if not _PIPS_VERSIONED.fullmatch(name)}
+    for folder, filename in map(os.path.split, listed):
+        name = filename.removesuffix(suffix)
+        if folder == layout.scripts and (
+            target := commands.get(name) or commands.get(_VERSION_SUFFIX.sub("", name))
+        ):
+            named[name] = target
+    paths = {}
+    for name, target in named.items():
+        filename = name.removesuffix(".py") + suffix if layout.windows else name
+        if layout.holds(path := os.path.normpath(os.path.join(layout.scripts, filename))):
+            paths[path] = target
+    return paths
+
+
+def _declared_commands(info: str) -> dict[str, str]:
+    text = read_text(os.path.join(info, "entry_points.txt"))
+    return commands_of(read_entry_points("entry_points.txt", text.encode())[0])
 
 
 def _legacy_files(info: str, layout: Layout) -> Iterator[str]:

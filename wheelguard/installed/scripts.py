@@ -57,16 +57,16 @@ def only_launches(source: bytes, target: str) -> bool:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
         # To Python, the lines for the shell are a docstring.
-        *imports, guard = tree.body[ast.get_docstring(tree) is not None :]
+        *before, guard = tree.body[ast.get_docstring(tree) is not None :]
         if not isinstance(guard, ast.If) or guard.orelse:
             return False
-        *tidying, call = guard.body
+        *steps, call = (*before, *guard.body)
         wanted = f"from {module} import {function.partition('.')[0]}"
+        imports = {ast.unparse(each) for each in steps if not _only_trims_argv(each)}
         return (
-            {ast.unparse(each) for each in imports} - {"import re", "import sys"} == {wanted}
+            imports - {"import re", "import sys"} == {wanted}
             and ast.unparse(guard.test) == "__name__ == '__main__'"
             and ast.unparse(call) == f"sys.exit({function}())"
-            and all(_only_trims_argv(each) for each in tidying)
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False

@@ -104,7 +104,7 @@ def _account(
         account.faults = explain_by_bundled_wheel(
             account.faults, inventory.claim.installed, disk, layout, limits
         )
-    if inventory.unchecked and not inventory.claim.installed.editable:
+    if inventory.unchecked:
         account.problems.append(inventory.unchecked)
     for path, expected in inventory.files.items():
         if disk[path].status == "unreadable":

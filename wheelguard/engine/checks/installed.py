@@ -39,12 +39,17 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
         (each, claim) for each in examinations if isinstance(claim := each.deferred.get("installed"), Claim)
     ]
     claims = {claim.installed.info: claim for _, claim in claimed}
+    # Their wheels could not be had or examined. RECORD must still say which files are theirs.
+    lost = {each.name: each for each in examinations if "installed" not in each.deferred}
     for installed in list_distributions(layout):
         if installed.info not in claims:
             claims[installed.info] = Claim(installed)
-            plan.problems.append(
-                f"The installed {installed.name} could not be compared with its locked wheel."
-            )
+            if installed.name in lost:
+                claimed.append((lost[installed.name], Claim(installed)))
+            else:
+                plan.problems.append(
+                    f"The installed {installed.name} was not compared with its locked wheel."
+                )
 
     def judges_bytecode(name: str) -> bool:
         return context.policy.for_package(name).rules.get(rules.BYTECODE.name) != "off"
@@ -62,6 +67,8 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
         account = found.accounts[claim.installed.info]
         examination.findings += findings_for(account.faults, rules.RULES, claim.installed.name)
         examination.findings += _lock_and_hook_findings(claim.installed, account, plan.lock)
+        if lost.get(examination.name) is examination:
+            account.problems.append("its locked wheel could not be examined")
         examination.checks["installed"] = _status(claim, account, judges_bytecode(claim.installed.name))
         if claim.wheel is None:
             # The lock's hash is an sdist's, or nothing's: it says nothing about these files.
@@ -118,5 +125,5 @@ def _bytecode_left(accounts: Sequence[Account]) -> Iterator[NotChecked]:
         reason = "checked only by the names in them, since wheelguard runs on another Python version"
         yield NotChecked("__pycache__", f"{counted(partly, 'bytecode file')} {reason}")
     if unjudged := sum(each.caches.get("unjudged", 0) for each in accounts):
-        reason = "of a test runner, of Python before 3.11, or of a source past the size limit"
+        reason = "of another tool, of Python before 3.11, or of a source past the size limit"
         yield NotChecked("__pycache__", f"{counted(unjudged, 'bytecode file')} {reason}")

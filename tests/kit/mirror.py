@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -54,8 +53,8 @@ class Cluster:
         # Each also serves HTTP, by default on every interface.
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, cwd=self._folder, env=settings, start_new_session=True, **quiet)
+        with open(self._folder / f"{len(self._processes)}.log", "w") as log:
+            process = subprocess.Popen(command, cwd=self._folder, env=settings, stdout=log, stderr=log)
         self._processes.append(process)
         return process
 
@@ -68,20 +67,14 @@ class Cluster:
             stack.pop_all()
         return self
 
-    def add_workers(self, count, *options):
+    def add_workers(self, count):
         """Returns their processes once they have joined."""
-        from distributed import Client
-
-        with Client(self.address, set_as_default=False) as client:
-            expected = len(client.nthreads()) + count
-            workers = [
-                self._start("worker", "--nthreads", "1", *(options or ["--no-nanny"])) for _ in range(count)
-            ]
-            client.wait_for_workers(expected, timeout=120)
+        workers = [self._start("worker", "--nthreads", "1", "--no-nanny") for _ in range(count)]
+        logs = [self._folder / f"{self._processes.index(worker)}.log" for worker in workers]
+        wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
         return workers
 
     def __exit__(self, *_):
         for process in self._processes:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
             process.wait()

@@ -208,7 +208,8 @@ def test_a_wheel_with_no_evidence_does_not_import_sigstore(wheel):
     script = (
         "import sys, wheelguard; "
         "report = wheelguard.verify(wheelguard.Request(targets=(sys.argv[1],), jobs=1)); "
-        "print(report.results[0].checks['provenance'].status, {'sigstore', 'cryptography'} & set(sys.modules))"
+        "loaded = {'sigstore', 'cryptography'} & set(sys.modules); "
+        "print(report.results[0].checks['provenance'].status, loaded)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, wheel], text=True) == "skipped set()\n"
 

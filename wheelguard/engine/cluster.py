@@ -166,7 +166,8 @@ def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
         ) from None
     patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     # Dask logs a traceback for each lost connection. The errors here say the same in a line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         with warnings.catch_warnings(action="ignore"):
             client = distributed.Client(address, set_as_default=False, timeout=patience)

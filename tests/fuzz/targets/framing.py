@@ -1,4 +1,4 @@
-"""The archive target, with the input as a recipe: offsets and sizes then stay right as fields change length."""
+"""The archive target, with the input as a recipe, so that offsets stay right as fields change length."""
 
 import io
 import struct

@@ -1,4 +1,4 @@
-"""The glob matcher agrees with a slow one that tries every way. The input is a pattern, a line end, a path."""
+"""The glob matcher agrees with a slow one that tries every way. The input is PATTERN, LF, PATH."""
 
 import fnmatch
 import functools

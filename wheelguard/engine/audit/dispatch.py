@@ -16,7 +16,7 @@ from wheelguard.engine.cluster import ClusterError, ClusterExecutor, WorkerDiedE
 from wheelguard.engine.executor import available_cores
 from wheelguard.engine.planned import Context
 from wheelguard.engine.pool import process_pool
-from wheelguard.errors import UsageError, describe
+from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.progress import Progress
 
 # A task costs a Dask scheduler about as much as a small wheel costs a worker, so wheels go in batches.
@@ -48,6 +48,10 @@ class Dispatcher:
             while True:
                 # One killed process breaks a whole local pool, so another takes its place.
                 with contextlib.suppress(BrokenExecutor), process_pool(self._cores) as pool:
+                    if pool.submit(int).exception():
+                        raise IncompleteError(
+                            "The worker processes die as they start.", "Try a lower --jobs."
+                        )
                     self._drain(pool)
                     return
                 for future in list(self._running):

@@ -20,6 +20,7 @@ from wheelguard.support.inert import encodable
 _PROBLEMS_KEPT = 100
 _LONGEST_HEADER = 16 << 20
 _HEADER_START = b'{"type":"audit"'
+_TABLE = "CREATE TABLE wheels (source PRIMARY KEY, stamp, verdict, errors, position, seen) WITHOUT ROWID"
 _read_line = msgspec.json.Decoder(AuditResult | AuditSummary).decode
 
 
@@ -51,9 +52,7 @@ class Ledger:
         self._resumed = 0
         self._problems: list[str] = []
         self._problem_count = 0
-        index.execute(
-            "CREATE TABLE wheels (source TEXT PRIMARY KEY, stamp, verdict, errors, position, seen) WITHOUT ROWID"
-        )
+        index.execute(_TABLE)
 
     def start(self, resume: bool | None) -> None:
         """By default an interrupted audit goes on, and a finished one starts afresh."""

@@ -74,7 +74,7 @@ def _judge_signed(case: Case, proof: Proof, baseline_files: Files) -> Check:
     if not expectations and case.baseline is not case.wheel:
         case.add([rules.unpinned(examination.name, proof.signers)])
     signers = listed(list(dict.fromkeys(map(str, proof.signers))), 3)
-    return Check("ran", f"signed by {signers}; trust root {proof.trust_root}")
+    return Check("ran", f"{signers}; trust root {proof.trust_root}")
 
 
 def _hold_against(case: Case, proof: Proof, expectations: Sequence[Expectation]) -> bool:

@@ -53,14 +53,14 @@ runs:
         fi
         venv=$(mktemp -d "$RUNNER_TEMP/wheelguard-venv.XXXXXX")
         "$PYTHON" -I -m venv "$venv"
-        python="$venv/bin/python"
-        [ -e "$python" ] || python="$venv/Scripts/python.exe"
-        "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
+        installed="$venv/bin/python"
+        [ -e "$installed" ] || installed="$venv/Scripts/python.exe"
+        "$installed" -I -m pip install --quiet --disable-pip-version-check --no-compile \
           --require-hashes --only-binary :all: --no-deps -r "$GITHUB_ACTION_PATH/requirements/runtime.txt"
         # Running it from the source needs no build backend, which no hash would pin.
-        site=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')
+        site=$("$installed" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')
         printf '%s\n' "$GITHUB_ACTION_PATH" > "$site/wheelguard.pth"
-        echo "python=$python" >> "$GITHUB_OUTPUT"
+        echo "python=$installed" >> "$GITHUB_OUTPUT"
 
     - id: base
       name: Find the base commit

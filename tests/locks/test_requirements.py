@@ -196,6 +196,7 @@ def test_an_unpinned_line_says_how_to_lock_it(line):
         ("a==1\n<<<<<<< HEAD\nb==1\n=======\nb==2\n>>>>>>> main", "line 2: a merge conflict"),
         ("good @ https://h.invalid/evil-1.0-py3-none-any.whl", "which is not its wheel"),
         ("x @ https://h.invalid/..%2Fx-1.0-py3-none-any.whl", "is not a file name"),
+        ("".join(f"a==1 --hash={digest(str(n))}\n" for n in range(200)), "more than 100"),
         (b"PK\x03\x04\x00\x00", "not a text file"),
         ("".join(f"a==1; python_version != '2.{n}'\n" for n in range(200)), "more than 100"),
     ],

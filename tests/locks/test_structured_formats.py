@@ -118,6 +118,11 @@ def test_a_file_that_is_no_lock_is_named_as_such(text, cause):
     assert cause in refusal(text, "some.lock")
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_lock_that_a_failed_export_left_empty_is_refused(name):
+    assert name in refusal("", name)
+
+
 def test_an_old_lock_for_another_python_is_still_a_baseline():
     old = write("old.lock", sample("uv.lock").replace(">=3.9", "<3.10"))
     _, baseline = read_locks(Request(locks=(write("uv.lock", sample("uv.lock")),), baseline=old), LINUX)
@@ -136,6 +141,20 @@ def test_uv_reads_groups_under_either_name_and_default_groups_from_the_project()
     write("pyproject.toml", '[tool.uv]\ndefault-groups = "all"')
     assert "manual 1.0" in releases(read(text, "uv.lock"))
     assert "manual 1.0" not in releases(read(text, "uv.lock", no_groups=("docs",)))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "marker", "extras"),
+    [
+        ("poetry.lock", "markers", "extra == 'cpu' and extra != 'gpu'", "[extras]\ncpu = []\ngpu = []\n"),
+        ("pylock.toml", "marker", "'cpu' in extras and 'gpu' not in extras", 'extras = ["cpu", "gpu"]\n'),
+    ],
+)
+def test_extras_that_exclude_each_other_are_all_checked_with_all_extras(name, key, marker, extras):
+    text = extras + sample(name).replace('name = "demo"', f'name = "demo"\n{key} = "{marker}"')
+    assert "demo 1.0" in releases(read(text, name, extras=("cpu",)))
+    assert "demo 1.0" not in releases(read(text, name, extras=("cpu", "gpu")))
+    assert "demo 1.0" in releases(read(text, name, all_extras=True))
 
 
 def test_pylock_keeps_attestation_identities():

@@ -32,7 +32,7 @@ class Pin(Struct, frozen=True, kw_only=True):
     origin: str | None = None
     # Whether that index is a plain folder or page of files, as with --find-links.
     origin_is_flat: bool = False
-    # The platforms that it is for, with no word of extras or groups. In uv.lock, only those of its fork.
+    # Tells a package's forks apart. It may admit more platforms than install the pin.
     marker: str | None = None
     extras: tuple[str, ...] = ()
     # Every accepted digest, as `algorithm:hex` in lower case.

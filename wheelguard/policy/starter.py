@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-import tomlkit
-
 from wheelguard.model.provenance import Publisher
+from wheelguard.policy.toml_text import inline_table, toml_string
 
 _TEMPLATE = """\
 # What `wheelguard verify` accepts in this project. `wheelguard explain` lists the rules.
@@ -33,23 +32,20 @@ _PUBLISHERS = """
 """
 
 
-def _toml(value: object) -> str:
-    return tomlkit.item(value).as_string()
-
-
 def _names(key: str, names: Sequence[str]) -> str:
-    return f"{key} = {_toml(list(names))}" if names else f"# {key} = []"
+    return f"{key} = [{', '.join(map(toml_string, names))}]" if names else f"# {key} = []"
 
 
 def _inline(publisher: Publisher) -> str:
-    keys = {"kind": publisher.kind, **publisher.claims}
-    return "{ " + ", ".join(f"{key} = {_toml(value)}" for key, value in keys.items()) + " }"
+    return inline_table({"kind": publisher.kind, **publisher.claims})
 
 
 def starter_policy(
     base: str, sdists: Sequence[str], urls: Sequence[str], publishers: Mapping[str, Sequence[Publisher]]
 ) -> str:
-    text = _TEMPLATE.format(base=_toml(base), sdists=_names("sdists", sdists), urls=_names("urls", urls))
+    text = _TEMPLATE.format(
+        base=toml_string(base), sdists=_names("sdists", sdists), urls=_names("urls", urls)
+    )
     pins = [
         f"{name}.provenance.publishers = [{', '.join(map(_inline, publishers[name]))}]\n"
         for name in sorted(publishers)

@@ -50,7 +50,7 @@ def pin_changes(old: Pin, old_lock: Lock, pin: Pin, lock: Lock, seen: Examinatio
     """What is wrong with how a package that both locks hold has changed."""
     if locks.is_downgrade(old, pin):
         message = f"It goes back from {old.version} to {pin.version}."
-        yield at_pin(rules.DOWNGRADE, pin, message, expected=old.version, observed=pin.version)
+        yield at_pin(rules.DOWNGRADE, pin, message)
     if moved := locks.source_change(old, old_lock, pin, lock):
         before, after = moved
         message = f"It came from {before}, and now comes from {after}."

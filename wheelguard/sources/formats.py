@@ -2,12 +2,13 @@
 
 import importlib
 import re
+from collections import Counter
 from typing import Any
 
 from wheelguard.model.lock import Lock
 from wheelguard.sources.lockfile import LockFile
 from wheelguard.sources.merge import merge_locks
-from wheelguard.sources.pins import blaming
+from wheelguard.sources.pins import blaming, limit_forks
 from wheelguard.sources.scope import Scope
 from wheelguard.support.decoding import detect_encoding
 
@@ -16,6 +17,7 @@ FORMATS = "a pinned requirements file, pylock.toml, uv.lock, poetry.lock, pdm.lo
 _FIRST_STATEMENT = re.compile(r"^[ \t\ufeff]*+([^#\s][^\r\n]{0,200})", re.M)
 # No requirement starts with a bracket, or assigns a string or a table. uv.lock starts with its version.
 _TOML_STATEMENT = re.compile(r"""\[|version[ \t]*=[ \t]*\d|["']?[A-Za-z][\w.-]*["']?[ \t]*=[ \t]*["'\[{]""")
+_TOML_NAMES = (".toml", "uv.lock", "poetry.lock", "pdm.lock")
 _CONFLICT_MARKER = re.compile(r"^<{7}(?: |\r?$)", re.M)
 
 
@@ -30,16 +32,21 @@ def parse_lock(file: LockFile, scope: Scope) -> Lock:
     first = _FIRST_STATEMENT.search(text)
     try:
         with blaming(file, None):
-            return merge_locks([_parse(file, first[1] if first else "", scope)])
+            lock = merge_locks([_parse(file, first[1] if first else "", scope)])
+            entries = Counter(pin.name for pin in (*lock.pins, *(each.pin for each in lock.left_out)))
+            for name, count in entries.items():
+                limit_forks(name, count)
+            return lock
     except RecursionError:
         raise file.error("it is nested too deeply.") from None
 
 
 def _parse(file: LockFile, first_statement: str, scope: Scope) -> Lock:
     arguments: tuple[object, ...] = (file, scope)
-    if first_statement.startswith("{"):
+    # The name decides only when the content does not, so that a damaged lock gets its own format's message.
+    if first_statement.startswith("{") or file.path.endswith("Pipfile.lock"):
         module = "pipfile"
-    elif _TOML_STATEMENT.match(first_statement):
+    elif _TOML_STATEMENT.match(first_statement) or file.path.endswith(_TOML_NAMES):
         document = file.toml()
         module, arguments = _toml_format(file, document), (*arguments, document)
     else:

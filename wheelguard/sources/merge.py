@@ -65,12 +65,11 @@ def _joined(first: Pin, second: Pin) -> Pin | None:
         hashes = tuple(each for each in first.hashes if each in shared)
         if not hashes or first.marker != second.marker or first.files or second.files:
             return None
-    either = first.marker if first.marker == second.marker else f"{first.marker} or {second.marker}"
     return replace(
         first,
         hashes=hashes,
         files=(first.files or second.files) if first.hashes else (second.files or first.files),
-        marker=either if first.marker and second.marker else None,
+        marker=first.marker if first.marker == second.marker else None,
         extras=tuple(sorted({*first.extras, *second.extras})),
         required_by=tuple(sorted({*first.required_by, *second.required_by})),
         attestation_identities=first.attestation_identities or second.attestation_identities,

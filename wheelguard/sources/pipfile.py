@@ -49,7 +49,7 @@ def read(file: LockFile, scope: Scope) -> Lock:
         document = json.loads(file.text)
     except json.JSONDecodeError as error:
         raise file.error(f"not valid JSON: {error.msg}.", line=error.lineno) from None
-    if "_meta" not in document:
+    if not isinstance(document, dict) or "_meta" not in document:
         raise file.error("this JSON file is not a Pipfile.lock.", "Name the file that `pipenv lock` writes.")
     meta = file.convert(document.pop("_meta"), _Meta)
     if meta.pipfile_spec > 6:

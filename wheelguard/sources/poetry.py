@@ -102,13 +102,16 @@ def _read_marked(
     offered = sorted({"main", *(group for package, _ in found for group in package.groups or ())})
     groups = scope.groups(offered, _default_groups(Pyproject(file), offered))
     extras = scope.extras(document.extras)
+    either_way = scope.either_way(extras)
     parents = pins.required_by((package.name, package.dependencies) for package, _ in found)
     sorter = Sorter(scope)
     for package, pin in found:
         with pins.blaming(file, pin.location.line):
             written = package.markers
             condition = markers.any_of(
-                markers.under(written.get(group) if isinstance(written, dict) else written, extras)
+                markers.under(
+                    written.get(group) if isinstance(written, dict) else written, extras, (), either_way
+                )
                 for group in package.groups or ()
                 if canonicalize_name(group) in groups
             )

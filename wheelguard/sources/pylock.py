@@ -24,6 +24,7 @@ def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
     offered_groups = [*(document.dependency_groups or ()), *(document.default_groups or ())]
     groups = scope.groups(offered_groups, document.default_groups or ())
     extras = scope.extras(document.extras or ())
+    either_way = scope.either_way(extras, groups)
     parents = pins.required_by(
         (package.name, [str(each.get("name")) for each in package.dependencies or ()])
         for package in document.packages
@@ -38,7 +39,7 @@ def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
             )
             pin = _pin(file, package, line)
             pin = replace(pin, required_by=parents[pin.name], attestation_identities=identities)
-            sorter.add(pin, markers.under(str(package.marker or ""), extras, groups))
+            sorter.add(pin, markers.under(str(package.marker or ""), extras, groups, either_way))
     return sorter.lock(file, "pylock.toml", offered_groups, document.extras or ())
 
 

@@ -56,6 +56,13 @@ class Scope:
             names if self.selection.all_extras else names & set(map(canonicalize_name, self.selection.extras))
         )
 
+    def either_way(self, extras: Iterable[str], groups: Iterable[str] = ()) -> set[str]:
+        """The names that count as both on and off. Else extras that exclude each other would hide both."""
+        return {
+            *(extras if self.selection.all_extras else ()),
+            *(groups if self.selection.all_groups else ()),
+        }
+
     def on_target(self, condition: Outcome) -> bool:
         if isinstance(condition, bool):
             return condition

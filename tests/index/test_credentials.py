@@ -96,11 +96,14 @@ def test_a_url_that_cannot_be_parsed_is_not_repeated(url):
     assert SECRET not in str(raised.value)
 
 
-def test_a_broken_netrc_is_not_quoted(index, netrc):
+def test_a_broken_netrc_matters_only_to_a_private_index_and_is_not_quoted(index, wheel, netrc):
     netrc.write_text(f"machine 127.0.0.1 login robot {SECRET}\n")
-    with pytest.raises(UsageError, match="netrc") as raised:
-        ask(index, "demo==1.0")
-    assert SECRET not in str(raised.value)
+    index.add(wheel)
+    assert ask(index, "demo==1.0").exit_code == 0
+    index.login = LOGIN
+    why = why_incomplete(ask(index, "demo==1.0"))
+    assert "not a valid netrc file" in why
+    assert SECRET not in why
 
 
 @pytest.mark.parametrize("way", ["redirect", "link"])

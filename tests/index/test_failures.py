@@ -137,10 +137,10 @@ def test_a_dead_index_is_not_asked_about_every_package(index, pauses):
     assert len(index.requests) < 50
 
 
-def test_one_failing_package_does_not_stop_the_others(index, served):
+def test_failing_packages_do_not_stop_the_others(index, served):
     index.faults["/simple/broken"] = status(500)
-    report = ask(index, "broken==1.0", "demo==1.0")
-    assert {each.name: each.verdict for each in report.results} == {"broken": "incomplete", "demo": "pass"}
+    report = ask(index, "demo==1.0", *(f"broken{number}==1.0" for number in range(3)), options={"retries": 1})
+    assert [each.verdict for each in report.results] == ["incomplete"] * 3 + ["pass"]
 
 
 @pytest.mark.parametrize("setting", ["index-reply-size", "download-size"])

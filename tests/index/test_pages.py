@@ -1,5 +1,5 @@
-import contextlib
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -13,6 +13,7 @@ from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.index.client import Client
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.filenames import identify
+from wheelguard.index.listing import Listing
 from wheelguard.index.pages import parse_page
 from wheelguard.index.settings import Settings, Source
 from wheelguard.model.limits import Limits
@@ -106,9 +107,13 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
-def test_any_page_is_read_or_refused(text):
-    with contextlib.suppress(UnavailableError):
-        assert all(isinstance(file.filename, str) for file in parse_page(text.encode(), URL, URL).files)
+def test_any_page_is_refused_or_gives_only_links_that_can_be_followed(text):
+    try:
+        page = parse_page(text.encode(), URL, URL)
+    except UnavailableError:
+        return
+    listing = Listing(project="demo", source=URL, base=page.base)
+    assert all(re.match("https://|$", listing.offer(file).url) for file in page.files)
 
 
 @pytest.mark.parametrize(

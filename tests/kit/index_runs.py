@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tests.kit.run import check
 from tests.kit.wheels import sha256_of
-from wheelguard.model.request import IndexOptions, TargetOptions
+from wheelguard.api.approve import approve as record
+from wheelguard.model.request import IndexOptions, Request, TargetOptions
 
 LINUX = TargetOptions(platforms=("manylinux_2_28_x86_64",), python_version="3.11")
 EVERYWHERE = TargetOptions(all_platforms=True)
@@ -37,9 +38,6 @@ def write_sdist(folder, filename="demo-1.0.tar.gz"):
 
 
 def approve(*wheels):
-    from wheelguard.api.approve import approve as record
-    from wheelguard.model.request import Request
-
     for wheel in wheels:
         record(Request(targets=(str(wheel),), jobs=1), reason="read it")
 

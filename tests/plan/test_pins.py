@@ -3,9 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.kit.index import status
 from tests.kit.index_runs import EVERYWHERE, LINUX, ask, filenames, why_incomplete, write_lock, write_sdist
 from tests.kit.run import rules
 from tests.kit.wheels import build_wheel, sha256_of
+from wheelguard.engine.context import load_context
+from wheelguard.engine.plan import make_plan
+from wheelguard.model.request import IndexOptions, Request
 
 NATIVE = "cp311-cp311-manylinux2014_x86_64"
 WINDOWS = "cp311-cp311-win_amd64"
@@ -65,12 +69,23 @@ def test_all_platforms_takes_every_wheel_in_the_lock_and_no_other(index):
 
 
 def test_all_platforms_notices_a_wheel_that_was_replaced_or_deleted(index):
-    locked = published(index, build_wheel("w", tag=NATIVE), build_wheel("w", tag=WINDOWS))
+    locked = published(index, build_wheel("w", tag=NATIVE), build_wheel("w", tag=WINDOWS), write_sdist("w"))
     lock = write_lock(pins={"demo==1.0": locked})
     published(index, build_wheel("other", tag=WINDOWS, files=OTHER_CONTENT))
     assert rules(ask(index, lock=lock, target=EVERYWHERE)) == {"lock-hash-mismatch"}
     del index.files[locked[1].name]
-    assert sha256_of(locked[1]) in why_incomplete(ask(index, lock=lock, target=EVERYWHERE))
+    assert "No source lists 1 file" in why_incomplete(ask(index, lock=lock, target=EVERYWHERE))
+
+
+def test_all_platforms_from_a_wheelhouse_may_lack_the_sdist_but_no_wheel():
+    locked = [build_wheel("house", tag=NATIVE), build_wheel("house", tag=WINDOWS), write_sdist("elsewhere")]
+    lock, options = write_lock(pins={"demo==1.0": locked}), {"find_links": ("house",)}
+    report = ask(None, lock=lock, options=options, target=EVERYWHERE)
+    assert (report.exit_code, [each.name for each in report.not_checked]) == (0, ["demo"])
+    locked[1].unlink()
+    assert "No source lists 2 files" in why_incomplete(
+        ask(None, lock=lock, options=options, target=EVERYWHERE)
+    )
 
 
 def test_a_replaced_wheel_is_a_mismatch_though_the_sdist_still_matches(index):
@@ -136,6 +151,8 @@ def test_a_file_named_by_url_gets_its_facts_from_the_configured_index(index, oth
     assert (result.verdict, result.checks["release"].status) == ("pass", "skipped")
     index.add(wheel, yanked=True)
     assert rules(ask(None, lock=lock)) == {"release-yanked"}
+    index.faults["/"] = status(500)
+    assert "500" in why_incomplete(ask(None, lock=lock))
 
 
 def test_a_url_slipped_into_a_lock_cannot_pose_as_the_index(index, other_index):
@@ -148,10 +165,6 @@ def test_a_url_slipped_into_a_lock_cannot_pose_as_the_index(index, other_index):
 
 
 def test_the_largest_file_is_fetched_first(index):
-    from wheelguard.engine.context import load_context
-    from wheelguard.engine.plan import make_plan
-    from wheelguard.model.request import IndexOptions, Request
-
     for name, size in (("small", 10), ("large", 9999), ("medium", 5000)):
         index.add(build_wheel("w", name), size=size)
     request = Request(

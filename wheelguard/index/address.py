@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import quote, urlsplit, urlunsplit
 
 from wheelguard.errors import UsageError
 
@@ -46,7 +46,7 @@ def public(url: str) -> str:
 def child(url: str, name: str) -> str:
     """The page with that name below an index."""
     parts = urlsplit(url)
-    return urlunsplit(parts._replace(path=f"{parts.path.rstrip('/')}/{name}/"))
+    return urlunsplit(parts._replace(path=f"{parts.path.rstrip('/')}/{quote(name, safe='')}/"))
 
 
 def as_url(location: str, named_by: str, base: str = ".") -> str:

@@ -5,6 +5,7 @@ import hashlib
 import os
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from wheelguard.index.digests import Promise
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.scratch import Scratch, scratch_file
+from wheelguard.model.findings import Check
 
 
 def _names_in(folder: str) -> list[str]:
@@ -39,24 +41,25 @@ class Cache:
         return scratch_file(os.path.join(self.folder, "partial"))
 
     def path_for(self, project: str, sha256: str, filename: str) -> str:
-        return os.path.join(self.folder, "files", project, sha256, filename)
+        return os.path.join(self._folder_of(project), sha256, filename)
 
     def listing_of(self, project: str, accepted: tuple[str, ...]) -> Listing:
         """The project's files that are kept under one of these digests."""
-        folder = os.path.join(self.folder, "files", project)
+        folder = self._folder_of(project)
         files = tuple(
             ListedFile(filename, "", {"sha256": sha256})
             for sha256 in _names_in(folder)
             if f"sha256:{sha256}" in accepted
             for filename in _names_in(os.path.join(folder, sha256))
         )
-        return Listing(project=project, source="the cache", flat=True, files=files)
+        unknown = Check("skipped", "found in the cache by its hash, with no answer from an index")
+        return Listing(project=project, source="the cache", files=files, unknown=unknown)
 
     def find(
         self, project: str, filename: str, listed: tuple[str, ...], accepted: tuple[str, ...]
     ) -> tuple[str, str] | None:
         """The path and sha256 of the promised bytes. They are hashed again, since caches get poisoned."""
-        folder = os.path.join(self.folder, "files", project)
+        folder = self._folder_of(project)
         paths = {sha256: self.path_for(project, sha256, filename) for sha256 in _names_in(folder)}
         kept = [(path, sha256) for sha256, path in paths.items() if os.path.isfile(path)]
         with contextlib.suppress(OSError):
@@ -96,6 +99,9 @@ class Cache:
 
     def load_provenance(self, source: str, sha256: str) -> bytes | None:
         return self._load("provenance", _key(source, sha256))
+
+    def _folder_of(self, project: str) -> str:
+        return os.path.join(self.folder, "files", quote(project, safe=""))
 
     def _save(self, kind: str, key: str, data: bytes) -> None:
         # Only a later offline run needs these, so a read-only cache does not stop this one.

@@ -1,16 +1,15 @@
 """Which of the listed files an installer would take. Nothing here touches the network."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
-from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from wheelguard.index.digests import agreement
-from wheelguard.index.filenames import build_of, identify, is_wheel, tags_of
+from wheelguard.index.digests import agreement, algorithm_of
+from wheelguard.index.filenames import build_of, by_release, is_wheel, tags_of
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.target import Target
-from wheelguard.support.versions import parse_version
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -23,22 +22,19 @@ class Candidate(Struct, frozen=True, gc=False):
         return self.file.filename
 
 
-def candidates_in(listings: Iterable[Listing]) -> list[Candidate]:
+def _matches(version: Version, wanted: Version) -> bool:
+    """As with `==`, 2.1 is matched by 2.1.0 and by 2.1+cpu."""
+    return version == wanted or (version.local is not None and Version(version.public) == wanted)
+
+
+def candidates_in(listings: Iterable[Listing], wanted: Version | None = None) -> list[Candidate]:
+    """The files of every version, or of the wanted one."""
     return [
-        Candidate(listing, file, identity[1])
+        Candidate(listing, file, version)
         for listing in listings
-        for file in listing.files
-        if (identity := identify(file.filename))
-    ]
-
-
-def of_version(candidates: Iterable[Candidate], version: str) -> list[Candidate]:
-    """As with `==`, 2.1 matches 2.1.0 and 2.1+cpu."""
-    if (wanted := parse_version(version)) is None:
-        return []
-    pin = Specifier(f"=={wanted}")
-    return [
-        each for each in candidates if each.version == wanted or (each.version.local and each.version in pin)
+        for _, version, files in by_release(listing.files)
+        if wanted is None or _matches(version, wanted)
+        for file in files
     ]
 
 
@@ -80,7 +76,7 @@ class Chooser(Struct, frozen=True):
         if wheels := self.wheels(possible, accepted):
             return wheels
         # A hash that fits no listed file may be that of a wheel which was replaced.
-        replaced = bool(unlisted_hashes(candidates, accepted))
+        replaced = not {digest for each in candidates for digest in each.file.digests}.issuperset(accepted)
         sdist = self._sdist(possible, accepted)
         if sdist and (sdist_allowed or not replaced):
             return sdist
@@ -117,6 +113,30 @@ class Chooser(Struct, frozen=True):
         )
 
 
-def unlisted_hashes(candidates: Iterable[Candidate], accepted: tuple[str, ...]) -> list[str]:
-    listed = {digest for each in candidates for digest in each.file.digests}
-    return [digest for digest in accepted if digest not in listed]
+EVERY_PLATFORM = Chooser(None)
+
+
+class PinChoice:
+    """Picks the files of one pin, and with no one target notes how many of its files no source has."""
+
+    def __init__(self, chooser: Chooser, accepted: tuple[str, ...], *, sdist_allowed: bool) -> None:
+        self._chooser, self._accepted, self._sdist_allowed = chooser, accepted, sdist_allowed
+        self.missing = 0
+        # Wheelhouses and many mirrors hold no sdist, whose hash locks give all the same.
+        self.may_lack_only_sdist = False
+
+    def __call__(self, candidates: list[Candidate]) -> list[Candidate]:
+        accepted = self._accepted
+        files = self._chooser.files(candidates, accepted, sdist_allowed=self._sdist_allowed)
+        if self._chooser.target or not (files and accepted):
+            return files
+        verdicts = [(each, agreement(each.file.digests, accepted)) for each in candidates]
+        locked = max(Counter(map(algorithm_of, accepted)).values())
+        missing = locked - len({each.filename for each, verdict in verdicts if verdict is not False})
+        # Wheels that the lock rules out may have replaced the missing ones. Fetching them will tell.
+        strangers = [each for each, verdict in verdicts if verdict is False and is_wheel(each.filename)]
+        if missing > 0 and strangers:
+            return list({each.filename: each for each in (*strangers, *files)}.values())
+        self.missing = max(0, missing)
+        self.may_lack_only_sdist = missing == 1 and all(is_wheel(each.filename) for each in candidates)
+        return files

@@ -11,7 +11,7 @@ from wheelguard.index.address import child, is_local, public
 from wheelguard.index.cache import Cache
 from wheelguard.index.download import download, local_file, read_reply
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.filenames import identify
+from wheelguard.index.filenames import by_release
 from wheelguard.index.folders import local_page, read_local
 from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, parse_page
@@ -91,7 +91,8 @@ class Client:
     def evidence(self, offer: Offer, sha256: str) -> IndexEvidence | None:
         """The provenance document that the index links to. None where there is no index to ask."""
         if offer.provenance_url is None:
-            return IndexEvidence(offer.offers_provenance) if offer.release else None
+            answered = offer.release and not offer.release.unknown
+            return IndexEvidence(offer.offers_provenance) if answered else None
         try:
             return IndexEvidence(True, self._provenance(offer, offer.provenance_url, sha256) or None)
         except UnavailableError as error:
@@ -191,7 +192,6 @@ class Client:
 
 def _by_project(page: Page) -> dict[str, list[ListedFile]]:
     projects: dict[str, list[ListedFile]] = {}
-    for file in page.files:
-        if is_safe_filename(file.filename) and (identity := identify(file.filename)):
-            projects.setdefault(identity[0], []).append(file)
+    for project, _, files in by_release(file for file in page.files if is_safe_filename(file.filename)):
+        projects.setdefault(project, []).extend(files)
     return projects

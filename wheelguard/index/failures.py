@@ -43,11 +43,12 @@ class OtherBytesError(IncompleteError):
         self.by_index = by_index
 
 
-def status_error(place: str, status: int) -> UnavailableError:
+def status_error(place: str, status: int, login_hint: str = "") -> UnavailableError:
     """The server's own reason phrase is left out: it may repeat a credential."""
     meaning, advice = _STATUSES.get(status, ("(a server error)" if status >= 500 else "(unexpected)", _LATER))
     kind = PassingError if status in (408, 429) or status >= 500 else UnavailableError
-    return kind(f"{place} answered HTTP {status} {meaning}.", advice, status)
+    hint = f" {login_hint}" if login_hint and status in (401, 403) else ""
+    return kind(f"{place} answered HTTP {status} {meaning}.{hint}", advice, status)
 
 
 def too_large(place: str, limit: int, setting: str) -> UnavailableError:

@@ -1,30 +1,30 @@
 """What a listed file's name says about it."""
 
 import functools
+import itertools
 import re
+from collections.abc import Iterable, Iterator
 
 from packaging.version import Version
 
+from wheelguard.index.listing import ListedFile
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import expand_tags, parse_version
 
 _SDIST = re.compile(r"(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", re.I)
-
-# A page repeats one name, and each version, many times.
-_normalise = functools.lru_cache(maxsize=4096)(normalise)
-_parse_version = functools.lru_cache(maxsize=16384)(parse_version)
 
 
 def is_wheel(filename: str) -> bool:
     return filename[-4:].lower() == ".whl"
 
 
+@functools.lru_cache(maxsize=16384)
 def identify(filename: str) -> tuple[str, Version] | None:
     """The project and version of a wheel or an sdist. None for any file that installers ignore."""
     if is_wheel(filename):
         fields = filename.split("-")
-        version = _parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
-        return (_normalise(fields[0]), version) if version else None
+        version = parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
+        return (normalise(fields[0]), version) if version else None
     if not (sdist := _SDIST.fullmatch(filename[:256])):
         return None
     # Older sdists keep the hyphens of a name, and a few those of a version such as 1.0-1.
@@ -34,10 +34,23 @@ def identify(filename: str) -> tuple[str, Version] | None:
         if (
             count > 0
             and (count == len(fields) - 1 or "." in fields[count])
-            and (version := _parse_version(text))
+            and (version := parse_version(text))
         ):
-            return _normalise("-".join(fields[:count])), version
+            return normalise("-".join(fields[:count])), version
     return None
+
+
+def _stem(file: ListedFile) -> str:
+    name = file.filename
+    return name.rsplit("-", 3)[0] + "/" if name.endswith(".whl") else name
+
+
+def by_release(files: Iterable[ListedFile]) -> Iterator[tuple[str, Version, list[ListedFile]]]:
+    """Runs of files with one project and version. Pages list thousands, and each run is parsed only once."""
+    for _, run in itertools.groupby(files, _stem):
+        together = list(run)
+        if identity := identify(together[0].filename):
+            yield *identity, together
 
 
 def tags_of(filename: str) -> frozenset[str]:

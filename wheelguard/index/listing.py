@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from msgspec import UNSET, Struct, UnsetType
 
 from wheelguard.index.address import is_local, origin
+from wheelguard.model.findings import Check
 from wheelguard.model.release import Release
 
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
@@ -82,6 +83,8 @@ class Listing(Struct, frozen=True, kw_only=True):
     offers_provenance: bool = False
     # When the index gave this answer, if it comes from the cache.
     as_of: datetime | None = None
+    # Set when no index stands behind the listing, so that it holds no release facts.
+    unknown: Check | None = None
 
     def release(self, file: ListedFile | None = None) -> Release:
         yanked = file.yanked if file else None
@@ -93,6 +96,7 @@ class Listing(Struct, frozen=True, kw_only=True):
             project_status=self.status,
             status_reason=self.status_reason,
             as_of=self.as_of,
+            unknown=self.unknown,
         )
 
     def offer(self, file: ListedFile) -> Offer:

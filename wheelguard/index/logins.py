@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from wheelguard.errors import UsageError
 from wheelguard.index.address import is_local, origin
 
 
@@ -28,6 +27,8 @@ class Logins:
 
     def __init__(self, index_urls: Iterable[str]) -> None:
         self._indexes = [(origin(url), url) for url in index_urls if not is_local(url)]
+        # What to add to the message if a server then asks for credentials.
+        self.hint = ""
 
     def authorization(self, url: str) -> str | None:
         """The header for a request: from the URL itself, an index on the same server, or netrc."""
@@ -53,9 +54,6 @@ class Logins:
             try:
                 return {host.lower(): entry for host, entry in netrc.netrc(path).hosts.items()}
             except (netrc.NetrcParseError, OSError, ValueError):
-                # The parser's message quotes the token that it stopped at, which may be a password.
-                raise UsageError(
-                    f"Cannot read {path} as a netrc file.",
-                    "Save it as UTF-8, with entries of the form: machine HOST login USER password SECRET",
-                ) from None
+                # Installers ignore it too. The parser's message is dropped: it may quote a password.
+                self.hint = f"{path} was ignored, since it is not a valid netrc file in UTF-8."
         return {}

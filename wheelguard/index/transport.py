@@ -134,13 +134,14 @@ class Transport:
             response, final_url = self._follow(url, accept)
             with response:
                 if response.status_code != 200:
-                    error = status_error(public(final_url), response.status_code)
+                    error = status_error(public(final_url), response.status_code, self._logins.hint)
                     if isinstance(error, PassingError):
                         error.retry_after = seconds_to_wait(response.headers.get("Retry-After"))
                     raise error
                 return read(Reply(response, final_url, self._connection.timeout, decode=bool(accept)))
 
-        return self._retries.run(origin(url), attempt)
+        # A server's pages, files and provenance fail apart from each other.
+        return self._retries.run((origin(url), accept), attempt)
 
     def _follow(self, url: str, accept: str | None) -> tuple[requests.Response, str]:
         start = public(url)

@@ -17,5 +17,5 @@ class Release(Struct, frozen=True, kw_only=True):
     status_reason: str | None = None
     # When the index said so, if the answer comes from the cache.
     as_of: datetime | None = None
-    # Set when the index was asked and did not tell: why, and whether that skips or fails the check.
+    # Set when no index told these facts about the file: the check's outcome, and why.
     unknown: Check | None = None

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from wheelguard.engine.plan.jobs import NO_BASELINE, JobMaker
+from wheelguard.engine.plan.jobs import NO_BASELINE, PREVIOUS, JobMaker
 from wheelguard.engine.plan.local import find_wheels, is_release, is_wheel_name
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.model.job import WheelFile
@@ -32,7 +32,7 @@ def _is_all_local(request: Request) -> bool:
     if options.index_url or options.extra_index_urls or options.find_links:
         return False
     return baseline is None or (
-        baseline != "previous"
+        baseline != PREVIOUS
         and not is_release(baseline)
         and (is_wheel_name(baseline) or os.path.isdir(baseline))
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.version import Version
 
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import Candidate, candidates_in
@@ -12,9 +13,10 @@ from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.rivals import best_offer, rivals_of
 from wheelguard.index.settings import Source
-from wheelguard.model.findings import Finding
+from wheelguard.model.findings import Check, Finding
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.policy import PackagePolicy
+from wheelguard.model.release import Release
 from wheelguard.rules.lock import AMBIGUOUS_SOURCE, ambiguous_source
 from wheelguard.rules.release import QUARANTINED, project_findings
 from wheelguard.support.wording import listed
@@ -31,13 +33,13 @@ class RefusedError(IncompleteError):
 
 
 class NotListedError(IncompleteError):
-    """Every source answered, and none has what was asked for. `candidates` is what they do have."""
+    """Every source answered, and none has what was asked for."""
 
     def __init__(self, name: str, listings: Sequence[Listing]) -> None:
         knowing = [listing.source for listing in listings if listing.found]
         self.sources = listed(knowing or [listing.source for listing in listings])
         self.known = bool(knowing)
-        self.candidates = candidates_in(listings)
+        self.listings = listings
         if not listings:
             cause = f"There is nowhere to look for {name}: indexes are switched off and no folder is named."
         elif any(listing.source.startswith("http") for listing in listings):
@@ -69,15 +71,18 @@ class Finder:
         self.lock = lock
         self._listings: dict[Source, Listing] = {}
 
-    def search(self, pick: Pick, scope: Scope = ANYWHERE) -> list[Offer]:
+    def search(self, pick: Pick, scope: Scope = ANYWHERE, version: Version | None = None) -> list[Offer]:
         """What `pick` takes from the first round of sources in which it takes anything."""
         asked: list[Listing] = []
         for sources in self.client.settings.rounds(scope.lock or self.lock, scope.pin):
             listings, errors = self._ask(sources)
             # Some indexes answer 403 for a name that they lack. With a hash, another index may serve it.
             if serious := [error for error in errors if error.status != 403 or not scope.accepted]:
-                return self._from_cache(pick, scope, listings, serious[0])
-            if chosen := pick(candidates_in(listings)):
+                if not (self.client.offline and scope.accepted):
+                    raise serious[0]
+                # A hash finds a file in the cache, whichever index it once came from.
+                listings.append(self.client.cache.listing_of(self.name, scope.accepted))
+            if chosen := pick(candidates_in(listings, version)):
                 return self._settle(chosen, listings, scope)
             if errors:
                 raise errors[0]
@@ -87,6 +92,14 @@ class Finder:
                 if finding.rule == QUARANTINED.name:
                     raise RefusedError(finding)
         raise NotListedError(self.name, asked)
+
+    def without_facts(self, error: IncompleteError) -> Release:
+        """For a file that is at hand although the search for it failed."""
+        if isinstance(error, NotListedError):
+            unknown = Check("skipped", f"the file is not listed on {error.sources or 'any index'}")
+        else:
+            unknown = Check("skipped", error.cause) if self.client.offline else Check("failed", str(error))
+        return Release(index="", unknown=unknown)
 
     def _ask(self, sources: Sequence[Source]) -> tuple[list[Listing], list[UnavailableError]]:
         errors = []
@@ -108,13 +121,3 @@ class Finder:
                 ambiguous_source(self.name, sources, scope.pin.location if scope.pin else None)
             )
         return [replace(offer, contested_by=sources) for offer in offers]
-
-    def _from_cache(
-        self, pick: Pick, scope: Scope, listings: list[Listing], error: UnavailableError
-    ) -> list[Offer]:
-        """Offline, a hash finds a file in the cache or a folder, whichever index it once came from."""
-        if self.client.offline and scope.accepted:
-            listings = [*listings, self.client.cache.listing_of(self.name, scope.accepted)]
-            if chosen := pick(candidates_in(listings)):
-                return self._settle(chosen, listings, scope)
-        raise error

@@ -1,5 +1,7 @@
 """Puts a wheel, its baseline and the run's settings together as one job."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from wheelguard.engine.planned import Context
@@ -25,6 +27,9 @@ class Baseline(Struct, frozen=True):
 
 
 NO_BASELINE = Baseline.skipped("no baseline given")
+PREVIOUS = "previous"
+# Called on a download thread, once the wheel itself is at hand.
+FindBaseline = Callable[[WheelFile], Baseline]
 
 
 class JobMaker:

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from wheelguard.engine.plan.finder import Finder, NotListedError, RefusedError, Scope
+from wheelguard.engine.plan.finder import Finder, RefusedError, Scope
 from wheelguard.engine.plan.pins import named_files
-from wheelguard.errors import IncompleteError, describe
+from wheelguard.errors import IncompleteError
 from wheelguard.index.digests import Promise, sha256_of
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.model.findings import Check, Finding
@@ -16,8 +16,8 @@ from wheelguard.rules.release import hash_mismatch
 def look_up(finder: Finder, wheel: WheelFile) -> tuple[WheelFile, tuple[Finding, ...]]:
     """The wheel with the index's release facts and provenance, and what the lookup itself found."""
 
-    def without_facts(check: Check, *findings: Finding) -> tuple[WheelFile, tuple[Finding, ...]]:
-        return replace(wheel, release=Release(index="", unknown=check)), findings
+    def refuted(finding: Finding) -> tuple[WheelFile, tuple[Finding, ...]]:
+        return replace(wheel, release=Release(index="", unknown=Check("ran", finding.message))), (finding,)
 
     try:
         sha256 = sha256_of(wheel.path)
@@ -26,13 +26,13 @@ def look_up(finder: Finder, wheel: WheelFile) -> tuple[WheelFile, tuple[Finding,
         if offer.digests != accepted:
             Promise(wheel.filename, offer.digests, ()).read(wheel.path).keep()
     except OtherBytesError as error:
-        finding = hash_mismatch(finder.name, wheel.filename, error.expected, error.observed)
-        return without_facts(Check("ran", "the index lists other bytes under this name"), finding)
+        return refuted(hash_mismatch(finder.name, wheel.filename, error.expected, error.observed))
     except RefusedError as error:
-        return without_facts(Check("ran", "the index lists no file of this project"), error.finding)
-    except NotListedError as error:
-        return without_facts(Check("skipped", f"{error.sources} does not list this file"))
-    except (IncompleteError, OSError) as error:
-        return without_facts(Check("failed", describe(error)))
+        return refuted(error.finding)
+    except IncompleteError as error:
+        return replace(wheel, release=finder.without_facts(error)), ()
+    except OSError:
+        # The worker cannot read the file either, and says so.
+        return wheel, ()
     evidence = finder.client.evidence(offer, sha256)
     return replace(wheel, sha256=sha256, release=offer.release, evidence=evidence), ()

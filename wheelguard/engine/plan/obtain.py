@@ -5,9 +5,8 @@ from msgspec.structs import replace
 
 from wheelguard.compare.locks import strong
 from wheelguard.engine.checks.release import check_release
-from wheelguard.engine.plan.baselines import FindBaseline
 from wheelguard.engine.plan.finder import RefusedError
-from wheelguard.engine.plan.jobs import Baseline, JobMaker
+from wheelguard.engine.plan.jobs import Baseline, FindBaseline, JobMaker
 from wheelguard.engine.plan.pins import Wanted
 from wheelguard.engine.planned import Work
 from wheelguard.errors import IncompleteError

@@ -75,7 +75,7 @@ def _locate(finder: Finder, files: list[LockedFile], scope: Scope, pin: Pin) -> 
         return [_with_facts(finder, _direct(pin, file), file, scope) for file in files]
     try:
         offers = finder.search(named_files({file.filename: file.hashes for file in files}), scope)
-        sources = "its index"
+        sources = "the source that has its other files"
     except NotListedError as error:
         if not (error.known or by_url):
             raise
@@ -98,9 +98,9 @@ def _with_facts(finder: Finder, offer: Offer, file: LockedFile, scope: Scope) ->
         (listed_offer,) = finder.search(named_files({file.filename: file.hashes}), scope)
     except RefusedError:
         raise
-    except IncompleteError:
-        listed_offer = None
-    if listed_offer and agreement(listed_offer.digests, file.hashes):
+    except IncompleteError as error:
+        return replace(offer, release=finder.without_facts(error))
+    if agreement(listed_offer.digests, file.hashes):
         return replace(listed_offer, url=offer.url)
-    unknown = Check("skipped", "the lock names a URL but no index, and no configured index lists the file")
+    unknown = Check("skipped", "the lock names a URL but no index, and no index lists these bytes")
     return replace(offer, release=Release(index="", unknown=unknown))

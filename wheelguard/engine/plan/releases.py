@@ -8,7 +8,7 @@ from msgspec import Struct
 from wheelguard.engine.plan.finder import ANYWHERE, Finder, NotListedError, Pick, Scope
 from wheelguard.engine.plan.pairing import closest_release, version_of
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.index.choice import Candidate, Chooser, by_version, of_version, without_prereleases
+from wheelguard.index.choice import Candidate, Chooser, by_version, candidates_in, without_prereleases
 from wheelguard.index.filenames import is_wheel
 from wheelguard.index.listing import Offer
 from wheelguard.rules.release import is_young
@@ -45,12 +45,16 @@ def find_version(
     finder: Finder, version: str, pick: Pick, wanted: str, scope: Scope = ANYWHERE
 ) -> list[Offer]:
     """`wanted` says in words what `pick` looks for among the version's files."""
+    if (parsed := parse_version(version)) is None:
+        raise IncompleteError(
+            f"{finder.name} {version} is not a version that installers accept.", "Pin another."
+        )
     try:
-        return finder.search(lambda candidates: pick(of_version(candidates, version)), scope)
+        return finder.search(pick, scope, parsed)
     except NotListedError as error:
         if not error.known:
             raise
-        if files := of_version(error.candidates, version):
+        if files := candidates_in(error.listings, parsed):
             needs = next((each.file.requires_python for each in files if each.file.requires_python), None)
             raise IncompleteError(
                 f"{finder.name} {version} has no {wanted} on {error.sources}, which lists "
@@ -58,7 +62,7 @@ def find_version(
                 f"{f' for Python {needs}' if needs else ''}.",
                 "Choose the target with --python, or with --platform and --python-version.",
             ) from None
-        newest = [str(files[0].version) for files in by_version(error.candidates)]
+        newest = [str(files[0].version) for files in by_version(candidates_in(error.listings))]
         raise IncompleteError(
             f"{finder.name} {version} was not found on {error.sources}, which lists "
             f"{listed(newest, 3) or 'no release of it'}.",

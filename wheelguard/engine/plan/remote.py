@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.compare.locks import by_name
-from wheelguard.engine.plan.baselines import PREVIOUS, Baselines, FindBaseline
+from wheelguard.engine.plan.baselines import Baselines
 from wheelguard.engine.plan.finder import Finder
-from wheelguard.engine.plan.jobs import JobMaker
+from wheelguard.engine.plan.jobs import PREVIOUS, FindBaseline, JobMaker
 from wheelguard.engine.plan.local import is_release
 from wheelguard.engine.plan.lookup import look_up
 from wheelguard.engine.plan.obtain import Subject, job_with_baseline, obtain
@@ -22,17 +22,16 @@ from wheelguard.engine.plan.pins import Wanted, find_pin
 from wheelguard.engine.plan.releases import ReleaseName, describe_wanted, find_release, parse_release
 from wheelguard.engine.planned import Context, Plan, Work
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.index.choice import Candidate, Chooser, unlisted_hashes
+from wheelguard.index.choice import EVERY_PLATFORM, Chooser, PinChoice
 from wheelguard.index.client import Client
-from wheelguard.index.digests import agreement
-from wheelguard.index.filenames import is_wheel
 from wheelguard.index.settings import Settings
 from wheelguard.index.target import Target, resolve_target
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin
+from wheelguard.model.report import NotChecked
 from wheelguard.policy.names import matches
 from wheelguard.support.versions import parse_version
-from wheelguard.support.wording import counted, listed
+from wheelguard.support.wording import counted
 from wheelguard.wheel.filename import split_filename
 
 _LISTING_THREADS = 16
@@ -123,14 +122,13 @@ class _Planner:
         name = split_filename(wheel.filename)
         finder, _ = self._tools(name.name)
         if not name.valid:
-            return [job_with_baseline(self._maker, name.name, wheel, baselines.for_unnamed())]
-        find = baselines.prepare(finder, Chooser(None), wheel.pin)
+            return [self._maker.job(name.name, wheel, baselines.for_unnamed(wheel))]
+        find = baselines.prepare(finder, EVERY_PLATFORM, wheel.pin)
         options = self._context.request.index
+        has_index = bool(options.index_url or options.extra_index_urls)
 
         def run() -> list[Work]:
-            known, findings = (
-                look_up(finder, wheel) if options.index_url or options.extra_index_urls else (wheel, ())
-            )
+            known, findings = look_up(finder, wheel) if has_index else (wheel, ())
             return [job_with_baseline(self._maker, name.name, known, find, findings)]
 
         return [_Fetch(0, run)]
@@ -149,17 +147,7 @@ class _Planner:
         finder, chooser = self._tools(pin.name)
         subject = Subject(pin.name, pin.version, pin)
         sdist_allowed = matches(pin.name, finder.policy.dependencies.sdists)
-        lost: list[str] = []
-
-        def pick(candidates: list[Candidate]) -> list[Candidate]:
-            files = chooser.files(candidates, pin.hashes, sdist_allowed=sdist_allowed)
-            if self._target is None and files:
-                lost[:] = _lost_hashes(candidates, pin.hashes)
-                if lost and (strangers := _strangers(candidates, files, pin.hashes)):
-                    lost.clear()
-                    return files + strangers
-            return files
-
+        pick = PinChoice(chooser, pin.hashes, sdist_allowed=sdist_allowed)
         try:
             wanted = describe_wanted(chooser, hashed=bool(pin.hashes))
             files = find_pin(finder, pin, self._plan.lock, pick, wanted)
@@ -168,33 +156,14 @@ class _Planner:
         if not files:
             return [subject.examination()]
         steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))
-        if lost:
-            cause = (
-                f"No listed file has {counted(len(lost), 'hash', 'hashes')} of the lock: {listed(lost, 1)}."
+        if pick.may_lack_only_sdist:
+            self._plan.not_checked.append(
+                NotChecked(pin.name, "one locked file, likely the sdist, is not listed")
             )
+        elif pick.missing:
+            cause = f"No source lists {counted(pick.missing, 'file')} whose hash the lock gives."
             steps.append(subject.unavailable(IncompleteError(cause, "Lock again, or check one platform.")))
         return steps
-
-
-def _lost_hashes(candidates: Sequence[Candidate], accepted: tuple[str, ...]) -> list[str]:
-    """With --all-platforms: the lock's hashes that are known to fit no listed file."""
-    if any(agreement(each.file.digests, accepted) is None for each in candidates):
-        return []
-    return unlisted_hashes(candidates, accepted)
-
-
-def _strangers(
-    candidates: Sequence[Candidate], chosen: Sequence[Candidate], accepted: tuple[str, ...]
-) -> list[Candidate]:
-    """Wheels that the lock does not accept, which may have taken the place of those that it does."""
-    taken = {each.filename for each in chosen}
-    return [
-        each
-        for each in Chooser(None).wheels(candidates)
-        if is_wheel(each.filename)
-        and each.filename not in taken
-        and not agreement(each.file.digests, accepted)
-    ]
 
 
 def _with_pins(wheels: Sequence[WheelFile], pins: Mapping[str, list[Pin]]) -> list[WheelFile]:

@@ -4,12 +4,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.compare.locks import strong
+from wheelguard.engine.checks.provenance import check_provenance
 from wheelguard.engine.checks.release import check_release
 from wheelguard.engine.plan.finder import RefusedError
-from wheelguard.engine.plan.jobs import Baseline, FindBaseline, JobMaker
+from wheelguard.engine.plan.jobs import NO_BASELINE, Baseline, FindBaseline, JobMaker
 from wheelguard.engine.plan.pins import Wanted
 from wheelguard.engine.planned import Work
-from wheelguard.errors import IncompleteError
+from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.address import is_local
 from wheelguard.index.client import Client
 from wheelguard.index.digests import sha256_of
@@ -99,8 +100,15 @@ def obtain(
     return [job_with_baseline(maker, subject.name, replace(wheel, pin=subject.pin), find, findings)]
 
 
+def _provenance(job: Job, examination: Examination) -> Check:
+    try:
+        return check_provenance(job, examination)
+    except (IncompleteError, OSError) as error:
+        return Check("failed", describe(error))
+
+
 def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) -> Examination:
-    """It is fetched only if the policy names it, and then only its hash is checked."""
+    """It is fetched only if the policy names it, and then all is checked but its content."""
     offer, pin = wanted.offer, subject.pin
     policy = maker.context.policy.for_package(subject.name)
     examination = subject.examination(offer.filename)
@@ -118,6 +126,9 @@ def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) ->
         examination.sha256 = file.sha256 or sha256_of(file.path)
         examination.file = file = replace(file, pin=pin, sha256=examination.sha256)
         examination.checks["release"] = check_release(examination, file, policy.releases, maker.context.now)
+        examination.checks["provenance"] = _provenance(
+            maker.job(subject.name, file, NO_BASELINE), examination
+        )
         if wanted.accepted:
             examination.checks["lock"] = Check("ran", "the hash matches the lock")
         if strong(wanted.accepted):

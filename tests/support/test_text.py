@@ -42,6 +42,11 @@ def test_credentials_are_masked(url):
     assert "a.invalid" in masked
 
 
+def test_a_secret_from_the_environment_is_masked_in_a_path(monkeypatch):
+    monkeypatch.setenv("INDEX_TOKEN", "hunter2hunter2")
+    assert redact("https://a.invalid/hunter2hunter2/simple") == "https://a.invalid/***/simple"
+
+
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     def write_half():
         with replacing(tmp_path / "report") as file:

@@ -1,3 +1,4 @@
+import gzip
 import os
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.kit.index_runs import filenames, why_incomplete, write_sdist
-from tests.kit.run import check
+from tests.kit.run import check, rules
 from tests.kit.wheels import build_wheel
 from wheelguard.errors import UsageError
 
@@ -43,7 +44,13 @@ def test_a_broken_link_in_a_folder_is_incomplete():
 
 
 @pytest.mark.parametrize(
-    ("target", "advice"), [("wheels/x.whl", "Check the path."), ("numpy", "numpy@latest")]
+    ("target", "advice"),
+    [
+        ("wheels/x.whl", "Check the path."),
+        ("numpy", "numpy@latest"),
+        ("numpy>=2.0", "numpy==VERSION"),
+        ("https://a.invalid/x.whl", "download it"),
+    ],
 )
 def test_a_missing_path_is_never_looked_up(target, advice):
     with pytest.raises(UsageError, match="does not exist") as raised:
@@ -121,6 +128,13 @@ def test_a_baseline_of_another_project_is_a_usage_error(baseline):
     build_wheel("old", "other")
     with pytest.raises(UsageError, match="a release of other, not of demo"):
         check(build_wheel("new"), baseline=baseline)
+
+
+def test_a_baseline_is_known_as_an_archive_by_its_content():
+    new = build_wheel("new", version="2.0", requires=["extra"])
+    assert "dependency-added" in rules(check(new, baseline=build_wheel("old").rename("download")))
+    Path("demo-1.0.tar.gz").write_bytes(gzip.compress(bytes(1024)))
+    assert "sdist" in why_incomplete(check(new, baseline="demo-1.0.tar.gz"))
 
 
 @pytest.mark.parametrize("baseline", ["absent", "absent.whl"])

@@ -1,10 +1,9 @@
 """Turns a request into work: which files to examine, each against which baseline."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 from wheelguard.engine.plan.jobs import NO_BASELINE, PREVIOUS, JobMaker
-from wheelguard.engine.plan.local import find_wheels, is_release, is_wheel_name
+from wheelguard.engine.plan.local import find_wheels, holds_wheels, is_release
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.model.job import WheelFile
 from wheelguard.model.request import Request
@@ -31,11 +30,7 @@ def _is_all_local(request: Request) -> bool:
         return False
     if options.index_url or options.extra_index_urls or options.find_links:
         return False
-    return baseline is None or (
-        baseline != PREVIOUS
-        and not is_release(baseline)
-        and (is_wheel_name(baseline) or os.path.isdir(baseline))
-    )
+    return baseline is None or (baseline != PREVIOUS and not is_release(baseline) and holds_wheels(baseline))
 
 
 def _plan_local(context: Context, plan: Plan, wheels: Sequence[WheelFile]) -> None:

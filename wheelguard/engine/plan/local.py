@@ -1,6 +1,7 @@
 """Finds the wheels among the files and folders that the user named."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from wheelguard.engine.planned import Plan
@@ -9,6 +10,7 @@ from wheelguard.model.job import WheelFile
 from wheelguard.model.report import NotChecked
 from wheelguard.support.wording import listed
 
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
 _OTHER_DISTRIBUTIONS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip", ".egg")
 
 
@@ -21,13 +23,29 @@ def is_wheel_name(filename: str) -> bool:
     return filename.lower().endswith(".whl")
 
 
+def holds_wheels(path: str) -> bool:
+    """Whether a baseline is a folder or an archive, under any name, rather than a lock."""
+    if is_wheel_name(path) or os.path.isdir(path):
+        return True
+    # A lock may come through a pipe, from which nothing may be read ahead.
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4).startswith(_ARCHIVE_STARTS)
+
+
+def _if_no_path_was_meant(text: str) -> str:
+    if "://" in text:
+        return "To check a wheel by its URL, download it first, or pin the URL in a lock."
+    if name := re.fullmatch(r"([\w-]+)(?:[<>~!=@][^/\\]*)?", text):
+        return f"Check the path, or write {name[1]}==VERSION or {name[1]}@latest for a release on an index."
+    return "Check the path."
+
+
 def named_file(path: str, role: str) -> WheelFile:
     """A file that the user named, which is examined whatever its name."""
     if not os.path.exists(path):
-        advice = "Check the path."
-        if path and not set(path) & {"/", os.sep, "."}:
-            advice = f"Check the path, or write {path}==VERSION or {path}@latest for a release on an index."
-        raise UsageError(f"The {role} {path} does not exist.", advice)
+        raise UsageError(f"The {role} {path or '(empty)'} does not exist.", _if_no_path_was_meant(path))
     if not os.path.isfile(path):
         raise UsageError(f"The {role} {path} is not a regular file.", "Save the wheel to a file first.")
     return WheelFile(path=path, filename=os.path.basename(path), beside=path)

@@ -15,7 +15,7 @@ from wheelguard.compare.locks import by_name
 from wheelguard.engine.plan.baselines import Baselines
 from wheelguard.engine.plan.finder import Finder
 from wheelguard.engine.plan.jobs import PREVIOUS, FindBaseline, JobMaker
-from wheelguard.engine.plan.local import is_release
+from wheelguard.engine.plan.local import holds_wheels, is_release
 from wheelguard.engine.plan.lookup import look_up
 from wheelguard.engine.plan.obtain import Subject, job_with_baseline, obtain
 from wheelguard.engine.plan.pins import Wanted, find_pin
@@ -59,7 +59,7 @@ def _read_locks(context: Context, plan: Plan) -> None:
         from wheelguard.sources import read_locks
 
         plan.lock, plan.baseline_lock = read_locks(request, plan.environment)
-    elif baseline and baseline != PREVIOUS and not is_release(baseline):
+    elif baseline and baseline != PREVIOUS and not (is_release(baseline) or holds_wheels(baseline)):
         from wheelguard.sources import is_lock, read_lock
 
         if is_lock(baseline):

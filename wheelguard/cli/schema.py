@@ -3,7 +3,7 @@
 import click
 
 from wheelguard.api.schemas import policy_schema, report_schema
-from wheelguard.report.json_report import inert_json
+from wheelguard.support.inert_json import inert_json
 
 
 @click.command("schema")

@@ -118,12 +118,16 @@ def skipped_lines(results: Sequence[Result]) -> list[str]:
     return [", ".join(checks) + why for why, checks in names.items()]
 
 
-def unfinished_lines(result: Result) -> list[str]:
-    """Why a result is not whole, each reason once."""
+def unfinished_reasons(result: Result) -> dict[str, list[str]]:
+    """Why a result is not whole: each reason, with the checks that it stopped."""
     names: dict[str, list[str]] = {}
     for name in result.unfinished:
         names.setdefault(result.checks[name].detail, []).append(name)
-    return [f"{', '.join(checks)}: {reason}" for reason, checks in names.items()]
+    return names
+
+
+def unfinished_lines(result: Result) -> list[str]:
+    return [f"{', '.join(checks)}: {reason}" for reason, checks in unfinished_reasons(result).items()]
 
 
 def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:

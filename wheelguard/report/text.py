@@ -48,19 +48,32 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
     yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)
 
 
+def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
+    """When an index is down, every package has the same story, and it is told once."""
+    titles: dict[str, list[str]] = {}
+    for result in results:
+        for reason in summary.unfinished_reasons(result):
+            titles.setdefault(reason, []).append(summary.title(result))
+    lines = [f"{listed(names, 4)}: {reason}" for reason, names in titles.items()]
+    return labelled("Not done", _at_most(lines, _MOST_LOCK_LINES), paint)
+
+
 def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
     """A block for each result that has something to say, the worst last, where a log ends."""
     advised: set[str] = set()
+    is_alone = len(report.results) == 1
     names = Counter((result.name, result.version) for result in report.results)
-    for result in sorted(report.results, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
+    telling = [result for result in report.results if result.findings or is_alone]
+    for result in sorted(telling, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
         lines = list(finding_lines(result.findings, paint, advised))
         lines += labelled("Not done", summary.unfinished_lines(result), paint)
-        if lines and len(report.results) > 1:
-            is_ambiguous = names[result.name, result.version] > 1 and result.filename
+        if not is_alone:
+            is_ambiguous = names[result.name, result.version] > 1
             heading = result.filename if is_ambiguous and result.filename else summary.title(result)
             lines.insert(0, f"{paint(heading, 'bold')}  {paint(result.verdict, result.verdict)}")
         yield lines
     yield list(finding_lines(report.findings, paint, advised))
+    yield list(_stalled((each for each in report.results if not (each.findings or is_alone)), paint))
 
 
 def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:

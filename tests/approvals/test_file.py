@@ -13,8 +13,9 @@ from wheelguard.errors import UsageError
 from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Evidence, Finding
 from wheelguard.model.provenance import Publisher
-from wheelguard.policy.approvals import covering, parse_approvals
+from wheelguard.policy.approvals import beyond_review, covering, parse_approvals
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
+from wheelguard.rules import all_rules
 
 FILE = "approved.toml"
 PIP_ADDED = Accepted("dependency-added", "pip")
@@ -186,3 +187,17 @@ def test_an_approval_covers_those_bytes_and_those_findings_only():
 def test_a_typed_entry_cannot_cover_what_is_beyond_review(rule):
     entry = approval("demo", "1.0", Accepted(rule, "demo"))
     assert covering([entry], entry.sha256, finding(rule, "demo")) is None
+
+
+def test_the_rules_that_are_beyond_review_exist():
+    refused = {
+        name
+        for name in all_rules()
+        if beyond_review(name) and not name.startswith(("archive-", "installed-"))
+    }
+    assert refused == {
+        "lock-ambiguous-source",
+        "lock-hash-mismatch",
+        "provenance-invalid",
+        "release-quarantined",
+    }

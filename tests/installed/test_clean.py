@@ -47,9 +47,8 @@ def test_the_packages_and_the_hook_of_a_seeded_environment_are_clean(inspect, de
 def test_the_rows_that_virtualenv_writes_for_its_seeds(inspect, venv):
     command = venv.root / "bin/demo-3.11"
     shebang = (venv.root / "bin/demo").read_text().splitlines()[0]
-    command.write_text(
-        f"{shebang}\nimport sys\nif __name__ == '__main__':\n    from demo import main\n    sys.exit(main())\n"
-    )
+    launcher = "import sys\nif __name__ == '__main__':\n    from demo import main\n    sys.exit(main())\n"
+    command.write_text(f"{shebang}\n{launcher}")
     (venv.site / "demo-1.0.virtualenv").touch()
     with open(venv.site / "demo-1.0.dist-info/RECORD", "a") as record:
         record.write(
@@ -245,3 +244,12 @@ def test_what_is_no_environment(words, exit_code, cause):
     make_venv("empty")
     done = wheelguard("verify", "--env", *words)
     assert (done.exit_code, cause in done.output) == (exit_code, True)
+
+
+def test_the_locks_own_project_is_expected(inspect, venv, demo):
+    venv.forge("mine.py", "", "mine-1.0.dist-info")
+    Path("mine").mkdir()
+    Path("mine/pyproject.toml").write_text('[project]\nname = "mine"\nversion = "1.0"\n')
+    Path("lock.txt").write_text(demo.with_name("lock.txt").read_text() + "-e ./mine#egg=mine\n")
+    shutil.copy(demo, ".")
+    assert findings(inspect(venv.root, "lock.txt")) == []

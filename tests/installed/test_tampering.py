@@ -192,3 +192,11 @@ def test_the_next_command_mends_the_environment(venv, demo):
     assert failed.exit_code == 1
     assert wheelguard(*shlex.split(failed.json["next_command"])[1:]).exit_code == 0
     assert wheelguard(*words).exit_code == 0
+
+
+def test_no_install_is_suggested_for_what_the_lock_does_not_name(venv, demo):
+    venv.forge("other.py", "", "other-1.0.dist-info")
+    (venv.site / "other.py").write_text("changed = True\n")
+    lock = ("-r", demo.with_name("lock.txt"), "--no-index", "--find-links", demo.parent)
+    failed = wheelguard("verify", "--env", venv.root, *lock, "--format", "json")
+    assert failed.json["next_command"] == "wheelguard explain installed-modified"

@@ -8,9 +8,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from msgspec.structs import replace
 
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request
+from wheelguard.model.request import Request, TargetOptions
 from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
 from wheelguard.support.credentials import redact
+from wheelguard.support.names import normalise
 
 # Installing the lock again puts these right.
 _MENDED_BY_INSTALL = {"installed-modified", "installed-missing", "installed-version", "installed-absent"}
@@ -41,9 +42,11 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
     findings = [*report.findings, *(each for result in report.results for each in result.findings)]
     errors = list(dict.fromkeys(finding.rule for finding in findings if finding.blocks))
     if request.env and errors:
-        if request.locks and _MENDED_BY_INSTALL.issuperset(errors):
-            again = replace(request, env=None, target=replace(request.target, python=request.env))
-            return ["install", *arguments(again)]
+        if _MENDED_BY_INSTALL.issuperset(errors) and _install_can_mend(report, request):
+            return [
+                "install",
+                *arguments(replace(request, env=None, target=TargetOptions(python=request.env))),
+            ]
         return ["explain", next((rule for rule in errors if rule not in _MENDED_BY_INSTALL), errors[0])]
     refusals = [
         *refusals_of_run(report),
@@ -63,15 +66,25 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
     return [*words, "--reason", "Reviewed and accepted"]
 
 
+def _install_can_mend(report: Report, request: Request) -> bool:
+    """It needs an environment of this machine, and replaces only what the lock names."""
+    unlocked = any(
+        result.verdict == "fail" and any(finding.rule == "installed-unlocked" for finding in result.findings)
+        for result in report.results
+    )
+    is_local_venv = (
+        os.path.isfile(os.path.join(request.env or "", "pyvenv.cfg")) and not request.target.platforms
+    )
+    return bool(request.locks) and is_local_venv and not unlocked
+
+
 def _pinned_targets(report: Report, request: Request) -> tuple[str, ...]:
     """`name@latest` as the version that was judged: by the time of the review there may be a newer one."""
-    from packaging.utils import canonicalize_name
-
     versions = {result.name: result.version for result in report.results}
     pinned = []
     for target in request.targets:
         name = target.removesuffix("@latest").strip()
-        version = versions.get(canonicalize_name(name)) if target.endswith("@latest") else None
+        version = versions.get(normalise(name)) if target.endswith("@latest") else None
         pinned.append(f"{name}=={version}" if version else target)
     return tuple(pinned)
 

@@ -13,11 +13,10 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, Check
 from wheelguard.model.installed import Claim, Installed
 from wheelguard.model.job import Job
-from wheelguard.model.lock import Pin
+from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.report import NotChecked
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.support.versions import same_version
-from wheelguard.wheel.filename import split_filename
 
 
 def plan_environment(context: Context) -> Plan:
@@ -26,8 +25,12 @@ def plan_environment(context: Context) -> Plan:
     layout = find_layout(request.env or "")
     distributions = list_distributions(layout)
     plan = _plan_locked(context, layout, distributions) if request.locks else Plan()
-    pins = {pin.name: pin for pin in plan.lock.pins} if plan.lock else {}
-    matched = {each.name: each for each in distributions if is_pinned(each, pins.get(each.name))}
+    pins = pins_by_name(plan.lock)
+    matched = {
+        each.name: each
+        for each in distributions
+        if any(is_version(each, pin.version) for pin in pins.get(each.name, ()))
+    }
     plan.ready = list(_attached(plan.ready, matched))
     plan.pending = [functools.partial(_attach_later, pending, matched) for pending in plan.pending]
     plan.ready += [_by_record(each) for each in distributions if matched.get(each.name) is not each]
@@ -37,8 +40,17 @@ def plan_environment(context: Context) -> Plan:
     return plan
 
 
-def is_pinned(installed: Installed, pin: Pin | None) -> bool:
-    return pin is not None and (pin.version is None or same_version(installed.version or "", pin.version))
+def pins_by_name(lock: Lock | None) -> dict[str, list[Pin]]:
+    """Several locks, or extras that conflict, can pin one name twice. Either version will then do."""
+    pins: dict[str, list[Pin]] = {}
+    for pin in lock.pins if lock else ():
+        pins.setdefault(pin.name, []).append(pin)
+    return pins
+
+
+def is_version(installed: Installed, version: str | None) -> bool:
+    """A pin to a repository or a URL may state no version."""
+    return version is None or same_version(installed.version or "", version)
 
 
 def _check_usable(request: Request) -> None:
@@ -84,12 +96,14 @@ def _attach_later(pending: Callable[[], Sequence[Work]], matched: Mapping[str, I
 def _attached(works: Iterable[Work], matched: Mapping[str, Installed]) -> Iterator[Work]:
     """Drops the work for pins that are not installed. The pass over the whole set reports those."""
     for work in works:
+        pinned = work.wheel.pin if isinstance(work, Job) else work
+        installed = matched.get(pinned.name) if pinned else None
+        if pinned is None or installed is None or not is_version(installed, pinned.version):
+            continue
         if isinstance(work, Job):
-            name = work.wheel.pin.name if work.wheel.pin else split_filename(work.wheel.filename).name
-            if name in matched:
-                yield replace(work, installed=matched[name])
-        elif work.name in matched:
-            work.deferred["installed"] = Claim(matched[work.name])
+            yield replace(work, installed=installed)
+        else:
+            work.deferred["installed"] = Claim(installed)
             yield work
 
 

@@ -17,15 +17,14 @@ from packaging.version import InvalidVersion, Version
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import Approval
 from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
+from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.decoding import decode_user_text, detect_encoding, read_user_bytes
-from wheelguard.support.inert import visible
 
 _INTRODUCTION = (
     "# Reviews recorded by `wheelguard approve`. Each covers one file's bytes and the findings it lists."
 )
 _ENTRY_HEADER = re.compile(r"""[ \t]*\[\[[ \t]*(["']?)approvals\1[ \t]*\]\]""")
-_ESCAPES = {'"': r"\"", "\\": r"\\", "\n": r"\n", "\t": r"\t"}
 
 
 def read_approvals(path: str) -> tuple[Approval, ...]:
@@ -111,7 +110,9 @@ def _order(approval: Approval) -> tuple[str, Version, str, str]:
 def _entry_text(approval: Approval) -> str:
     lines = ["[[approvals]]"]
     keys = ("package", "version", "filename", "sha256", "baseline", "reason")
-    lines += [f"{key} = {_quoted(value)}" for key in keys if (value := getattr(approval, key)) is not None]
+    lines += [
+        f"{key} = {toml_string(value)}" for key in keys if (value := getattr(approval, key)) is not None
+    ]
     lines.append(f"date = {approval.date.isoformat()}")
     findings = sorted(approval.findings, key=lambda each: (each.rule, each.subject, each.line or 0))
     lines += _list_lines("findings", msgspec.to_builtins(findings)) or ["findings = []"]
@@ -120,23 +121,7 @@ def _entry_text(approval: Approval) -> str:
 
 
 def _list_lines(key: str, tables: Sequence[Mapping[str, str | int]]) -> list[str]:
-    rows = [
-        ", ".join(
-            f"{name} = {_quoted(value) if isinstance(value, str) else value}" for name, value in table.items()
-        )
-        for table in tables
-    ]
-    return [f"{key} = [", *(f"    {{ {row} }}," for row in rows), "]"] if rows else []
-
-
-def _quoted(text: str) -> str:
-    """A TOML string in which a reader of the pull request sees every character."""
-    spelled = (_ESCAPES.get(each) or (each if visible(each) == each else _code_point(each)) for each in text)
-    return f'"{"".join(spelled)}"'
-
-
-def _code_point(character: str) -> str:
-    return f"\\u{ord(character):04x}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08x}"
+    return [f"{key} = [", *(f"    {inline_table(table)}," for table in tables), "]"] if tables else []
 
 
 def _saved_like(text: str, original: bytes) -> bytes:

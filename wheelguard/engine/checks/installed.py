@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 
 from wheelguard.engine.case import Case
-from wheelguard.engine.environment import is_pinned
+from wheelguard.engine.environment import is_version, pins_by_name
 from wheelguard.engine.executor import available_cores
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.engine.pool import process_pool
@@ -13,12 +13,12 @@ from wheelguard.errors import IncompleteError
 from wheelguard.installed.bytecode import Judgement
 from wheelguard.installed.contents import contents_of
 from wheelguard.installed.distributions import list_distributions
-from wheelguard.installed.layout import find_layout
+from wheelguard.installed.layout import Layout, find_layout
 from wheelguard.installed.survey import Account, Judge, survey
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.installed import Claim, Installed
-from wheelguard.model.lock import Lock
+from wheelguard.model.lock import Pin
 from wheelguard.model.report import NotChecked
 from wheelguard.rules import installed as rules
 from wheelguard.rules.rule import findings_for
@@ -35,21 +35,7 @@ def run(case: Case) -> Check:
 
 def across(examinations: Sequence[Examination], plan: Plan, context: Context) -> None:
     layout = find_layout(context.request.env or "")
-    claimed = [
-        (each, claim) for each in examinations if isinstance(claim := each.deferred.get("installed"), Claim)
-    ]
-    claims = {claim.installed.info: claim for _, claim in claimed}
-    # Their wheels could not be had or examined. RECORD must still say which files are theirs.
-    lost = {each.name: each for each in examinations if "installed" not in each.deferred}
-    for installed in list_distributions(layout):
-        if installed.info not in claims:
-            claims[installed.info] = Claim(installed)
-            if installed.name in lost:
-                claimed.append((lost[installed.name], Claim(installed)))
-            else:
-                plan.problems.append(
-                    f"The installed {installed.name} was not compared with its locked wheel."
-                )
+    claimed, claims = _gather_claims(examinations, layout, plan)
 
     def judges_bytecode(name: str) -> bool:
         return context.policy.for_package(name).rules.get(rules.BYTECODE.name) != "off"
@@ -57,17 +43,23 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
     cores = context.request.jobs or available_cores()
     found = survey(
         layout,
-        list(claims.values()),
+        claims,
         context.policy.base.limits,
         threads=cores,
         spread=functools.partial(_spread, cores),
         caches_of=judges_bytecode,
     )
+    pins = pins_by_name(plan.lock)
+    projects = (
+        {each.pin.name for each in plan.lock.left_out if each.pin.source == "project"} if plan.lock else set()
+    )
     for examination, claim in claimed:
         account = found.accounts[claim.installed.info]
         examination.findings += findings_for(account.faults, rules.RULES, claim.installed.name)
-        examination.findings += _lock_and_hook_findings(claim.installed, account, plan.lock)
-        if lost.get(examination.name) is examination:
+        expected = plan.lock is None or claim.installed.name in pins or claim.installed.name in projects
+        examination.findings += _lock_findings(claim.installed, pins.get(claim.installed.name, ()), expected)
+        examination.findings += (rules.hook_finding(hook, expected) for hook in account.hooks)
+        if "installed" not in examination.deferred:
             account.problems.append("its locked wheel could not be examined")
         examination.checks["installed"] = _status(claim, account, judges_bytecode(claim.installed.name))
         if claim.wheel is None:
@@ -76,11 +68,27 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
     plan.findings += findings_for(found.unowned.faults, rules.RULES, layout.root)
     plan.problems += found.unowned.problems
     plan.not_checked += _bytecode_left([*found.accounts.values(), found.unowned])
-    if plan.lock:
-        names = {claim.installed.name for claim in claims.values()}
-        plan.findings += (
-            rules.absent(pin) for pin in plan.lock.pins if pin.name not in names and pin.source != "project"
-        )
+    names = {claim.installed.name for claim in claims}
+    plan.findings += (rules.absent(pins[name][0]) for name in pins if name not in names)
+
+
+def _gather_claims(
+    examinations: Sequence[Examination], layout: Layout, plan: Plan
+) -> tuple[list[tuple[Examination, Claim]], list[Claim]]:
+    """Each examination with its claim, and a claim for every distribution, examined or not."""
+    claimed = [
+        (each, claim) for each in examinations if isinstance(claim := each.deferred.get("installed"), Claim)
+    ]
+    claims = {claim.installed.info: claim for _, claim in claimed}
+    # Their wheels could not be had or examined. RECORD must still say which files are theirs.
+    lost = {each.name: each for each in examinations if "installed" not in each.deferred}
+    for installed in (each for each in list_distributions(layout) if each.info not in claims):
+        claims[installed.info] = Claim(installed)
+        if installed.name in lost:
+            claimed.append((lost[installed.name], Claim(installed)))
+        else:
+            plan.problems.append(f"The installed {installed.name} was not compared with its locked wheel.")
+    return claimed, list(claims.values())
 
 
 def _spread(cores: int, judge: Judge, tasks: Sequence[Sequence[str]]) -> list[list[Judgement]]:
@@ -94,17 +102,11 @@ def _spread(cores: int, judge: Judge, tasks: Sequence[Sequence[str]]) -> list[li
         raise IncompleteError("A worker process was killed.", "Run again, with a lower --jobs.") from None
 
 
-def _lock_and_hook_findings(installed: Installed, account: Account, lock: Lock | None) -> Iterator[Finding]:
-    vouched = True
-    if lock:
-        pin = next((each for each in lock.pins if each.name == installed.name), None)
-        own = any(each.pin.name == installed.name and each.pin.source == "project" for each in lock.left_out)
-        vouched = pin is not None or own
-        if pin and not is_pinned(installed, pin):
-            yield rules.other_version(installed, pin)
-        elif not vouched:
-            yield rules.unlocked(installed)
-    yield from (rules.hook_finding(hook, vouched) for hook in account.hooks)
+def _lock_findings(installed: Installed, pins: Sequence[Pin], expected: bool) -> Iterator[Finding]:
+    if not expected:
+        yield rules.unlocked(installed)
+    elif pins and not any(is_version(installed, pin.version) for pin in pins):
+        yield rules.other_version(installed, pins[0])
 
 
 def _status(claim: Claim, account: Account, judges_bytecode: bool) -> Check:

@@ -42,9 +42,8 @@ def cpu_seconds(processes):
 
 def row(label, count, timing, more=""):
     wall, cpu = timing.seconds[0], timing.cpu_seconds[0]
-    print(
-        f"{label:<22}{count:>7,}{wall:>8.1f}{count / wall:>10,.0f}{cpu:>8.1f}{timing.peak_megabytes:>9.0f}  {more}"
-    )
+    figures = f"{wall:>8.1f}{count / wall:>10,.0f}{cpu:>8.1f}{timing.peak_megabytes:>9.0f}"
+    print(f"{label:<22}{count:>7,}{figures}  {more}")
 
 
 def on_cluster(cluster, workers, count, expected):

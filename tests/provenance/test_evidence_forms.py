@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -117,6 +118,17 @@ def test_a_forger_with_an_authority_of_the_same_name(wheel, verify, tmp_path):
     assert rules(verify(), "error") == {"provenance-invalid"}
 
 
+@pytest.mark.parametrize(("part", "said"), [("tlogs", "transparency log"), ("ctlogs", "certificate log")])
+def test_a_log_key_that_is_newer_than_the_root(instance, wheel, tmp_path, part, said):
+    older = Path(Instance(tmp_path).root)
+    older.write_text(
+        json.dumps(json.loads(Path(instance.root).read_text()) | {part: json.loads(older.read_text())[part]})
+    )
+    (finding,) = findings(check(instance.sign(wheel), trust_root=str(older)), level="error")
+    assert f"comes from a {said}" in finding.message
+    assert "trust-root refresh" in finding.advice
+
+
 @pytest.mark.parametrize("groups", [[], [{"publisher": {"kind": "GitHub"}, "attestations": []}]])
 def test_empty_lists_are_no_attestation(wheel, verify, groups):
     put_beside(wheel, {"version": 1, "attestation_bundles": groups})
@@ -140,6 +152,7 @@ def test_damaged_evidence_is_a_finding(wheel, verify, data):
     [
         lambda bundle: bundle["verificationMaterial"].pop("tlogEntries"),
         lambda bundle: bundle["verificationMaterial"]["tlogEntries"][0]["kindVersion"].update(kind="intoto"),
+        lambda bundle: bundle["verificationMaterial"].update(futureField=1),
         lambda bundle: bundle.update(mediaType="application/vnd.dev.sigstore.bundle.v9+json"),
     ],
 )

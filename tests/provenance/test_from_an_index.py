@@ -13,6 +13,7 @@ from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard import IndexOptions
 
 OURS = 'kind = "GitHub", repository = "acme/demo", workflow = "release.yml", environment = ""'
+PINNED = '[provenance]\npublishers = [{ kind = "GitHub", repository = "acme/demo" }]'
 THEIRS = 'kind = "GitHub", repository = "evil/demo", workflow = "release.yml"'
 
 
@@ -27,10 +28,7 @@ def index(request, monkeypatch):
 def publish(index, instance, tmp_path):
     def add(version, claims=None):
         wheel = build_wheel(tmp_path, version=version)
-        document = (
-            claims and json.dumps(provenance_of(instance.bundle(statement_for(wheel), claims))).encode()
-        )
-        index.add(wheel, provenance=document)
+        index.add(wheel, provenance=claims and signed_document(instance, wheel, claims))
         return wheel
 
     return add
@@ -42,16 +40,21 @@ def verify(index, instance):
     return lambda *targets, **more: check(*targets, **options | more)
 
 
+def signed_document(instance, path, claims):
+    return json.dumps(provenance_of(instance.bundle(statement_for(path), claims))).encode()
+
+
 def status_of(report):
     return report.results[0].checks["provenance"].status
 
 
 def pylock(name, wheel, identity=None):
     path = Path(f"pylock.{name}.toml")
+    hashes = f'{{ sha256 = "{sha256_of(wheel)}" }}'
     lines = [
         'lock-version = "1.0"\ncreated-by = "tests"\n[[packages]]\nname = "demo"',
         f'version = "{wheel.name.split("-")[1]}"',
-        f'wheels = [{{ name = "{wheel.name}", path = "{wheel}", hashes = {{ sha256 = "{sha256_of(wheel)}" }} }}]',
+        f'wheels = [{{ name = "{wheel.name}", path = "{wheel}", hashes = {hashes} }}]',
         f"attestation-identities = [{{ {identity} }}]" if identity else "",
     ]
     path.write_text("\n".join(lines))
@@ -131,6 +134,18 @@ def test_fetch_carries_evidence_across_an_air_gap(publish, index, instance, cut_
 
 
 @pytest.mark.parametrize(
+    ("claims", "errors"),
+    [(github(), set()), (github("x/y"), {"provenance-publisher"}), (None, {"provenance-missing"})],
+)
+def test_a_pin_holds_for_an_allowed_sdist_too(index, instance, verify, claims, errors):
+    sdist = Path("demo-1.0.tar.gz")
+    sdist.write_bytes(b"never opened")
+    index.add(sdist, provenance=claims and signed_document(instance, sdist, claims))
+    report = verify("demo==1.0", policy=f'[dependencies]\nsdists = ["demo"]\n{PINNED}')
+    assert (rules(report, "error"), report.verdict) == (errors, "fail" if errors else "pass")
+
+
+@pytest.mark.parametrize(
     ("identity", "claims", "verdict", "errors"),
     [
         (OURS, github(), "pass", set()),
@@ -153,8 +168,7 @@ def test_the_identities_of_a_pylock(instance, tmp_path, identity, claims, verdic
 def test_a_lock_cannot_vouch_for_a_new_signer_or_widen_the_policy(instance, tmp_path):
     old = pylock("old", instance.sign(build_wheel(tmp_path, version="1.0")), OURS)
     new = pylock("new", instance.sign(build_wheel(tmp_path, version="1.1"), github("evil/demo")), THEIRS)
-    policy = '[provenance]\npublishers = [{ kind = "GitHub", repository = "acme/demo" }]'
-    for options in ({"baseline": old}, {"policy": policy}):
+    for options in ({"baseline": old}, {"policy": PINNED}):
         assert rules(check(locks=(new,), trust_root=instance.root, **options), "error") == {
             "provenance-publisher"
         }

@@ -72,6 +72,14 @@ def test_a_pin_in_the_policy_accepts_a_move(upgrade, release):
     assert levels(upgrade(release("2.1", github("acme/moved")), policy=MOVED)) == []
 
 
+def test_a_pin_by_name_does_not_hide_a_takeover_of_that_name(upgrade, release):
+    new = release("2.1", github(owner_id="9"))
+    by_name = MOVED.replace("moved", "demo")
+    assert levels(upgrade(new, policy=by_name)) == [("provenance-publisher", "error")]
+    assert levels(upgrade(new, policy=by_name.replace(" }", ", owner_id = 9 }"))) == []
+    assert levels(upgrade(release("2.2", github(workflow="other.yml")), policy=by_name)) == []
+
+
 @pytest.mark.parametrize(("version", "level"), [("2.1", "error"), ("1.9.1", "warning")])
 def test_lost_provenance_is_an_error_except_on_an_older_line(upgrade, release, version, level):
     assert levels(upgrade(release(version))) == [("provenance-lost", level)]
@@ -98,6 +106,7 @@ def test_the_same_bytes_lose_nothing(instance, release, tmp_path):
     old = release("2.0", github())
     report = check(shutil.copy(old, tmp_path), baseline=old, trust_root=instance.root)
     assert (report.verdict, levels(report)) == ("pass", [])
+    assert levels(check(old, baseline=tmp_path / old.name, trust_root=instance.root)) == []
 
 
 def test_never_signed_is_skipped_and_first_signed_is_a_note(instance, release):

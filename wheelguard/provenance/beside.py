@@ -15,6 +15,7 @@ MAX_EVIDENCE_FILES = 64
 _SUFFIXES = (".provenance", ".attestation", ".sigstore.json", ".sigstore", ".jsonl")
 # `gh attestation download` names its file after the digest, with a hyphen on Windows.
 _BY_DIGEST = re.compile(r"sha256[:-]([0-9a-f]{64})\.jsonl")
+_AFTER_FILE = re.compile(r"(.+\.(?:whl|tar\.gz|zip))\.", re.IGNORECASE)
 _FOLDERS_REMEMBERED = 32
 # The coarsest step of a file system's clock. A change within it may leave a folder's time as it was.
 _CLOCK_STEP_NS = 2_000_000_000
@@ -38,8 +39,8 @@ def _owner(name: str) -> str | None:
         return by_digest[1]
     if name.endswith("-bundle.jsonl"):
         return name.removesuffix("-bundle.jsonl").removesuffix(".whl") + ".whl"
-    stem, found, _ = name.rpartition(".whl.")
-    return f"{stem}.whl" if found else None
+    after_file = _AFTER_FILE.match(name)
+    return after_file[1] if after_file else None
 
 
 def _evidence_names(folder: str) -> dict[str, list[str]]:

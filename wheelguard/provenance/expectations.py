@@ -8,8 +8,8 @@ from packaging.version import Version
 from wheelguard.errors import IncompleteError
 from wheelguard.model.approval import Approval
 from wheelguard.model.job import Job
-from wheelguard.model.provenance import Publisher
-from wheelguard.provenance.publishers import publisher_from_lock
+from wheelguard.model.provenance import Publisher, Signer
+from wheelguard.provenance.publishers import ID_KEYS, PIPELINE_KEYS, differences, publisher_from_lock
 from wheelguard.support.versions import parse_version
 
 
@@ -56,6 +56,14 @@ def pins_replace_history(job: Job) -> bool:
         and new.attestation_identities
         and new.attestation_identities == old.attestation_identities
     )
+
+
+def name_was_taken_over(history: Expectation, pins: Sequence[Expectation], signers: Sequence[Signer]) -> bool:
+    """Whether the repository has its old name and a new id, which a pin by name alone would let through."""
+    pinned_keys = {key for each in pins for pin in each.publishers for key in pin.claims}
+    compared = [differences(old, signer).keys() for old in history.publishers for signer in signers]
+    same_name = [differing for differing in compared if differing <= ID_KEYS | PIPELINE_KEYS]
+    return bool(same_name) and all(differing & (ID_KEYS - pinned_keys) for differing in same_name)
 
 
 def _ordinal(version: str | None) -> Version:

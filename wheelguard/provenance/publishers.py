@@ -20,6 +20,8 @@ _CASELESS = frozenset(
 )
 # Keys that say how a publisher builds, not who it is.
 PIPELINE_KEYS = frozenset({"workflow", "workflow_filepath", "pipeline_definition_id"})
+# Keys that outlast a rename, and that nobody else can ever get.
+ID_KEYS = frozenset({"repository_id", "owner_id"})
 # Keys that honest releases vary, so that a recorded pin leaves them out.
 _UNRECORDED = frozenset({"environment", "vcs_ref"})
 

@@ -39,6 +39,7 @@ class TrustRoot:
                 "Get one from your instance's operator, or from `wheelguard trust-root refresh`.",
             ) from None
         self._log_ids = {log.log_id.key_id for log in document.tlogs if log.log_id}
+        self._certificate_log_ids = {log.log_id.key_id for log in document.ctlogs if log.log_id}
         self.sha256 = hashlib.sha256(text.encode()).hexdigest()
         self.origin = origin
         self.authorities = tuple(
@@ -56,6 +57,14 @@ class TrustRoot:
             return "certificate authority"
         if bundle.log_entry._inner.log_id.key_id not in self._log_ids:
             return "transparency log"
+        stamps = (
+            stamp
+            for extension in bundle.signing_certificate.extensions
+            if isinstance(extension.value, x509.PrecertificateSignedCertificateTimestamps)
+            for stamp in extension.value
+        )
+        if any(stamp.log_id not in self._certificate_log_ids for stamp in stamps):
+            return "certificate log"
         return None
 
 

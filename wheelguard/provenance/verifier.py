@@ -17,6 +17,7 @@ from wheelguard.provenance.trust_root import TrustRoot, first_cause, load_trust_
 
 _MEDIA_TYPES = tuple(kind.value for kind in Bundle.BundleType)
 _LOG_ENTRY_TYPES = ("dsse 0.0.1", "hashedrekord 0.0.1", "hashedrekord 0.0.2")
+_NEWER_FIELD = "Extra inputs are not permitted"
 
 
 class _AnySigner:
@@ -64,7 +65,10 @@ def _verify(attestation: Attestation, filename: str, sha256: str, root: TrustRoo
     except EvidenceError:
         raise
     except Exception as error:
-        raise EvidenceError("invalid", f"is malformed: {first_cause(error)}") from None
+        cause = first_cause(error)
+        if cause.endswith(_NEWER_FIELD):
+            raise EvidenceError("unverifiable", f"may be in a newer format: {cause}") from None
+        raise EvidenceError("invalid", f"is malformed: {cause}") from None
     try:
         # Each branch checks the certificate, its timestamp, the log entry and the signature.
         if "dsseEnvelope" in attestation.bundle:

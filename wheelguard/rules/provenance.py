@@ -6,7 +6,7 @@ from wheelguard.model.findings import Finding
 from wheelguard.model.provenance import Publisher, Signer
 from wheelguard.provenance.expectations import Expectation, is_older
 from wheelguard.provenance.proof import Rejection
-from wheelguard.provenance.publishers import PIPELINE_KEYS, Claims, differences, publisher_of
+from wheelguard.provenance.publishers import ID_KEYS, PIPELINE_KEYS, Claims, differences, publisher_of
 from wheelguard.rules.rule import Rule
 from wheelguard.support.wording import listed
 
@@ -175,6 +175,6 @@ def _hint(pin: Publisher, differing: Claims) -> str:
     if "repository" in differing:
         same_id = pin.repository_id is not None and "repository_id" not in differing
         return " The repository's id is the same, so it was renamed or transferred." if same_id else ""
-    if differing.keys() & {"repository_id", "owner_id"}:
+    if differing.keys() & ID_KEYS:
         return " The name is the same but the id is not: it was deleted and registered again."
     return ""

@@ -1,6 +1,5 @@
 """Keeps a bounded number of batches in flight, and finds the wheel that kills a worker."""
 
-import contextlib
 import pickle
 import tempfile
 from collections import deque
@@ -45,17 +44,23 @@ class Dispatcher:
             return
         # The client owns this folder, so that a killed worker leaves no download behind.
         with tempfile.TemporaryDirectory(prefix="wheelguard-audit-") as self._scratch:
-            while True:
+            try:
                 # One killed process breaks a whole local pool, so another takes its place.
-                with contextlib.suppress(BrokenExecutor), process_pool(self._cores) as pool:
-                    if pool.submit(int).exception():
-                        raise IncompleteError(
-                            "The worker processes die as they start.", "Try a lower --jobs."
-                        )
-                    self._drain(pool)
-                    return
-                for future in list(self._running):
-                    self._collect(future)
+                while not self._drain_in_new_pool():
+                    for future in list(self._running):
+                        self._collect(future)
+            except BrokenExecutor:
+                raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.") from None
+
+    def _drain_in_new_pool(self) -> bool:
+        """False if the pool broke at work. One that cannot even start raises."""
+        with process_pool(self._cores) as pool:
+            pool.submit(int).result()
+            try:
+                self._drain(pool)
+            except BrokenExecutor:
+                return False
+        return True
 
     def _drain(self, pool: Executor) -> None:
         while True:

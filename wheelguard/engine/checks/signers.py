@@ -1,137 +1,128 @@
-"""The rest of the provenance check, for a wheel that has evidence or is expected to."""
+"""The rest of the provenance check, for a file that has evidence or is expected to."""
 
 from collections.abc import Mapping, Sequence
 
-from msgspec import structs
+from msgspec.structs import replace
 
-from wheelguard.engine.case import Case
+from wheelguard.model.approval import Approval
+from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
-from wheelguard.model.job import WheelFile
-from wheelguard.provenance.expectations import Expectation, last_approved, pinned, pins_replace_history
+from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.provenance import Signer
+from wheelguard.provenance import expectations
+from wheelguard.provenance.expectations import Expectation
 from wheelguard.provenance.proof import Proof, Rejection
 from wheelguard.provenance.publishers import publishers_of
 from wheelguard.rules import provenance as rules
 from wheelguard.support.wording import listed
 
 Files = Mapping[str, bytes]
+# Who signed before, or a failed check if the baseline has evidence and none of it verifies.
+History = Expectation | Check | None
 
 
-def check_signers(case: Case, files: Files, baseline_files: Files, why_unsigned: str) -> Check:
-    proof = _prove(case.job.wheel, case.wheel.facts.sha256, files, case.job.trust_root)
-    case.examination.signers = proof.signers
-    if proof.signers:
-        return _judge_signed(case, proof, baseline_files)
-    if proof.rejections:
-        return _judge_rejected(case, proof)
-    return _judge_unsigned(
-        case, files, baseline_files, "its evidence holds no attestation" if files else why_unsigned
-    )
+class SignerCheck:
+    def __init__(self, job: Job, examination: Examination, files: Files, baseline_files: Files) -> None:
+        self._job, self._examination = job, examination
+        self._files, self._baseline_files = files, baseline_files
+        self._name, self._sha256 = examination.name, examination.sha256 or ""
+        self._findings = examination.findings
+        self._is_unchanged = bool(examination.baseline and examination.baseline.sha256 == self._sha256)
+        self._pins = expectations.pinned(job)
 
+    def run(self, why_unsigned: str) -> Check:
+        proof = self._prove(self._job.wheel, self._sha256, self._files)
+        self._examination.signers = proof.signers
+        if proof.signers:
+            return self._judge_signed(proof)
+        return self._judge_rejected(proof) if proof.rejections else self._judge_unsigned(why_unsigned)
 
-def _prove(wheel: WheelFile, sha256: str, files: Files, trust_root: str | None) -> Proof:
-    proof = Proof()
-    if files:
-        from wheelguard.provenance.verifier import verify_evidence
+    def _prove(self, wheel: WheelFile, sha256: str, files: Files) -> Proof:
+        proof = Proof()
+        if files:
+            from wheelguard.provenance.verifier import verify_evidence
 
-        proof = verify_evidence(files, wheel.filename, sha256, trust_root)
-    if wheel.evidence and wheel.evidence.problem:
-        reason = f"could not be fetched: {wheel.evidence.problem.rstrip('.')}"
-        unfetched = Rejection(f"{wheel.filename}.provenance", "unverifiable", reason)
-        proof = structs.replace(proof, rejections=(*proof.rejections, unfetched))
-    return proof
+            proof = verify_evidence(files, wheel.filename, sha256, self._job.trust_root)
+        if wheel.evidence and wheel.evidence.problem:
+            reason = f"could not be fetched: {wheel.evidence.problem.rstrip('.')}"
+            unfetched = Rejection(f"{wheel.filename}.provenance", "unverifiable", reason)
+            proof = replace(proof, rejections=(*proof.rejections, unfetched))
+        return proof
 
-
-def _baseline_history(case: Case, files: Files) -> Expectation | Check | None:
-    """The baseline's signers, or a failed check if it has evidence and none of it verifies."""
-    baseline = case.baseline
-    if not (case.job.baseline and baseline) or baseline.facts.sha256 == case.wheel.facts.sha256:
+    def _from_baseline(self) -> History:
+        old = self._examination.baseline
+        if self._is_unchanged or not (old and self._job.baseline):
+            return None
+        proof = self._prove(self._job.baseline, old.sha256, self._baseline_files)
+        if proof.signers:
+            return Expectation(publishers_of(proof.signers), f"the baseline {old.version}", old.version)
+        if proof.rejections:
+            return Check("failed", f"the baseline's signer is not known, because {proof.rejections[0]}")
         return None
-    proof = _prove(case.job.baseline, baseline.facts.sha256, files, case.job.trust_root)
-    version = baseline.facts.version
-    if proof.signers:
-        return Expectation(publishers_of(proof.signers), f"the baseline {version}", version)
-    if proof.rejections:
-        return Check("failed", f"the baseline's signer is not known, because {proof.rejections[0]}")
-    return None
 
+    def _from_approvals(self, approvals: Sequence[Approval]) -> History:
+        return expectations.last_approved(approvals, self._examination.version, self._sha256)
 
-def _judge_signed(case: Case, proof: Proof, baseline_files: Files) -> Check:
-    job, examination = case.job, case.examination
-    case.add(map(rules.rejected, proof.rejections))
-    expectations = pinned(job)
-    history = None if pins_replace_history(job) else _baseline_history(case, baseline_files)
-    if history is None and not pins_replace_history(job):
-        recorded = [approval for approval in job.approvals if approval.publishers]
-        history = last_approved(recorded, examination.version, case.wheel.facts.sha256)
-    if isinstance(history, Expectation):
-        expectations.append(history)
-    matched = _hold_against(case, proof, expectations)
-    if isinstance(history, Check):
-        return history
-    if matched:
-        examination.trust.append("publisher")
-    # A package that an upgrade leaves as it was gives a reviewer nothing to do.
-    if not expectations and case.baseline is not case.wheel:
-        case.add([rules.unpinned(examination.name, proof.signers)])
-    signers = listed(list(dict.fromkeys(map(str, proof.signers))), 3)
-    return Check("ran", f"{signers}; trust root {proof.trust_root}")
+    def _history_for(self, signers: Sequence[Signer]) -> History:
+        recorded = [approval for approval in self._job.approvals if approval.publishers]
+        history = self._from_baseline() or self._from_approvals(recorded)
+        if not expectations.pins_replace_history(self._job):
+            return history
+        if isinstance(history, Expectation) and expectations.name_was_taken_over(
+            history, self._pins, signers
+        ):
+            return history
+        return None
 
+    def _judge_signed(self, proof: Proof) -> Check:
+        self._findings += map(rules.rejected, proof.rejections)
+        history = self._history_for(proof.signers)
+        expected = [*self._pins, history] if isinstance(history, Expectation) else self._pins
+        outcomes = [rules.judge_signers(self._name, proof.signers, each) for each in expected]
+        self._findings += [finding for _, findings in outcomes for finding in findings]
+        if isinstance(history, Check):
+            return history
+        if outcomes and all(matched for matched, _ in outcomes):
+            self._examination.trust.append("publisher")
+        # A package that an upgrade leaves as it was gives a reviewer nothing to do.
+        if not expected and not self._is_unchanged:
+            self._findings.append(rules.unpinned(self._name, proof.signers))
+        signers = listed(list(dict.fromkeys(map(str, proof.signers))), 3)
+        return Check("ran", f"{signers}; trust root {proof.trust_root}")
 
-def _hold_against(case: Case, proof: Proof, expectations: Sequence[Expectation]) -> bool:
-    """Whether there is an expectation, and each is met."""
-    outcomes = [rules.judge_signers(case.examination.name, proof.signers, each) for each in expectations]
-    case.add(finding for _, findings in outcomes for finding in findings)
-    return bool(outcomes) and all(matched for matched, _ in outcomes)
+    def _judge_rejected(self, proof: Proof) -> Check:
+        self._findings += [rules.rejected(each) for each in proof.rejections if each.flaw != "unverifiable"]
+        if unverifiable := [str(each) for each in proof.rejections if each.flaw == "unverifiable"]:
+            return Check("failed", f"could not check: {listed(unverifiable, 2)}")
+        # Otherwise a waiver for invalid evidence would lift the requirement too.
+        self._demand("none of its evidence verifies")
+        return self._concluded(f"no evidence verifies; trust root {proof.trust_root}")
 
+    def _judge_unsigned(self, why: str) -> Check:
+        wheel, baseline = self._job.wheel, self._job.baseline
+        demanded = self._demand(why)
+        # Absence means something only where evidence would have been: in an empty document, on an index
+        # that serves provenance, or beside a local file whose baseline has its own beside it.
+        history: History = None
+        if self._files or (wheel.evidence and wheel.evidence.offered):
+            history = self._from_baseline() or self._from_approvals(self._job.approvals)
+        elif wheel.beside and baseline and baseline.beside:
+            history = self._from_baseline()
+        elif self._baseline_files:
+            why += ", so the baseline's signer was not compared"
+        if isinstance(history, Check):
+            return history
+        if history:
+            self._findings.append(rules.lost(self._name, self._examination.version, history))
+        return self._concluded(why) if demanded or history else Check("skipped", why)
 
-def _judge_rejected(case: Case, proof: Proof) -> Check:
-    invalid = [each for each in proof.rejections if each.flaw != "unverifiable"]
-    case.add(map(rules.rejected, invalid))
-    if unverifiable := [str(each) for each in proof.rejections if each not in invalid]:
-        return Check("failed", f"could not check: {listed(unverifiable, 2)}")
-    # Otherwise a waiver for invalid evidence would lift the requirement too.
-    _demand(case, "none of its evidence verifies")
-    return _concluded(case, f"no evidence verifies; trust root {proof.trust_root}")
+    def _demand(self, why: str) -> bool:
+        """Reports the lack of a signer if the policy or a pin demands one."""
+        demanded = bool(self._pins or self._job.policy.provenance.require)
+        if demanded:
+            self._findings.append(rules.missing(self._name, self._pins, why))
+        return demanded
 
-
-def _judge_unsigned(case: Case, files: Files, baseline_files: Files, why: str) -> Check:
-    job, examination = case.job, case.examination
-    demanded = _demand(case, why)
-    # Absence means something only where evidence would have been: an empty document, an index that
-    # serves provenance, or a local file whose baseline has its evidence beside it.
-    source_would_tell = bool(files or (job.wheel.evidence and job.wheel.evidence.offered))
-    history = None
-    if source_would_tell or _both_local(job.wheel, job.baseline):
-        history = _baseline_history(case, baseline_files)
-    if history is None and source_would_tell:
-        history = last_approved(job.approvals, examination.version, case.wheel.facts.sha256)
-    if isinstance(history, Check):
-        return history
-    if history:
-        case.add([rules.lost(examination.name, examination.version, history)])
-    if demanded or history:
-        return _concluded(case, why)
-    return Check(
-        "skipped",
-        f"{why}, so the baseline's signer was not compared"
-        if baseline_files and not source_would_tell
-        else why,
-    )
-
-
-def _both_local(wheel: WheelFile, baseline: WheelFile | None) -> bool:
-    return bool(wheel.beside and baseline and baseline.beside)
-
-
-def _demand(case: Case, why: str) -> bool:
-    """Reports a wheel with no signer if the policy or a pin demands one."""
-    pins = pinned(case.job)
-    demanded = bool(pins or case.job.policy.provenance.require)
-    if demanded:
-        case.add([rules.missing(case.examination.name, pins, why)])
-    return demanded
-
-
-def _concluded(case: Case, detail: str) -> Check:
-    """The check reached a finding but proved no signer, which must not satisfy `require = ["provenance"]`."""
-    return Check("skipped" if "provenance" in case.job.policy.require else "ran", detail)
+    def _concluded(self, detail: str) -> Check:
+        """A finding with no signer must not satisfy `require = ["provenance"]`, whatever its level."""
+        return Check("skipped" if "provenance" in self._job.policy.require else "ran", detail)

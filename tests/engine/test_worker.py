@@ -53,6 +53,15 @@ def test_an_unreadable_baseline_is_incomplete(tmp_path):
     assert "HTML" in baseline.detail
 
 
+def test_a_renamed_baseline_is_known_by_its_content(tmp_path):
+    new = build_wheel(tmp_path, version="2")
+    assert (
+        check(new, baseline=build_wheel(tmp_path).rename(tmp_path / "old.whl")).results[0].baseline.version
+        == "1.0"
+    )
+    assert check(new, baseline=build_wheel(tmp_path, "other").rename(tmp_path / "old.whl")).exit_code == 3
+
+
 def test_a_damaged_baseline_is_compared_but_not_trusted(tmp_path):
     old = repack(build_wheel(tmp_path), tmp_path / "old", {"demo/a.txt": ""}, regenerate_record=False)
     report = check(build_wheel(tmp_path, version="2"), baseline=old)

@@ -58,6 +58,8 @@ def _open_baseline(job: Job, wheel: OpenWheel, stack: contextlib.ExitStack) -> O
     if old.facts.metadata is None:
         cause = (*old.facts.archive_faults[-1:], *old.facts.metadata_faults)[0].message
         raise IncompleteError(f"The baseline {old.facts.filename} cannot be read. {cause}")
+    if old.facts.name != wheel.facts.name:
+        raise IncompleteError(f"The baseline {old.facts.filename} is a release of {old.facts.name}.")
     return wheel if old.facts.sha256 == wheel.facts.sha256 else old
 
 

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from wheelguard.model.limits import Limits
 from wheelguard.model.wheel import EntryPoint, Fault, Member, Metadata, WheelFacts
+from wheelguard.support.names import normalise
 from wheelguard.wheel.archive import Archive
 from wheelguard.wheel.collisions import settle_collisions
 from wheelguard.wheel.directory import Entry
@@ -96,6 +97,10 @@ def gather_facts(
     """`known` holds what the file's name and digest say. Raises RefusedError past a limit."""
     metadata_faults = list(known.metadata_faults)
     dist_info = find_dist_info(archive.entries, name, metadata_faults)
+    if dist_info and not name.valid:
+        # A baseline may well be saved as old.whl.
+        project, _, version = dist_info.removesuffix(".dist-info").rpartition("-")
+        name = replace(name, name=normalise(project), version=version)
     members = settle_collisions(
         place_members(archive.entries, dist_info, name.name, archive_faults), archive_faults
     )
@@ -110,6 +115,8 @@ def gather_facts(
     entry_points = _read_all_entry_points(members, budget, metadata_faults)
     return replace(
         known,
+        name=name.name,
+        version=name.version,
         readable=True,
         members=tuple(members),
         dist_info=dist_info,

@@ -122,3 +122,12 @@ def test_discovery_in_the_working_directory():
 def test_shipped_policies_pass_the_validation_that_they_are_spared_at_run_time(name):
     copy = load((ROOT / "policies" / f"{name}.toml").read_bytes())
     assert copy.identity.sha256 == load_policy(name, all_rules).identity.sha256
+
+
+def test_the_manuals_example_loads():
+    example = (ROOT / "docs" / "policy.md").read_text(encoding="utf-8").split("```toml")[1].split("```")[0]
+    assert load(example).for_package("skypilot-nightly").dependencies.allow == (
+        "types-*",
+        "pip",
+        "setuptools",
+    )

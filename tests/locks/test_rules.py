@@ -236,6 +236,21 @@ def test_file_urls_that_move_to_another_host(shelf):
     assert lock_findings(report) == [("lock-source-changed", "error", "demo")]
 
 
+def test_a_url_may_change_within_its_owners_folder(shelf):
+    def moved(url):
+        report = shelf.verify([f"x @ {url}"], ["x @ https://host.invalid/us/v1/x.zip"])
+        return bool(findings(report, "lock-source-changed"))
+
+    assert not moved("https://host.invalid/us/v2/x.zip")
+    assert moved("https://host.invalid/them/v2/x.zip")
+
+
+def test_naming_the_index_that_the_files_always_came_from_is_no_change(shelf):
+    old = pylock("old.toml", shelf.wheel("demo"), host=shelf.index.root)
+    new = write("pylock.toml", f'{Path(old).read_text()}\nindex = "{shelf.index.url}"')
+    assert not lock_findings(shelf.verify(locks=(new,), baseline=old))
+
+
 def test_a_new_revision_is_no_new_source_but_a_fork_is(shelf):
     def moved(repository):
         report = shelf.verify([f"x @ git+{repository}@2"], ["x @ git+https://git.invalid/us/x.git@1"])

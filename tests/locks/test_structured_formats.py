@@ -157,6 +157,11 @@ def test_extras_that_exclude_each_other_are_all_checked_with_all_extras(name, ke
     assert "demo 1.0" in releases(read(text, name, all_extras=True))
 
 
+def test_poetrys_short_ssh_address_is_spelt_as_a_url():
+    text = sample("poetry.lock").replace("https://git.invalid/o/r.git", "git@git.invalid:o/r.git")
+    assert read(text, "poetry.lock").pins[1].origin == "ssh://git@git.invalid/o/r.git@c0ffee"
+
+
 def test_pylock_keeps_attestation_identities():
     demo = read(sample("pylock.toml"), "pylock.toml").pins[0]
     assert demo.attestation_identities == ({"kind": "GitHub", "repository": "o/demo"},)

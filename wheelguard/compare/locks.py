@@ -132,7 +132,9 @@ def _sources(pin: Pin, lock: Lock) -> set[str]:
         scheme, _, rest = repository.partition("://")
         return {f"{scheme}://{rest.partition('@')[0].removesuffix('.git')}" if rest else repository}
     if pin.source == "url":
-        return {_site(origin) + " (by URL)"}
+        # On a shared host, the first folder is the owner or the bucket.
+        folders = urlsplit(origin).path.split("/")[1:-1]
+        return {"/".join([_site(origin), *folders[:1], "…"])}
     if pin.source == "path":
         return {"a local path"}
     if origin:
@@ -144,13 +146,12 @@ def _sources(pin: Pin, lock: Lock) -> set[str]:
 def source_change(old: Pin, old_lock: Lock, new: Pin, new_lock: Lock) -> tuple[str, str] | None:
     """Where a package came from and where it may now come from, if that is anywhere new."""
     before, after = _sources(old, old_lock), _sources(new, new_lock)
-    # One format spells out the default index where another leaves it unsaid.
-    unknowable = (
-        old_lock.format != new_lock.format and old.source == new.source and DEFAULT_INDEX in before | after
-    )
-    if after <= before or unknowable:
+    old_hosts, new_hosts = ({_site(file.url) for file in pin.files if file.url} for pin in (old, new))
+    # One tool spells out the default index where another leaves it unsaid.
+    unsaid = old.source == new.source and DEFAULT_INDEX in before | after
+    if after <= before or (unsaid and (old_lock.format != new_lock.format or (old_hosts and new_hosts))):
         # A lock can name the same index as ever, yet have its files fetched from elsewhere.
-        before, after = ({_site(file.url) for file in pin.files if file.url} for pin in (old, new))
+        before, after = old_hosts, new_hosts
         if not before or after <= before:
             return None
     return ", ".join(sorted(before)), ", ".join(sorted(after))

@@ -73,7 +73,8 @@ def _file_changes(old: Pin, pin: Pin, seen: Examination, same_format: bool) -> I
     for filename, before, after in rehashed:
         message = f"{filename} has another hash than in the old lock, at the same version."
         yield at_pin(rules.HASH_CHANGED, pin, message, expected=before, observed=after)
-    if rehashed:
+    # An archive that is no wheel may have no known version, and then another file is simply an upgrade.
+    if rehashed or pin.version is None:
         return
     if is_new:
         message = f"{seen.filename} is new to version {pin.version}: the old lock did not accept it."

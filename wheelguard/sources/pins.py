@@ -30,6 +30,7 @@ _HEX_DIGITS = {
     "blake2s": 64,
 }
 _HEX = re.compile(r"[0-9a-f]+")
+_SCP_ADDRESS = re.compile(r"([\w.-]++@[\w.-]++):(.+)")
 MAX_FORKS = 100
 VCS_KINDS = ("git", "hg", "svn", "bzr")
 ARCHIVE_SUFFIXES = (
@@ -132,6 +133,8 @@ def from_repository(pin: Pin, url: str, revision: str | None = None) -> Pin:
     address, _, fragment = checked_url(url).partition("#")
     kind, plus, rest = address.partition("+")
     address = (rest if plus and kind in VCS_KINDS else address).partition("?")[0]
+    if "://" not in address and (short := _SCP_ADDRESS.fullmatch(address)):
+        address = f"ssh://{short[1]}/{short[2]}"
     # uv keeps the commit in the fragment, where pip keeps `egg=` and `subdirectory=`.
     revision = revision or (fragment if "=" not in fragment else None)
     return replace(pin, source="vcs", origin=f"{address}@{revision}" if revision else address)

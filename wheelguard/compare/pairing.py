@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from wheelguard.model.wheel import Member
 
+TEXT_KINDS = frozenset({"python", "script", "text"})
+
 # A member whose key is None takes no part.
 Key = Callable[[Member], Hashable | None]
 

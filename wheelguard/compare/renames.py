@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Hashable
 
-from wheelguard.compare.pairing import Key, Pair, Unpaired
-from wheelguard.compare.similarity import pair_similar
+from wheelguard.compare.pairing import TEXT_KINDS, Key, Pair, Unpaired
+from wheelguard.compare.similarity import long_words, pair_similar, statements
 from wheelguard.model.wheel import Member
 from wheelguard.wheel import OpenWheel
 
@@ -25,6 +25,10 @@ def _is_hash(piece: str) -> bool:
 
 def _without_hashes(path: str) -> str:
     return _PIECE.sub(lambda found: "*" if _is_hash(found[0]) else found[0], path)
+
+
+def _is_bundle(member: Member) -> bool:
+    return member.kind == "text" and "*" in _without_hashes(posixpath.basename(member.path))
 
 
 def _name_without_hashes(member: Member) -> Hashable:
@@ -72,6 +76,7 @@ def pair_renamed(unpaired: Unpaired, old: OpenWheel, new: OpenWheel) -> list[Pai
     for depth in (3, 2, 1, 0):
         pairs += unpaired.take_equal(_content_and_tail(depth))
     pairs += unpaired.take_equal(_name_without_hashes, unique=True)
-    pairs += pair_similar(unpaired, old, new)
+    pairs += pair_similar(unpaired, old, new, lambda member: member.kind in TEXT_KINDS, statements)
+    pairs += pair_similar(unpaired, old, new, _is_bundle, long_words)
     pairs += unpaired.take_equal(_name_without_numbers, unique=True)
     return pairs + _follow_folders(unpaired, pairs)

@@ -7,13 +7,12 @@ most of their sketch, so an index from hash to file offers a handful of candidat
 import heapq
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from wheelguard.compare.pairing import Pair, Unpaired
-from wheelguard.model.wheel import Member
+from wheelguard.model.wheel import Kind, Member
 from wheelguard.wheel import OpenWheel
 
-_TEXT_KINDS = frozenset({"python", "script", "text"})
 _SAMPLE_BYTES = 256 << 10
 _SKETCH_SIZE = 64
 # A line that more files than this share, such as a licence header, tells none of them apart.
@@ -24,21 +23,37 @@ _LEAST_LIKENESS = 1 / 3
 # Minified code has no lines, so statements stand in for them.
 _BREAKS = bytes.maketrans(b";{}>", b"\n\n\n\n")
 
+_WORD_BREAKS = bytes(byte if chr(byte).isalnum() else 0x20 for byte in range(256))
+_LONGEST_MINIFIED_NAME = 4
+
 Sketch = frozenset[int]
+Splitter = Callable[[bytes], set[bytes]]
 
 
-def _sketch(wheel: OpenWheel, member: Member) -> Sketch:
+def statements(sample: bytes) -> set[bytes]:
+    return set(map(bytes.strip, sample.translate(_BREAKS).split(b"\n"))) - {b""}
+
+
+def long_words(sample: bytes) -> set[bytes]:
+    """What is left of a bundle when a minifier has given its variables other names."""
+    return {
+        word for word in set(sample.translate(_WORD_BREAKS).split()) if len(word) > _LONGEST_MINIFIED_NAME
+    }
+
+
+def _sketch(wheel: OpenWheel, member: Member, split: Splitter) -> Sketch:
     sample = b""
     for chunk in wheel.stream(member):
         sample += chunk[: _SAMPLE_BYTES - len(sample)]
         if len(sample) == _SAMPLE_BYTES:
             break
-    pieces = set(map(bytes.strip, sample.translate(_BREAKS).split(b"\n"))) - {b""}
-    return frozenset(heapq.nsmallest(_SKETCH_SIZE, map(zlib.crc32, pieces)))
+    return frozenset(heapq.nsmallest(_SKETCH_SIZE, map(zlib.crc32, split(sample))))
 
 
-def _sketches(wheel: OpenWheel, members: Iterable[Member], kinds: frozenset[str]) -> dict[str, Sketch]:
-    return {member.path: _sketch(wheel, member) for member in members if member.kind in kinds}
+def _sketches(
+    wheel: OpenWheel, members: Iterable[Member], kinds: set[Kind], split: Splitter
+) -> dict[str, Sketch]:
+    return {member.path: _sketch(wheel, member, split) for member in members if member.kind in kinds}
 
 
 def _likeness(one: Sketch, other: Sketch) -> float:
@@ -60,12 +75,13 @@ def _candidates(olds: dict[str, Sketch], news: dict[str, Sketch]) -> Iterator[tu
             yield _likeness(olds[old_path], sketch), old_path, path
 
 
-def pair_similar(unpaired: Unpaired, old: OpenWheel, new: OpenWheel) -> list[Pair]:
+def pair_similar(
+    unpaired: Unpaired, old: OpenWheel, new: OpenWheel, takes_part: Callable[[Member], bool], split: Splitter
+) -> list[Pair]:
     """The most alike are paired first."""
-    kinds = _TEXT_KINDS.intersection(
-        (member.kind for member in unpaired.old.values()), (member.kind for member in unpaired.new.values())
-    )
-    olds, news = _sketches(old, unpaired.old.values(), kinds), _sketches(new, unpaired.new.values(), kinds)
+    sides = [list(filter(takes_part, side.values())) for side in (unpaired.old, unpaired.new)]
+    kinds = {member.kind for member in sides[0]} & {member.kind for member in sides[1]}
+    olds, news = _sketches(old, sides[0], kinds, split), _sketches(new, sides[1], kinds, split)
     pairs = []
     for likeness, old_path, new_path in sorted(_candidates(olds, news), reverse=True):
         before, after = unpaired.old.get(old_path), unpaired.new.get(new_path)

@@ -1,9 +1,10 @@
 """A report's results and files in the order of what matters, and the wording that their formats share."""
 
+import os.path
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from wheelguard.model.changes import FieldChange
 from wheelguard.model.findings import LEVELS, Finding
@@ -18,7 +19,8 @@ from wheelguard.support.wording import counted, listed
 
 Section = Literal["flagged", "code", "text", "binary", "folded"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
-_LONGEST_VALUE = 200
+_LONGEST_VALUE = 160
+_LEAD_IN = 30
 
 
 def urgency(finding: Finding) -> tuple[bool, int, bool]:
@@ -28,6 +30,13 @@ def urgency(finding: Finding) -> tuple[bool, int, bool]:
 
 def level_label(finding: Finding) -> str:
     return "waived" if finding.waived is not None else finding.level
+
+
+def _flags(citation: Citation, file: FileReview) -> bool:
+    """A step in a chain of calls does not, and the dependency table says more than METADATA's lines."""
+    finding = citation.finding
+    is_requirement = finding.rule.startswith("dependency-") and file.path.endswith(".dist-info/METADATA")
+    return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "unchanged")
 
 
 class Upgrade:
@@ -48,10 +57,10 @@ class Upgrade:
         self.to_read = [file for file in self.changed if not file.folded]
 
     def section(self, file: FileReview) -> Section:
-        cited = (each.finding for each in self.citations.get(file.path, ()))
-        # The dependency table says more about a requirement than the lines of METADATA do.
-        is_metadata = file.member.install_path.endswith(".dist-info/METADATA")
-        if file.cautions or any(each.blocks if is_metadata else each.level != "note" for each in cited):
+        if any(_flags(each, file) for each in self.citations.get(file.path, ())):
+            return "flagged"
+        # Bundles are full of odd characters. Their cautions are shown, but do not put them first.
+        if file.cautions and not (file.cut and file.member.kind == "text"):
             return "flagged"
         if file.folded:
             return "folded"
@@ -173,10 +182,19 @@ def uncompared_summary(file: FileReview) -> str:
     return " → ".join(facts)
 
 
+def field_values(change: FieldChange) -> list[list[str]]:
+    """The old values and the new. A long one, such as a licence's text, starts where the two part."""
+    values = [*change.old, *change.new]
+    is_long_pair = len(change.old) == len(change.new) == 1 and max(map(len, values)) > _LONGEST_VALUE
+    start = max(0, len(os.path.commonprefix(values)) - _LEAD_IN) if is_long_pair else 0
+    return [
+        [shorten("…" * bool(start) + value[start:], _LONGEST_VALUE) for value in side]
+        for side in (change.old, change.new)
+    ]
+
+
 def field_line(change: FieldChange) -> str:
-    old, new = (
-        listed([shorten(value, _LONGEST_VALUE) for value in side], 8) for side in (change.old, change.new)
-    )
+    old, new = (listed(side, 8) for side in field_values(change))
     return f"{change.field}: " + (
         f"{old} → {new}" if old and new else f"adds {new}" if new else f"drops {old}"
     )

@@ -8,9 +8,10 @@ from wheelguard.support.inert import visible
 LONG_LINE = 1_000
 _WIDE_GAP = 80
 _TAB_WIDTH = 8
+_LEAST_GAP = _WIDE_GAP // _TAB_WIDTH
 
 _UNUSUAL = re.compile(r"[^\t -~]")
-_GAP = re.compile(rf"[ \t]{{{_WIDE_GAP // _TAB_WIDTH},}}")
+_GAP = re.compile(rf"[ \t]{{{_LEAST_GAP},}}")
 _CODE_POINT = re.compile(r"⟨U\+([0-9A-F]+)⟩")
 _PUSHED_TEXT = re.compile(r"⟨[\d,]+ blank columns⟩.")
 _BIDIRECTIONAL = frozenset({0x61C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)})
@@ -41,19 +42,19 @@ def _close_gap(found: re.Match[str]) -> str:
 
 def displayed(text: str) -> str:
     """The text with markers for invisible characters, stray bytes and wide runs of white space."""
-    if text.isascii() and text.isprintable() and len(text) < _WIDE_GAP:
+    if text.isascii() and text.isprintable() and " " * _WIDE_GAP not in text:
         return text
     return _GAP.sub(_close_gap, _UNUSUAL.sub(_spell, text))
 
 
-def is_long(line: str) -> bool:
-    """White space does not count: it must not push code into the part that is left out."""
-    return len(line) > LONG_LINE and len(_GAP.sub(" ", line)) > LONG_LINE
+def is_long(line: str, most: int = LONG_LINE) -> bool:
+    """A run of white space counts as one character: it must not push code into the part left out."""
+    return len(line) > most and len(_take(line, most)) < len(line)
 
 
 def clipped(text: str, most: int = LONG_LINE) -> str:
     """The text as displayed, with the middle left out if it is longer than `most`."""
-    if len(text) <= most or len(_GAP.sub(" ", text)) <= most:
+    if not is_long(text, most):
         return displayed(text)
     head, tail = _take(text, most * 2 // 3), _take(text[::-1], most // 3)[::-1]
     left_out = len(text) - len(head) - len(tail)
@@ -62,11 +63,10 @@ def clipped(text: str, most: int = LONG_LINE) -> str:
 
 def _take(text: str, count: int) -> str:
     """The first characters, with a run of white space counted as one."""
-    end = count
-    for gap in _GAP.finditer(text):
-        if gap.start() >= end:
-            break
-        end += len(gap[0]) - 1
+    position, end = 0, count
+    while gap := _GAP.search(text, position, end + _LEAST_GAP - 1):
+        position = (_GAP.match(text, gap.start()) or gap).end()
+        end += position - gap.start() - 1
     return text[:end]
 
 

@@ -43,15 +43,34 @@ class TextDiff:
         self.removed = sum(edit.old_end - edit.old_start for edit in self._edits)
         self._excerpts = self._lines_left_out = 0
         self._long_lines_cut = False
+        self._known_spans: dict[int, list[Edit]] = {}
 
     def cautions(self) -> list[str]:
         return cautions_for("\n".join(map(displayed, self._added_text())))
 
     def _added_text(self) -> Iterator[str]:
         for edit in self._edits:
+            paired = {new: old for old, new in self._long_pairs(edit)}
             for index in range(edit.new_start, edit.new_end):
                 line = self._new[index].rstrip("\r\n")
-                yield line.removeprefix("\ufeff") if index == 0 else line
+                if index in paired:
+                    yield from (
+                        line[span.new_start : span.new_end] for span in self._spans(paired[index], index)
+                    )
+                else:
+                    yield line.removeprefix("\ufeff") if index == 0 else line
+
+    def _long_pairs(self, edit: Edit) -> Iterator[tuple[int, int]]:
+        long_old = (index for index in range(edit.old_start, edit.old_end) if is_long(self._old[index]))
+        long_new = (index for index in range(edit.new_start, edit.new_end) if is_long(self._new[index]))
+        return zip(long_old, long_new, strict=False)
+
+    def _spans(self, old_index: int, new_index: int) -> list[Edit]:
+        if new_index not in self._known_spans:
+            old, new = self._content(self._old[old_index]), self._content(self._new[new_index])
+            at_the_end = Edit(len(old), len(old), len(new), len(new))
+            self._known_spans[new_index] = changed_spans(old, new) or [at_the_end]
+        return self._known_spans[new_index]
 
     def cut(self) -> str | None:
         """What `hunks` left out."""
@@ -110,9 +129,7 @@ class TextDiff:
     def _changed(self, edit: Edit) -> Iterator[Row]:
         """Long lines are paired in order. The short ones between them are always shown whole."""
         x, y = edit.old_start, edit.new_start
-        long_old = (index for index in range(x, edit.old_end) if is_long(self._old[index]))
-        long_new = (index for index in range(y, edit.new_end) if is_long(self._new[index]))
-        for old_index, new_index in zip(long_old, long_new, strict=False):
+        for old_index, new_index in self._long_pairs(edit):
             yield from self._whole("-", x, old_index)
             yield from self._whole("+", y, new_index)
             yield from self._excerpted(old_index, new_index)
@@ -136,7 +153,7 @@ class TextDiff:
 
     def _excerpted(self, old_index: int, new_index: int) -> Iterator[Row]:
         old, new = self._content(self._old[old_index]), self._content(self._new[new_index])
-        spans = changed_spans(old, new) or [Edit(len(old), len(old), len(new), len(new))]
+        spans = self._spans(old_index, new_index)
         shown = spans[: max(0, MOST_EXCERPTS - self._excerpts)]
         self._excerpts += len(spans)
         for span in shown:

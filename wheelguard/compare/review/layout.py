@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import replace
 
 from wheelguard.compare.files import is_executable
+from wheelguard.compare.pairing import TEXT_KINDS
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.hunks import TextDiff
-from wheelguard.compare.review.reading import TEXT_KINDS, exact_text, readable
+from wheelguard.compare.review.reading import exact_text, readable
 from wheelguard.model.changes import FileChange
 from wheelguard.model.review import FileReview
 from wheelguard.model.wheel import Member

@@ -2,12 +2,12 @@
 
 import codecs
 
+from wheelguard.compare.pairing import TEXT_KINDS
 from wheelguard.model.wheel import Member
 from wheelguard.support.credentials import redact
 from wheelguard.wheel import OpenWheel
 from wheelguard.wheel.kinds import claimed_kind
 
-TEXT_KINDS = frozenset({"python", "script", "text"})
 # An SVG is an image and text at once, and one odd byte makes a script opaque.
 _SOMETIMES_TEXT = frozenset({"image", "opaque"})
 _SAMPLE_BYTES = 4096

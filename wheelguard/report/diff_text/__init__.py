@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import summary, text
 from wheelguard.report.diff_text.columns import command_lines, fitted, labelled
@@ -19,6 +20,7 @@ from wheelguard.support.wording import counted, listed
 SCREEN_LINES = 60
 _LEAST_FILE_LINES = 14
 _MOST_MEANING_LINES = 25
+_MOST_HUNK_HINTS = 6
 
 
 def _at_most(lines: list[str]) -> list[str]:
@@ -27,33 +29,34 @@ def _at_most(lines: list[str]) -> list[str]:
     return lines[:_MOST_MEANING_LINES] + more
 
 
-def _upgrade_findings(upgrade: Upgrade, paint: Painter, width: int, advised: set[str]) -> Iterator[str]:
-    yield from finding_lines(upgrade.findings, paint, advised)
-    paths = [
-        f"--path {shlex.quote(file.path)}"
-        for file in upgrade.files
-        if any(each.finding.rule.startswith("code-") for each in upgrade.citations.get(file.path, ()))
-    ]
-    if paths:
-        yield from labelled("Hunks", [" ".join(paths[:6]) + " …" * (len(paths) > 6)], paint, width)
-    yield from labelled("Not done", summary.unfinished_lines(upgrade.result), paint, width)
+def _finding_lines(
+    findings: Sequence[Finding], paint: Painter, width: int, advised: set[str]
+) -> Iterator[str]:
+    yield from finding_lines(findings, paint, advised)
+    paths = dict.fromkeys(each.evidence.path for each in findings if each.rule.startswith("code-"))
+    if options := [f"--path={shlex.quote(path)}" for path in paths if path]:
+        yield from labelled("Hunks", [" ".join(options[:_MOST_HUNK_HINTS])], paint, width)
 
 
 def _finding_blocks(
     report: Report, every: Sequence[Upgrade], paint: Painter, width: int
 ) -> Iterator[list[str]]:
+    """Among many packages, notes are only counted by rule."""
     advised: set[str] = set()
-    notes_only: dict[str, list[str]] = {}
+    noted: dict[str, dict[str, None]] = {}
     for upgrade in every:
-        result = upgrade.result
-        if len(every) > 1 and not result.unfinished and all(each.level == "note" for each in result.findings):
-            for rule in dict.fromkeys(each.rule for each in result.findings):
-                notes_only.setdefault(rule, []).append(result.name)
-        elif lines := list(_upgrade_findings(upgrade, paint, width, advised)):
-            heading = f"{paint(summary.title(result), 'bold')}  {paint(result.verdict, result.verdict)}"
-            yield [heading, *lines] if len(every) > 1 else lines
+        result, findings = upgrade.result, []
+        for finding in upgrade.findings:
+            if len(every) > 1 and finding.level == "note":
+                noted.setdefault(finding.rule, {})[result.name] = None
+            else:
+                findings.append(finding)
+        lines = list(_finding_lines(findings, paint, width, advised))
+        lines += labelled("Not done", summary.unfinished_lines(result), paint, width)
+        heading = f"{paint(summary.title(result), 'bold')}  {paint(result.verdict, result.verdict)}"
+        yield [heading, *lines] if lines and len(every) > 1 else lines
     yield list(finding_lines(report.findings, paint, advised))
-    notes = [f"{rule}: {listed(names, 12)}" for rule, names in sorted(notes_only.items())]
+    notes = [f"{rule}: {listed(sorted(names), 12)}" for rule, names in sorted(noted.items())]
     yield list(labelled("Notes", notes, paint, width))
     yield list(labelled("Not done", _at_most(list(report.problems)), paint, width))
 
@@ -67,7 +70,7 @@ def _meaning(upgrade: Upgrade, paint: Painter, width: int) -> Iterator[str]:
 
 
 def _footer(report: Report, paint: Painter, width: int) -> list[str]:
-    lines = list(fitted(text.footer(replace(report, next_command=None), paint), width))
+    lines = list(fitted(text.footer(replace(report, next_command=None), paint, compact=True), width))
     if report.next_command:
         label = "To accept:" if report.next_command.startswith("wheelguard approve") else "Next:"
         lines += command_lines(label, report.next_command, paint, width)

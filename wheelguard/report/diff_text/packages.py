@@ -11,7 +11,7 @@ from wheelguard.report.upgrades import Upgrade, line_counts, lock_note
 from wheelguard.support.inert import inert, shorten
 from wheelguard.support.wording import counted, listed
 
-_MOST_LINES_PER_PACKAGE = 4
+_MOST_LINES_PER_PACKAGE = 8
 _TITLE_WIDTH = 50
 
 
@@ -46,7 +46,7 @@ def package_blocks(
     requires = [(each, lines) for each, lines in requires if lines != ["no change"]]
     metadata = [(each, each.metadata_lines()) for each in changed]
     cautions = [
-        f"{caution}: {listed(paths, 3)}"
+        f"{caution}: {listed(paths, 2)}"
         for caution in sorted({said for each in changed for file in each.to_read for said in file.cautions})
         if (paths := [file.path for each in changed for file in each.to_read if caution in file.cautions])
     ]

@@ -62,6 +62,7 @@ def render(report: Report) -> str:
         groups=finding_groups(report, shown, payload),
         packages=package_rows(report, every, shown, payload),
         standing=standing.standing(report),
+        skipped=[line.partition(":")[0] for line in summary.skipped_lines(report.results)],
         not_done=list(standing.not_done(report)),
         cuts=list(payload.cuts()),
         kinds=sorted({file.member.kind for each in shown for file in each.files}),

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from wheelguard.compare.review.hunks import context_text, split_lines
 from wheelguard.model.findings import Finding
@@ -17,13 +18,26 @@ MOST_FILES_PER_PACKAGE = 3_000
 HUNK_BUDGET = 16 << 20
 SOURCE_BUDGET = 4 << 20
 _ROW_OVERHEAD = 20
+_SMALL_FILE = 1_000
 _MOST_REMARKS = 200
 
 Json = dict[str, object]
 
 
-def _hunk_cost(file: FileReview) -> int:
-    return sum(len(row.text) + _ROW_OVERHEAD for hunk in file.hunks for row in hunk.rows)
+class _Claim(NamedTuple):
+    """A file's claim on the budget. The least comes first."""
+
+    is_uncited: bool
+    is_large: bool
+    rank: int
+    cost: int
+
+
+def _claim(upgrade: Upgrade, file: FileReview) -> _Claim:
+    cost = sum(len(row.text) + _ROW_OVERHEAD for hunk in file.hunks for row in hunk.rows)
+    section = upgrade.section(file)
+    rank = SECTIONS.index("binary" if file.status == "removed" else section)
+    return _Claim(file.path not in upgrade.citations and section != "flagged", cost > _SMALL_FILE, rank, cost)
 
 
 def _affordable(costs: Sequence[tuple[str, int]], budget: int) -> set[str]:
@@ -62,21 +76,17 @@ class Payload:
             paths = [file.path for file in each.files[:MOST_FILES_PER_PACKAGE]]
             for number, path in enumerate(quoted + paths):
                 self._file_ids[id(each), path] = f"{self.package_id(each)}f{number}"
-        files = sorted(
-            (
-                SECTIONS.index(each.section(file)) + (file.status == "removed"),
-                file.status == "added",
-                name,
-                file,
-            )
+        named = [
+            (_claim(each, file), name, file)
             for each in every
             for file in each.files
             if (name := self._file_ids.get((id(each), file.path)))
-        )
-        self._with_hunks = _affordable([(name, _hunk_cost(file)) for *_, name, file in files], HUNK_BUDGET)
-        sources = [(name, len(file.source)) for *_, name, file in files if file.source]
+        ]
+        named.sort(key=lambda entry: entry[0])
+        self._files = [file for _, _, file in named]
+        self._with_hunks = _affordable([(name, claim.cost) for claim, name, _ in named], HUNK_BUDGET)
+        sources = [(name, len(file.source)) for _, name, file in named if file.source]
         self._with_source = _affordable(sources, SOURCE_BUDGET)
-        self._files = [file for *_, file in files]
 
     def package_id(self, upgrade: Upgrade) -> str:
         return self._package_ids[id(upgrade)]
@@ -173,4 +183,6 @@ def _note(file: FileReview) -> str | None:
         return None if file.hunks else "A finding names this file."
     if file.same_bytes:
         return None if file.folded else "The bytes are the same."
+    if file.status == "modified" and file.path.endswith(".dist-info/METADATA") and not file.folded:
+        return "These lines can mislead: the tables above compare requirements by meaning."
     return "The file is empty." if file.compared and not file.member.size and not file.hunks else None

@@ -45,7 +45,10 @@ function numberCell(file, row, side) {
 
 function codeCell(row) {
   if (!row) return element("td", "code absent");
-  return paint(element("td", `code ${SIGN_CLASS[row.sign]}`), row.text, [...(row.syntax ?? []), ...(row.words ?? [])]);
+  const cell = element("td", `code ${SIGN_CLASS[row.sign]}`);
+  // A wrapped line goes on below its own start, so that it cannot pass for a statement further out.
+  cell.style.setProperty("--indent", `${row.text.match(/^ */)[0].length}ch`);
+  return paint(cell, row.text, [...(row.syntax ?? []), ...(row.words ?? [])]);
 }
 
 function fullWidthRow(table, className, ...children) {

@@ -115,6 +115,12 @@ function markViewed(file = fileInView()) {
   if (file.viewed) stepFile(1, file);
 }
 
+function startSearch() {
+  document.body.classList.add("drawer");
+  document.body.classList.remove("no-sidebar");
+  $("#search").select();
+}
+
 const KEYS = {
   j: () => stepFile(1),
   k: () => stepFile(-1),
@@ -129,7 +135,8 @@ const KEYS = {
   s: () => setLayout(!state.split),
   g: () => scrollTo(0, 0),
   t: toggleTheme,
-  "/": () => (document.body.classList.add("drawer"), $("#search").select()),
+  b: () => document.body.classList.toggle(narrow.matches ? "drawer" : "no-sidebar"),
+  "/": startSearch,
   "?": () => $("#keys").showModal(),
 };
 
@@ -156,7 +163,7 @@ function start() {
   $("#unified").addEventListener("click", () => setLayout(false));
   $("#split").addEventListener("click", () => setLayout(true));
   $("#help").addEventListener("click", KEYS["?"]);
-  $("#menu").addEventListener("click", () => document.body.classList.toggle("drawer"));
+  $("#menu").addEventListener("click", KEYS.b);
   narrow.addEventListener("change", () => state.split && redrawFiles());
   addEventListener("keydown", onKey);
   addEventListener("hashchange", () => goTo(location.hash.slice(1)));

@@ -37,12 +37,24 @@ def analyse_changes(wheel: OpenWheel, baseline: OpenWheel, size_limit: int) -> A
     )
 
 
+def _survey_everything(release: Release) -> None:
+    survey, waiting = release.survey, release.layout.sources
+    # Twice, since the library may turn out to import a test, an example or a script.
+    for _ in range(2):
+        for member in waiting:
+            survey.add_bodies([member])
+            if survey.is_callable(member):
+                survey.add_functions(member, survey.roots[member.path].functions)
+        survey.find_imported()
+        waiting = [member for member in waiting if member.path not in survey.chosen]
+
+
 @with_room
 def analyse_alone(wheel: OpenWheel, size_limit: int, *, hooks_only: bool) -> Analysis:
     release = Release(wheel, size_limit)
     release.survey.add_hooks()
     if not hooks_only:
-        release.survey.add(release.layout.sources)
+        _survey_everything(release)
     sightings = release.survey.sightings()
     program = release.survey.program
     return Analysis(

@@ -1,10 +1,18 @@
 """Finds what a release can do that its baseline could not, reading no more of either than that needs."""
 
-from wheelguard.behaviour.flow.summary import Site
-from wheelguard.behaviour.layout import by_hand_marker, looks_run_by_hand
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from wheelguard.behaviour.flow.objects import Function
+from wheelguard.behaviour.flow.summary import Site, Summary
+from wheelguard.behaviour.focus import Focus, mentions
+from wheelguard.behaviour.layout import looks_run_by_hand
 from wheelguard.behaviour.novelty import Described, unmatched
+from wheelguard.behaviour.reach import leads_to_an_act
 from wheelguard.behaviour.release import Release
 from wheelguard.behaviour.survey import Sighting
+from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import LITERALS, Ability, Moment
 from wheelguard.model.wheel import Member
 
@@ -15,122 +23,176 @@ class Comparison:
     def __init__(self, new: Release, old: Release) -> None:
         self.new, self.old = new, old
         self.changed = new.layout.changed_since(old.layout)
-        self._changed_paths = {member.path for member in self.changed}
         self.sightings: list[Sighting] = []
+        self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
+        self._new_calls: list[Summary] = []
 
     def run(self) -> list[Sighting]:
         """The new uses. Each stage runs only if the one before leaves a question open."""
         new, old = self.new, self.old
         new.survey.add_hooks()
-        new.survey.add(self.changed)
-        self.sightings = new.survey.sightings()
-        offered = new.offers(self.changed)
-        if self.sightings:
-            old.survey.add_hooks()
-        places = {new.members[each.root].install_path for each in self.sightings} | {
-            each[0] for each in offered
-        }
-        earlier = [member for member in old.layout.sources if member.install_path in places]
-        old.survey.add(earlier)
+        self._survey_new(member for member in self.changed if not looks_run_by_hand(member))
+        self._survey_by_hand([member for member in self.changed if looks_run_by_hand(member)])
+        self._follow_gains()
         fresh = self._compare()
-        gained = offered - old.offers(earlier)
-
         if fresh:
             self._look_for_moves(fresh)
             fresh = self._compare()
-        unread = [path for path in new.survey.program.unread if path in self._changed_paths]
-        widened = self._look_for_importers({each.sighting.root for each in fresh} | set(unread))
-        widened |= self._look_for_users({name for _, name, what in gained if not isinstance(what, Ability)})
-        callable_ = any(self._may_be_reached(each.sighting) for each in fresh)
-        if callable_ or any(isinstance(what, Ability) for _, _, what in gained):
-            # An unchanged module may run the new code at import, or may have run the same before.
+        if _acts(fresh, Moment.CALL) or self._calls_an_act():
+            # An unchanged module may call the changed function at import.
             new.survey.add_bodies(new.library)
-            old.survey.add_bodies(old.library)
-            widened = True
-        if widened:
-            self.sightings = new.survey.sightings()
-            self._cover_roots()
             fresh = self._compare()
-        had = {(each.path, each.scope, each.sighting.use.ability) for each in self._old}
-        return [each.sighting for each in fresh if not self._is_routine(each, had)]
+        if _acts(fresh, Moment.IMPORT):
+            # Another module may have run the same code before.
+            old.survey.add_bodies(old.library)
+            fresh = self._compare()
+        return self._without_routine(fresh)
 
-    @staticmethod
-    def _may_be_reached(sighting: Sighting) -> bool:
-        return sighting.moment is not Moment.BY_HAND and sighting.use.ability not in LITERALS
+    def _focus(self, member: Member) -> Focus:
+        earlier = self.old.counterpart(member)
+        return Focus(
+            self.new.source(member.path).lines, self.old.source(earlier.path).lines if earlier else []
+        )
 
-    @staticmethod
-    def _is_routine(use: Described, had: set[tuple[str, str, Ability]]) -> bool:
-        """One more request in a function that already made some is not worth a note."""
-        ability = use.sighting.use.ability
-        calls = ability in (Ability.PROCESS, Ability.NETWORK) and use.sighting.moment is Moment.CALL
-        return calls and (use.path, use.scope, ability) in had
+    def _survey_new(self, members: Iterable[Member], uses_gain: Callable[[str], bool] | None = None) -> None:
+        survey = self.new.survey
+        for member in members:
+            survey.add_bodies([member])
+            if survey.is_callable(member):
+                focus = self._focus(member)
+                functions = focus.affected(survey.roots[member.path], uses_gain)
+                survey.add_functions(member, functions)
+                self._new_calls += focus.new_calls(functions)
+
+    def _calls_an_act(self) -> bool:
+        """Whether a new line of some function calls code that starts a process, or does worse."""
+        return leads_to_an_act(self._new_calls)
+
+    def _survey_by_hand(self, members: list[Member]) -> None:
+        """Tests, examples and scripts count in full if the library imports them after all."""
+        self.new.find_importers(members)
+        self._survey_new(members)
+        imported = (member.path for member in members if member.path in self.new.survey.imported)
+        self.old.find_importers(self._counterparts(imported))
+
+    def _survey_old(self, member: Member, is_wanted: Callable[[Function], bool]) -> None:
+        """Leaves out the functions that the new survey left out, which would excuse what is not theirs."""
+        survey, later = self.old.survey, self.new.counterpart(member)
+        survey.add_bodies([member])
+        if survey.is_callable(member) and (
+            wanted := list(filter(is_wanted, survey.roots[member.path].functions))
+        ):
+            left_out = self.new.survey.left_out(later) if later else set()
+            survey.add_functions(member, [each for each in wanted if each.name not in left_out])
+
+    def _survey_namesakes(self, functions: Iterable[tuple[str, str]]) -> None:
+        """Surveys the baseline's version of each file, and of each function named with it."""
+        names = defaultdict(set)
+        for path, name in functions:
+            names[path].add(name)
+        for path, wanted in names.items():
+            for member in self._counterparts([path]):
+                self._survey_old(member, lambda function: function.name in wanted)  # noqa: B023
+
+    def _counterparts(self, paths: Iterable[str]) -> list[Member]:
+        members = (self.old.counterpart(self.new.members[path]) for path in paths)
+        return [member for member in members if member]
+
+    def _is_touched(self, sighting: Sighting) -> bool:
+        """Whether the upgrade can have brought it about."""
+        paths = (sighting.root, *(site.path for site in sighting.steps()))
+        return sighting.moment is Moment.START or any(
+            path in self.new.survey.chosen or path in self._changed_paths for path in paths
+        )
 
     def _compare(self) -> list[Described]:
+        self.sightings = list(filter(self._is_touched, self.new.survey.sightings()))
         if not self.sightings:
             return []
+        self.old.survey.add_hooks()
+        self._survey_namesakes((each.root, each.function) for each in self.sightings)
         self._old = self.old.describe(self.old.survey.sightings(), self.new)
         return unmatched(self.new.describe(self.sightings, self.old), self._old)
 
-    def _cover_roots(self) -> None:
-        """Surveys the earlier version of every file that now has a use."""
-        members = [self.new.members[path] for path in dict.fromkeys(each.root for each in self.sightings)]
-        whole = [member for member in members if member.path in self.new.survey.whole]
-        self.old.survey.add(filter(None, map(self.old.counterpart, whole)))
+    def _follow_gains(self) -> None:
+        """Surveys the unchanged code that uses a name which now stands for a sink or for tainted data."""
+        new = self.new
+        variables, functions = new.offered_variables(), new.offered_functions()
+        self.old.survey.add_bodies(
+            self._counterparts(new.by_install_path[path].path for path, _, _ in variables)
+        )
+        gained = {name for _, name, _ in variables - self.old.offered_variables()}
+
+        # What a function returns or passes on matters only beside another source or sink. Unchanged
+        # code is not the attacker's, so it names those plainly.
+        def uses_gain(text: str) -> bool:
+            return mentions(text, gained) or (mentions(text, PLAIN_WORDS) and mentions(text, functions))
+
+        if gained or functions:
+            self._survey_new(
+                (each for each in new.library if uses_gain(new.source(each.path).text)), uses_gain
+            )
 
     def _look_for_moves(self, fresh: list[Described]) -> None:
-        """Code can have come only from a file that is gone, or that changed and held something like it."""
-        traces = set()
+        """Code can have come only from a function that is gone, or that held something like it."""
+        found = set()
         for use in fresh:
-            site = use.sighting.use.chain[0]
-            traces |= {self._line(site)[:60], use.scope.rpartition(".")[2], *use.target.split(", ")}
-        traces = set(sorted(traces - {""})[:_MOST_TRACES])
+            found |= {
+                self._line(site)[:60] for site in (use.sighting.use.chain[0], use.sighting.use.chain[-1])
+            }
+            found |= {f"def {use.scope.rpartition('.')[2]}(", *use.target.split(", ")}
+        traces = sorted(found - {""})[:_MOST_TRACES]
+        paths = {use.path for use in fresh}
         by_hand = any(use.sighting.moment is Moment.BY_HAND for use in fresh)
+        for member in self.old.layout.changed_since(self.new.layout):
+            if by_hand or not looks_run_by_hand(member):
+                source, later = self.old.source(member.path), self.new.counterpart(member)
+                if (
+                    later is None
+                    or member.install_path in paths
+                    or any(each in source.text for each in traces)
+                ):
+                    self._survey_old(
+                        member, partial(_may_have_held, source.lines, self.new.scopes(later), traces)
+                    )
 
-        def may_hold(member: Member) -> bool:
-            if looks_run_by_hand(member) and not by_hand:
-                return False
-            text = self.old.source(member.path).text
-            return self.new.counterpart(member) is None or any(trace in text for trace in traces)
+    def _without_routine(self, fresh: list[Described]) -> list[Sighting]:
+        """No note for one more call in a function that made some, or for a helper that old calls now use."""
+        had = {(each.path, each.scope, each.sighting.use.ability) for each in self._old}
+        new_uses = {each.sighting.use for each in fresh}
+        old_sinks = {each.use.chain[-1] for each in self.sightings if each.use not in new_uses}
 
-        self.old.survey.add(filter(may_hold, self.old.layout.changed_since(self.new.layout)))
+        def is_routine(each: Described) -> bool:
+            use = each.sighting.use
+            calls = use.ability in (Ability.PROCESS, Ability.NETWORK) and each.sighting.moment is Moment.CALL
+            return calls and ((each.path, each.scope, use.ability) in had or use.chain[0] in old_sinks)
 
-    def _look_for_importers(self, paths: set[str]) -> bool:
-        """Surveys the library files that may import one of these tests, examples or scripts."""
-        members = [self.new.members[path] for path in paths if not self.new.survey.is_library(path)]
-        markers = set(filter(None, map(by_hand_marker, members)))
-        return self._add_to_both(self.new.importing(markers))
-
-    def _look_for_users(self, names: set[str]) -> bool:
-        """Surveys the library files that may use a name which now stands for a sink or for tainted data."""
-        return self._add_to_both(self.new.mentioning(names, self.new.library))
-
-    def _add_to_both(self, members: list[Member]) -> bool:
-        self.new.survey.add(members)
-        self.old.survey.add(filter(None, map(self.old.counterpart, members)))
-        return bool(members)
+        return [each.sighting for each in fresh if not is_routine(each)]
 
     def _line(self, site: Site) -> str:
         return "".join(self.new.source(site.path).lines[site.line - 1 : site.line]).strip()
 
     def newness(self, site: Site) -> int:
         """2 for a line that the baseline's file lacks, 1 for another line of a changed file."""
-        member = self.new.members[site.path]
+        earlier = self.old.counterpart(self.new.members[site.path])
         if site.path not in self._changed_paths:
-            return 0 if self.new.counterpart(member) else 1
-        earlier = self.old.counterpart(member)
+            return 0 if earlier else 1
         return 1 if earlier and self._line(site) in self.old.lines(earlier.path) else 2
 
     def is_news(self, path: str) -> bool:
         """Whether it is news that a file cannot be read."""
-        member, program = self.new.members[path], self.new.survey.program
-        if path in program.abandoned:
-            earlier = self.old.counterpart(member)
-            if path in self._changed_paths or not (
-                earlier and earlier.path in self.old.survey.program.abandoned
-            ):
-                return True
-        was_library = [not looks_run_by_hand(each) for each in self.old.with_digest(member.sha256)]
-        newly_imported = path in self.new.survey.imported and path not in self.old.survey.imported
-        moved_in = path in self._changed_paths and self.new.survey.is_library(path) and not any(was_library)
-        return not was_library or newly_imported or moved_in
+        member, survey = self.new.members[path], self.new.survey
+        if path in survey.program.abandoned:
+            return True
+        was_library = [self.old.survey.is_library(each.path) for each in self.old.with_digest(member.sha256)]
+        return not was_library or (survey.is_library(path) and not any(was_library))
+
+
+def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], function: Function) -> bool:
+    text = "\n".join(line[:1000] for line in lines[function.position[0] - 1 : function.last_line])
+    return function.name not in remaining or any(trace in text for trace in traces)
+
+
+def _acts(uses: list[Described], moment: Moment) -> bool:
+    return any(each.sighting.moment is moment and each.sighting.use.ability not in LITERALS for each in uses)

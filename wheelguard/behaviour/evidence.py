@@ -11,14 +11,6 @@ _EXECUTING = frozenset({Ability.PROCESS, Ability.EXEC, Ability.DECODE_EXECUTE, A
 _LONGEST_CHAIN = 24
 
 
-def _steps(sighting: Sighting) -> list[Site]:
-    steps, route = [], sighting.route
-    while route and len(steps) < _LONGEST_CHAIN * 20:
-        steps.append(route.site)
-        route = route.before
-    return [*reversed(steps), *sighting.use.chain]
-
-
 def behaviours(
     fresh: Sequence[Sighting],
     every: Sequence[Sighting],
@@ -32,7 +24,7 @@ def behaviours(
     anywhere = any(use.suspect for use in executing)
     found = []
     for sighting in fresh:
-        use, steps = sighting.use, _steps(sighting)
+        use, steps = sighting.use, sighting.steps()
         site = use.chain[0] if use.ability in LITERALS else max(reversed(steps), key=newness)
         if len(steps) > _LONGEST_CHAIN:
             steps = steps[:4] + steps[4 - _LONGEST_CHAIN :]

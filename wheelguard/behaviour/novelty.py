@@ -23,6 +23,7 @@ class Described(NamedTuple):
     target: str
     # Whether the other release has a function or module of this name in this file.
     has_counterpart: bool
+    in_unchanged_file: bool
 
 
 # From the closest likeness to the loosest. None leaves a use out of that round.
@@ -56,6 +57,9 @@ def unmatched(new: Sequence[Described], old: Sequence[Described]) -> list[Descri
     spare = dict(enumerate(old))
     for likeness in _LIKENESSES:
         wanting = _pair(wanting, spare, likeness)
+        if likeness is _LIKENESSES[1]:
+            # Nothing has moved out of a file that did not change.
+            spare = {index: each for index, each in spare.items() if not each.in_unchanged_file}
     return wanting + [each for each in literals if each.sighting.use.identity not in known_literals]
 
 

@@ -1,36 +1,31 @@
-"""Which abilities each function reaches through its calls, and what a module offers to the others."""
+"""What functions lead to through their calls, and what a module offers to the others."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-from wheelguard.behaviour.flow.objects import Class, Function, Module, Scope
+from wheelguard.behaviour.flow.objects import Class, Function, Scope
 from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Summary, Use
+from wheelguard.behaviour.flow.text import is_notable
 from wheelguard.behaviour.flow.values import ORIGINS, Value
-from wheelguard.behaviour.tables.sinks import SINKS
+from wheelguard.behaviour.tables.sinks import SINKS, Kind
 from wheelguard.model.behaviour import LITERALS, Ability
 
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
+_COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 _LONGEST_WAY = 4
 
-Reach = dict[Summary, set[Ability]]
 
-
-def abilities_reached(program: Program) -> Reach:
-    callers: dict[Summary, list[Summary]] = defaultdict(list)
-    pending = []
-    for summary in program.summaries():
-        for edge in summary.edges:
-            callers[edge.callee].append(summary)
-        pending += [(summary, use.ability) for use in summary.uses.values() if use.ability not in LITERALS]
-    reach: Reach = defaultdict(set)
+def leads_to_an_act(summaries: list[Summary]) -> bool:
+    pending, seen = list(summaries), set(summaries)
     while pending:
-        summary, ability = pending.pop()
-        if ability not in reach[summary]:
-            reach[summary].add(ability)
-            pending += [(caller, ability) for caller in callers[summary]]
-    return reach
+        summary = pending.pop()
+        if any(use.ability not in _COMMONPLACE for use in summary.uses.values()):
+            return True
+        callees = {edge.callee for edge in summary.edges} - seen
+        seen |= callees
+        pending += callees
+    return False
 
 
 def uses_by_address(program: Program) -> None:
@@ -58,33 +53,34 @@ def _directed_uses(summary: Summary, known: dict[Summary, list[Use]], depth: int
     return known[summary]
 
 
-def offers(module: Module, reach: Reach) -> Iterator[tuple[str, object]]:
-    """Each name by which other files may gain something, and what: an ability, a sink or an origin of data."""
-    for function in module.functions:
-        if summary := function.summaries.get(()):
-            name = _called_as(function)
-            yield from ((name, ability) for ability in reach.get(summary, ()))
-            yield from _held(name, summary.returns)
-    yield from _in_scope(module.scope, module)
+def carries_data(function: Function) -> bool:
+    summary = function.summaries.get(())
+    if summary is None:
+        return False
+    return any(act.kind is not Kind.WRITE for act in summary.open_acts.values()) or any(
+        _held(summary.returns)
+    )
 
 
-def _in_scope(scope: Scope, module: Module) -> Iterator[tuple[str, object]]:
+def variables(scope: Scope) -> Iterator[tuple[str, object]]:
+    """Each name of a module or its classes, with a sink or the origins of data that it holds."""
     for name, value in scope.names.items():
         if isinstance(value, Value):
-            yield from _held(name, value)
+            yield from ((name, what) for what in _held(value))
             for ref in value.refs:
                 if isinstance(ref, Class) and ref.scope.parent is scope:
-                    yield from _in_scope(ref.scope, module)
+                    yield from variables(ref.scope)
 
 
-def _held(name: str, value: Value | None) -> Iterator[tuple[str, object]]:
+def _held(value: Value | None) -> Iterator[object]:
     if value:
-        yield from ((name, ref) for ref in value.refs if ref in SINKS)
+        yield from (ref for ref in value.refs if ref in SINKS)
+        yield from (text for text in value.texts if is_notable(text))
         if value.taint & ORIGINS:
-            yield name, value.taint & ORIGINS
+            yield value.taint & ORIGINS
 
 
-def _called_as(function: Function) -> str:
+def called_as(function: Function) -> str:
     """A constructor is called by its class's name."""
     parts = [part for part in function.name.split(".") if not part.startswith(("__", "<"))]
     return parts[-1] if parts else function.name

@@ -1,21 +1,20 @@
 """One side of a comparison: a wheel's survey, and its source for excerpts and searches."""
 
 import functools
-import re
 from collections import defaultdict
-from collections.abc import Collection
 
+from wheelguard.behaviour.flow.objects import with_nested
 from wheelguard.behaviour.flow.summary import Site
-from wheelguard.behaviour.layout import Layout, looks_run_by_hand
+from wheelguard.behaviour.focus import mentions
+from wheelguard.behaviour.layout import Layout, by_hand_marker, looks_run_by_hand
 from wheelguard.behaviour.novelty import Described
-from wheelguard.behaviour.reach import abilities_reached, offers
+from wheelguard.behaviour.reach import called_as, carries_data, variables
 from wheelguard.behaviour.source import Source, UnreadableError
 from wheelguard.behaviour.survey import Sighting, Survey
 from wheelguard.model.wheel import Member
 from wheelguard.support.inert import shorten
 from wheelguard.wheel import OpenWheel
 
-# Past this many names, one pass over a file's words is quicker than a search for each.
 _FEW_NAMES = 20
 
 
@@ -51,25 +50,21 @@ class Release:
         """This release's file in the place of one of the other release's."""
         return self.by_install_path.get(member.install_path)
 
-    def mentioning(self, names: Collection[str], among: list[Member]) -> list[Member]:
-        def mentions(text: str) -> bool:
-            if len(names) <= _FEW_NAMES and not any(name in text for name in names):
-                return False
-            return not set(re.findall(r"\w+", text)).isdisjoint(names)
-
-        return [member for member in among if names and mentions(self._source(member.path).text)]
-
-    def importing(self, names: Collection[str]) -> list[Member]:
-        """The library files that may import one of these names, judged by their text."""
+    def find_importers(self, members: list[Member]) -> None:
+        """Surveys the library code whose text suggests that it imports one of these files."""
+        markers = set(filter(None, map(by_hand_marker, members)))
 
         def may_import(line: str) -> bool:
-            listed = line.strip().rstrip(",").partition(" as ")[0] in names
-            return listed or (
-                ("import" in line or "sys.path" in line) and any(name in line for name in names)
-            )
+            if "import" in line or "sys.path" in line:
+                return ">>>" not in line and mentions(line, markers)
+            return line.strip().rstrip(",").partition(" as ")[0] in markers
 
-        candidates = self.mentioning(names, self.library)
-        return [member for member in candidates if any(map(may_import, self._source(member.path).lines))]
+        for member in self.library if markers else ():
+            source = self._source(member.path)
+            if len(markers) > _FEW_NAMES or any(marker in source.text for marker in markers):
+                if lines := [number for number, line in enumerate(source.lines, 1) if may_import(line)]:
+                    self.survey.add_imports(member, lines)
+        self.survey.find_imported()
 
     @functools.cached_property
     def _by_digest(self) -> dict[str, list[Member]]:
@@ -81,20 +76,24 @@ class Release:
     def with_digest(self, sha256: str) -> list[Member]:
         return self._by_digest.get(sha256, [])
 
-    def offers(self, members: list[Member]) -> set[tuple[str, str, object]]:
-        """What these library files offer to the others: the file, a name in it, and what comes with the name."""
-        reach = abilities_reached(self.survey.program)
-        whole = self.survey.whole
+    def offered_variables(self) -> set[tuple[str, str, object]]:
+        """The library's variables that hold a sink or tainted data: the file, the name, and which."""
+        modules = (module for module in self.survey.roots.values() if self.survey.is_library(module.path))
         return {
-            (member.install_path, name, what)
-            for member in members
-            if member.path in whole and self.survey.is_library(member.path)
-            for name, what in offers(whole[member.path], reach)
+            (self.members[each.path].install_path, *held)
+            for each in modules
+            for held in variables(each.scope)
+        }
+
+    def offered_functions(self) -> set[str]:
+        """The names of the surveyed functions that return tainted data, or pass an argument to a sink."""
+        return {
+            called_as(each) for chosen in self.survey.chosen.values() for each in chosen if carries_data(each)
         }
 
     def scopes(self, member: Member | None) -> set[str]:
         module = member and self.survey.program.modules.get(member.path)
-        return {"", *(function.name for function in module.functions)} if module else set()
+        return {"", *(function.name for function in with_nested(module.functions))} if module else set()
 
     def describe(self, sightings: list[Sighting], other: "Release") -> list[Described]:
         scopes = functools.cache(lambda path: other.scopes(other.counterpart(self.members[path])))
@@ -103,5 +102,9 @@ class Release:
             site = sighting.use.chain[0]
             path = self.members[site.path].install_path
             code, kept = self.excerpt(site), site.scope in scopes(site.path)
-            described.append(Described(sighting, path, site.scope, code, sighting.use.target, kept))
+            theirs = other.counterpart(self.members[site.path])
+            unchanged = theirs is not None and theirs.sha256 == self.members[site.path].sha256
+            described.append(
+                Described(sighting, path, site.scope, code, sighting.use.target, kept, unchanged)
+            )
         return described

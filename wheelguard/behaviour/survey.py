@@ -1,10 +1,11 @@
 """Gathers what chosen files of one wheel can do, and when each use runs."""
 
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wheelguard.behaviour.flow.objects import Module
+from wheelguard.behaviour.flow.objects import Function, Module, with_nested
 from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Site, Summary, Use
 from wheelguard.behaviour.layout import Layout, is_command, looks_run_by_hand
@@ -12,6 +13,8 @@ from wheelguard.behaviour.reach import uses_by_address
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.wheel import Member
 from wheelguard.wheel import OpenWheel
+
+_LONGEST_ROUTE = 500
 
 
 class Route(NamedTuple):
@@ -27,6 +30,16 @@ class Sighting(NamedTuple):
     # The file from which it was reached, and how.
     root: str
     route: Route | None = None
+    # The outermost function around it, when that was surveyed for its own sake.
+    function: str = ""
+
+    def steps(self) -> list[Site]:
+        """From the root to the sink. Of a very long way, only the end."""
+        steps, route = [], self.route
+        while route and len(steps) < _LONGEST_ROUTE:
+            steps.append(route.site)
+            route = route.before
+        return [*reversed(steps), *self.use.chain]
 
 
 class Survey:
@@ -34,9 +47,11 @@ class Survey:
         self.layout = layout
         self.program = Program(wheel, layout, size_limit)
         self.hooks: list[Module] = []
-        # The modules whose bodies count, and those of them whose every function counts too.
+        # The modules whose bodies count, and the functions in them that count too.
         self.roots: dict[str, Module] = {}
-        self.whole: dict[str, Module] = {}
+        self.chosen: dict[str, dict[Function, None]] = {}
+        # Library code that counts only for what it imports.
+        self._importers: list[Summary] = []
         # Tests, examples and scripts that the library or an entry point imports after all.
         self.imported: set[str] = set()
         # The files that run at interpreter start.
@@ -48,7 +63,13 @@ class Survey:
     def is_library(self, path: str) -> bool:
         return path in self.imported or not looks_run_by_hand(self.program.members[path])
 
+    def is_callable(self, member: Member) -> bool:
+        """Whether its functions may run for a user of the package."""
+        return self.is_library(member.path) or is_command(member)
+
     def add_hooks(self) -> None:
+        if self.hooks:
+            return
         for hook in self.layout.facts.hooks:
             if hook.kind == "path":
                 self.program.search_path[hook.text.removeprefix("./").strip("/").replace("/", ".") + "."] = (
@@ -62,20 +83,38 @@ class Survey:
 
     def add_bodies(self, members: Iterable[Member]) -> None:
         for member in members:
-            self.roots[member.path] = self.program.module(member)
+            self.roots[member.path] = self.program.module(member, alone=not self.is_callable(member))
+            if not self.is_callable(member):
+                self.program.release(member.path)
 
-    def add(self, members: Iterable[Member]) -> None:
-        for member in members:
-            if member.path not in self.whole:
-                module = self.roots[member.path] = self.whole[member.path] = self.program.module(member)
-                self.program.attempt(member.path, lambda: self._summarise(module))  # noqa: B023
-                if looks_run_by_hand(member):
-                    self.program.release(member.path)
+    def add_functions(self, member: Member, functions: list[Function]) -> None:
+        self.chosen.setdefault(member.path, {}).update(dict.fromkeys(functions))
+        self._summarise(member, functions)
 
-    def _summarise(self, module: Module) -> None:
-        # The list grows, as nested functions are met.
-        for function in module.functions:
-            self.program.summary(function)
+    def add_imports(self, member: Member, lines: list[int]) -> None:
+        """Takes note of what the module's body imports, and the functions around these lines."""
+        module = self.program.module(member)
+        around = [
+            each
+            for each in module.functions
+            if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
+        ]
+        self._importers += [module.body, *self._summarise(member, around)]
+
+    def _summarise(self, member: Member, functions: list[Function]) -> list[Summary]:
+        made: list[Summary] = []
+        self.program.attempt(
+            member.path, lambda: made.extend(map(self.program.summary, with_nested(functions)))
+        )
+        return made
+
+    def functions_of(self, path: str) -> Iterator[Function]:
+        return with_nested(self.chosen.get(path, ()))
+
+    def left_out(self, member: Member) -> set[str]:
+        """The names of the file's functions that were not surveyed."""
+        chosen = self.chosen.get(member.path, {})
+        return {each.name for each in self.program.module(member).functions if each not in chosen}
 
     def _run_by(self, dotted: str) -> Iterator[Member]:
         """The files that importing a module runs: its packages first."""
@@ -84,21 +123,23 @@ class Survey:
             if member := self.layout.modules.get(".".join(parts[:count])):
                 yield member
 
-    def summaries_of(self, module: Module) -> Iterator[Summary]:
-        if module.path in self.whole:
-            yield from (summary for each in module.functions if (summary := each.summaries.get(())))
+    def _code_of(self, module: Module) -> list[Summary]:
+        functions = self.functions_of(module.path)
+        return [module.body, *(each.summaries[()] for each in functions if () in each.summaries)]
 
-    def _find_imported(self) -> None:
+    def find_imported(self) -> None:
         """An import inside a function counts too."""
-        pending = [module for module in self.roots.values() if self.is_library(module.path)]
+        library = (module for module in self.roots.values() if self.is_library(module.path))
+        pending = self._importers + [summary for module in library for summary in self._code_of(module)]
+        seen: set[str] = set()
         while pending:
-            module = pending.pop()
-            names = {name for each in (module.body, *self.summaries_of(module)) for _, name in each.imports}
-            for member in (member for name in sorted(names) for member in self._run_by(name)):
+            names = [name for _, name in pending.pop().imports if name not in seen]
+            seen.update(names)
+            for member in (member for name in names for member in self._run_by(name)):
                 if not self.is_library(member.path):
                     self.imported.add(member.path)
                     self.add_bodies([member])
-                    pending.append(self.roots[member.path])
+                    pending += self._code_of(self.roots[member.path])
 
     def _reached(self, roots: Iterable[Module], moment: Moment, seen: set[Summary]) -> Iterator[Sighting]:
         """The uses that running each module's body leads to, each by a shortest route."""
@@ -134,7 +175,7 @@ class Survey:
 
     def sightings(self) -> list[Sighting]:
         """Every use once, at the earliest moment that it runs."""
-        self._find_imported()
+        self.find_imported()
         self.started.update(hook.path for hook in self.hooks)
         for _ in self._reached(self.hooks, Moment.START, set()):
             pass  # This reads the modules that the hooks import.
@@ -158,8 +199,8 @@ class Survey:
         roots = sorted(self.roots.values(), key=lambda module: (module.name.count("."), module.path))
         library = [module for module in roots if self.is_library(module.path)]
         yield from self._reached(library, Moment.IMPORT, seen)
-        for module in self.whole.values():
-            yield from self._in_functions(module)
+        for path in self.chosen:
+            yield from self._in_functions(path)
         for module in roots:
             command = is_command(self.program.members[module.path])
             for use in self._uses(module.main) + (self._uses(module.body) if command else []):
@@ -167,10 +208,10 @@ class Survey:
                     yield Sighting(use, Moment.CALL if command else Moment.BY_HAND, module.path)
         yield from self._reached(roots, Moment.BY_HAND, seen)
 
-    def _in_functions(self, module: Module) -> Iterator[Sighting]:
-        callable_by_users = self.is_library(module.path) or is_command(self.program.members[module.path])
-        for function in module.functions:
-            by_hand = function.by_hand or not callable_by_users
-            for use in self._uses(function.summaries[()]) if () in function.summaries else ():
-                if not (by_hand and use.ability in PLAIN):
-                    yield Sighting(use, Moment.BY_HAND if by_hand else Moment.CALL, module.path)
+    def _in_functions(self, path: str) -> Iterator[Sighting]:
+        for outermost in self.chosen[path]:
+            for function in with_nested([outermost]):
+                moment = Moment.BY_HAND if function.by_hand else Moment.CALL
+                for use in self._uses(function.summaries[()]) if () in function.summaries else ():
+                    if not (function.by_hand and use.ability in PLAIN):
+                        yield Sighting(use, moment, path, None, outermost.name)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wheelguard.behaviour.flow.commands import host_of, read_command
 from wheelguard.behaviour.flow.frame import Frame, Located
 from wheelguard.behaviour.flow.summary import Act, Use
-from wheelguard.behaviour.flow.text import CONTENT, HOLE, as_path, basename, fill, is_constant
+from wheelguard.behaviour.flow.text import CONTENT, HOLE, as_path, basename, file_path, fill, is_constant
 from wheelguard.behaviour.flow.values import (
     CREDENTIALS,
     DECODED,
@@ -54,6 +54,8 @@ def judge(frame: Frame, act: Act) -> None:
     """Records what the act is known to do, and leaves it open if the callers can add to that."""
     summary, texts = frame.summary, words(act.target) or (HOLE,)
     frame.program.fuel -= 10 + act.target.weight + sum(map(len, texts)) // 16
+    if act.kind in (Kind.REQUEST, Kind.MAYBE_REQUEST):
+        summary.host = _label(act.kind, texts) or summary.host
     recorded = act.recorded | add_combinations(frame, act, texts)
     is_open = (
         act.target.taint | act.data.taint > ORIGINS
@@ -82,7 +84,8 @@ def add_combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> frozense
     for ability, label in found.items():
         source = frame.summary.sources.get(_ORIGIN.get(ability, 0))
         suspect = act.kind in _EXECUTING and bool((act.target.taint | act.data.taint) & SUSPECT)
-        frame.summary.add(Use(ability, label, act.chain, source=source, suspect=suspect))
+        target = label or (frame.summary.host if ability is Ability.DOWNLOAD_EXECUTE else "")
+        frame.summary.add(Use(ability, target, act.chain, source=source, suspect=suspect))
     return frozenset(found)
 
 
@@ -115,7 +118,7 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
         yield from _executed(taint & DECODED if taint & SUSPECT else 0)
     elif act.kind is Kind.WRITE:
         hook_line = any(text.lstrip().startswith("import ") for text in act.data.texts)
-        for path in map(as_path, texts):
+        for path in map(file_path, texts):
             if patterns.STARTUP_FILE.search(path) or (hook_line and patterns.PTH_FILE.search(path)):
                 yield Ability.PERSIST, fill(basename(path), "…")[:60]
     elif act.kind is Kind.NATIVE:
@@ -164,14 +167,16 @@ def _follow_files(frame: Frame, act: Act, texts: tuple[str, ...]) -> None:
     files = frame.program.files
     for text in texts:
         if act.kind is Kind.WRITE:
-            files.write(text, act.data.taint, frame.summary.sources.get(DOWNLOADED, act.chain[0]))
+            files.write(
+                text, act.data.taint, frame.summary.sources.get(DOWNLOADED, act.chain[0]), frame.summary.host
+            )
             for origin in act.data.texts:
                 if origin.startswith(CONTENT):
                     files.copy(origin, text)
         elif act.kind is Kind.PROCESS:
             command = read_command(text)
             for path in command.saves:
-                files.write(path, DOWNLOADED, act.chain[0])
+                files.write(path, DOWNLOADED, act.chain[0], command.host)
             files.run(frame.summary, command.runs, act)
         elif act.kind in (Kind.EXEC_FILE, Kind.NATIVE) or (
             act.kind is Kind.EXEC and text.startswith(CONTENT)

@@ -173,7 +173,12 @@ def item(frame: Frame, owner: Value, key: Value, node: Located) -> Value:
         return opaque((owner.taint if key.number is not None else owner.taint & DERIVED) | key.taint)
     if owner.keys is not None and (wanted := key.constant) is not None:
         pairs = zip(owner.keys, owner.items, strict=True)
-        matching = [value for each, value in pairs if each.constant in (wanted, None)]
+        # An entry with an unknown key may be the one. Its text is more likely to mislead than to help.
+        matching = [
+            value if each.constant else value.with_texts(())
+            for each, value in pairs
+            if each.constant in (wanted, None)
+        ]
         return join_all(matching).tainted(owner.taint & DERIVED if not owner.ordered or not matching else 0)
     if owner.ordered and owner.keys is None and key.number is not None and abs(key.number) < len(owner.items):
         return owner.items[key.number]

@@ -4,7 +4,7 @@ import ast
 
 from wheelguard.behaviour.flow.frame import Frame
 from wheelguard.behaviour.flow.objects import Scope
-from wheelguard.behaviour.flow.values import ENVIRONMENT, ORIGINS, WHOLE, Value, collection, element
+from wheelguard.behaviour.flow.values import DECODED, ENVIRONMENT, ORIGINS, WHOLE, Value, collection, element
 from wheelguard.behaviour.tables.patterns import SECRET_PREFIX
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -18,8 +18,10 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
     try:
         if isinstance(node, ast.ListComp | ast.GeneratorExp) and _may_decode(node):
             frame.summary.named |= first.taint
-            if codes := _codes(first, node):
-                return collection([_apply(frame, node, code) for code in codes])
+            codes = _codes(first)
+            each = [_apply(frame, node, code) for code in codes or [element(first)]]
+            hides = first.items or first.constant or is_masking(node.elt)
+            return collection(each, ordered=bool(codes)).tainted(frame.source(DECODED, node) if hides else 0)
         for index, clause in enumerate(node.generators):
             each = element(frame.evaluate(clause.iter) if index else first)
             if each.taint and any(keeps_own_variables(frame, test) for test in clause.ifs):
@@ -34,23 +36,34 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
         frame.scope, frame.journal = outer, journal
 
 
+def is_masking(node: ast.expr) -> bool:
+    """Whether it is an exclusive or, or shifts a character, as in `ord(letter) - 1`."""
+    if not isinstance(node, ast.BinOp):
+        return False
+    left = node.left
+    shifts = isinstance(left, ast.Call) and isinstance(left.func, ast.Name) and left.func.id == "ord"
+    return (
+        isinstance(node.op, ast.BitXor)
+        or (shifts and not isinstance(left.args[0] if left.args else None, ast.Constant))
+        or is_masking(left)
+    )
+
+
 def _may_decode(node: ast.ListComp | ast.GeneratorExp) -> bool:
     """Whether it maps character codes one by one, as in `chr(code ^ 7) for code in data`."""
     made = node.elt
     is_chr = isinstance(made, ast.Call) and isinstance(made.func, ast.Name) and made.func.id == "chr"
-    is_xor = isinstance(made, ast.BinOp) and isinstance(made.op, ast.BitXor)
-    return (is_chr or is_xor) and len(node.generators) == 1 and not node.generators[0].ifs
+    return (is_chr or is_masking(made)) and len(node.generators) == 1 and not node.generators[0].ifs
 
 
-def _codes(given: Value, node: ast.ListComp | ast.GeneratorExp) -> list[Value]:
+def _codes(given: Value) -> list[Value]:
     if given.ordered and given.keys is None:
         return list(given.items or ())
-    # Bytes and text are kept alike, so each element is both a character and its code.
     text = given.constant or ""
-    return [
-        Value((), (each,), given.taint, number=ord(each))
-        for each in text[: _MOST_UNROLLED * (len(text) <= _MOST_UNROLLED)]
-    ]
+    if len(text) > _MOST_UNROLLED:
+        return []
+    # Bytes and text are kept alike, so each element is both a character and its code.
+    return [Value((), (each,), given.taint, number=ord(each)) for each in text]
 
 
 def _apply(frame: Frame, node: ast.ListComp | ast.GeneratorExp, code: Value) -> Value:

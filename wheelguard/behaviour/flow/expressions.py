@@ -16,7 +16,7 @@ from wheelguard.behaviour.flow.literals import literal
 from wheelguard.behaviour.flow.methods import extended
 from wheelguard.behaviour.flow.names import look_up
 from wheelguard.behaviour.flow.objects import Class
-from wheelguard.behaviour.flow.text import fill
+from wheelguard.behaviour.flow.text import CONTENT
 from wheelguard.behaviour.flow.values import (
     DECODED,
     UNKNOWN,
@@ -151,7 +151,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     value = strings.sliced(owner, slice(*numbers) if known else None)
     if numbers[2] == -1:
         frame.summary.named |= owner.taint
-        if any(len(fill(text, "")) > 1 for text in owner.texts):
+        if owner.constant or any(text.startswith(CONTENT) for text in owner.texts):
             return value.tainted(frame.source(DECODED, node))
     return value
 

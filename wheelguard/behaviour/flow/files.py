@@ -18,6 +18,8 @@ _LONGEST_COPY_CHAIN = 4
 class _Written(NamedTuple):
     taint: int
     site: Site
+    # Where a download came from.
+    host: str
 
 
 def _keys(path: str) -> Iterator[str]:
@@ -35,10 +37,10 @@ class FileLedger:
         self._copies: dict[tuple[str, str], None] = {}
         self._runs: dict[tuple[Summary, str, Site, Site], Act] = {}
 
-    def write(self, path: str, taint: int, site: Site) -> None:
+    def write(self, path: str, taint: int, site: Site, host: str) -> None:
         for key in _keys(path) if taint & ORIGINS else ():
-            before = self._written.get(key, _Written(0, site))
-            self._written[key] = _Written(before.taint | taint & ORIGINS, before.site)
+            before = self._written.get(key, _Written(0, site, host))
+            self._written[key] = _Written(before.taint | taint & ORIGINS, before.site, before.host or host)
 
     def copy(self, origin: str, path: str) -> None:
         self._copies[origin, path] = None
@@ -63,7 +65,7 @@ class FileLedger:
         for _ in range(_LONGEST_COPY_CHAIN if self._written else 0):
             for origin, path in self._copies:
                 if written := self._find(origin):
-                    self.write(path, written.taint, written.site)
+                    self.write(path, *written)
         # A run is handed up through its callers. Only the innermost that knows the file is a use.
         found: set[tuple[Site, ...]] = set()
         for (summary, path, *_), act in sorted(self._runs.items(), key=lambda run: len(run[1].chain)):
@@ -71,8 +73,7 @@ class FileLedger:
             if written and not any(act.chain[start:] in found for start in range(1, len(act.chain))):
                 found.add(act.chain)
                 if origin := written.taint & DOWNLOADED or written.taint & DECODED:
-                    name = basename(path.removeprefix(CONTENT))
-                    label = name if is_constant(name) else ""
+                    label = written.host if origin == DOWNLOADED else ""
                     (summary.general or summary).add(
                         Use(_EXECUTED[origin], label, act.chain, source=written.site)
                     )

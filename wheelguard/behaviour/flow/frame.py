@@ -18,6 +18,7 @@ Located = ast.expr | ast.stmt
 Bindings = dict[str, Value | Imported | None]
 # The keyword under which a `**mapping` with unknown keys is passed.
 ANY_KEYWORD = "**"
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(slots=True)
@@ -69,6 +70,9 @@ class Frame(ABC):
     # For code from a string, the place of the call that runs it.
     pinned: Site | None = None
     text_depth: int = 0
+    at_import: bool = True
+    # Outside functions, the statement that is being read.
+    statement: ast.stmt | None = None
     outer_names: dict[str, Scope] = field(default_factory=dict)
     # Inside a branch, what each name that it binds was before.
     journal: Bindings | None = None
@@ -108,6 +112,8 @@ class Frame(ABC):
         if name in self.outer_names:
             self.program.store(self.outer_names[name], name, self.program.force(value))
             return
+        if (statement := self.statement) and not isinstance(statement, _DEFINITIONS):
+            self.module.bindings.append((name, statement.lineno, statement.end_lineno or 0))
         names = self.scope.names
         if self.journal is not None and name not in self.journal:
             self.journal[name] = names.get(name)
@@ -131,6 +137,7 @@ class Frame(ABC):
 
     def merge(self, branches: Sequence[Bindings]) -> None:
         """Binds each name to what any one of the branches left in it."""
+        self.statement = None
         for name in {name: None for branch in branches for name in branch}:
             before = self.scope.names.get(name)
             self.program.fuel -= len(branches)

@@ -3,10 +3,16 @@
 import ast
 
 from wheelguard.behaviour.flow.acts import add_combinations, judge
-from wheelguard.behaviour.flow.binding import Substitution, bind_arguments, context_for, parameter_bits
+from wheelguard.behaviour.flow.binding import (
+    AT_IMPORT,
+    Substitution,
+    bind_arguments,
+    context_for,
+    parameter_bits,
+)
 from wheelguard.behaviour.flow.commands import host_of
 from wheelguard.behaviour.flow.frame import Call, Frame
-from wheelguard.behaviour.flow.objects import Context, Definition, Function, Instance, Scope
+from wheelguard.behaviour.flow.objects import Class, Context, Definition, Function, Instance, Scope
 from wheelguard.behaviour.flow.summary import Act, Edge, Site, Summary
 from wheelguard.behaviour.flow.values import FIRST_PARAMETER_BIT, ORIGINS, UNKNOWN, Value, join, opaque, words
 from wheelguard.model.behaviour import Ability
@@ -33,6 +39,7 @@ def define_function(frame: Frame, node: Definition) -> Function:
         module=frame.module,
         name=f"{around.name}.{name}" if around else name,
         position=(node.lineno, node.col_offset),
+        last_line=node.end_lineno or node.lineno,
         node=node if frame.pinned else None,
         pinned=frame.pinned,
         closure=closure,
@@ -46,13 +53,15 @@ def define_function(frame: Frame, node: Definition) -> Function:
     if not frame.pinned:
         frame.program.define(function, node)
     if frame.first_walk:
-        frame.module.functions.append(function)
+        (outer.nested if outer else frame.module.functions).append(function)
     return function
 
 
 def walk_function(frame: Frame, function: Function, context: Context) -> None:
     node, known = frame.program.definition(function), dict(context)
-    frame.pinned = function.pinned
+    frame.pinned, frame.at_import = function.pinned, AT_IMPORT in context
+    if frame.first_walk:
+        function.nested.clear()
     frame.program.fuel -= 10 + len(function.parameters)
     function.symbols = function.symbols or "".join(frame.program.symbol() for _ in function.parameters)
     for index, name in enumerate(function.parameters):
@@ -105,13 +114,18 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[Summary
     values = bind_arguments(function, call)
     summary = program.summary(function)
     site = frame.site(call.node)
-    if summary.done and (context := context_for(function, summary, values)):
+    if summary.done and (context := context_for(function, summary, values, at_import=frame.at_import)):
         general, summary = summary, program.summary(function, context)
         summary.general = general
         _lift_uses(caller, site, summary, general)
     caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
     if not summary.done:
         return summary, None
+    if not caller.passes_objects:
+        objects = (isinstance(ref, Instance | Class) for value in values for ref in value.refs)
+        caller.passes_objects = summary.passes_objects or (
+            bool(summary.called | summary.inspected) and any(objects)
+        )
 
     nested = function.first_bit > FIRST_PARAMETER_BIT
     fill = Substitution(function, values, inside=nested and _is_inside(frame.scope, function.closure))
@@ -123,6 +137,7 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[Summary
     for origin, place in summary.sources.items():
         if summary.returns and summary.returns.taint & origin:
             caller.sources.setdefault(origin, place)
+            caller.host = summary.host or caller.host
     for act in list(summary.open_acts.values()):
         judge(frame, Act(act.kind, fill(act.target), fill(act.data), (site, *act.chain), act.recorded))
     return summary, fill

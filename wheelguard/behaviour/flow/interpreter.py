@@ -28,6 +28,8 @@ class Interpreter(Frame):
         for node in body:
             self.program.fuel -= 1
             self.program.check_fuel()
+            if self.function is None:
+                self.statement = node
             statements.STATEMENTS.get(type(node), statements.other_statement)(self, node)
 
     def run_text(self, text: str, site: Site) -> Value | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from wheelguard.behaviour.flow import strings
 from wheelguard.behaviour.flow.acts import record
 from wheelguard.behaviour.flow.attributes import named_attribute, set_attribute, variable
+from wheelguard.behaviour.flow.comprehensions import is_masking
 from wheelguard.behaviour.flow.frame import Call, Frame
 from wheelguard.behaviour.flow.libraries import instance_of, library
 from wheelguard.behaviour.flow.names import absolute_name, look_up, module_value, note_import
@@ -78,10 +79,10 @@ def _codec(frame: Frame, name: str, call: Call) -> Value:
 def _character(frame: Frame, name: str, call: Call) -> Value:
     code = call.get(0)
     texts = (chr(code.number),) if code.number is not None and 0 <= code.number < 0xD800 else ()
-    # A lone `chr(10)` is a way to write a character. Computed codes are a way to hide text.
+    # `chr(10)` and `chr(code)` are ways to write a character. A cipher on the code is a way to hide text.
     node = call.node
-    written = isinstance(node, ast.Call) and bool(node.args) and isinstance(node.args[0], ast.Constant)
-    return Value((), texts, code.taint | (0 if written else frame.source(DECODED, node)))
+    masked = isinstance(node, ast.Call) and any(is_masking(each) for each in node.args)
+    return Value((), texts, code.taint | (frame.source(DECODED, node) if masked else 0))
 
 
 def _ordinal(frame: Frame, name: str, call: Call) -> Value:
@@ -93,7 +94,8 @@ def _bytes(frame: Frame, name: str, call: Call) -> Value:
     given = call.get(0)
     if not given.items:
         return given
-    return Value((), strings.from_numbers(given), given.taint | frame.source(DECODED, call.node))
+    texts = strings.from_numbers(given)
+    return Value((), texts, given.taint | (frame.source(DECODED, call.node) if texts else 0))
 
 
 def _import(frame: Frame, name: str, call: Call) -> Value:

@@ -15,13 +15,13 @@ _SAMPLE = 2000
 
 
 def literal(frame: Frame, text: str, node: Located) -> Value:
-    if len(text) >= patterns.LONG_LITERAL or (len(text) >= _SHORTEST and "." in text):
-        if found := _classify(text):
-            ability, label = found
-            identity = label or hashlib.sha256("".join(text.split()).encode(errors="replace")).hexdigest()
-            frame.summary.add(Use(ability, label, (frame.site(node),), identity=identity))
-            return Value((), (text,), SUSPECT)
-    return Value((), (text,))
+    may_matter = len(text) >= patterns.LONG_LITERAL or (len(text) >= _SHORTEST and "." in text)
+    if not (may_matter and (found := _classify(text))):
+        return Value((), (text,))
+    ability, label = found
+    identity = label or hashlib.sha256("".join(text.split()).encode(errors="replace")).hexdigest()
+    frame.summary.add(Use(ability, label, (frame.site(node),), identity=identity))
+    return Value((), (text,), SUSPECT)
 
 
 def _classify(text: str) -> tuple[Ability, str] | None:

@@ -1,6 +1,7 @@
 """The wheel's own modules, classes and functions, as the interpreter meets them."""
 
 import ast
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -33,12 +34,17 @@ class Module:
     name: str
     path: str
     package: str
+    # For a test or an example that nothing imports: its calls into the wheel are not followed.
+    alone: bool = False
     body: Summary = field(default_factory=Summary)
     # What stands under `if __name__ == "__main__"`.
     main: Summary = field(default_factory=Summary)
     scope: Scope = field(default_factory=Scope)
     stars: list[str] = field(default_factory=list)
+    # The functions and methods that are inside no other function.
     functions: "list[Function]" = field(default_factory=list)
+    # Each variable or import that is bound outside any function, with the statement's first and last line.
+    bindings: list[tuple[str, int, int]] = field(default_factory=list)
     running: bool = True
     # Functions that were summarised before the module's names were all bound.
     early: "list[Function]" = field(default_factory=list)
@@ -73,6 +79,7 @@ class Function:
     name: str
     # Where its syntax is. Only code from a string keeps the node, so that trees can be let go.
     position: tuple[int, int]
+    last_line: int
     node: Definition | None
     pinned: Site | None
     closure: Scope
@@ -88,6 +95,17 @@ class Function:
     # One character that stands for each parameter in texts.
     symbols: str = ""
     summaries: dict[Context, Summary] = field(default_factory=dict)
+    # Known once it has been walked.
+    nested: "list[Function]" = field(default_factory=list)
+
+
+def with_nested(functions: Iterable[Function]) -> Iterator[Function]:
+    """Each function, then those inside it. They are looked up late, so the caller may walk it first."""
+    pending = list(functions)[::-1]
+    while pending:
+        function = pending.pop()
+        yield function
+        pending += reversed(function.nested)
 
 
 class Method(NamedTuple):

@@ -74,12 +74,12 @@ class Program:
             self.abandoned.add(path)
             self.fuel = max(self.fuel, 0) + 1000
 
-    def module(self, member: Member) -> Module:
+    def module(self, member: Member, *, alone: bool = False) -> Module:
         """The module, after a walk through its body. In an import cycle that walk may be unfinished."""
-        if member.path not in self.modules:
+        if member.path not in self.modules or (self.modules[member.path].alone and not alone):
             name = module_name(member.site_path) if member.site_path else "__script__"
             package = name if member.path.endswith("/__init__.py") else name.rpartition(".")[0]
-            module = self.modules[member.path] = Module(name, member.path, package)
+            module = self.modules[member.path] = Module(name, member.path, package, alone)
             known = {
                 "__name__": name,
                 "__package__": package,

@@ -5,7 +5,7 @@ from wheelguard.behaviour.flow.commands import read_command
 from wheelguard.behaviour.flow.frame import ANY_KEYWORD, Call, Frame, Located
 from wheelguard.behaviour.flow.libraries import instance_of
 from wheelguard.behaviour.flow.strings import joined
-from wheelguard.behaviour.flow.text import CONTENT, HOLE, as_path, fill
+from wheelguard.behaviour.flow.text import CONTENT, HOLE, as_path, file_path, fill, is_notable
 from wheelguard.behaviour.flow.values import (
     CREDENTIALS,
     DERIVED,
@@ -34,9 +34,9 @@ def file_content(frame: Frame, path: Value, node: Located) -> Value:
     taint = path.taint
     for text in path.texts:
         taint |= frame.program.files.taint_of(text)
-        if patterns.CREDENTIAL_FILE.search(as_path(text)):
+        if is_notable(text) and patterns.CREDENTIAL_FILE.search(file_path(text)):
             taint |= frame.source(CREDENTIALS, node)
-        elif patterns.ENVIRONMENT_FILE.search(as_path(text)):
+        elif "environ" in text and patterns.ENVIRONMENT_FILE.search(file_path(text)):
             taint |= frame.source(ENVIRONMENT, node)
     return Value((), tuple(CONTENT + text.removeprefix(CONTENT) for text in path.texts), taint)
 

@@ -64,6 +64,8 @@ class Summary:
     imports: list[tuple[Site, str]] = field(default_factory=list)
     # Where each origin of taint first appeared.
     sources: dict[int, Site] = field(default_factory=dict)
+    # The last host that it downloaded from.
+    host: str = ""
     # What a constructor stores on its instance.
     stores: dict[str, Value] = field(default_factory=dict)
     # The parameters, as taint bits, for which it pays to know more: those that are called, those whose
@@ -72,6 +74,8 @@ class Summary:
     inspected: int = 0
     named: int = 0
     read: int = 0
+    # Whether it hands one of the wheel's objects to code that uses it, directly or further down.
+    passes_objects: bool = False
 
     def add(self, use: Use) -> None:
         self.uses.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), use)

@@ -4,10 +4,11 @@ Each unknown piece is one character from planes that Unicode leaves unassigned. 
 symbol is one particular unknown, such as a parameter or a temporary path, so equal symbols mean equal text.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from wheelguard.behaviour.tables.patterns import CREDENTIAL_FILE, STARTUP_FILE
+from wheelguard.behaviour.tables.patterns import CREDENTIAL_FILE, NOTABLE_HINT, STARTUP_FILE
 
 HOLE = "\U00040000"
 # Before a path: whatever that file holds.
@@ -28,7 +29,7 @@ def symbol(number: int) -> str:
 
 
 def is_constant(text: str) -> bool:
-    return text.isascii() or _UNKNOWN.search(text) is None
+    return text.isascii() or (text < HOLE and _UNKNOWN.search(text) is None)
 
 
 def fill(text: str, filler: str) -> str:
@@ -43,8 +44,19 @@ def basename(text: str) -> str:
     return as_path(text).rstrip("/").rpartition("/")[2]
 
 
+def file_path(text: str) -> str:
+    """The text as a path. Empty if it reads as a command or a sentence."""
+    return "" if text.count(" ") > 4 or "\n" in text or "&&" in text else as_path(text)
+
+
 def is_notable(text: str) -> bool:
-    path = as_path(text)
+    """Whether it names a credential file or a start-up file."""
+    return len(text) > 3 and NOTABLE_HINT.search(text[-200:]) is not None and _is_notable(text[-200:])
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _is_notable(text: str) -> bool:
+    path = file_path(text)
     return CREDENTIAL_FILE.search(path) is not None or STARTUP_FILE.search(path) is not None
 
 
@@ -53,7 +65,7 @@ def alternatives(texts: Iterable[str]) -> Texts:
     distinct = tuple(dict.fromkeys(texts))
     if len(distinct) <= MOST_ALTERNATIVES:
         return distinct
-    ranked = sorted((text for text in distinct if text != HOLE), key=lambda text: not is_notable(text[-80:]))
+    ranked = sorted((text for text in distinct if text != HOLE), key=lambda text: not is_notable(text))
     return (*ranked[: MOST_ALTERNATIVES - 1], HOLE)
 
 

@@ -107,7 +107,15 @@ def join(first: Value, second: Value) -> Value:
     """A value that may be either."""
     if first is second:
         return first
-    refs = _distinct(first.refs + second.refs) if first.refs and second.refs else first.refs or second.refs
+    if not (first.refs or second.refs or first.texts or second.texts) and first.items is second.items is None:
+        return (
+            first.tainted(second.taint)
+            if first.number == second.number
+            else opaque(first.taint | second.taint)
+        )
+    refs = first.refs or second.refs
+    if first.refs and second.refs and first.refs != second.refs:
+        refs = _distinct(first.refs + second.refs)
     texts = first.texts
     if texts != second.texts:
         texts = alternatives((texts or (HOLE,)) + (second.texts or (HOLE,)))

@@ -31,6 +31,8 @@ STARTUP_FILE = _any(
     r"systemd/(?:user|system)\b|Library/Launch(?:Agents|Daemons)|\.config/autostart|xdg/autostart",
     r"Programs/Startup|CurrentVersion/Run|\.ssh/authorized_keys|\.git/hooks/",
 )
+# Every credential file and start-up file has one of these, and most other strings have none.
+NOTABLE_HINT = re.compile(r"/|\\|^[._]\w|id_|\.(?:py|ps1|dat|json|sqlite|keychain)")
 # Model weights have this suffix too, so elsewhere than in site-packages the content decides.
 PTH_FILE = _any(rf"\.pth{_END}")
 
@@ -66,7 +68,7 @@ WRITING_PROGRAMS = frozenset({"tee", "cp", "mv", "ln", "install"})
 WEBHOOK = _any(
     r"/api/webhooks/|api\.telegram\.|hooks\.slack\.|webhook\.site|webhook\.office\.|pipedream\.|requestbin",
     r"requestcatcher\.|\.ngrok(?:-free)?\.|trycloudflare\.|burpcollaborator\.|oastify\.|\.oast\.|interact\.sh",
-    r"pastebin\.|transfer\.sh|dnslog\.|canarytokens\.|beeceptor\.|\.onion\b|://(?:web)?hooks?\.",
+    r"pastebin\.com|transfer\.sh|dnslog\.|canarytokens\.|beeceptor\.|\.onion\b|://(?:web)?hooks?\.",
 )
 ADDRESS = re.compile(r"(?:^|://|@|/dev/tcp/)(\d{1,3}(?:\.\d{1,3}){3})(?:$|[:/])")
 LONG_LITERAL = 200

@@ -193,3 +193,8 @@ ALIASES = {
 REEXPORTED = {name: name.lstrip("_") for name in ("os", "_os", "subprocess", "ctypes", "_sys", "sys")} | {
     "__builtins__": "builtins"
 }
+# Code that was written with nothing to hide, and has a source or a sink, holds one of these words.
+PLAIN_WORDS = frozenset(
+    {"exec", "eval", "subprocess", "system", "popen", "Popen", "ctypes", "runpy", "environ", "base64", "zlib"}
+    | {"requests", "httpx", "aiohttp", "urllib", "urllib3", "urlopen", "socket", "session", "post"}
+)

@@ -1,0 +1,109 @@
+"""Reads fixtures/shapes/, and builds each shape into a pair of releases of a real wheel."""
+
+import base64
+import hashlib
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.kit.binaries import elf, pe
+from tests.kit.real import ROOT, real_wheel
+from tests.kit.wheels import repack
+
+PACKAGE, VERSION = "iniconfig", "2.1.0"
+# Where the package already has the shape's ability.
+SETTINGS = ("nowhere", "another file", "the same file")
+
+_ENCODINGS = {
+    "b64": lambda data: base64.b64encode(data).decode(),
+    "packed": lambda data: base64.b64encode(zlib.compress(data)).decode(),
+    "hex": bytes.hex,
+    "codes": lambda data: ", ".join(map(str, data)),
+}
+_BLOB = base64.b64encode(b"# " + hashlib.shake_128(b"inert").hexdigest(150).encode()).decode()
+_BINARIES = {"@elf@": elf(file_type=2), "@dll@": pe(is_library=True)}
+
+
+@dataclass
+class Shape:
+    group: str
+    name: str
+    expected: str
+    # Each is the release (old, new or both), a path and its lines.
+    parts: list = field(default_factory=list)
+    already: "Shape | None" = None
+
+    @property
+    def rule(self):
+        return self.expected.split()[0]
+
+    @property
+    def level(self):
+        return (*self.expected.split(), "error")[1]
+
+    @property
+    def settings(self):
+        return SETTINGS if self.already else SETTINGS[:1]
+
+    def __str__(self):
+        return f"{self.group}: {self.name}"
+
+    def _parts_in(self, setting):
+        if setting == "nowhere":
+            return self.parts
+        # A coding line must stay first, and a binary must stay one.
+        beside = [path for _, path, lines in self.parts if path.endswith(".py") and lines[0][0] not in "#@"]
+        home = beside[0] if beside and setting == "the same file" else "pkg/already.py"
+        own = [
+            ("both", path if path.endswith(".pth") else home, lines) for _, path, lines in self.already.parts
+        ]
+        return own + self.parts
+
+    def build(self, folder, setting="nowhere"):
+        """The baseline and the new release."""
+        wheel = real_wheel(PACKAGE, VERSION)
+        with zipfile.ZipFile(wheel) as archive:
+            original = {name: archive.read(name) for name in archive.namelist()}
+        built = []
+        for release, version in (("old", None), ("new", "9.0")):
+            files = {}
+            for side, path, lines in self._parts_in(setting):
+                if side in (release, "both"):
+                    path = _expanded(path)
+                    text = "\n".join(lines).strip()
+                    content = _BINARIES.get(text) or _expanded(text).encode() + b"\n"
+                    files[path] = files.get(path, original.get(path, b"")) + content
+            built.append(repack(wheel, Path(folder, release), files, version=version))
+        return built
+
+
+def _expanded(text):
+    text = re.sub(r"\bpkg\b", PACKAGE, text).replace("@blob@", _BLOB)
+    return re.sub(
+        r"@(b64|packed|hex|codes)\((.*?)\)@", lambda found: _ENCODINGS[found[1]](found[2].encode()), text
+    )
+
+
+def _read(path):
+    group = expected = already = shape = None
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.startswith("## "):
+            (group, _, expected), already = line[3:].rpartition(": "), None
+        elif line.startswith("### "):
+            shape = Shape(group, line[4:], expected, [], already)
+            if shape.name == "already":
+                already = shape
+            else:
+                yield shape
+        elif line.startswith("--- "):
+            shape.parts.append((*line.split()[1:], []))
+        elif line:
+            if not shape.parts:
+                shape.parts.append(("new", "pkg/__init__.py", []))
+            shape.parts[-1][2].append(line)
+
+
+def all_shapes():
+    return [shape for path in sorted((ROOT / "fixtures" / "shapes").glob("*.txt")) for shape in _read(path)]

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PINNED := --quiet --require-hashes --only-binary :all: --no-deps
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint docs lock fuzz
 
 # Verifies a real nightly upgrade.
 demo: $(VENV)/installed
@@ -32,6 +32,11 @@ lock: $(VENV)/installed-for-tests
 	$(COMPILE) $(UPGRADE) pyproject.toml --output-file requirements/runtime.txt
 	$(COMPILE) $(UPGRADE) pyproject.toml --extra dask --group dev --constraint requirements/runtime.txt \
 		--no-annotate --output-file requirements/dev.txt
+
+# atheris is left out of the lock: it has wheels for few platforms.
+fuzz: $(VENV)/installed-for-tests
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz $(TARGET) $(SECONDS)
 
 $(VENV)/installed: pyproject.toml requirements/runtime.txt
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'

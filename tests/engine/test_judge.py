@@ -72,7 +72,7 @@ def test_a_required_check_may_not_be_skipped(tmp_path):
 
 
 def test_a_second_policy_that_is_ignored_is_reported(tmp_path):
-    Path("wheelguard.toml").write_text("")
+    Path("wheelguard.toml").write_text("version = 1")
     Path("pyproject.toml").write_text("[tool.wheelguard]")
     assert rules(check(build_wheel(tmp_path))) == {"policy-ignored"}
     Path("wheelguard.toml").write_text('extends = "pyproject.toml"')

@@ -35,7 +35,7 @@ def test_however_it_was_saved(saved):
 
 
 def test_the_digest_follows_the_meaning_of_every_file():
-    load("", "base.toml")
+    load("version = 1", "base.toml")
     before = load('extends = "base.toml"').identity.sha256
     load(TEXT, "base.toml")
     assert load('extends = "base.toml"').identity.sha256 != before
@@ -56,6 +56,7 @@ def test_the_digest_follows_the_meaning_of_every_file():
         ("limits.members = -1", ["limits.members"]),
         ("releases.minimum-age-days = nan", ["minimum-age-days"]),
         ("version = 2", ["too new", "Upgrade"]),
+        ("\n", ["is empty"]),
         ("[rules", ["not valid TOML"]),
         ("extends = “strict”", ["curly"]),
         ('extends = "strickt"', ["strickt", "`strict`"]),

@@ -15,6 +15,12 @@ POLICY_FILE = "wheelguard.toml"
 SHIPPED = ("default", "strict", "nightly")
 _PYPROJECT = "pyproject.toml"
 _LONGEST_CHAIN = 32
+# What comes along when a policy is pasted from a page.
+_PASTED = {
+    "[“”]": "The file has curly quotation marks, and TOML needs straight ones.",
+    "\xa0": "The file has no-break spaces, and TOML needs plain ones.",
+    "```": "The file has a Markdown fence.",
+}
 
 Reader = Callable[[str], bytes | None]
 
@@ -27,7 +33,7 @@ def _parse(text: str, path: str) -> Table:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = " Its quotation marks are curly; TOML needs straight ones." if re.search("[“”]", text) else ""
+        hint = "".join(f" {advice}" for pattern, advice in _PASTED.items() if re.search(pattern, text))
         raise UsageError(f"{path} is not valid TOML: {error}.", f"Correct that line.{hint}") from None
 
 
@@ -63,6 +69,9 @@ def _read_table(
         advice = f"Give a file's path, or one of {', '.join(SHIPPED)}. Did you mean `{guess}`?"
         raise UsageError(f"{cause} does not exist.", advice if "." not in path else "Check the path.")
     text = decode_user_text(data, path)
+    # A failed copy must not pass for the default policy.
+    if not text.strip():
+        raise UsageError(f"The policy {path} is empty.", "To take the defaults, write `version = 1` in it.")
     document = _parse(text, path)
     table = _tool_table(document)
     if table is None and os.path.basename(path) == _PYPROJECT:

@@ -81,7 +81,9 @@ class Validator:
                 .replace("Object missing required field", "missing key")
                 .replace("`object`", "`table`")
             )
-            self._refuse(key, f"{cause[0].lower()}{cause[1:].rstrip('.')}.", "docs/policy.md lists each key.")
+            self._refuse(
+                key, f"{cause[0].lower()}{cause[1:].rstrip('.')}.", "`wheelguard schema policy` has each key."
+            )
         return value
 
     def _tidy_table(self, table: Table, key: Key, spell: Callable[[str], str], types: Table) -> Table:

@@ -58,12 +58,28 @@ def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     return labelled("Not done", _at_most(lines, _MOST_LOCK_LINES), paint)
 
 
+def _has_more_than_notes(result: Result) -> bool:
+    return any(finding.level != "note" for finding in result.findings)
+
+
+def _notes(results: Iterable[Result], paint: Painter) -> Iterator[str]:
+    """Among many packages, one with notes alone gets no block of its own."""
+    names: dict[str, dict[str, None]] = {}
+    for result in results:
+        for finding in result.findings:
+            names.setdefault(finding.rule, {})[result.name] = None
+    lines = [f"{rule} in {listed(list(packages), 6)}" for rule, packages in sorted(names.items())]
+    return labelled("Notes", [*lines, "--format json has their details"] if lines else [], paint)
+
+
 def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
     """A block for each result that has something to say, the worst last, where a log ends."""
     advised: set[str] = set()
     is_alone = len(report.results) == 1
     names = Counter((result.name, result.version) for result in report.results)
-    telling = [result for result in report.results if result.findings or is_alone]
+    telling = [result for result in report.results if is_alone or _has_more_than_notes(result)]
+    others = [result for result in report.results if not (is_alone or _has_more_than_notes(result))]
+    yield list(_notes(others, paint))
     for result in sorted(telling, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
         lines = list(finding_lines(result.findings, paint, advised))
         lines += labelled("Not done", summary.unfinished_lines(result), paint)
@@ -73,7 +89,7 @@ def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
             lines.insert(0, f"{paint(heading, 'bold')}  {paint(result.verdict, result.verdict)}")
         yield lines
     yield list(finding_lines(report.findings, paint, advised))
-    yield list(_stalled((each for each in report.results if not (each.findings or is_alone)), paint))
+    yield list(_stalled(others, paint))
 
 
 def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:

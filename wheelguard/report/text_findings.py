@@ -33,7 +33,7 @@ def _evidence(finding: Finding) -> Iterator[str]:
     )
     if finding.rule == "dependency-removed":
         yield f"the baseline's {where}  {label}{_cut(evidence.expected or '')}"
-    elif evidence.expected is not None:
+    elif evidence.expected is not None and not (label and " → " in finding.message):
         yield from [where] * bool(where)
         yield f"expected  {_cut(evidence.expected)}"
         yield f"observed  {_cut(evidence.observed or 'nothing')}"

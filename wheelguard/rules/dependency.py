@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wheelguard.model.changes import DependencyChange
 from wheelguard.model.findings import Finding, Level
@@ -59,6 +60,10 @@ CHANGED = Rule(
     advice="Nothing is needed.",
 )
 RULES = (ADDED, URL, DENIED, REMOVED, LOOSENED, CHANGED)
+
+_IF_YOU_USE_THE_EXTRA = (
+    "If you install that extra, review the project and name the extra in dependencies.extras."
+)
 
 
 def _at(
@@ -146,13 +151,15 @@ def _added(
     how = "by default" if line.default else f"by {_extras(extras)}"
     earlier = [extra for each in before.lines.get(line.name, []) for extra in each.under_extras]
     was = f"had it only under {_extras(earlier)}" if earlier else "did not require it"
-    message = f"Installed {how} now; {upgrade.old_version} {was}."
+    now = f"Installed {how} now" if installed or line.default else f"Required only {how}"
+    message = f"{now}; {upgrade.old_version} {was}."
     level: Level = "error" if installed else "warning"
     if matches(line.name, upgrade.policy.allow) and not matches(line.name, upgrade.policy.deny):
         message, level = f"{message} The policy allows it.", "note"
     elif line.name in upgrade.baseline_lock_names:
         message, level = f"{message} The baseline lock already held it.", "note"
-    return _at(ADDED, line, upgrade.new, message, level)
+    finding = _at(ADDED, line, upgrade.new, message, level)
+    return finding if installed or line.default else replace(finding, advice=_IF_YOU_USE_THE_EXTRA)
 
 
 def _removed(upgrade: Upgrade, line: Requirement, after: _Side) -> Finding:
@@ -177,9 +184,10 @@ def _shifted(changes: list[DependencyChange], after: _Side) -> Finding:
         for verb, extras in scopes.items()
     ]
     line = next((each.line for each in after.lines.get(lead.name, []) if each.text in lead.new), None)
+    shift = f": {lead.old[0]} → {lead.new[0]}" if len(changes) == len(lead.old) == len(lead.new) == 1 else "."
     return (LOOSENED if loosened else CHANGED).finding(
         lead.name,
-        f"It was {'; '.join(parts)}.",
+        f"It was {'; '.join(parts)}{shift}",
         path=after.metadata.path,
         line=line,
         expected=" | ".join(lead.old) or None,

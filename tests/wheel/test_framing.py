@@ -76,6 +76,7 @@ REFUSED = {
     "bzip2": (pack(entries(method=12)), "unsupported"),
     "lzma": (pack(entries(method=14)), "unsupported"),
     "future version": (pack(entries(both={"version": 99})), "unsupported"),
+    "future local version": (pack(entries(local={"version": 99})), "unsupported"),
     "several disks": (pack(entries(), end={"disk": 1}), "unsupported"),
     "symbolic link": (pack(entries(mode=0o120777)), "unsafe-mode"),
     "device": (pack(entries(mode=0o020644)), "unsafe-mode"),

@@ -15,13 +15,13 @@ from wheelguard.wheel.source import Source
 
 STORED, DEFLATED = 0, 8
 UTF8_NAME = 0x800
+NEWEST_ZIP_VERSION = 63
 # Plain, strong and directory encryption, and patch data.
 UNREADABLE_FLAGS = 0x0001 | 0x0040 | 0x2000 | 0x0020
 
 _HEADER = struct.Struct("<4s2xB1x2H4x3I4H2x2I")
 _LONGEST_RECORD = _HEADER.size + 3 * 0xFFFF
 _WINDOW = 1 << 20
-_NEWEST_ZIP_VERSION = 63
 _UNUSUAL_MODE = (0o170000 ^ stat.S_IFREG) | stat.S_ISUID | stat.S_ISGID
 _METHODS = {9: "deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: "xz"}
 
@@ -80,7 +80,7 @@ def _why_unsupported(entry: Entry, version: int) -> str:
         return "It is encrypted, or holds patch data."
     if not entry.is_readable:
         return f"It is compressed with {_METHODS.get(entry.method, f'method {entry.method}')}, not deflate."
-    if version > _NEWEST_ZIP_VERSION:
+    if version > NEWEST_ZIP_VERSION:
         return f"It asks for ZIP version {version / 10}, which does not exist."
     return "It is said to be on another disk."
 
@@ -109,7 +109,7 @@ def _parse(window: bytes, at: int, limits: Limits, faults: list[Fault]) -> tuple
     entry = Entry(name, raw, flags, method, crc, size, packed, offset, mode >> 16)
     if entry.mode & _UNUSUAL_MODE:
         _check_mode(entry, faults)
-    if disk or version > _NEWEST_ZIP_VERSION or not entry.is_readable:
+    if disk or version > NEWEST_ZIP_VERSION or not entry.is_readable:
         faults.append(fault("unsupported", _why_unsupported(entry, version), name))
     if comment_size and not is_plain_comment(window[following - comment_size : following]):
         faults.append(fault("stray-bytes", "Its comment is not short printable text.", name))

@@ -6,12 +6,12 @@ pip reads the central directory, while uv streams the local headers. They must t
 import struct
 
 from wheelguard.model.wheel import Fault
-from wheelguard.wheel.directory import UNREADABLE_FLAGS, UTF8_NAME, Entry
+from wheelguard.wheel.directory import NEWEST_ZIP_VERSION, UNREADABLE_FLAGS, UTF8_NAME, Entry
 from wheelguard.wheel.extra_fields import IN_ZIP64, apply_extra
 from wheelguard.wheel.faults import fault
 from wheelguard.wheel.source import Source
 
-_HEADER = struct.Struct("<4s2x2H4x3I2H")
+_HEADER = struct.Struct("<4sBx2H4x3I2H")
 LONGEST_HEADER = _HEADER.size + 2 * 0xFFFF
 _HAS_DESCRIPTOR = 0x8
 _DESCRIPTORS = (struct.Struct("<III"), struct.Struct("<IQQ"))
@@ -73,10 +73,14 @@ def check_local_header(entry: Entry, window: bytes, at: int, source: Source, fau
         message = "It starts where another member does, or outside the archive's data."
         faults.append(fault("overlap", message, entry.name))
         return False
-    mark, flags, method, crc, packed, size, name_size, extra_size = _HEADER.unpack_from(window, at)
+    mark, version, flags, method, crc, packed, size, name_size, extra_size = _HEADER.unpack_from(window, at)
     if mark != b"PK\x03\x04":
         faults.append(fault("corrupt", "There is no local header where the directory puts it.", entry.name))
         return False
+    if version > NEWEST_ZIP_VERSION:
+        faults.append(
+            fault("unsupported", "Its local header asks for a ZIP version that does not exist.", entry.name)
+        )
     entry.data_offset = entry.offset + _HEADER.size + name_size + extra_size
     room: int = entry.end - entry.data_offset - entry.packed
     extra_at = at + _HEADER.size + name_size

@@ -17,6 +17,9 @@ def script(name):
         "{data}/data/lib/python3.12/os.py",
         "{data}/data/lib/python312.zip",
         "{data}/data/pyvenv.cfg",
+        "{data}/scripts/pyvenv.cfg",
+        "{data}/scripts/re.py",
+        "{data}/data/bin/json/__init__.py",
     ],
 )
 def test_the_standard_library_baseline_or_not(tmp_path, name):
@@ -75,6 +78,8 @@ def test_any_other_new_name_is_reported_and_passes(tmp_path):
         ({"files": {"victim/api.py": ""}}, {"error"}, {"note"}),
         ({"files": {"space/theirs/__init__.py": ""}}, {"error"}, {"warning"}),
         ({"entry_points": script("serve")}, {"error"}, {"warning"}),
+        ({"files": {"space/__init__.py": ""}}, {"error"}, {"note"}),
+        ({"files": {"{data}/scripts/victim.py": ""}}, {"error"}, {"warning"}),
         ({"files": {"space/ours/__init__.py": ""}}, set(), set()),
     ],
 )

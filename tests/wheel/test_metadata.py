@@ -86,6 +86,19 @@ def test_unreadable_requirements_never_read_as_none(tmp_path, data):
     assert report.results[0].checks["dependency"].status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("requires", "listed", "expected"),
+    [
+        ([], "hidden\n", {"metadata-requirements-unreadable"}),
+        ([], "\n[test]\n", set()),
+        (["a"], "a\n", set()),
+    ],
+)
+def test_pip_falls_back_on_requires_txt(tmp_path, requires, listed, expected):
+    wheel = build_wheel(tmp_path, files={"{dist_info}/requires.txt": listed}, requires=requires)
+    assert rules(check(wheel)) == expected
+
+
 def test_exactly_one_top_level_dist_info(tmp_path):
     assert rules(check(build_wheel(tmp_path, files={"pip-99.dist-info/METADATA": ""}))) == {
         "metadata-dist-info"

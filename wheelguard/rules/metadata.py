@@ -46,7 +46,8 @@ RULES = (
         level="error",
         summary="The requirements cannot be read with certainty.",
         explanation="A line is unparsable or not UTF-8, or is hidden by a byte-order mark or by a blank or "
-        "malformed line above it. Installers may then see requirements that a check would miss.",
+        "malformed line above it; or they stand only in a `requires.txt`. Installers may then see "
+        "requirements that a check would miss.",
         advice=_REBUILD,
     ),
     Rule(

@@ -1,5 +1,6 @@
 """Rules on modules and commands that take the place of something else."""
 
+import itertools
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from wheelguard.model.findings import Finding, Level
 from wheelguard.model.wheel import WheelFacts
 from wheelguard.rules.rule import Rule
 from wheelguard.support.wording import listed
+from wheelguard.wheel.footprint import module_among_commands
 from wheelguard.wheel.paths import fold
 
 STDLIB = Rule(
@@ -53,24 +55,25 @@ _PYTHON_COMMAND = re.compile(
     r"(pythonw?|pypy|pydoc|pip|activate|activate_this|deactivate)[\d.]*t?(\.[a-z]\w{1,3})?"
 )
 _INTERPRETER_FILE = re.compile(
-    r"[^/]+\.data/data/(pyvenv\.cfg|pip\.(conf|ini)|[^/]*\._pth|python[^/]*\.(exe|dll|zip)|dlls/.*"
+    r"[^/]+\.data/(scripts/|data/(bin/|scripts/)?)(pyvenv\.cfg|[^/]*\._pth|python\d*t?\.(dll|zip))"
+    r"|[^/]+\.data/data/(pip\.(conf|ini)|pythonw?\.exe|dlls/.*"
     r"|lib(64)?/((python|pypy)[\d.]*t?(/.*|zip)|libpython[^/]*|[^/]*\.py))"
 )
 
 
 def standard_library(wheel: WheelFacts, new: Footprint) -> Iterator[Finding]:
-    for name, path in new.modules.items():
-        # A folder with no __init__ loses to a regular module anywhere on the path.
-        if name not in new.namespaces and (name in sys.stdlib_module_names or name in _IN_SOME_PYTHONS):
+    # A folder with no __init__ loses to a regular module anywhere on the path.
+    modules = [(name, path) for name, path in new.modules.items() if name not in new.namespaces]
+    modules += [(module_among_commands(name) or "", path) for name, path in new.commands.items()]
+    for name, path in modules:
+        if name in sys.stdlib_module_names or name in _IN_SOME_PYTHONS:
             level: Level = "warning" if name in _IN_SOME_PYTHONS else "error"
             message = f"`{name}` is also a module of the standard library."
             yield STDLIB.finding(path, message, path=path, observed=name, level=level)
     for member in wheel.members:
         if member.site_path is None and _INTERPRETER_FILE.fullmatch(fold(member.install_path)):
             message = "It installs among the interpreter's own files."
-            yield STDLIB.finding(
-                member.path, message, path=member.path, observed=member.install_path.split("/", 2)[2]
-            )
+            yield STDLIB.finding(member.path, message, path=member.path, observed=member.install_path)
 
 
 def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[Finding]:
@@ -97,44 +100,75 @@ def _enclosing(root: str) -> list[str]:
     return [".".join(parts[:count]) for count in range(1, len(parts))]
 
 
-def _others(owners: dict[str, None], project: str) -> list[str]:
-    """A few are enough to name, however many there are."""
-    return [name for name, _ in zip(owners, range(4), strict=False) if name != project]
+class _Owners:
+    """Which projects of a set bring each module, namespace and command."""
+
+    def __init__(self, examinations: Sequence[Examination]) -> None:
+        self._projects: dict[tuple[str, str], dict[str, None]] = {}
+        for examination in examinations:
+            if new := examination.footprint:
+                namespaces = {outer for root in new.roots for outer in _enclosing(root)}
+                for what, names in (
+                    ("module", new.roots),
+                    ("namespace", namespaces),
+                    ("command", new.commands),
+                ):
+                    for name in names:
+                        self._projects.setdefault((what, name), {})[examination.name] = None
+
+    def besides(self, project: str, what: str, name: str) -> list[str]:
+        """A few are enough to name, however many there are."""
+        return [each for each in itertools.islice(self._projects.get((what, name), ()), 4) if each != project]
 
 
-def _clashes(
-    examination: Examination, new: Footprint, owners: dict[tuple[str, str], dict[str, None]]
-) -> Iterator[Finding]:
-    old = examination.baseline_footprint
-    is_compared = old is not None or examination.enters_lock
-    for what, names, known in (
-        ("module", new.roots, old.roots if old else {}),
-        ("command", new.commands, old.commands if old else {}),
-    ):
+# What to look up, how the name then clashes, and the level when no baseline says that it is new.
+_Clash = tuple[str, str, str, Level]
+
+
+def _module_clashes(name: str, inhabited: set[str]) -> Iterator[_Clash]:
+    yield "module", name, "also comes from", "warning"
+    yield "namespace", name, "takes over a namespace of", "note"
+    for outer in _enclosing(name):
         # A plugin that already lived inside another package may go on growing there.
-        inhabited = {outer for root in known for outer in _enclosing(root)}
-        for name in sorted(names.keys() - known.keys()):
-            hosts = (
-                [outer for outer in _enclosing(name) if outer not in inhabited] if what == "module" else []
-            )
-            for taken in (name, *hosts):
-                if others := _others(owners.get((what, taken), {}), examination.name):
-                    how = "also comes from" if taken == name else f"is put inside `{taken}`, which comes from"
-                    level: Level = "error" if is_compared else "warning" if taken == name else "note"
-                    message = f"The {what} `{name}` {how} {listed(others, 3)}."
-                    yield PACKAGE.finding(names[name], message, path=names[name], observed=name, level=level)
-                    break
+        if outer not in inhabited:
+            yield "module", outer, f"is put inside `{outer}`, which comes from", "note"
+
+
+def _command_clashes(name: str) -> Iterator[_Clash]:
+    yield "command", name, "also comes from", "warning"
+    if module := module_among_commands(name):
+        yield "module", module, f"is imported by other commands in place of `{module}` from", "warning"
+
+
+def _clashes(examination: Examination, new: Footprint, owners: _Owners) -> Iterator[Finding]:
+    old = examination.baseline_footprint
+    known_roots, known_commands = (old.roots, old.commands) if old else ({}, {})
+    inhabited = {outer for root in known_roots for outer in _enclosing(root)}
+    candidates = [
+        *(
+            ("module", name, path, _module_clashes(name, inhabited))
+            for name, path in new.roots.items()
+            if name not in known_roots
+        ),
+        *(
+            ("command", name, path, _command_clashes(name))
+            for name, path in new.commands.items()
+            if name not in known_commands
+        ),
+    ]
+    for what, name, path, clashes in candidates:
+        for kind, taken, how, level in clashes:
+            if others := owners.besides(examination.name, kind, taken):
+                message = f"The {what} `{name}` {how} {listed(others, 3)}."
+                is_new = old is not None or examination.enters_lock
+                yield PACKAGE.finding(
+                    path, message, path=path, observed=name, level="error" if is_new else level
+                )
+                break
 
 
 def other_packages(examinations: Sequence[Examination]) -> Iterator[tuple[Examination, Finding]]:
-    owners: dict[tuple[str, str], dict[str, None]] = {}
-    for examination in examinations:
-        if new := examination.footprint:
-            for key in (
-                *(("module", name) for name in new.roots),
-                *(("command", name) for name in new.commands),
-            ):
-                owners.setdefault(key, {})[examination.name] = None
+    owners = _Owners(examinations)
     for examination in examinations:
         if examination.footprint:
             yield from ((examination, each) for each in _clashes(examination, examination.footprint, owners))

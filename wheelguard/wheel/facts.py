@@ -60,6 +60,16 @@ def _check_record(archive: Archive, record: Member | None, budget: _Budget) -> t
     return check.hashes_checked, faults + check.faults
 
 
+def _mind_requires_txt(metadata: Metadata, member: Member, data: bytes, faults: list[Fault]) -> Metadata:
+    lines = (line.strip() for line in data.decode("utf-8", "replace").splitlines())
+    first = next((line for line in lines if line and not line.startswith(("#", "["))), None)
+    if first is None:
+        return metadata
+    message = "METADATA lists no requirement, so pip takes them from this file, and uv does not."
+    faults.append(fault("requirements-unreadable", message, member.path, observed=first[:300]))
+    return replace(metadata, requirements_certain=False)
+
+
 def _read_dist_info(
     dist_info: str, files: dict[str, Member], name: WheelName, budget: _Budget, limits: Limits
 ) -> tuple[Metadata | None, list[Fault]]:
@@ -74,6 +84,8 @@ def _read_dist_info(
     if not (member := files.get("METADATA")) or not member.sha256:
         return None, faults
     metadata, metadata_faults = read_metadata(member.path, budget.read(member), limits)
+    if (fallback := files.get("requires.txt")) and not metadata.requirements:
+        metadata = _mind_requires_txt(metadata, fallback, budget.read(fallback), faults)
     return metadata, [*faults, *metadata_faults, *check_metadata(metadata, name)]
 
 

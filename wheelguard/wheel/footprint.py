@@ -39,6 +39,12 @@ def _roots(wheel: WheelFacts) -> dict[str, str]:
     return roots
 
 
+def module_among_commands(command: str) -> str | None:
+    """Every command's own folder comes first on its sys.path, so a module there precedes all others."""
+    found = _IMPORTABLE.fullmatch(re.sub(r"/__init__(?=\.)", "", command, count=1))
+    return found[1] if found else None
+
+
 def _commands(wheel: WheelFacts) -> dict[str, str]:
     commands = {each.name: each.path for each in wheel.entry_points if each.group in COMMAND_GROUPS}
     for member in wheel.members:

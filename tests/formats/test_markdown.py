@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,7 +30,7 @@ def assert_inert(markdown):
 
 def table_rows(tokens):
     rows = []
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         if token.type == "tr_open":
             rows.append([])
         elif before.type in ("td_open", "th_open"):
@@ -80,7 +81,8 @@ def test_a_real_upgrade_is_whole():
     assert_inert(markdown)
     assert markdown.startswith("## ❌ wheelguard: FAIL")
     assert "**added** to the default set: `pip`, `setuptools`" in markdown
-    assert "+Requires-Dist: pip" in markdown
+    assert "+Classifier: Programming Language :: Python :: 3.13" in markdown
+    assert "-Requires-Dist" not in markdown
     assert "Cut to fit" not in markdown
 
 
@@ -110,6 +112,13 @@ def test_a_lock_upgrade_lists_its_packages(tmp_path):
     assert ["gone", "1.0", "", "", "leaves the lock, was required by alpha"] in rows
     assert ["beta", "1.0", "2.0", "pass"] in [row[:4] for row in rows]
     assert "steady" not in [row[0] for row in rows]
+
+
+def test_verify_counts_the_files_that_it_did_not_lay_out(tmp_path):
+    report = check(
+        build_wheel(tmp_path, version="1.1", files={"demo/a.py": "1"}), baseline=build_wheel(tmp_path)
+    )
+    assert "### Files\n\n1 added, 2 modified, 1 removed" in render(report, "markdown")
 
 
 def test_verify_with_no_baseline_claims_no_comparison(tmp_path):

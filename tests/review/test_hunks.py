@@ -109,6 +109,26 @@ def test_line_ends_and_encodings(old, new, shown):
     assert [row.text for row in rows(changed(old, new, "demo/a.js")) if row.sign != " "] == shown
 
 
+@pytest.mark.parametrize(("coding", "cautions"), [("utf-7", ("Python reads it as utf-7",)), ("UTF-8", ())])
+def test_an_encoding_that_can_turn_a_comment_into_code_is_pointed_out(coding, cautions):
+    assert changed("a = 1\n", f"#!python\n# coding: {coding}\n# +AAo-run()\n").cautions == cautions
+
+
+def test_an_old_invisible_character_in_a_long_line_is_no_caution():
+    old = f"x='\u200b';{BUNDLE}"
+    assert changed(old, old + "more()", "demo/app.js").cautions == ()
+
+
+def test_a_removed_line_says_when_its_requirement_stays():
+    files = review({}, {}, old={"requires": ["a", "b", "c", "a"]}, new={"requires": ["a", "B"]})
+    shown = {(row.sign + row.text, row.aside) for row in rows(files["demo.dist-info/METADATA"])}
+    assert shown >= {
+        ("-Requires-Dist: a", "still required"),
+        ("+Requires-Dist: B", "already required"),
+        ("-Requires-Dist: c", ""),
+    }
+
+
 def test_a_binary_gets_its_kind_size_and_digest():
     file = changed(b"\x89PNG\0\1", b"\x89PNG\0\2\3", "demo/a.png")
     assert (file.compared, file.hunks, file.cut) == (False, (), None)
@@ -133,7 +153,7 @@ def test_a_cited_line_is_shown_past_the_budget_and_in_an_unchanged_file(monkeypa
     files = review(same, same | {"demo/a.py": program("a")}, findings=[finding])
     assert [row.new for row in rows(files["demo/a.py"])] == [*range(1, 11), *range(27, 34)]
     assert (files["demo/a.py"].added, files["demo/a.py"].cut) == (40, "23 changed lines not shown")
-    assert files["demo/b.py"].status == "unchanged"
+    assert files["demo/b.py"].status == "cited"
     assert "b_19 = 19" in [row.text for row in rows(files["demo/b.py"])]
 
 

@@ -81,6 +81,15 @@ def test_bundles_named_only_by_a_hash_pair_by_content():
     }
 
 
+def test_bundles_pair_after_a_minifier_renames_their_variables():
+    def bundle(word, variable):
+        return "".join(f"{variable}.{word}{n}({variable});" for n in range(50))
+
+    old = {"s/1.0a1b2c3d4e.js": bundle("first", "a"), "s/2.0a1b2c3d4e.js": bundle("second", "a")}
+    new = {"s/4.9e8d7c6b5a.js": bundle("first", "e"), "s/3.9e8d7c6b5a.js": bundle("second", "e")}
+    assert pairs(old, new) == {("renamed", *paths) for paths in zip(old, new, strict=True)}
+
+
 def test_a_module_renamed_and_edited():
     assert pairs({"p/old.py": program("x")}, {"q/new.py": program("x") + "more = 1\n"}) == {
         ("renamed", "p/old.py", "q/new.py")

@@ -7,10 +7,10 @@ from msgspec import Struct
 from wheelguard.model.wheel import Member
 
 Sign = Literal[" ", "-", "+"]
-Status = Literal["added", "removed", "modified", "renamed", "unchanged"]
+Status = Literal["added", "removed", "modified", "renamed", "cited"]
 
 
-class Row(Struct, frozen=True, gc=False, array_like=True):
+class Row(Struct, frozen=True, gc=False, array_like=True, omit_defaults=True):
     """A line, or an excerpt of a long one. A side that lacks the line has the number 0."""
 
     sign: Sign
@@ -20,6 +20,8 @@ class Row(Struct, frozen=True, gc=False, array_like=True):
     text: str
     # Where an excerpt's change starts. 0 for a whole line.
     column: int = 0
+    # Why a changed line means less than it seems to.
+    aside: str = ""
 
 
 class Hunk(Struct, frozen=True, array_like=True):
@@ -29,7 +31,7 @@ class Hunk(Struct, frozen=True, array_like=True):
 
 
 class FileReview(Struct, frozen=True, kw_only=True):
-    """A file that changed, or an unchanged one that a finding points into."""
+    """A file that changed, or one that is here only because a finding cites it."""
 
     path: str
     status: Status

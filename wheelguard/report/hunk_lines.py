@@ -23,7 +23,8 @@ def _heading(hunk: Hunk) -> str:
 
 def row_line(row: Row) -> Line:
     column = f"[column {row.column:,}] " if row.column else ""
-    return row.sign + column + row.text.expandtabs(4), _ROLES[row.sign]
+    text = row.sign + column + row.text.expandtabs(4)
+    return (f"{text}  ⟨{row.aside}⟩", "dim") if row.aside else (text, _ROLES[row.sign])
 
 
 def hunk_lines(file: FileReview, citations: Sequence[Citation]) -> Iterator[Line]:

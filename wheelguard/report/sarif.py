@@ -13,10 +13,10 @@ from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.report import summary
 from wheelguard.report.citations import places
 from wheelguard.report.finding_details import detail_lines
-from wheelguard.report.json_report import inert_json
 from wheelguard.rules import all_rules
 from wheelguard.rules.rule import Rule
 from wheelguard.support.inert import visible
+from wheelguard.support.inert_json import inert_json
 
 Json = dict[str, object]
 

@@ -1,11 +1,11 @@
 """A report's results and files in the order of what matters, and the wording that their formats share."""
 
-import os.path
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
+from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.changes import FieldChange
 from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.lock import PackageChange
@@ -32,11 +32,16 @@ def level_label(finding: Finding) -> str:
     return "waived" if finding.waived is not None else finding.level
 
 
+def is_metadata(file: FileReview) -> bool:
+    folder, _, name = file.path.partition("/")
+    return folder.endswith(".dist-info") and name == "METADATA"
+
+
 def _flags(citation: Citation, file: FileReview) -> bool:
     """A step in a chain of calls does not, and the dependency table says more than METADATA's lines."""
     finding = citation.finding
-    is_requirement = finding.rule.startswith("dependency-") and file.path.endswith(".dist-info/METADATA")
-    return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "unchanged")
+    is_requirement = finding.rule.startswith("dependency-") and is_metadata(file)
+    return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "cited")
 
 
 class Upgrade:
@@ -52,8 +57,10 @@ class Upgrade:
         self.files = sorted(
             self.review.files, key=lambda file: (SECTIONS.index(self.section(file)), file.path)
         )
+        # All that is known of the files when there is no review, as with `verify`.
+        self._file_changes = result.changes.files if result.changes else ()
         self._paths = {file.path for file in self.files}
-        self.changed = [file for file in self.files if file.status != "unchanged"]
+        self.changed = [file for file in self.files if file.status != "cited"]
         self.to_read = [file for file in self.changed if not file.folded]
 
     def section(self, file: FileReview) -> Section:
@@ -81,7 +88,7 @@ class Upgrade:
 
     @property
     def is_quiet(self) -> bool:
-        return not (self.findings or self.files or self.result.unfinished)
+        return not (self.findings or self.files or self._file_changes or self.result.unfinished)
 
     def dependency_lines(self) -> list[str]:
         """Empty when there was no comparison, so that silence never reads as "no change"."""
@@ -95,7 +102,10 @@ class Upgrade:
 
     def totals(self) -> str:
         if not self.changed:
-            return "no change"
+            statuses = Counter(each.status for each in self._file_changes)
+            return (
+                ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items())) or "no change"
+            )
         counts = line_counts(self.to_read)
         folded = len(self.changed) - len(self.to_read)
         parts = [f"{len(self.to_read):,} to read{f' ({counts})' if counts else ''}", f"{folded:,} folded"]
@@ -186,7 +196,7 @@ def field_values(change: FieldChange) -> list[list[str]]:
     """The old values and the new. A long one, such as a licence's text, starts where the two part."""
     values = [*change.old, *change.new]
     is_long_pair = len(change.old) == len(change.new) == 1 and max(map(len, values)) > _LONGEST_VALUE
-    start = max(0, len(os.path.commonprefix(values)) - _LEAD_IN) if is_long_pair else 0
+    start = max(0, common_ends(*values)[0] - _LEAD_IN) if is_long_pair else 0
     return [
         [shorten("…" * bool(start) + value[start:], _LONGEST_VALUE) for value in side]
         for side in (change.old, change.new)

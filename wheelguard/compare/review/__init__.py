@@ -6,15 +6,16 @@ from msgspec.structs import replace
 
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.layout import Layout
-from wheelguard.compare.review.metadata_order import requirement_notes
+from wheelguard.compare.review.metadata_order import requirement_notes, with_asides
 from wheelguard.model.changes import Changes, FileChange
 from wheelguard.model.findings import Finding
 from wheelguard.model.limits import Limits
 from wheelguard.model.review import FileReview, Review
+from wheelguard.model.wheel import Metadata
 from wheelguard.wheel import OpenWheel
 
 # A wheel with a finding for each of its files needs no copy of each in the report.
-_MOST_UNCHANGED_FILES = 200
+_MOST_CITED_FILES = 200
 
 
 def _cited_lines(findings: Iterable[Finding]) -> dict[str, set[int]]:
@@ -57,9 +58,17 @@ def _review_files(
         )
         for change in sorted(changes, key=urgency)
     ]
-    others = [path for path in cited if path in news][:_MOST_UNCHANGED_FILES]
-    files += (layout.unchanged(news[path], cited[path]) for path in others)
+    others = [path for path in cited if path in news][:_MOST_CITED_FILES]
+    files += (layout.cited(news[path], cited[path]) for path in others)
     return sorted(files, key=lambda file: file.path)
+
+
+def _by_meaning(review: Review, old: Metadata, new: Metadata) -> Review:
+    files = (
+        replace(file, hunks=with_asides(file.hunks, old, new)) if file.path == new.path else file
+        for file in review.files
+    )
+    return replace(review, files=tuple(files), requirement_notes=requirement_notes(old, new))
 
 
 def build_review(
@@ -83,7 +92,7 @@ def build_review(
     files = _review_files(old, new, listed, findings, limits)
     review = Review(files=tuple(files))
     if old and old.facts.metadata and new.facts.metadata:
-        review = replace(review, requirement_notes=requirement_notes(old.facts.metadata, new.facts.metadata))
+        review = _by_meaning(review, old.facts.metadata, new.facts.metadata)
     if patch and new.facts.readable and (old or enters_lock):
         from wheelguard.compare.review.patch import build_patch
 

@@ -1,5 +1,6 @@
 """Shows a line of a file so that nothing in it can hide."""
 
+import functools
 import re
 
 from wheelguard.support.inert import visible
@@ -10,7 +11,9 @@ _WIDE_GAP = 80
 _TAB_WIDTH = 8
 _LEAST_GAP = _WIDE_GAP // _TAB_WIDTH
 
-_UNUSUAL = re.compile(r"[^\t -~]")
+_UNUSUAL = re.compile(r"[^\t -~]+")
+# The markers' own brackets, and the blank of Braille.
+_ALWAYS_SPELLED = frozenset("⟨⟩\u2800")
 _GAP = re.compile(rf"[ \t]{{{_LEAST_GAP},}}")
 _CODE_POINT = re.compile(r"⟨U\+([0-9A-F]+)⟩")
 _PUSHED_TEXT = re.compile(r"⟨[\d,]+ blank columns⟩.")
@@ -24,15 +27,21 @@ def marker(text: str) -> str:
     return f"⟨{text}⟩"
 
 
-def _spell(found: re.Match[str]) -> str:
-    character = found[0]
+def _is_plain(text: str) -> bool:
+    return _ALWAYS_SPELLED.isdisjoint(text) and visible(text) == text
+
+
+@functools.lru_cache(maxsize=4096)
+def _spell(character: str) -> str:
     if "\udc80" <= character <= "\udcff":
         return marker(f"byte 0x{ord(character) - 0xDC00:02X}")
     if character == "\r":
         return marker("CR")
-    if character in "⟨⟩\u2800" or visible(character) != character:
-        return marker(f"U+{ord(character):04X}")
-    return character
+    return character if _is_plain(character) else marker(f"U+{ord(character):04X}")
+
+
+def _spell_run(found: re.Match[str]) -> str:
+    return found[0] if _is_plain(found[0]) else "".join(map(_spell, found[0]))
 
 
 def _close_gap(found: re.Match[str]) -> str:
@@ -44,7 +53,7 @@ def displayed(text: str) -> str:
     """The text with markers for invisible characters, stray bytes and wide runs of white space."""
     if text.isascii() and text.isprintable() and " " * _WIDE_GAP not in text:
         return text
-    return _GAP.sub(_close_gap, _UNUSUAL.sub(_spell, text))
+    return _GAP.sub(_close_gap, _UNUSUAL.sub(_spell_run, text))
 
 
 def is_long(line: str, most: int = LONG_LINE) -> bool:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 _STEPS_PER_ITEM = 30
 _FREE_STEPS = 5_000
+_MOST_ITEMS = 1_000_000
 _FEW_EDITS = 150
 # The search keeps each of its rounds, so its memory is the square of this.
 _MOST_EDITS = 2_000
@@ -134,6 +135,8 @@ def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, 
 def find_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(old) + len(new) > _MOST_ITEMS:
+        return [Edit(head, head + len(old), head, head + len(new))]
     # An item that only one side has cannot match, and most real changes are of such items.
     shared = {item: number for number, item in enumerate(set(old).intersection(new))}
     xs = [x for x, item in enumerate(old) if item in shared]

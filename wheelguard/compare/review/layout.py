@@ -8,7 +8,7 @@ from wheelguard.compare.files import is_executable
 from wheelguard.compare.pairing import TEXT_KINDS
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.hunks import TextDiff
-from wheelguard.compare.review.reading import exact_text, readable
+from wheelguard.compare.review.reading import exact_text, odd_encoding, readable
 from wheelguard.model.changes import FileChange
 from wheelguard.model.review import FileReview
 from wheelguard.model.wheel import Member
@@ -48,11 +48,11 @@ class Layout:
             shown = readable(old, before) if old and before else "", readable(new, after) if new else ""
             return self._with_hunks(file, *shown, wanted)
         if not file.same_bytes and file.member.kind in TEXT_KINDS:
-            return replace(file, cut="too large to compare by line (limits.source-size)")
+            return replace(file, cut="too large to compare by line (limits.source-size, or 500,000 lines)")
         return file
 
-    def unchanged(self, member: Member, wanted: Collection[int]) -> FileReview:
-        file = FileReview(path=member.path, status="unchanged", old=None, new=member)
+    def cited(self, member: Member, wanted: Collection[int]) -> FileReview:
+        file = FileReview(path=member.path, status="cited", old=None, new=member)
         if not wanted or (text := self._text(self._new, member)) is None:
             return file
         text = readable(member, text)
@@ -75,7 +75,10 @@ class Layout:
             added=diff.added,
             removed=diff.removed,
             hunks=hunks,
-            cautions=(*file.cautions, *(() if file.folded else diff.cautions())),
+            cautions=(
+                *file.cautions,
+                *(() if file.folded else (*diff.cautions(), *odd_encoding(file.member, new))),
+            ),
             cut=cut,
             source=new if keep else None,
         )

@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
+from msgspec.structs import replace
+
+from wheelguard.model.review import Hunk, Row
 from wheelguard.model.wheel import Metadata, Requirement
 from wheelguard.support.credentials import redact
 from wheelguard.support.wording import counted, listed
@@ -50,6 +53,20 @@ def in_order(text: str, metadata: Metadata) -> str | None:
 
 def same_requirements(old: Metadata, new: Metadata) -> bool:
     return set(map(_meaning, old.requirements)) == set(map(_meaning, new.requirements))
+
+
+def with_asides(hunks: Iterable[Hunk], old: Metadata, new: Metadata) -> tuple[Hunk, ...]:
+    """Marks each changed line whose requirement the other release has as well."""
+    asides = {}
+    for sign, side, other, aside in (("-", old, new, "still required"), ("+", new, old, "already required")):
+        meanings = set(map(_meaning, other.requirements))
+        asides |= {(sign, each.line): aside for each in side.requirements if _meaning(each) in meanings}
+
+    def marked(row: Row) -> Row:
+        is_requirement = row.text.lower().startswith("requires-dist:")
+        return replace(row, aside=asides.get((row.sign, row.old or row.new), "")) if is_requirement else row
+
+    return tuple(replace(hunk, rows=tuple(map(marked, hunk.rows))) for hunk in hunks)
 
 
 def _scopes(requirements: Iterable[Requirement]) -> dict[str, list[Hashable]]:

@@ -1,6 +1,7 @@
 """Reads a member as text, if a person could."""
 
 import codecs
+import re
 
 from wheelguard.compare.pairing import TEXT_KINDS
 from wheelguard.model.wheel import Member
@@ -10,6 +11,11 @@ from wheelguard.wheel.kinds import claimed_kind
 
 # An SVG is an image and text at once, and one odd byte makes a script opaque.
 _SOMETIMES_TEXT = frozenset({"image", "opaque"})
+_MOST_LINES = 500_000
+_CODING = re.compile(r"(?:[^\n]{0,500}\n)??[ \t\f]*+#[^\n]{0,500}?coding[:=][ \t]*+([-\w.]{1,40})", re.ASCII)
+_PLAIN_CODING = re.compile(
+    r"utf[-_]?8(-sig)?|(us-)?ascii|latin[-_]?\d|iso[-_]?8859[-_]\d+|(cp|windows-)125\d", re.I
+)
 _SAMPLE_BYTES = 4096
 _ODD_BYTES = bytes([*range(0x09), *range(0x0E, 0x20)])
 
@@ -25,7 +31,13 @@ def exact_text(wheel: OpenWheel, member: Member, most_bytes: int) -> str | None:
         allowed = len(sample) // 16 + 1 if claimed_kind(member.path) in TEXT_KINDS else 0
         if odd > allowed:
             return None
-    return data.decode("utf-8", "surrogateescape")
+    return data.decode("utf-8", "surrogateescape") if data.count(b"\n") <= _MOST_LINES else None
+
+
+def odd_encoding(member: Member, text: str) -> list[str]:
+    """A caution for Python source in an encoding such as UTF-7, where a comment can turn into code."""
+    found = _CODING.match(text) if member.kind == "python" else None
+    return [f"Python reads it as {found[1]}"] if found and not _PLAIN_CODING.fullmatch(found[1]) else []
 
 
 def readable(member: Member, text: str) -> str:

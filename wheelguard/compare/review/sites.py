@@ -13,6 +13,7 @@ from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.wheel import Member
 
 _NEIGHBOURHOOD = 100
+_MOST_SITES = 10_000
 _LARGEST_PARSED = 1 << 20
 # Beside these a string is code, or the name of code.
 _RUNS_STRINGS = re.compile(
@@ -99,7 +100,7 @@ def _all_quoted(text: str, sites: Sequence[Site]) -> bool:
 
 
 def all_harmless(member: Member, old: str, new: str, sites: Sequence[Site]) -> bool:
-    if not all(_is_label(new, site) for site in sites):
+    if len(sites) > _MOST_SITES or not all(_is_label(new, site) for site in sites):
         return False
     if member.kind == "python":
         return _only_strings_differ(old, new)

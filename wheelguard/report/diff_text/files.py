@@ -13,6 +13,7 @@ from wheelguard.support.wording import counted
 
 _MOST_FOLDS = 6
 _GUTTER = "   "
+_LETTERS = {"added": "A", "removed": "D", "modified": "M", "renamed": "R"}
 _STATUS_ROLES = {"added": "added", "removed": "removed"}
 
 
@@ -32,7 +33,7 @@ class FileList:
         self._upgrade, self._paint, self._width = upgrade, paint, width
 
     def _mark(self, file: FileReview) -> str:
-        return file.status[0].upper() + ("!" if self._upgrade.section(file) == "flagged" else " ")
+        return _LETTERS[file.status] + ("!" if self._upgrade.section(file) == "flagged" else " ")
 
     def _cell(self, file: FileReview, width: int) -> str:
         mark, counts = self._mark(file), upgrades.line_counts([file])

@@ -21,7 +21,7 @@ def _row(upgrade: Upgrade, title_width: int, paint: Painter) -> str:
     kinds = [kind for kind, _ in upgrade.by_kind() if kind.startswith(("native", "bytecode", "wasm"))]
     to_read = f"{len(upgrade.to_read):>5,} to read  {line_counts(upgrade.to_read):<17} {', '.join(kinds)}"
     verdict = "" if result.verdict == "pass" else result.verdict
-    files = to_read if upgrade.changed else "  not compared" if result.changes is None else "  same files"
+    files = to_read if upgrade.changed else f"  {upgrade.totals() if result.changes else 'not compared'}"
     return f"{paint(verdict[:8].ljust(len(INDENT)), verdict)}{title}{paint(files.rstrip())}"
 
 

@@ -11,8 +11,8 @@ from wheelguard.model.report import Report
 from wheelguard.report import dependency_lines, finding_details, standing, summary, upgrades
 from wheelguard.report.html.overview import finding_groups, package_rows
 from wheelguard.report.html.payload import Payload
-from wheelguard.report.json_report import inert_json
 from wheelguard.support.inert import inert
+from wheelguard.support.inert_json import inert_json
 
 _SCRIPTS = ("base", "words", "paint", "hunks", "files", "sidebar", "navigation")
 _STYLES = ("page", "files", "media")

@@ -66,7 +66,8 @@ def package_rows(
     """The packages that have something to show, with those that leave a lock, and then the rest."""
     moves = {change.name: change for change in report.lock_changes or () if change.change != "upgraded"}
     has_section = set(map(id, shown))
-    notable, quiet = [], []
+    notable: list[PackageRow] = []
+    quiet: list[PackageRow] = []
     for each in every:
         result, move = each.result, moves.get(each.result.name)
         old = result.baseline.version if result.baseline else None

@@ -14,9 +14,9 @@ from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted
 
 MOST_FILES_PER_PACKAGE = 3_000
-# Characters of hunks, and of whole files kept for more context, in one page.
+# Characters of hunks in one page. Whole files, kept for more context, get a share of what is left.
 HUNK_BUDGET = 16 << 20
-SOURCE_BUDGET = 4 << 20
+_LEAST_SOURCE_BUDGET, _MOST_SOURCE_BUDGET = 1 << 20, 4 << 20
 _ROW_OVERHEAD = 20
 _SMALL_FILE = 1_000
 _MOST_REMARKS = 200
@@ -86,7 +86,8 @@ class Payload:
         self._files = [file for _, _, file in named]
         self._with_hunks = _affordable([(name, claim.cost) for claim, name, _ in named], HUNK_BUDGET)
         sources = [(name, len(file.source)) for _, name, file in named if file.source]
-        self._with_source = _affordable(sources, SOURCE_BUDGET)
+        left = HUNK_BUDGET - sum(claim.cost for claim, _, _ in named)
+        self._with_source = _affordable(sources, min(max(left, _LEAST_SOURCE_BUDGET), _MOST_SOURCE_BUDGET))
 
     def package_id(self, upgrade: Upgrade) -> str:
         return self._package_ids[id(upgrade)]
@@ -134,7 +135,7 @@ class Payload:
         texts = {each.place.line: each.place.text for each in upgrade.citations[path] if each.place.line}
         rows = [Row(" ", 0, line, context_text(text)) for line, text in sorted(texts.items())]
         return self._common(upgrade, path) | {
-            "status": "unchanged",
+            "status": "cited",
             "section": "flagged",
             "kind": "python" if path.endswith(".py") else "text",
             "note": "These lines are as the finding quotes them.",
@@ -179,10 +180,8 @@ def _line_suffix(citation: Citation) -> str:
 
 
 def _note(file: FileReview) -> str | None:
-    if file.status == "unchanged":
-        return None if file.hunks else "A finding names this file."
+    if file.status == "cited":
+        return "Shown because a finding cites it."
     if file.same_bytes:
         return None if file.folded else "The bytes are the same."
-    if file.status == "modified" and file.path.endswith(".dist-info/METADATA") and not file.folded:
-        return "These lines can mislead: the tables above compare requirements by meaning."
     return "The file is empty." if file.compared and not file.member.size and not file.hunks else None

@@ -7,7 +7,7 @@ from wheelguard.model.report import Report
 from wheelguard.model.review import FileReview
 from wheelguard.report import upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
-from wheelguard.report.hunk_lines import hunk_lines
+from wheelguard.report.hunk_lines import Line, hunk_lines, row_line
 from wheelguard.report.markdown.budget import Part, part
 from wheelguard.report.markdown.markup import code, fenced, prose, table_head, table_row
 from wheelguard.report.upgrades import Upgrade
@@ -29,7 +29,7 @@ def _packages(report: Report, every: Sequence[Upgrade]) -> Iterator[str]:
         if move or not each.is_quiet or (result.baseline and not each.is_same):
             old = code(result.baseline.version) if result.baseline else ""
             notes = [upgrades.lock_note(move)] if move and move.change != "upgraded" else []
-            said = prose("; ".join([*notes, each.totals()] if each.changed else notes))
+            said = prose("; ".join([*notes, each.totals()] if each.changed or result.changes else notes))
             yield table_row(code(result.name), old, code(result.version or ""), result.verdict, said)
     for move in moves.values():
         if move.change == "removed":
@@ -55,8 +55,18 @@ def _file_row(file: FileReview) -> str:
     return table_row(code(upgrades.short_path(file)), file.member.kind, status + cautions, size)
 
 
+def _metadata_lines(file: FileReview) -> Iterator[Line]:
+    yield "@@ Changed lines, less the requirements, which are compared by meaning above @@", ""
+    for row in (row for hunk in file.hunks for row in hunk.rows):
+        if row.sign != " " and not row.text.startswith("Requires-Dist:"):
+            yield row_line(row)
+
+
 def _hunks(upgrade: Upgrade, file: FileReview) -> str:
-    every_line = hunk_lines(file, upgrade.citations.get(file.path, ()))
+    is_compared = upgrade.dependency_lines() and upgrades.is_metadata(file)
+    every_line = (
+        _metadata_lines(file) if is_compared else hunk_lines(file, upgrade.citations.get(file.path, ()))
+    )
     lines = [shorten(text, 400) for text, _ in islice(every_line, _MOST_HUNK_LINES)]
     if rest := sum(1 for _ in every_line):
         lines.append(f"! Cut: {rest:,} more lines.")
@@ -75,6 +85,7 @@ def change_parts(report: Report, every: Sequence[Upgrade]) -> list[Part]:
     files.sort(key=lambda pair: upgrades.SECTIONS.index(pair[0].section(pair[1])))
     with_hunks = [(each, file) for each, file in files if file.hunks]
     totals = every[0].totals() if alone else f"{len(files):,} files to read"
+    unlisted = [totals] if alone and every[0].result.changes and not every[0].to_read else []
     file_head = f"{_open(totals)}\n{table_head('File', 'Kind', 'Change', 'Lines or size')}"
     return [
         part(
@@ -85,6 +96,7 @@ def change_parts(report: Report, every: Sequence[Upgrade]) -> list[Part]:
         ),
         part(5, "dependency line", requires, "### Dependencies\n"),
         part(6, "metadata change", metadata, "### Entry points and metadata\n"),
+        part(6, "count of files", unlisted, "### Files\n"),
         Part(9, "file name", (_file_row(file) for _, file in files), len(files), file_head, _CLOSE),
         part(8, "folded group", folds, _open("Folded: proved to need no reading"), _CLOSE),
         Part(

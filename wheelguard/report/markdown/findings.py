@@ -52,9 +52,7 @@ def _group(group: Sequence[Finding], upgrade: Upgrade | None, owner: str) -> str
     shown = group[: _IN_FULL[level_label(group[0])]]
     lines = [line for each in shown for line in _in_full(each, upgrade, owner, each is shown[-1])]
     if rest := group[len(shown) :]:
-        lines.append(
-            f"  - Likewise, in short: {listed([code(shorten(each.subject, 80)) for each in rest], 10)}"
-        )
+        lines.append(f"  - Likewise: {listed([code(shorten(each.subject, 80)) for each in rest], 10)}")
     return "\n".join(lines)
 
 
@@ -69,11 +67,11 @@ def finding_parts(report: Report, every: Sequence[Upgrade]) -> list[Part]:
         owner = f" in {code(upgrade.result.name)}" if upgrade and len(every) > 1 else ""
         items.get(level_label(group[0]), items["note"]).append(_group(group, upgrade, owner))
     return [
-        part(1, "error", items["error"], "### Errors\n"),
-        part(3, "warning", items["warning"], "### Warnings\n"),
+        part(1, "error group", items["error"], "### Errors\n"),
+        part(3, "warning group", items["warning"], "### Warnings\n"),
         part(
             7,
-            "note",
+            "note group",
             items["note"],
             "<details><summary>Notes and accepted findings</summary>\n",
             "\n</details>",

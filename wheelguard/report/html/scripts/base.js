@@ -73,8 +73,10 @@ function lineCounts(added, removed) {
   );
 }
 
+const STATUS_LETTERS = { added: "A", removed: "D", modified: "M", renamed: "R", cited: "·" };
+
 function statusBadge(file) {
-  const badge = element("span", `status ${file.status}`, file.status === "unchanged" ? "=" : file.status[0]);
+  const badge = element("span", `status ${file.status}`, STATUS_LETTERS[file.status]);
   badge.title = file.status;
   return badge;
 }

@@ -1,6 +1,7 @@
 // One card for each file of the chosen package. In a large package a card is drawn as it nears the screen.
 
 const ROWS_DRAWN_AT_ONCE = 3000;
+const MANY_FILES = 100;
 const ROW_HEIGHT = 20;
 const SECTIONS = {
   flagged: "Look here first",
@@ -84,9 +85,11 @@ function cardHeader(file) {
 
 function fileCard(file) {
   file.body = element("div", "body");
-  file.body.style.minHeight = `${Math.min(file.rowCount, ROWS_AT_FIRST) * ROW_HEIGHT}px`;
+  const height = Math.min(file.rowCount, ROWS_AT_FIRST) * ROW_HEIGHT;
+  file.body.style.minHeight = `${height}px`;
   file.card = element("details", `file ${file.section}`, cardHeader(file), file.body);
   file.card.id = file.id;
+  file.card.style.setProperty("--height", `${height + 2 * ROW_HEIGHT}px`);
   file.card.open = file.section !== "folded" && !file.viewed && file.status !== "removed";
   file.stale = true;
   file.card.addEventListener("toggle", () => {
@@ -103,6 +106,7 @@ function bySection(files) {
 }
 
 function buildCards(pack) {
+  pack.node.classList.toggle("many", pack.files.length > MANY_FILES);
   pack.groups ??= bySection(pack.files).map(([name, files]) => {
     const heading = element("h3", "", SECTIONS[name], element("span", "count"));
     const node = element("div", "group", heading, ...files.map(fileCard));

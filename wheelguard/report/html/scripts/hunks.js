@@ -4,7 +4,7 @@ const ROWS_AT_FIRST = 800;
 const LINES_PER_EXPANSION = 30;
 const SIGN_CLASS = { " ": "same", "-": "removed", "+": "added" };
 
-const asRow = ([sign, old, line, text, column]) => ({ sign, old, line, text, column });
+const asRow = ([sign, old, line, text, column, aside]) => ({ sign, old, line, text, column, aside });
 
 function colourSyntax(file, rows) {
   if (file.kind !== "python") return;
@@ -39,7 +39,7 @@ function numberCell(file, row, side) {
   const label = element(side === "line" ? "a" : "span", "", String(row[side]));
   if (side === "line") Object.assign(label, { href: `#${file.id}-L${row.line}`, tabIndex: -1 });
   cell.append(label);
-  if (row.column) cell.append(element("small", "", `col ${row.column}`));
+  if (row.column) cell.append(element("small", "", `:${row.column}`));
   return cell;
 }
 
@@ -48,6 +48,7 @@ function codeCell(row) {
   const cell = element("td", `code ${SIGN_CLASS[row.sign]}`);
   // A wrapped line goes on below its own start, so that it cannot pass for a statement further out.
   cell.style.setProperty("--indent", `${row.text.match(/^ */)[0].length}ch`);
+  if (row.aside) cell.dataset.aside = row.aside;
   return paint(cell, row.text, [...(row.syntax ?? []), ...(row.words ?? [])]);
 }
 

@@ -31,7 +31,7 @@ function likeness(one, other) {
 }
 
 function pairLines(removed, added) {
-  const vocabulary = (row) => new Set(row.text.match(/\w+|\S/gu));
+  const vocabulary = (row) => new Set(row.aside ? [] : row.text.match(/\w+|\S/gu));
   if (!removed.length || !added.length) return [];
   if (removed.length === 1 && added.length === 1 && added[0].column) return [[0, 0]];
   const olds = removed.map(vocabulary);

@@ -54,17 +54,18 @@ class Running:
         )
 
     def processes(self):
-        found = []
-        for status in Path("/proc").glob("[0-9]*/stat"):
+        """Each one's command line, by its id."""
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                state, _, _, session = status.read_text().rpartition(")")[2].split()[:4]
-                if int(session) == self.process.pid and state != "Z":
-                    found.append(int(status.parent.name))
+                state, _, _, session = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:4]
+                if int(session) == self.process.pid and state != b"Z":
+                    found[int(folder.name)] = (folder / "cmdline").read_bytes()
         return found
 
     def workers(self):
-        others = (pid for pid in self.processes() if pid != self.process.pid)
-        return [pid for pid in others if b"resource_tracker" not in Path(f"/proc/{pid}/cmdline").read_bytes()]
+        found = self.processes().items()
+        return [pid for pid, words in found if pid != self.process.pid and b"resource_tracker" not in words]
 
     def finish(self):
         """Its exit code and all that it said, once no process and no scratch file of it is left."""

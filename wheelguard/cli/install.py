@@ -38,6 +38,10 @@ def command(request: Request, outputs: Outputs, installer: Choice, no_build_isol
     said: list[str] = []
 
     def log(line: str) -> None:
+        if not said:
+            click.echo(
+                "Every file passed. The installer is running; its output is shown if it fails.", err=True
+            )
         said.append(line)
 
     with progress_bar() as progress:

@@ -27,8 +27,8 @@ def _unread(release: Release, paths: Iterable[str]) -> tuple[Unread, ...]:
 
 @with_room
 def analyse_changes(wheel: OpenWheel, baseline: OpenWheel, size_limit: int) -> Analysis:
-    new = Release(wheel, size_limit)
-    comparison = Comparison(new, Release(baseline, size_limit))
+    new = Release(wheel, size_limit, baseline)
+    comparison = Comparison(new, Release(baseline, size_limit, wheel, is_baseline=True))
     fresh = comparison.run()
     return Analysis(
         behaviours(fresh, comparison.sightings, new.excerpt, comparison.newness),

@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 from wheelguard.behaviour.flow.objects import Function
-from wheelguard.behaviour.flow.summary import Site, Summary
+from wheelguard.behaviour.flow.summary import COMMONPLACE, Site, Summary
 from wheelguard.behaviour.focus import Focus, mentions
-from wheelguard.behaviour.layout import looks_run_by_hand
 from wheelguard.behaviour.novelty import Described, unmatched
-from wheelguard.behaviour.reach import leads_to_an_act
+from wheelguard.behaviour.reach import called_as, leads_to_an_act
 from wheelguard.behaviour.release import Release
 from wheelguard.behaviour.survey import Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
-from wheelguard.model.behaviour import LITERALS, Ability, Moment
+from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.wheel import Member
 
 _MOST_TRACES = 200
@@ -22,18 +21,23 @@ _MOST_TRACES = 200
 class Comparison:
     def __init__(self, new: Release, old: Release) -> None:
         self.new, self.old = new, old
-        self.changed = new.layout.changed_since(old.layout)
+        self.changed = new.changed
         self.sightings: list[Sighting] = []
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
+        self._focus = lru_cache(maxsize=32)(self._make_focus)
+        # Whether some variable now stands for a sink or for tainted data, so that old lines may do new things.
+        self._rebound = False
+        # The names of functions that newly return tainted data, or pass an argument to a sink.
+        self._carriers: set[str] = set()
         self._new_calls: list[Summary] = []
 
     def run(self) -> list[Sighting]:
         """The new uses. Each stage runs only if the one before leaves a question open."""
         new, old = self.new, self.old
         new.survey.add_hooks()
-        self._survey_new(member for member in self.changed if not looks_run_by_hand(member))
-        self._survey_by_hand([member for member in self.changed if looks_run_by_hand(member)])
+        self._survey_new(member for member in self.changed if member.path not in new.layout.by_hand)
+        self._survey_by_hand([member for member in self.changed if member.path in new.layout.by_hand])
         self._follow_gains()
         fresh = self._compare()
         if fresh:
@@ -41,29 +45,28 @@ class Comparison:
             fresh = self._compare()
         if _acts(fresh, Moment.CALL) or self._calls_an_act():
             # An unchanged module may call the changed function at import.
-            new.survey.add_bodies(new.library)
+            new.survey.add_bodies(new.layout.library)
             fresh = self._compare()
         if _acts(fresh, Moment.IMPORT):
             # Another module may have run the same code before.
-            old.survey.add_bodies(old.library)
+            old.survey.add_bodies(old.layout.library)
             fresh = self._compare()
         return self._without_routine(fresh)
 
-    def _focus(self, member: Member) -> Focus:
-        earlier = self.old.counterpart(member)
-        return Focus(
-            self.new.source(member.path).lines, self.old.source(earlier.path).lines if earlier else []
-        )
+    def _make_focus(self, path: str) -> Focus:
+        earlier = self.old.counterpart(self.new.members[path])
+        return Focus(self.new.source(path).lines, self.old.source(earlier.path).lines if earlier else [])
 
     def _survey_new(self, members: Iterable[Member], uses_gain: Callable[[str], bool] | None = None) -> None:
         survey = self.new.survey
         for member in members:
             survey.add_bodies([member])
             if survey.is_callable(member):
-                focus = self._focus(member)
+                focus = self._focus(member.path)
                 functions = focus.affected(survey.roots[member.path], uses_gain)
                 survey.add_functions(member, functions)
                 self._new_calls += focus.new_calls(functions)
+                self._carriers |= {called_as(each) for each in functions if focus.carries_anew(each)}
 
     def _calls_an_act(self) -> bool:
         """Whether a new line of some function calls code that starts a process, or does worse."""
@@ -106,32 +109,49 @@ class Comparison:
             path in self.new.survey.chosen or path in self._changed_paths for path in paths
         )
 
+    def _is_settled(self, sighting: Sighting) -> bool:
+        """Whether it could be no error, and stands wholly on old lines. Reading the baseline would not pay."""
+        ability = sighting.use.ability
+        minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
+        steps = sighting.use.chain if ability in LITERALS else sighting.steps()
+        edited = (site for site in steps if site.path in self._changed_paths)
+        return minor and not self._rebound and not any(self._focus(site.path).is_new(site) for site in edited)
+
     def _compare(self) -> list[Described]:
         self.sightings = list(filter(self._is_touched, self.new.survey.sightings()))
-        if not self.sightings:
+        doubtful = {each.use: each for each in self.sightings if not self._is_settled(each)}
+        if not doubtful:
             return []
         self.old.survey.add_hooks()
-        self._survey_namesakes((each.root, each.function) for each in self.sightings)
+        self._survey_namesakes((each.root, each.function) for each in doubtful.values())
         self._old = self.old.describe(self.old.survey.sightings(), self.new)
-        return unmatched(self.new.describe(self.sightings, self.old), self._old)
+        # Those on old lines go first, and take their own partners.
+        described = sorted(
+            self.new.describe(self.sightings, self.old), key=lambda each: each.sighting.use in doubtful
+        )
+        return [each for each in unmatched(described, self._old) if each.sighting.use in doubtful]
+
+    def _is_bound_anew(self, path: str, name: str) -> bool:
+        return name in self._focus(path).rebound(self.new.survey.roots[path])
 
     def _follow_gains(self) -> None:
         """Surveys the unchanged code that uses a name which now stands for a sink or for tainted data."""
         new = self.new
-        variables, functions = new.offered_variables(), new.offered_functions()
+        variables, functions = new.offered_variables(self._is_bound_anew), set(self._carriers)
         self.old.survey.add_bodies(
-            self._counterparts(new.by_install_path[path].path for path, _, _ in variables)
+            self._counterparts(new.by_install_path[path].path for path, _, _ in sorted(variables, key=str))
         )
-        gained = {name for _, name, _ in variables - self.old.offered_variables()}
+        gained = {name for _, name, _ in variables - self.old.offered_variables(lambda path, name: True)}
+        self._rebound = bool(gained)
 
         # What a function returns or passes on matters only beside another source or sink. Unchanged
         # code is not the attacker's, so it names those plainly.
         def uses_gain(text: str) -> bool:
-            return mentions(text, gained) or (mentions(text, PLAIN_WORDS) and mentions(text, functions))
+            return mentions(text, gained) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
 
         if gained or functions:
             self._survey_new(
-                (each for each in new.library if uses_gain(new.source(each.path).text)), uses_gain
+                (each for each in new.layout.library if uses_gain(new.source(each.path).text)), uses_gain
             )
 
     def _look_for_moves(self, fresh: list[Described]) -> None:
@@ -145,8 +165,8 @@ class Comparison:
         traces = sorted(found - {""})[:_MOST_TRACES]
         paths = {use.path for use in fresh}
         by_hand = any(use.sighting.moment is Moment.BY_HAND for use in fresh)
-        for member in self.old.layout.changed_since(self.new.layout):
-            if by_hand or not looks_run_by_hand(member):
+        for member in self.old.changed:
+            if by_hand or member.path not in self.old.layout.by_hand:
                 source, later = self.old.source(member.path), self.new.counterpart(member)
                 if (
                     later is None

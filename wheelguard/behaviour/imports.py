@@ -6,7 +6,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from wheelguard.behaviour.layout import Layout, looks_run_by_hand
+from wheelguard.behaviour.layout import Layout
+from wheelguard.behaviour.outline import parse_outline
 from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
 from wheelguard.behaviour.source import Source, UnreadableError, read_source
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
@@ -26,7 +27,7 @@ class _Imports:
         self._limit = limit
         self._mentions: dict[str, frozenset[str]] = {}
         self.layout = Layout(wheel.facts)
-        self.library = [member for member in self.layout.sources if not looks_run_by_hand(member)]
+        self.library = self.layout.library
 
     def _source(self, member: Member) -> Source:
         try:
@@ -43,21 +44,33 @@ class _Imports:
             names |= self._mentions[member.path]
         return names - sys.stdlib_module_names - OTHER_PYTHONS - self.layout.top_level
 
-    def places(self, names: set[str]) -> dict[str, list[Place]]:
+    def _imports_in(self, member: Member, names: set[str]) -> Iterator[tuple[str, Place]]:
+        if names.isdisjoint(self.mentioned([member])):
+            return
+        source = self._source(member)
+        try:
+            body = (parse_outline(source) or source.parse()).body
+        except UnreadableError:
+            return
+        for name, line in dict.fromkeys(_unconditional(body)):
+            if name in names:
+                yield name, Place(member.path, line, source.excerpt(line))
+
+    def places(self, names: set[str], members: list[Member]) -> dict[str, list[Place]]:
         """Where each of the names is imported unconditionally."""
         found = defaultdict(list)
-        for member in self.library if names else ():
-            if names.isdisjoint(self.mentioned([member])):
-                continue
-            source = self._source(member)
-            try:
-                body = source.parse().body
-            except UnreadableError:
-                continue
-            for name, line in dict.fromkeys(_unconditional(body)):
-                if name in names:
-                    found[name].append(Place(member.path, line, source.excerpt(line)))
+        for member in members if names else ():
+            for name, place in self._imports_in(member, names):
+                found[name].append(place)
         return found
+
+    def imported(self, names: set[str], likely: set[str]) -> set[str]:
+        """Those of the names that are imported unconditionally. The likely files are read first."""
+        missing = set(names)
+        for member in sorted(self.library, key=lambda member: member.install_path not in likely):
+            if missing:
+                missing -= {name for name, _ in self._imports_in(member, missing)}
+        return names - missing
 
 
 def _names_on_import_lines(text: str) -> Iterator[str]:
@@ -98,11 +111,13 @@ def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> Im
     new = _Imports(wheel, limit)
     old = _Imports(baseline, limit) if baseline else None
 
-    changed = new.layout.changed_since(old.layout) if old else new.library
-    fresh = new.mentioned(member for member in changed if not looks_run_by_hand(member))
+    known = {(member.install_path, member.sha256) for member in old.library} if old else set()
+    changed = [member for member in new.library if (member.install_path, member.sha256) not in known]
+    fresh = new.mentioned(changed)
     fresh -= _matching(fresh, default, may_provide)
-    if old:
-        fresh -= old.places(fresh).keys()
+    if old and fresh:
+        fresh = set(new.places(fresh, changed))
+        fresh -= old.imported(fresh, {member.install_path for member in changed})
     # A removed project's import name may be unlike its own: only its wheel, if at hand, can tell.
     concerned = new.mentioned(new.library) if removed or newly_optional else set()
     if not removed:
@@ -112,7 +127,7 @@ def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> Im
         _matching(concerned, default, may_provide) - named
     )
 
-    places = new.places(fresh | concerned)
+    places = new.places(fresh | concerned, new.library)
     if not places:
         return None
     everything = new.mentioned(new.library)

@@ -1,14 +1,26 @@
 """Which members of a wheel are Python source, under which names, and which are only run by hand."""
 
 import re
+from collections.abc import Container
 from functools import cached_property
 
 from wheelguard.model.wheel import Member, WheelFacts
 
 _SUFFIXES = (".py", ".pyw")
 _BY_HAND_FOLDERS = frozenset(
-    {"test", "tests", "testing_data", "example", "examples", "sample", "samples", "demo", "demos"}
-    | {"script", "scripts", "bin", "doc", "docs", "benchmark", "benchmarks", "template", "templates"}
+    {
+        "test",
+        "tests",
+        "example",
+        "examples",
+        "samples",
+        "demos",
+        "script",
+        "scripts",
+        "docs",
+        "benchmarks",
+        "templates",
+    }
 )
 _BY_HAND_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|examples?|example_.*|__main__")
 
@@ -30,17 +42,16 @@ def is_command(member: Member) -> bool:
     return ".data/scripts/" in member.install_path or member.install_path.endswith("/__main__.py")
 
 
-def by_hand_marker(member: Member) -> str | None:
-    """The folder or file name that marks it as a test, an example or a script, or that no import can spell."""
-    *folders, stem = (member.site_path or "").rpartition(".")[0].split("/")
-    for folder in folders:
-        if folder in _BY_HAND_FOLDERS or not folder.isidentifier():
-            return folder
-    return stem if _BY_HAND_FILE.fullmatch(stem) or not stem.isidentifier() else None
-
-
-def looks_run_by_hand(member: Member) -> bool:
-    return by_hand_marker(member) is not None
+def _by_hand_marker(member: Member, own_names: Container[str]) -> str | None:
+    """The folder or file name that marks a test, an example or a script, or that no import can spell."""
+    if member.site_path is None:
+        return ""
+    *folders, stem = member.site_path.rpartition(".")[0].split("/")
+    for depth, name in enumerate((*folders, stem)):
+        marks = name in _BY_HAND_FOLDERS if depth < len(folders) else _BY_HAND_FILE.fullmatch(name)
+        if not name.isidentifier() or (marks and (depth or name not in own_names)):
+            return name
+    return None
 
 
 class Layout:
@@ -74,7 +85,18 @@ class Layout:
         """Every name that the wheel makes importable, extension modules included."""
         return frozenset(path.partition("/")[0].partition(".")[0] for path in self.by_site_path)
 
-    def changed_since(self, other: "Layout") -> list[Member]:
-        """The sources that `other` does not hold, with the same bytes, in the same place."""
-        theirs = {(member.install_path, member.sha256) for member in other.sources}
-        return [member for member in self.sources if (member.install_path, member.sha256) not in theirs]
+    @cached_property
+    def by_hand(self) -> dict[str, str]:
+        """The sources that look like tests, examples or scripts, each with the name that marks it."""
+        tops = {name.partition(".")[0] for name in self.modules}
+        # A top-level name that is the project itself is what users import, whatever it sounds like.
+        project = self.facts.name.replace("-", "_")
+        own = {name for name in tops if name.lower() in (project, *project.split("_"))}
+        if all(name in _BY_HAND_FOLDERS or _BY_HAND_FILE.fullmatch(name) for name in tops):
+            own = own or tops
+        markers = ((member.path, _by_hand_marker(member, own)) for member in self.sources)
+        return {path: marker for path, marker in markers if marker is not None}
+
+    @cached_property
+    def library(self) -> list[Member]:
+        return [member for member in self.sources if member.path not in self.by_hand]

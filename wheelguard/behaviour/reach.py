@@ -7,12 +7,11 @@ from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Summary, Use
 from wheelguard.behaviour.flow.text import is_notable
 from wheelguard.behaviour.flow.values import ORIGINS, Value
-from wheelguard.behaviour.tables.sinks import SINKS, Kind
-from wheelguard.model.behaviour import LITERALS, Ability
+from wheelguard.behaviour.tables.sinks import SINKS
+from wheelguard.model.behaviour import Ability
 
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
-_COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 _LONGEST_WAY = 4
 
 
@@ -20,7 +19,7 @@ def leads_to_an_act(summaries: list[Summary]) -> bool:
     pending, seen = list(summaries), set(summaries)
     while pending:
         summary = pending.pop()
-        if any(use.ability not in _COMMONPLACE for use in summary.uses.values()):
+        if summary.acts:
             return True
         callees = {edge.callee for edge in summary.edges} - seen
         seen |= callees
@@ -53,26 +52,17 @@ def _directed_uses(summary: Summary, known: dict[Summary, list[Use]], depth: int
     return known[summary]
 
 
-def carries_data(function: Function) -> bool:
-    summary = function.summaries.get(())
-    if summary is None:
-        return False
-    return any(act.kind is not Kind.WRITE for act in summary.open_acts.values()) or any(
-        _held(summary.returns)
-    )
-
-
 def variables(scope: Scope) -> Iterator[tuple[str, object]]:
     """Each name of a module or its classes, with a sink or the origins of data that it holds."""
     for name, value in scope.names.items():
         if isinstance(value, Value):
-            yield from ((name, what) for what in _held(value))
+            yield from ((name, what) for what in held(value))
             for ref in value.refs:
                 if isinstance(ref, Class) and ref.scope.parent is scope:
                     yield from variables(ref.scope)
 
 
-def _held(value: Value | None) -> Iterator[object]:
+def held(value: Value | None) -> Iterator[object]:
     if value:
         yield from (ref for ref in value.refs if ref in SINKS)
         yield from (text for text in value.texts if is_notable(text))

@@ -2,13 +2,15 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Callable
 
 from wheelguard.behaviour.flow.objects import with_nested
+from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Site
 from wheelguard.behaviour.focus import mentions
-from wheelguard.behaviour.layout import Layout, by_hand_marker, looks_run_by_hand
+from wheelguard.behaviour.layout import Layout
 from wheelguard.behaviour.novelty import Described
-from wheelguard.behaviour.reach import called_as, carries_data, variables
+from wheelguard.behaviour.reach import variables
 from wheelguard.behaviour.source import Source, UnreadableError
 from wheelguard.behaviour.survey import Sighting, Survey
 from wheelguard.model.wheel import Member
@@ -19,18 +21,22 @@ _FEW_NAMES = 20
 
 
 class Release:
-    def __init__(self, wheel: OpenWheel, size_limit: int) -> None:
+    def __init__(
+        self, wheel: OpenWheel, size_limit: int, other: OpenWheel | None = None, *, is_baseline: bool = False
+    ) -> None:
         self.layout = Layout(wheel.facts)
-        self.survey = Survey(wheel, self.layout, size_limit)
+        theirs = {(each.install_path, each.sha256) for each in other.facts.members} if other else set()
+        self.unchanged = {
+            each.path for each in self.layout.sources if (each.install_path, each.sha256) in theirs
+        }
+        self.changed = [each for each in self.layout.sources if each.path not in self.unchanged]
+        vouched = {each.path for each in self.layout.sources} if is_baseline else self.unchanged
+        self.survey = Survey(Program(wheel, self.layout, size_limit, self.unchanged, vouched))
         self.members = self.survey.program.members
         self.by_install_path = {member.install_path: member for member in self.layout.sources}
         self.source = functools.lru_cache(maxsize=16)(self._source)
         self.lines = functools.lru_cache(maxsize=16)(self._lines)
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
-
-    @functools.cached_property
-    def library(self) -> list[Member]:
-        return [member for member in self.layout.sources if not looks_run_by_hand(member)]
 
     def _source(self, path: str) -> Source:
         try:
@@ -52,14 +58,16 @@ class Release:
 
     def find_importers(self, members: list[Member]) -> None:
         """Surveys the library code whose text suggests that it imports one of these files."""
-        markers = set(filter(None, map(by_hand_marker, members)))
+        markers = {
+            self.layout.by_hand[member.path] for member in members if member.path in self.layout.by_hand
+        } - {""}
 
         def may_import(line: str) -> bool:
             if "import" in line or "sys.path" in line:
                 return ">>>" not in line and mentions(line, markers)
             return line.strip().rstrip(",").partition(" as ")[0] in markers
 
-        for member in self.library if markers else ():
+        for member in self.layout.library if markers else ():
             source = self._source(member.path)
             if len(markers) > _FEW_NAMES or any(marker in source.text for marker in markers):
                 if lines := [number for number, line in enumerate(source.lines, 1) if may_import(line)]:
@@ -76,19 +84,14 @@ class Release:
     def with_digest(self, sha256: str) -> list[Member]:
         return self._by_digest.get(sha256, [])
 
-    def offered_variables(self) -> set[tuple[str, str, object]]:
+    def offered_variables(self, counts: Callable[[str, str], bool]) -> set[tuple[str, str, object]]:
         """The library's variables that hold a sink or tainted data: the file, the name, and which."""
-        modules = (module for module in self.survey.roots.values() if self.survey.is_library(module.path))
         return {
-            (self.members[each.path].install_path, *held)
-            for each in modules
-            for held in variables(each.scope)
-        }
-
-    def offered_functions(self) -> set[str]:
-        """The names of the surveyed functions that return tainted data, or pass an argument to a sink."""
-        return {
-            called_as(each) for chosen in self.survey.chosen.values() for each in chosen if carries_data(each)
+            (self.members[path].install_path, name, what)
+            for path, module in self.survey.roots.items()
+            if self.survey.is_library(path)
+            for name, what in variables(module.scope)
+            if counts(path, name)
         }
 
     def scopes(self, member: Member | None) -> set[str]:
@@ -102,8 +105,7 @@ class Release:
             site = sighting.use.chain[0]
             path = self.members[site.path].install_path
             code, kept = self.excerpt(site), site.scope in scopes(site.path)
-            theirs = other.counterpart(self.members[site.path])
-            unchanged = theirs is not None and theirs.sha256 == self.members[site.path].sha256
+            unchanged = site.path in self.unchanged
             described.append(
                 Described(sighting, path, site.scope, code, sighting.use.target, kept, unchanged)
             )

@@ -15,12 +15,12 @@ MAX_TOKENS = 1_000_000
 # Python 3.11 parses an f-string in time that grows with its fields times the length of its line.
 _MAX_FIELD_WORK = 2_000_000_000
 _EXCERPT_WIDTH = 200
-_STRING = "|".join(
+STRING = "|".join(
     rf"{quote * 3}(?:[^{quote}\\]++|\\.|{quote}(?!{quote * 2}))*+(?:{quote * 3})?"
     rf"|{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}?"
     for quote in "'\""
 )
-_TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{_STRING}))|{_STRING}|#[^\n]*+|\w++|\S"
+_TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{STRING}))|{STRING}|#[^\n]*+|\w++|\S"
 # Codecs whose decoders take quadratic time.
 _SLOW_CODECS = frozenset({"punycode", "idna"})
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 from wheelguard.behaviour.flow.objects import Function, Module, with_nested
 from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Site, Summary, Use
-from wheelguard.behaviour.layout import Layout, is_command, looks_run_by_hand
+from wheelguard.behaviour.layout import is_command
 from wheelguard.behaviour.reach import uses_by_address
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
 
 _LONGEST_ROUTE = 500
 
@@ -43,9 +42,9 @@ class Sighting(NamedTuple):
 
 
 class Survey:
-    def __init__(self, wheel: OpenWheel, layout: Layout, size_limit: int) -> None:
-        self.layout = layout
-        self.program = Program(wheel, layout, size_limit)
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.layout = program.layout
         self.hooks: list[Module] = []
         # The modules whose bodies count, and the functions in them that count too.
         self.roots: dict[str, Module] = {}
@@ -56,12 +55,12 @@ class Survey:
         self.imported: set[str] = set()
         # The files that run at interpreter start.
         self.started: set[str] = set()
-        for entry_point in layout.facts.entry_points:
+        for entry_point in self.layout.facts.entry_points:
             name = entry_point.value.partition(":")[0].strip()
             self.imported.update(each.path for each in self._run_by(name) if not is_command(each))
 
     def is_library(self, path: str) -> bool:
-        return path in self.imported or not looks_run_by_hand(self.program.members[path])
+        return path in self.imported or path not in self.layout.by_hand
 
     def is_callable(self, member: Member) -> bool:
         """Whether its functions may run for a user of the package."""
@@ -85,7 +84,7 @@ class Survey:
         for member in members:
             self.roots[member.path] = self.program.module(member, alone=not self.is_callable(member))
             if not self.is_callable(member):
-                self.program.release(member.path)
+                self.program.trees.release(member.path)
 
     def add_functions(self, member: Member, functions: list[Function]) -> None:
         self.chosen.setdefault(member.path, {}).update(dict.fromkeys(functions))
@@ -104,7 +103,7 @@ class Survey:
     def _summarise(self, member: Member, functions: list[Function]) -> list[Summary]:
         made: list[Summary] = []
         self.program.attempt(
-            member.path, lambda: made.extend(map(self.program.summary, with_nested(functions)))
+            member.path, lambda: made.extend(map(self.program.survey, with_nested(functions)))
         )
         return made
 

@@ -134,7 +134,6 @@ _RULE_FOR = {
     Ability.PERSIST: PERSISTENCE,
     **dict.fromkeys(LITERALS, SUSPICIOUS_LITERAL),
 }
-_MOST_OTHER_PLACES = 50
 
 
 def code_findings(analysis: Analysis, scope: Scope) -> Iterator[Finding]:
@@ -186,12 +185,10 @@ def _sentence(behaviour: Behaviour) -> str:
 def _finding(rule: Rule, behaviours: list[Behaviour], scope: Scope) -> Finding:
     first, *others = sorted(behaviours, key=lambda each: (LEVELS.index(_level(each, scope)), each.place.line))
     message = _sentence(first) + ("; the baseline did not." if scope == "changes" else ".")
-    if others:
-        message += f" The file has {counted(len(others), 'more such place')}."
-    further = (
-        Place(each.place.path, each.place.line, f"also: {each.place.text}")
-        for each in others[:_MOST_OTHER_PLACES]
-    )
+    elsewhere = list(dict.fromkeys(each.place for each in others if each.place != first.place))
+    if elsewhere:
+        message += f" The file has {counted(len(elsewhere), 'more such place')}."
+    further = (Place(each.path, each.line, f"also: {each.text}") for each in elsewhere)
     return rule.finding(
         first.place.path,
         message,

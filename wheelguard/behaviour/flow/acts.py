@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from wheelguard.behaviour.flow.commands import host_of, read_command
+from wheelguard.behaviour.flow.commands import host_of, leads_to_code, read_command
 from wheelguard.behaviour.flow.frame import Frame, Located
 from wheelguard.behaviour.flow.summary import Act, Use
 from wheelguard.behaviour.flow.text import CONTENT, HOLE, as_path, basename, file_path, fill, is_constant
@@ -13,6 +13,7 @@ from wheelguard.behaviour.flow.values import (
     DOWNLOADED,
     ENVIRONMENT,
     ORIGINS,
+    REPLY,
     SUSPECT,
     UNKNOWN,
     Value,
@@ -109,7 +110,7 @@ def _label(kind: Kind, texts: tuple[str, ...]) -> str:
 def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
     taint = act.target.taint | act.data.taint
     if act.kind in (Kind.PROCESS, Kind.FEED):
-        yield from _of_command(act, texts)
+        yield from _of_command(frame, act, texts)
     elif act.kind in (Kind.REQUEST, Kind.MAYBE_REQUEST):
         yield from _sent(taint, _label(act.kind, texts))
     elif act.kind is Kind.EXEC:
@@ -142,17 +143,35 @@ def _sent(taint: int, host: str) -> Iterator[Combination]:
         yield Ability.SEND_CREDENTIALS, host
 
 
-def _of_command(act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
-    program = act.target
-    while program.items:
-        program = program.items[0]
+def _code_taint(command: Value) -> int:
+    """The taint of the words that say what to run. A program's other arguments are data."""
+    if not command.items:
+        return command.taint
+    taint = unknowns = 0
+    for item in command.items:
+        taint |= _code_taint(item)
+        word = item.constant
+        if word is None:
+            unknowns += 1
+            if unknowns == 2 or not any(read_command(text).interprets for text in words(command)):
+                break
+        elif not leads_to_code(word):
+            break
+    return taint
+
+
+def _of_command(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
+    code = _code_taint(act.target) if act.kind is Kind.PROCESS else 0
+    source = frame.summary.sources.get(DOWNLOADED)
+    if not (code & REPLY or (source and source.scope == act.chain[0].scope)):
+        # Something picked out of a reply, far from here, is nearly always a name or an address.
+        code &= ~DOWNLOADED
     for command in map(read_command, texts):
         yield from ((ability, command.host) for ability in sorted(command.abilities, key=str))
         if command.interprets:
-            yield from _executed(act.target.taint | act.data.taint)
-        elif command.runs_unknown or program.taint & DECODED:
-            # The arguments of an ordinary program are data, wherever they came from.
-            yield from _executed(program.taint if act.kind is Kind.PROCESS else 0)
+            yield from _executed(code | (0 if command.has_script else act.data.taint))
+        elif command.runs_unknown or act.target.items or act.target.constant:
+            yield from _executed(code)
         if command.transfers:
             yield from _sent(act.target.taint | act.data.taint, command.host)
 

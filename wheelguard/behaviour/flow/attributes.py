@@ -23,12 +23,12 @@ from wheelguard.behaviour.tables.sinks import SINKS, Kind
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 
 # Attributes that hold all of what their object holds.
-_WHOLE = frozenset({"stdout", "_data", "data", "text", "content", "__dict__"})
+_WHOLE = frozenset({"stdout", "_data", "data", "text", "content", "raw", "body", "__dict__"})
 _HOME_VARIABLES = frozenset({"HOME", "USERPROFILE"})
 
 
 def attribute(frame: Frame, owner: Value, name: str, node: Located) -> Value:
-    frame.summary.inspected |= owner.taint
+    frame.inspect(owner, name)
     taint = owner.taint if name in _WHOLE else owner.taint & DERIVED
     if name == "parent" and owner.texts:
         return parent_folder(owner)
@@ -148,8 +148,8 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
 
 def named_attribute(frame: Frame, owner: Value, name: Value, node: Located) -> Value:
     """`getattr`, where the name may be computed."""
-    if owner.taint > ORIGINS or any(isinstance(ref, str | ModuleName) for ref in owner.refs):
-        frame.summary.inspected |= owner.taint
+    frame.summary.inspected |= owner.taint
+    if any(ref in TRACKED or isinstance(ref, ModuleName) for ref in owner.refs):
         frame.summary.named |= name.taint
     found = [attribute(frame, owner, text, node) for text in name.texts if text.isidentifier()]
     if not name.texts or not all(map(is_constant, name.texts)):

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from wheelguard.behaviour.flow.frame import ANY_KEYWORD, Call
-from wheelguard.behaviour.flow.libraries import TRACKED
-from wheelguard.behaviour.flow.objects import Class, Context, Function, Instance, Method
-from wheelguard.behaviour.flow.summary import Summary
-from wheelguard.behaviour.flow.text import HOLE, alternatives, clipped, is_constant, is_notable
+from wheelguard.behaviour.flow.objects import Function
+from wheelguard.behaviour.flow.text import HOLE, alternatives, clipped
 from wheelguard.behaviour.flow.values import (
     DERIVED,
     MOST_BITS,
@@ -16,13 +14,8 @@ from wheelguard.behaviour.flow.values import (
     Value,
     collection,
     opaque,
-    shared,
     words,
 )
-from wheelguard.behaviour.tables.sinks import SINKS
-
-# In a context: the call is made while a module is imported.
-AT_IMPORT = (-1, UNKNOWN)
 
 
 def parameter_bits(function: Function, index: int) -> int:
@@ -50,58 +43,6 @@ def bind_arguments(function: Function, call: Call) -> list[Value]:
         else:
             values.append(arguments[-1] if call.spread else opaque(keywords.get(ANY_KEYWORD, UNKNOWN).taint))
     return values
-
-
-def context_for(function: Function, summary: Summary, values: Sequence[Value], *, at_import: bool) -> Context:
-    """What the arguments tell that the general summary lacks. It is empty for most calls."""
-    context = []
-    for index, value in enumerate(values):
-        if value is not UNKNOWN and (known := _worth_knowing(function, summary, index, value, at_import)):
-            context.append((index, known))
-    if at_import and (context or summary.passes_objects):
-        context.append(AT_IMPORT)
-    return tuple(context)
-
-
-def _worth_knowing(
-    function: Function, summary: Summary, index: int, value: Value, at_import: bool
-) -> Value | None:
-    bits = parameter_bits(function, index) & WHOLE
-    if summary.named & bits and _is_known(value):
-        return shared(value)
-    if summary.read & bits and any(map(is_notable, words(value))):
-        return shared(value)
-    if value.refs:
-        if index == 0 and function.owner and value.refs[0] in (function.owner, (function.owner, ())):
-            return None
-        refs = tuple(ref for ref in value.refs if _matters(ref, summary, bits, at_import))
-        return Value(refs) if refs else None
-    if value.items and summary.called & bits:
-        held = [
-            Value(tuple(ref for ref in item.refs if _matters(ref, summary, bits, False)))
-            for item in value.items
-        ]
-        if any(item.refs for item in held):
-            return collection(held, ordered=value.ordered and value.keys is None)
-    return None
-
-
-def _is_known(value: Value) -> bool:
-    if value.items:
-        return all(map(_is_known, value.items))
-    return value.number is not None or (bool(value.texts) and all(map(is_constant, value.texts)))
-
-
-def _matters(ref: object, summary: Summary, bits: int, at_import: bool) -> bool:
-    if isinstance(ref, str):
-        return ref in TRACKED and bool((summary.called | summary.inspected) & bits or ref in SINKS)
-    if isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
-        # Following every object into every function costs several times the rest, so it is kept for
-        # the code that runs unasked.
-        return at_import and bool((summary.called | summary.inspected) & bits)
-    if isinstance(ref, Function | Method):
-        return bool(summary.called & bits)
-    return bool((summary.called | summary.inspected) & bits)
 
 
 class Substitution:

@@ -52,7 +52,7 @@ def _arguments(frame: Frame, node: ast.Call, receiver: Value) -> Call:
 
 def call_method(frame: Frame, name: str, call: Call) -> Value:
     receiver = call.receiver
-    frame.summary.inspected |= receiver.taint
+    frame.inspect(receiver, name)
     if receiver.refs:
         if name in ("start", "run") and _start(frame, name, call):
             return UNKNOWN

@@ -5,13 +5,14 @@ import re
 from dataclasses import dataclass, field
 
 from wheelguard.behaviour.flow.text import as_path, basename, fill, is_constant
-from wheelguard.behaviour.flow.values import CREDENTIALS, DECODED, DOWNLOADED, ENVIRONMENT
+from wheelguard.behaviour.flow.values import CREDENTIALS, DECODED, DOWNLOADED, ENVIRONMENT, REPLY
 from wheelguard.behaviour.tables import patterns
 from wheelguard.model.behaviour import Ability
 
 _SEPARATOR = re.compile(r"[;&|\n`]+|[$<]\(")
 _WORD = re.compile(r">+|[^\s'\"()>]+")
 _HOST = re.compile(r"(?:\w{1,20}://)?(?:[^/@\s]{0,200}@)?([^/:?#\s]{1,200})")
+_HOST_NAME = re.compile(r"localhost|[\w-]++(?:\.[\w-]++)++")
 # The output of one command becomes the code of an interpreter.
 _PIPED = re.compile(r"\|\s{0,9}(?:sudo\s(?:-\w\s)?)?(\S{1,200})(?:\s{1,9}(-[cm]\b|[^-\s;&|)'\"]))?")
 _SUBSTITUTED = re.compile(r"(?:^|[\s;&/])(?:(?:ba|z)?sh|eval|source|python3?)\s(?:-c\s)?[\"']?(?:[$<]\(|`)")
@@ -26,6 +27,8 @@ class Command:
     # Whether some program in it is an interpreter, and whether some program is unknown.
     interprets: bool = False
     runs_unknown: bool = False
+    # Whether the interpreter is given a script by name, so that its input is data.
+    has_script: bool = False
     # The paths that it may run, and those to which it saves a download.
     runs: list[str] = field(default_factory=list)
     saves: list[str] = field(default_factory=list)
@@ -38,11 +41,21 @@ class Command:
 
 def host_of(address: str) -> str:
     found = _HOST.match(address)
-    return found[1].lower() if found and is_constant(found[1]) else ""
+    return found[1].lower() if found and _HOST_NAME.fullmatch(found[1]) else ""
 
 
 def _program(word: str) -> str:
     return basename(word).lower().removesuffix(".exe")
+
+
+def leads_to_code(word: str) -> bool:
+    """Whether what is run comes after this word of a command, as with `sudo`, `python` and `-c`."""
+    program = _program(word)
+    return (
+        word.startswith("-")
+        or program in {*patterns.PREFIXES, "c"}
+        or bool(patterns.INTERPRETER.fullmatch(program))
+    )
 
 
 def _without_prefixes(words: list[str]) -> list[str]:
@@ -88,6 +101,9 @@ def _read_simple(command: Command, words: list[str]) -> list[str]:
         if "-m" in arguments[:2]:
             return []
         command.interprets = True
+        command.has_script = (
+            bool(arguments) and not arguments[0].startswith("-") and is_constant(arguments[0])
+        )
         command.runs += [word for word in arguments if not word.startswith("-") and word != "run"][:1]
         if arguments and arguments[0].lower() in ("-c", "-lc", "/c", "-command") and "py" not in program:
             return _without_prefixes(arguments[1:])
@@ -113,7 +129,7 @@ def _saves(option: str) -> bool:
 
 
 def _read_whole(command: Command, text: str) -> None:
-    command.output |= DOWNLOADED if command.transfers else 0
+    command.output |= DOWNLOADED | REPLY if command.transfers else 0
     command.output |= DECODED if patterns.DECODING_COMMAND.search(text) else 0
     shell_text = text.partition(" -c ")[2].lstrip("'\"") or text
     if patterns.ENVIRONMENT_COMMAND.search(shell_text) or patterns.ENVIRONMENT_FILE.search(text):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from wheelguard.behaviour.flow.objects import Class, Function, Imported, Module, Scope
 from wheelguard.behaviour.flow.summary import Site, Summary
-from wheelguard.behaviour.flow.values import UNKNOWN, Value, join, opaque, taint_of
+from wheelguard.behaviour.flow.values import ORIGINS, UNKNOWN, WHOLE, Value, join, opaque, taint_of
 from wheelguard.behaviour.tables.sinks import RECEIVER, Argument
 
 if TYPE_CHECKING:
@@ -107,6 +107,12 @@ class Frame(ABC):
         if origin not in self.summary.sources:
             self.summary.sources[origin] = self.site(node)
         return origin
+
+    def inspect(self, owner: Value, name: str) -> None:
+        """Notes that an attribute is used on what may be a parameter."""
+        if owner.taint & WHOLE > ORIGINS:
+            self.summary.inspected |= owner.taint
+            self.summary.attributes.add(name)
 
     def bind(self, name: str, value: Value | Imported) -> None:
         if name in self.outer_names:

@@ -3,19 +3,25 @@
 import ast
 
 from wheelguard.behaviour.flow.acts import add_combinations, judge
-from wheelguard.behaviour.flow.binding import (
-    AT_IMPORT,
-    Substitution,
-    bind_arguments,
-    context_for,
-    parameter_bits,
-)
+from wheelguard.behaviour.flow.binding import Substitution, bind_arguments, parameter_bits
 from wheelguard.behaviour.flow.commands import host_of
+from wheelguard.behaviour.flow.contexts import AT_IMPORT, Callee
 from wheelguard.behaviour.flow.frame import Call, Frame
 from wheelguard.behaviour.flow.objects import Class, Context, Definition, Function, Instance, Scope
 from wheelguard.behaviour.flow.summary import Act, Edge, Site, Summary
-from wheelguard.behaviour.flow.values import FIRST_PARAMETER_BIT, ORIGINS, UNKNOWN, Value, join, opaque, words
+from wheelguard.behaviour.flow.values import (
+    FIRST_PARAMETER_BIT,
+    ORIGINS,
+    UNKNOWN,
+    WHOLE,
+    Value,
+    join,
+    opaque,
+    words,
+)
 from wheelguard.model.behaviour import Ability
+
+_MOST_ATTRIBUTES = 100
 
 
 def define_function(frame: Frame, node: Definition) -> Function:
@@ -51,7 +57,7 @@ def define_function(frame: Frame, node: Definition) -> Function:
         by_hand=frame.by_hand,
     )
     if not frame.pinned:
-        frame.program.define(function, node)
+        frame.program.trees.define(function, node)
     if frame.first_walk:
         (outer.nested if outer else frame.module.functions).append(function)
     return function
@@ -108,32 +114,22 @@ def call_function(frame: Frame, function: Function, call: Call) -> Value:
 
 def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[Summary, Substitution | None]:
     """Adds what the callee does to the caller. There is no substitution for an unfinished summary."""
-    program, caller = frame.program, frame.summary
-    program.fuel -= 4 + len(function.parameters)
-    program.check_fuel()
+    caller, site = frame.summary, frame.site(call.node)
+    frame.program.fuel -= 4 + len(function.parameters)
+    frame.program.check_fuel()
     values = bind_arguments(function, call)
-    summary = program.summary(function)
-    site = frame.site(call.node)
-    if summary.done and (context := context_for(function, summary, values, at_import=frame.at_import)):
-        general, summary = summary, program.summary(function, context)
-        summary.general = general
-        _lift_uses(caller, site, summary, general)
+    summary = _summary_for(frame, function, values)
     caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
+    caller.acts = caller.acts or summary.acts
     if not summary.done:
         return summary, None
-    if not caller.passes_objects:
-        objects = (isinstance(ref, Instance | Class) for value in values for ref in value.refs)
-        caller.passes_objects = summary.passes_objects or (
-            bool(summary.called | summary.inspected) and any(objects)
-        )
+    if summary.general:
+        _lift_uses(caller, site, summary, summary.general)
 
     nested = function.first_bit > FIRST_PARAMETER_BIT
     fill = Substitution(function, values, inside=nested and _is_inside(frame.scope, function.closure))
-    if call.taint > ORIGINS or nested:
-        caller.called |= fill.taint(summary.called)
-        caller.inspected |= fill.taint(summary.inspected)
-        caller.named |= fill.taint(summary.named)
-        caller.read |= fill.taint(summary.read)
+    if frame.function:
+        _inherit_interests(caller, summary, fill, values)
     for origin, place in summary.sources.items():
         if summary.returns and summary.returns.taint & origin:
             caller.sources.setdefault(origin, place)
@@ -141,6 +137,37 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[Summary
     for act in list(summary.open_acts.values()):
         judge(frame, Act(act.kind, fill(act.target), fill(act.data), (site, *act.chain), act.recorded))
     return summary, fill
+
+
+def _summary_for(frame: Frame, function: Function, values: list[Value]) -> Summary:
+    program = frame.program
+    summary = general = program.summary(function)
+    # Knowing one argument, such as a module, can make another worth knowing, such as a name in it.
+    for _ in range(2):
+        context = Callee(program, function, summary, frame.at_import).context(values) if summary.done else ()
+        if context and (special := program.summary(function, context)) is not general:
+            summary, special.general = special, general
+        if not (context and summary.named & ~general.named):
+            break
+    return summary
+
+
+def _inherit_interests(caller: Summary, callee: Summary, fill: Substitution, values: list[Value]) -> None:
+    """What the callee does with a parameter, the caller does with whatever it passed there."""
+    if callee.called or callee.named or callee.read:
+        caller.called |= fill.taint(callee.called)
+        caller.named |= fill.taint(callee.named)
+        caller.read |= fill.taint(callee.read)
+    inspected = fill.taint(callee.inspected & WHOLE)
+    if inspected > ORIGINS:
+        caller.inspected |= inspected
+        if len(caller.attributes) < _MOST_ATTRIBUTES:
+            caller.attributes |= callee.attributes
+    if not caller.passes_objects:
+        objects = (isinstance(ref, Instance | Class) for value in values for ref in value.refs)
+        caller.passes_objects = callee.passes_objects or (
+            bool(callee.called | callee.inspected) and any(objects)
+        )
 
 
 def _host_passed(call: Call) -> str:

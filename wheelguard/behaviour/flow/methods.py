@@ -15,6 +15,7 @@ from wheelguard.behaviour.flow.text import as_path, is_notable
 from wheelguard.behaviour.flow.values import (
     DECODED,
     DOWNLOADED,
+    REPLY,
     UNKNOWN,
     Value,
     collection,
@@ -141,7 +142,7 @@ def _move(frame: Frame, name: str, call: Call) -> Value:
 
 def _receive(frame: Frame, name: str, call: Call) -> Value:
     connected = any(isinstance(ref, str) and ref in TRACKED for ref in call.receiver.refs)
-    return opaque(call.taint | (frame.source(DOWNLOADED, call.node) if connected else 0))
+    return opaque(call.taint | (REPLY | frame.source(DOWNLOADED, call.node) if connected else 0))
 
 
 _METHODS: dict[str, Callable[[Frame, str, Call], Value]] = {
@@ -174,7 +175,7 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
     if name in REQUEST_METHODS and _looks_like_request(name, call):
         address = join_all(call.arguments[1:2] if name == "request" else call.arguments[:1])
         record(frame, Kind.MAYBE_REQUEST, call.node, address, sent_data(call, receiver=False))
-        return opaque(frame.source(DOWNLOADED, call.node))
+        return opaque(REPLY | frame.source(DOWNLOADED, call.node))
     if name in _METHODS:
         return _METHODS[name](frame, name, call)
     if name in SAME_AS_RECEIVER:

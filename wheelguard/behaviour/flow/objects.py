@@ -66,6 +66,13 @@ class Class:
     # Itself, then its ancestors: classes of the wheel, and dotted names.
     lineage: tuple[object, ...] = ()
 
+    def methods(self, name: str) -> "list[Function]":
+        """The functions of that name, its own or inherited."""
+        for ancestor in self.lineage:
+            if isinstance(ancestor, Class) and isinstance(value := ancestor.scope.names.get(name), Value):
+                return [ref for ref in value.refs if isinstance(ref, Function)]
+        return []
+
 
 class Instance(NamedTuple):
     owner: Class

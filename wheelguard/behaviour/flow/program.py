@@ -1,8 +1,9 @@
 """One wheel's code, read as it is needed, with a bound on the work."""
 
 import ast
-from collections import OrderedDict
-from collections.abc import Callable
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Set
 
 from wheelguard.behaviour.flow import text
 from wheelguard.behaviour.flow.files import FileLedger
@@ -12,6 +13,7 @@ from wheelguard.behaviour.flow.libraries import TRACKED
 from wheelguard.behaviour.flow.names import module_attribute
 from wheelguard.behaviour.flow.objects import Context, Definition, Function, Imported, Module, Scope
 from wheelguard.behaviour.flow.summary import Site, Summary
+from wheelguard.behaviour.flow.trees import Trees
 from wheelguard.behaviour.flow.values import UNKNOWN, Value, join, shared
 from wheelguard.behaviour.layout import Layout, module_name
 from wheelguard.behaviour.source import Source, UnreadableError, read_source
@@ -22,15 +24,22 @@ from wheelguard.wheel import OpenWheel
 # A step is about one expression. Honest code takes under one for every four bytes that it has.
 _STEPS_AT_START = 500_000
 _STEPS_PER_BYTE = 2
-# Trees are some 50 times the size of their source, so only the latest are kept.
-_KEPT_SOURCE_BYTES = 8 << 20
 _DEEPEST_CALL = 100
+# From a changed function, how many calls in a row are followed through files that did not change.
+# What runs at import is followed to the end.
+_HORIZON = 3
 
 
 class Program:
-    def __init__(self, wheel: OpenWheel, layout: Layout, size_limit: int) -> None:
+    def __init__(
+        self, wheel: OpenWheel, layout: Layout, size_limit: int, unchanged: Set[str], vouched: Set[str]
+    ) -> None:
+        """`vouched` are the files whose bytes the baseline holds."""
         self._wheel = wheel
         self._size_limit = size_limit
+        self.unchanged = unchanged
+        self._horizon: float = _HORIZON
+        self.trees = Trees(self.source, vouched)
         self.layout = layout
         self.members = {member.path: member for member in layout.facts.members}
         self.modules: dict[str, Module] = {}
@@ -44,10 +53,9 @@ class Program:
         self.resolving: set[Imported] = set()
         self._symbols = 0
         self._depth = 0
-        self._walks: dict[Summary, tuple[Function, Context]] = {}
+        self._walking: set[tuple[Module, tuple[int, int]]] = set()
+        self._walks: dict[Summary, tuple[Function, Context, float]] = {}
         self._stale: dict[Summary, None] = {}
-        self._definitions: OrderedDict[str, dict[tuple[int, int], Definition]] = OrderedDict()
-        self._kept_bytes = 0
 
     def source(self, path: str) -> Source:
         return read_source(self._wheel, self.members[path], self._size_limit)
@@ -93,15 +101,23 @@ class Program:
 
     def _run(self, module: Module) -> None:
         try:
-            tree = self.source(module.path).parse()
+            tree = self.trees.module(module.path)
         except UnreadableError as error:
             self.unread[module.path] = error
             return
         self.fuel += _STEPS_PER_BYTE * self.members[module.path].size
         if docstring := ast.get_docstring(tree, clean=False):
             module.scope.names["__doc__"] = Value(texts=(docstring,))
-        self._keep(module.path, {})
-        Interpreter(self, module, module.scope, module.body).run(tree.body)
+        with self.seeing(math.inf):
+            Interpreter(self, module, module.scope, module.body).run(tree.body)
+
+    @contextlib.contextmanager
+    def seeing(self, horizon: float) -> Iterator[None]:
+        before, self._horizon = self._horizon, horizon
+        try:
+            yield
+        finally:
+            self._horizon = before
 
     def hook(self, hook: Hook) -> Module:
         """A line of a .pth or .start file, as a module of its own."""
@@ -118,55 +134,47 @@ class Program:
             if frame.run_text(code, Site(hook.path, hook.line or 1, 0, 0, "")) is None:
                 raise UnreadableError("it is not valid syntax for this Python", hook.line)
 
-        self.attempt(hook.path, run)
+        with self.seeing(math.inf):
+            self.attempt(hook.path, run)
         return module
 
-    def _keep(self, path: str, definitions: dict[tuple[int, int], Definition]) -> None:
-        if path not in self._definitions:
-            self._kept_bytes += self.members[path].size
-        self._definitions[path] = definitions
-        while self._kept_bytes > _KEPT_SOURCE_BYTES and len(self._definitions) > 4:
-            self.release(next(iter(self._definitions)))
-
-    def release(self, path: str) -> None:
-        """Lets a file's tree go. It is parsed again if it is needed."""
-        if self._definitions.pop(path, None) is not None:
-            self._kept_bytes -= self.members[path].size
-
-    def define(self, function: Function, node: Definition) -> None:
-        if (definitions := self._definitions.get(function.module.path)) is not None:
-            definitions[function.position] = node
-
     def definition(self, function: Function) -> Definition:
-        if function.node:
-            return function.node
-        path = function.module.path
-        if function.position not in self._definitions.get(path, ()):
-            self.fuel -= self.members[path].size // 8
-            nodes = ast.walk(self.source(path).parse())
-            self._keep(
-                path, {(each.lineno, each.col_offset): each for each in nodes if isinstance(each, Definition)}
-            )
-        self._definitions.move_to_end(path)
-        return self._definitions[path][function.position]
+        before = self.trees.repeated
+        node = function.node or self.trees.definition(function)
+        self.fuel -= (self.trees.repeated - before) // 16
+        return node
+
+    def survey(self, function: Function) -> Summary:
+        """The summary of a function that counts for its own sake."""
+        with self.seeing(_HORIZON + (function.module.path in self.unchanged)):
+            return self.summary(function)
 
     def summary(self, function: Function, context: Context = ()) -> Summary:
-        """What the function does. For a recursive or very deep call it is not `done` until `settle`."""
+        """What the function does. It is not `done` for a recursive call, or one too deep or too far."""
+        horizon = self._horizon - (function.module.path in self.unchanged)
         summary = function.summaries.get(context)
-        if summary is None:
-            summary = function.summaries[context] = Summary()
-            self._walks[summary] = (function, context)
-            if function.module.running:
-                function.module.early.append(function)
-            if self._depth < _DEEPEST_CALL:
-                self._walk(summary, first=not context)
-            else:
-                self._stale[summary] = None
+        if summary is not None and summary.horizon >= horizon:
+            return summary
+        if (function.module, function.position) in self._walking:
+            # Recursion could make new closures, and so new contexts, without end.
+            return function.summaries.get(()) or Summary()
+        if horizon < 0:
+            return Summary(horizon=horizon)
+        summary = function.summaries[context] = Summary()
+        self._walks[summary] = (function, context, horizon)
+        if function.module.running:
+            function.module.early.append(function)
+        if self._depth < _DEEPEST_CALL:
+            self._walk(summary, first=not context)
+        else:
+            self._stale[summary] = None
         return summary
 
     def _walk(self, summary: Summary, *, first: bool) -> None:
-        function, context = self._walks[summary]
+        function, context, horizon = self._walks[summary]
+        before, self._horizon = self._horizon, horizon
         self._depth += 1
+        self._walking.add((function.module, function.position))
         try:
             scope = Scope(parent=function.closure)
             frame = Interpreter(
@@ -179,7 +187,11 @@ class Program:
             raise
         finally:
             self._depth -= 1
+            self._walking.discard((function.module, function.position))
+            self._horizon = before
         summary.done = True
+        if any(edge.callee.horizon < math.inf for edge in summary.edges):
+            summary.horizon = horizon
 
     def settle(self) -> None:
         """Walks the functions that were put off, or that read something which has since changed."""

@@ -12,6 +12,7 @@ from wheelguard.behaviour.flow.values import (
     DOWNLOADED,
     ENVIRONMENT,
     ORIGINS,
+    REPLY,
     UNKNOWN,
     Value,
     collection,
@@ -50,8 +51,12 @@ def open_file(frame: Frame, path: Value, mode: Value, node: Located) -> Value:
 
 
 def sent_data(call: Call, *, receiver: bool = True) -> Value:
-    sent = (value for keyword, value in call.keywords.items() if keyword not in NOT_SENT)
-    return opaque(taint_of(call.arguments) | taint_of(sent) | (call.receiver.taint if receiver else 0))
+    taint = taint_of(call.arguments) | (call.receiver.taint if receiver else 0)
+    for keyword, value in call.keywords.items():
+        if keyword not in NOT_SENT:
+            # A token from a file belongs in a header.
+            taint |= value.taint & ~CREDENTIALS if keyword == "headers" else value.taint
+    return opaque(taint)
 
 
 def _target(call: Call, argument: Argument) -> Value:
@@ -104,7 +109,7 @@ def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value
 def _request(frame: Frame, name: str, address: Value, saved_to: Value | None, call: Call) -> Value:
     address = address.items[0] if address.items else address
     record(frame, Kind.REQUEST, call.node, address, sent_data(call))
-    reply = frame.source(DOWNLOADED, call.node)
+    reply = REPLY | frame.source(DOWNLOADED, call.node)
     if saved_to is None:
         made = instance_of(name)
         return Value(made, address.texts if made else (), reply)

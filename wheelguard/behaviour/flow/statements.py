@@ -126,8 +126,9 @@ def _if(frame: Frame, node: ast.If) -> None:
     taken, other = (
         (node.body, node.orelse) if outcome in (Outcome.TRUE, Outcome.NOT_MAIN) else (node.orelse, node.body)
     )
-    if outcome in (Outcome.MAIN, Outcome.NOT_MAIN):
-        _branch(replace(frame, summary=frame.module.main, by_hand=True), other)
+    if outcome in (Outcome.MAIN, Outcome.NOT_MAIN) and frame.module.path not in frame.program.unchanged:
+        with frame.program.seeing(1):
+            _branch(replace(frame, summary=frame.module.main, by_hand=True, at_import=False), other)
     frame.run(taken)
 
 

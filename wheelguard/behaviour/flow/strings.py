@@ -15,7 +15,16 @@ from wheelguard.behaviour.flow.text import (
     concatenate,
     is_constant,
 )
-from wheelguard.behaviour.flow.values import DECODED, UNKNOWN, Value, collection, contents, taint_of, words
+from wheelguard.behaviour.flow.values import (
+    DECODED,
+    DERIVED,
+    UNKNOWN,
+    Value,
+    collection,
+    contents,
+    taint_of,
+    words,
+)
 
 _FIELD = re.compile(r"\{(\w{0,40})(?:[!:.\[][^{}]{0,40})?\}")
 _PERCENT = re.compile(r"%(?:\((\w{0,40})\))?[-#0 +.\d]{0,9}[sdrbif]")
@@ -37,7 +46,9 @@ _TRIMS: dict[str, Callable[[str, str], str]] = {
 
 
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
-    return Value((), concatenate([words(part) for part in parts], separator), taint_of(parts))
+    texts, taint = concatenate([words(part) for part in parts], separator), taint_of(parts)
+    # A token that is presented as one is being used, not taken.
+    return Value((), texts, taint & DERIVED if texts[0].startswith(("Bearer ", "Basic ")) else taint)
 
 
 def mapped(value: Value, change: Callable[[str], str]) -> Value:

@@ -1,11 +1,14 @@
 """What running one function, or one module's body, does."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wheelguard.behaviour.flow.values import Value
 from wheelguard.behaviour.tables.sinks import Kind
-from wheelguard.model.behaviour import Ability
+from wheelguard.model.behaviour import LITERALS, Ability
+
+COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 
 
 class Site(NamedTuple):
@@ -55,6 +58,8 @@ class Edge(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Summary:
     done: bool = False
+    # Finite if calls were left unfollowed: how far it was allowed to see.
+    horizon: float = math.inf
     # For a summary that assumes something of its arguments, the one that assumes nothing.
     general: "Summary | None" = None
     returns: Value | None = None
@@ -76,6 +81,11 @@ class Summary:
     read: int = 0
     # Whether it hands one of the wheel's objects to code that uses it, directly or further down.
     passes_objects: bool = False
+    # The attributes that are used on any parameter.
+    attributes: set[str] = field(default_factory=set)
+    # Whether it, or anything that it calls, uses an ability that is not commonplace.
+    acts: bool = False
 
     def add(self, use: Use) -> None:
+        self.acts = self.acts or use.ability not in COMMONPLACE
         self.uses.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), use)

@@ -12,6 +12,8 @@ ENVIRONMENT = 1 << 0
 DECODED = 1 << 1
 CREDENTIALS = 1 << 2
 DOWNLOADED = 1 << 3
+# The reply itself, where DOWNLOADED may be no more than a name or a number in it.
+REPLY = 1 << 4
 SUSPECT = 1 << 5
 FIRST_PARAMETER_BIT = 6
 MOST_BITS = 256

@@ -16,7 +16,7 @@ CREDENTIAL_FILE = _any(
     rf"(?<!\w)[._](?:netrc|pypirc|npmrc|pgpass|git-credentials|vault-token|(?:ba|z)sh_history){_END}",
     r"(?<![\w.])\.env(?:\.\w{1,20})?(?![\w./-])",
     r"\.docker/config\.json|\.config/(?:gcloud|gh/hosts|solana)|application_default_credentials",
-    r"\.cargo/credentials|\.terraform\.d/credentials|huggingface/token|serviceaccount/token",
+    r"\.cargo/credentials|\.terraform\.d/credentials|serviceaccount/token",
     r"/etc/(?:shadow|passwd)|wallet\.dat|/Login Data|logins\.json|cookies\.sqlite|\.keychain",
 )
 ENVIRONMENT_FILE = _any(r"/proc/[^/]{1,20}/environ")

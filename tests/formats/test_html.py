@@ -84,6 +84,15 @@ def test_a_chain_of_calls_links_into_unchanged_files_and_past_the_first_rows(ope
         soon(page, lambda line=line: texts(page, "tr.target td.code") == [line])
 
 
+def test_a_finding_over_the_whole_set_links_to_a_line_far_from_any_hunk(open_page, tmp_path):
+    source = program("a") + "import helper  # the real line\n" + program("b")
+    old = build_wheel(tmp_path, files={"demo/__init__.py": source}, requires=["helper"])
+    new = build_wheel(tmp_path, version="1.1", files={"demo/__init__.py": "first = 1\n" + source})
+    page = open_page(reviewed(old, new))
+    page.find_element(By.LINK_TEXT, "demo/__init__.py:42").click()
+    soon(page, lambda: texts(page, "tr.target td") == ["41", "42", "import helper  # the real line"])
+
+
 def test_folded_changes_are_closed_but_there(open_page):
     page = open_page(real_report("october"))
     assert len(texts(page, ".file.folded")) == 19

@@ -20,6 +20,7 @@ def folded(path, template, swap, moved=None, versions=("1.0", "1.1")):
     [
         ("demo/_version.py", '__version__ = "@"\n'),
         ("demo/a.py", 'URL = "https://docs.invalid/v@/x"  # since @\n'),
+        ("demo/a.yaml", "version: @\n"),
         ("demo/VERSION", "@\n"),
         ("demo/package.json", '{"version": "@", "other": "11.0.3"}'),
         ("demo/app.js", 'const version="@";'),
@@ -35,6 +36,7 @@ def test_the_version_folds(path, template):
         ("demo/a.py", "check(verify=@)\n", ("1", "0")),
         ("demo/a.py", 'x = f"{limit(@)}"\n', ("1.0", "9.9")),
         ("demo/a.js", "check(@);", ("1", "0")),
+        ("demo/a.yaml", "verify: @\n", ("1", "0")),
         ("demo/a.sh", "sleep @\n", ("1.0", "9999")),
         ("demo/a.py", 'get("http://@/x")\n', ("192.0.2.1", "192.0.2.66")),
         ("demo/a.py", 'HOST = "@"\n', ("192.0.2.1", "192.0.2.66")),
@@ -74,6 +76,7 @@ def test_a_new_name_folds_in_a_url_or_a_string(path, template, swap, moved):
         ("demo/a.py", 'TARGET = "@"\n', ("json.loads", "pickle.loads"), "demo/@"),
         ("demo/a.py", "@(text)\n", ("handler0001", "handler0002"), "demo/@"),
         ("demo/a.py", 'f"{@(text)}"\n', ("handler0001", "handler0002"), "demo/@"),
+        ("demo/a.html", '<a onclick="@(text)">', ("handler0001", "handler0002"), "demo/@"),
         ("demo/a.js", '"a"+@(text)+"b"', ("handler0001", "handler0002"), "demo/@"),
         ("demo/a.py", 'exec(b64decode("@"))\n', ("cHJpbnQoMSkK", "cHJpbnQoMikK"), "demo/@"),
         ("demo/a.html", '<script src="https://@/m.js">', ("good.invalid", "evil.invalid"), "s/@/m.js"),
@@ -124,6 +127,7 @@ def test_a_renamed_file_folds_what_names_it_but_not_its_own_change():
     [
         ("demo/a/m.py", "demo/b/m.py", True),
         ("demo/m.py", "sitecustomize.py", False),
+        ("demo/m.py", "demo/__init__.py", False),
         ("demo/m.pth", "m.pth", False),
         ("demo/m.txt", "demo/m.js", False),
         ("demo/m.py", "{data}/scripts/m.py", False),

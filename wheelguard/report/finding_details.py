@@ -15,7 +15,9 @@ def compared_values(finding: Finding) -> list[tuple[str, str]]:
     evidence = finding.evidence
     if evidence.path and evidence.expected is None:
         return []
-    values = ("expected", evidence.expected), ("observed", evidence.observed)
+    is_change = finding.rule.startswith("dependency-")
+    labels = ("was", "now") if is_change else ("expected", "observed")
+    values = zip(labels, (evidence.expected, evidence.observed), strict=True)
     return [(label, shorten(value, LONGEST_EVIDENCE)) for label, value in values if value is not None]
 
 

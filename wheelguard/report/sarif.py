@@ -21,8 +21,6 @@ from wheelguard.support.inert_json import inert_json
 Json = dict[str, object]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-# GitHub shows these as high, medium and low.
-_SEVERITY = {"error": "8.0", "warning": "5.0", "note": "2.0"}
 _FOLDER_VERSION = re.compile(r"-[^-/]+(?=\.(?:dist-info|data)/)")
 
 
@@ -40,7 +38,7 @@ def _rule(rule: Rule) -> Json:
         "fullDescription": {"text": rule.explanation},
         "help": {"text": f"{rule.summary}\n\n{rule.explanation}\n\nWhat to do: {rule.advice}"},
         "defaultConfiguration": {"level": rule.level},
-        "properties": {"tags": ["security", "supply-chain"], "security-severity": _SEVERITY[rule.level]},
+        "properties": {"tags": ["security", "supply-chain"]},
     }
 
 

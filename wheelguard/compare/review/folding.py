@@ -38,7 +38,7 @@ class Folder:
         if new.path in self._never or is_executable(old) != is_executable(new):
             return None
         if change.status == "renamed":
-            return MOVED if old.sha256 == new.sha256 and _same_role(old, new) else None
+            return MOVED if old.sha256 == new.sha256 and _role(old) == _role(new) else None
         if new.path == f"{self._new.dist_info}/RECORD":
             return RECORD if self._record_holds else None
         if texts is None:
@@ -64,7 +64,7 @@ class Folder:
         return f"compared by meaning: {_after(swaps) if swaps else 'only order or spelling differs'}"
 
 
-def _same_role(old: Member, new: Member) -> bool:
-    """A new suffix can make a file run, and so can a move out of site-packages or into it."""
-    same_suffix = posixpath.splitext(old.path)[1] == posixpath.splitext(new.path)[1]
-    return same_suffix and (old.site_path is None) == (new.site_path is None)
+def _role(member: Member) -> tuple[str, bool]:
+    """What decides whether a file runs: its suffix or a name such as `__init__.py`, and being importable."""
+    name = posixpath.basename(member.path)
+    return name if name.startswith("__") else posixpath.splitext(name)[1], member.site_path is None

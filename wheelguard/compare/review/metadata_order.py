@@ -57,7 +57,7 @@ def same_requirements(old: Metadata, new: Metadata) -> bool:
 
 def with_asides(hunks: Iterable[Hunk], old: Metadata, new: Metadata) -> tuple[Hunk, ...]:
     """Marks each changed line whose requirement the other release has as well."""
-    asides = {}
+    asides: dict[tuple[str, int], str] = {}
     for sign, side, other, aside in (("-", old, new, "still required"), ("+", new, old, "already required")):
         meanings = set(map(_meaning, other.requirements))
         asides |= {(sign, each.line): aside for each in side.requirements if _meaning(each) in meanings}

@@ -20,6 +20,9 @@ _RUNS_STRINGS = re.compile(
     r"\b(?:eval|exec\w{0,4}|getattr|attrgetter|methodcaller|__import__|import_module|Function|system|[pP]open)"
     r" ?\(|decode\b|\batob\b"
 )
+_CALL = re.compile(r"[\w.+!-]++\(")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_SETTINGS = re.compile(r"\.(?:cfg|ini|json|toml|ya?ml)")
 _IN_HOST = re.compile(r"//[^/\s\"']*\Z")
 _IN_ABSOLUTE_URL = re.compile(r"//[^\s\"']*\Z")
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
@@ -56,10 +59,18 @@ def _is_generated(site: Site) -> bool:
     return all(_HASH.fullmatch("".join(parts[head : len(parts) - tail])) for parts in (old, new))
 
 
+def _before(text: str, site: Site) -> str:
+    return text[max(0, site.offset - _NEIGHBOURHOOD) : site.offset].rpartition("\n")[2]
+
+
+def _may_be_a_quantity(text: str, site: Site) -> bool:
+    return bool(_NUMBER.fullmatch(site.new)) and "version" not in _before(text, site).lower()
+
+
 def _is_label(text: str, site: Site) -> bool:
-    before = text[max(0, site.offset - _NEIGHBOURHOOD) : site.offset].rpartition("\n")[2]
+    before = _before(text, site)
     after = text[site.offset : site.offset + len(site.new) + _NEIGHBOURHOOD].partition("\n")[0]
-    if _IN_HOST.search(before) or _RUNS_STRINGS.search(before + after):
+    if _IN_HOST.search(before) or _RUNS_STRINGS.search(before + after) or _CALL.match(after):
         return False
     if site.is_version:
         return not _ADDRESS.fullmatch(site.new) or "version" in before.lower()
@@ -105,6 +116,8 @@ def all_harmless(member: Member, old: str, new: str, sites: Sequence[Site]) -> b
     if member.kind == "python":
         return _only_strings_differ(old, new)
     suffix = posixpath.splitext(member.path)[1].lower()
+    if member.kind == "text" and _SETTINGS.fullmatch(suffix):
+        return _all_quoted(new, [site for site in sites if _may_be_a_quantity(new, site)])
     if member.kind == "text" and (not suffix or _PROSE_AND_DATA.fullmatch(suffix)):
         return True
     return _all_quoted(new, sites)

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from wheelguard.behaviour.layout import Layout
+from wheelguard.behaviour.layout import Layout, module_name
 from wheelguard.behaviour.outline import parse_outline
 from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
 from wheelguard.behaviour.source import Source, UnreadableError, read_source
@@ -131,8 +131,17 @@ def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> Im
     if not places:
         return None
     everything = new.mentioned(new.library)
+    earlier = {member.install_path for member in old.library} if old else set()
+    central = {
+        member.path
+        for member in new.library
+        if member.install_path in earlier or "." not in module_name(member.site_path or "")
+    }
     return ImportFacts(
-        imports=tuple(ForeignImport(name, tuple(places[name]), name in fresh) for name in sorted(places)),
+        imports=tuple(
+            ForeignImport(name, tuple(found), name in fresh, any(place.path in central for place in found))
+            for name, found in sorted(places.items())
+        ),
         default=default,
         recognised=frozenset(project for project in default if _matching(everything, [project], provides)),
         optional=optional,

@@ -22,7 +22,9 @@ _BY_HAND_FOLDERS = frozenset(
         "templates",
     }
 )
-_BY_HAND_FILE = re.compile(r"test_.*|.*_tests?|tests?|conftest|setup|examples?|example_.*|__main__")
+_BY_HAND_FILE = re.compile(
+    r"test_.*|.*_tests?|tests?|conftest|setup|examples?|example_.*|.*_example|__main__"
+)
 
 
 def module_name(site_path: str) -> str:

@@ -83,6 +83,8 @@ class ForeignImport(Struct, frozen=True):
     places: tuple[Place, ...]
     # Whether the baseline did without it.
     new: bool
+    # Whether it stands in a top-level module or one that the baseline had, which is no optional add-on.
+    central: bool
 
 
 class ImportFacts(Struct, frozen=True, kw_only=True):

@@ -33,9 +33,10 @@ def undeclared_imports(facts: ImportFacts, offered: Offered) -> Iterator[Finding
         if cause := _cause(each, facts, offered):
             project, reason = cause
             first = each.places[0]
+            places = counted(len(each.places), "place")
             yield UNDECLARED_IMPORT.finding(
                 project,
-                f"{each.name} is imported unconditionally in {counted(len(each.places), 'place')}, but {reason}.",
+                f"{each.name} is imported unconditionally in {places}, but {reason}.",
                 path=first.path,
                 line=first.line,
                 observed=first.text,
@@ -45,17 +46,29 @@ def undeclared_imports(facts: ImportFacts, offered: Offered) -> Iterator[Finding
 
 def _cause(imported: ForeignImport, facts: ImportFacts, offered: Offered) -> tuple[str, str] | None:
     """The project that the import needs, and why it may be absent. None while there is doubt."""
-    groups = [
-        (facts.removed, "this release no longer requires {} by default"),
-        (facts.newly_optional, "this release adds {} only under an extra"),
-    ]
-    if imported.new:
-        groups.append((facts.optional, "{} is required only under an extra"))
-        groups.append((frozenset(offered), "{}, which provides it, is not a requirement"))
-    for projects, reason in groups:
-        for project in sorted(projects):
-            if imported.name in offered[project] if project in offered else provides(project, imported.name):
-                return project, reason.format(project)
-    if imported.new and facts.default <= facts.recognised | offered.keys():
+
+    def provider(projects: Collection[str]) -> str | None:
+        name = imported.name
+        holding = (
+            each for each in projects if (name in offered[each] if each in offered else provides(each, name))
+        )
+        return min(holding, default=None)
+
+    if project := provider(facts.removed):
+        return project, f"this release no longer requires {project} by default"
+    if project := provider(facts.newly_optional):
+        return project, f"this release adds {project} only under an extra"
+    if project := provider(facts.optional):
+        # A new module that needs an extra is what extras are for.
+        return (
+            (project, f"{project} is required only under an extra")
+            if imported.new and imported.central
+            else None
+        )
+    if not imported.new:
+        return None
+    if project := provider(offered):
+        return project, f"{project}, which provides it, is not a requirement"
+    if facts.default <= facts.recognised | offered.keys():
         return imported.name.strip("_").lower().replace("_", "-"), "no default requirement provides it"
     return None

@@ -128,13 +128,29 @@ def test_a_worker_that_sees_something_else_at_the_path(change):
         task()
 
 
-def test_no_scheduler_at_the_address():
+@pytest.mark.parametrize("lacking", ["scheduler", "worker"])
+def test_a_process_without_wheelguard(tmp_path, monkeypatch, lacking):
+    Path("wheelguard.py").write_text("raise ImportError")
+
+    def hide(role):
+        monkeypatch.setenv("PYTHONPATH", os.getcwd() if role == lacking else "")
+
+    hide("scheduler")
+    with Cluster(tmp_path) as bare:
+        hide("worker")
+        bare.add_workers(1)
+        with pytest.raises(ClusterError, match=f"The {lacking} at .* has no wheelguard"):
+            cluster_executor(bare.address).__enter__()
+
+
+@pytest.mark.parametrize(("scheme", "code", "said"), [("tcp", 3, "No Dask scheduler"), ("tls", 2, "TLS")])
+def test_no_scheduler_at_the_address_and_no_tls_settings(scheme, code, said):
     # Bound and not listening, so that the port is ours and refuses connections.
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        address = f"{scheme}://127.0.0.1:{reserved.getsockname()[1]}"
         run = wheelguard("verify", build_wheel("."), "--scheduler", address, env=IMPATIENT)
-    assert (run.exit_code, "No Dask scheduler answered" in run.stderr) == (3, True)
+    assert (run.exit_code, said in run.stderr) == (code, True)
 
 
 @pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1", "tcp://", "127.0.0.1", "127.0.0.1:port"])

@@ -88,6 +88,13 @@ def test_a_mirror_that_drops_provenance_says_nothing_of_its_loss(publish, verify
     assert (finding.rule, "serves no provenance" in finding.message) == ("provenance-missing", True)
 
 
+def test_a_local_file_says_nothing_of_what_its_index_holds(publish, verify):
+    publish("1.0", github())
+    report = verify(build_wheel("downloaded", version="1.1"), baseline="demo==1.0")
+    assert (report.verdict, status_of(report)) == ("pass", "skipped")
+    assert "baseline's signer was not compared" in report.results[0].checks["provenance"].detail
+
+
 @pytest.mark.parametrize("code", [403, 406, 500])
 @pytest.mark.parametrize("version", ["1.0", "1.1"])
 def test_a_link_that_fails_is_incomplete_and_no_loss(publish, verify, index, code, version):

@@ -7,8 +7,8 @@ import msgspec
 
 from wheelguard.api import evidence
 from wheelguard.errors import UsageError
-from wheelguard.report.json_report import inert_json
 from wheelguard.support.inert import inert
+from wheelguard.support.inert_json import inert_json
 from wheelguard.support.wording import counted
 from wheelguard.verdicts.age import parse_duration
 from wheelguard.verdicts.keys import PASSPHRASE_VARIABLE, KeyType

@@ -61,7 +61,7 @@ class ClusterExecutor(Executor):
         self._closed = threading.Event()
         # How many tasks the cluster can run at once. It follows workers as they come and go.
         self.slots = self._await_workers()
-        self._check_workers()
+        self._check_installed()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
@@ -137,10 +137,16 @@ class ClusterExecutor(Executor):
                     f"Start some with `dask worker {self._address} --nworkers auto --nthreads 1`.",
                 )
 
-    def _check_workers(self) -> None:
-        """A worker that lacks the package could not even read a task."""
-        answers = self._client.run(pkgutil.resolve_name, "wheelguard.version:__version__", on_error="return")
-        for worker, answer in answers.items():
+    def _check_installed(self) -> None:
+        """A process that lacks the package could not even read a task."""
+        probe = pkgutil.resolve_name, "wheelguard.version:__version__"
+        try:
+            self._client.run_on_scheduler(*probe)
+        except ImportError:
+            raise ClusterError(
+                f"The scheduler at {self._address} has no wheelguard.", _SAME_INSTALL
+            ) from None
+        for worker, answer in self._client.run(*probe, on_error="return").items():
             if isinstance(answer, ImportError):
                 raise ClusterError(f"The worker at {worker} has no wheelguard.", _SAME_INSTALL)
 
@@ -168,22 +174,26 @@ def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
     # Dask logs a traceback for each lost connection. The errors here say the same in a line.
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    # Made in two steps so that a client that fails to start is closed too. Left open, it stalls the exit.
+    client: Any = object.__new__(distributed.Client)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            client = distributed.Client(address, set_as_default=False, timeout=patience)
-    except (ValueError, TypeError) as error:
-        raise UsageError(
-            f"Cannot use the scheduler address {address}: {str(error).rstrip('.')}.",
-            _ADDRESS_FORMS,
-        ) from None
-    except OSError:
-        raise ClusterError(
-            f"No Dask scheduler answered at {address} within {patience:g} s.",
-            "Check the address, and that it runs.",
-        ) from None
-    try:
+        _connect(client, address, patience)
         with ClusterExecutor(client, address, patience) as executor:
             yield executor
     finally:
         with contextlib.suppress(Exception):
             client.close(timeout=5)
+
+
+def _connect(client: Any, address: str, patience: float) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            client.__init__(address, set_as_default=False, timeout=patience)
+    except (ValueError, TypeError) as error:
+        cause = f"Cannot use the scheduler address {address}: {str(error).rstrip('.')}."
+        raise UsageError(cause, _ADDRESS_FORMS) from None
+    except OSError:
+        raise ClusterError(
+            f"No Dask scheduler answered at {address} within {patience:g} s.",
+            "Check the address, and that it runs.",
+        ) from None

@@ -25,7 +25,6 @@ from wheelguard.model.audit import AuditResult
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
-from wheelguard.support.inert import encodable
 from wheelguard.wheel.filename import split_filename
 
 _ALONE = Baseline.skipped("an audit judges each wheel on its own")
@@ -79,8 +78,6 @@ class Auditor:
 
     def _entry(self, item: Item, examination: Examination) -> Entry:
         fields = structs.asdict(self._judge.result(examination))
-        # A file's name may be any bytes.
-        fields |= {key: fields[key] and encodable(fields[key]) for key in ("name", "version", "filename")}
         return Entry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
 
 

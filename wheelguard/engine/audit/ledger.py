@@ -15,7 +15,7 @@ from wheelguard.model.audit import AuditHeader, AuditResult, AuditSummary
 from wheelguard.model.findings import Verdict
 from wheelguard.support.atomic import replacing
 from wheelguard.support.credentials import redact
-from wheelguard.support.inert import encodable
+from wheelguard.support.inert_json import inert_json
 
 _PROBLEMS_KEPT = 100
 _LONGEST_HEADER = 16 << 20
@@ -40,7 +40,7 @@ class Entry(Struct, frozen=True):
 
 
 def _encode(value: Struct) -> bytes:
-    return msgspec.json.encode(value) + b"\n"
+    return inert_json(value, indent=-1).encode()
 
 
 class Ledger:
@@ -144,7 +144,7 @@ class Ledger:
         """Part of the mirror could not be listed, so the audit cannot pass."""
         self._problem_count += 1
         if len(self._problems) < _PROBLEMS_KEPT:
-            self._problems.append(redact(encodable(text)))
+            self._problems.append(redact(text))
 
     def finish(self) -> AuditSummary:
         """Leaves one line for each wheel, then the summary."""

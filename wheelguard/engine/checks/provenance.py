@@ -38,6 +38,6 @@ def _expects_or_lacks_evidence(job: Job) -> bool:
 
 
 def _why_unsigned(wheel: WheelFile) -> str:
-    if wheel.evidence and not wheel.evidence.offered and not wheel.beside:
+    if wheel.evidence and not wheel.evidence.offered:
         return "the index serves no provenance"
     return "no attestation found"

@@ -21,6 +21,10 @@ Files = Mapping[str, bytes]
 History = Expectation | Check | None
 
 
+def _index_offers_provenance(wheel: WheelFile) -> bool:
+    return bool(wheel.evidence and wheel.evidence.offered)
+
+
 class SignerCheck:
     def __init__(self, job: Job, examination: Examination, files: Files, baseline_files: Files) -> None:
         self._job, self._examination = job, examination
@@ -104,9 +108,9 @@ class SignerCheck:
         # Absence means something only where evidence would have been: in an empty document, on an index
         # that serves provenance, or beside a local file whose baseline has its own beside it.
         history: History = None
-        if self._files or (wheel.evidence and wheel.evidence.offered):
+        if self._files or _index_offers_provenance(wheel):
             history = self._from_baseline() or self._from_approvals(self._job.approvals)
-        elif wheel.beside and baseline and baseline.beside:
+        elif wheel.beside and baseline and baseline.beside and not _index_offers_provenance(baseline):
             history = self._from_baseline()
         elif self._baseline_files:
             why += ", so the baseline's signer was not compared"

@@ -98,6 +98,16 @@ def test_other_bytes_and_other_findings_still_fail(upgrade):
     assert verify(*upgrade).exit_code == 1
 
 
+def test_a_warning_that_was_accepted_passes_a_stricter_policy():
+    old = build_wheel("old", requires=["seen"])
+    older = build_wheel("old", version="0.9", requires=["unseen"])
+    new = build_wheel("wheels", version="2.0")
+    assert verify(new, "--baseline", old, "--policy", "strict").exit_code == 1
+    wheelguard("approve", new, "--baseline", old, "--reason", "Read it")
+    assert verify(new, "--baseline", old, "--policy", "strict").exit_code == 0
+    assert verify(new, "--baseline", older, "--policy", "strict").exit_code == 1
+
+
 def test_an_accepted_hook_is_still_accepted_with_no_baseline(lock_upgrade):
     wheel = "wheels/demo-2.0-py3-none-any.whl"
     assert verify(wheel, "--policy", "strict").exit_code == 1

@@ -50,7 +50,7 @@ def test_a_pass_installs_and_the_environment_then_verifies(venv, installer, tmp_
     assert (venv.site / "demo/__init__.py").read_text() == "good = True\n"
     assert (venv.site / "demo-1.0.dist-info/INSTALLER").read_text().strip() == installer
     assert not (venv.site / "demo-1.0.dist-info/direct_url.json").exists()
-    assert not list(tmp_path.iterdir())
+    assert not [*tmp_path.iterdir(), *venv.root.glob(".wheelguard-*")]
     assert wheelguard("verify", "--env", venv.root, *LOCK).exit_code == 0
 
 
@@ -112,6 +112,34 @@ def test_an_installer_that_fails_is_no_pass(venv, installer):
     assert (run.exit_code, run.json["verdict"]) == (3, "incomplete")
     assert f"{installer} failed" in run.json["problems"][0]
     assert "demo" in run.stderr
+
+
+@each_installer
+@pytest.mark.parametrize("blocked", ["alpha", "zulu"])
+def test_an_installer_that_fails_midway_is_undone(venv, installer, blocked):
+    extras = {"{data}/data/share/demo/old.txt": "", "demo/gone/__init__.py": ""}
+    command = "[console_scripts]\ndemo = demo:main\n"
+    venv.install("pip", build_wheel("old", version="0.9", files=GOOD | extras, entry_points=command))
+    venv.install("pip", build_wheel("old", "bystander"))
+    for name in ("alpha", "zulu"):
+        build_wheel(
+            "wheels", name, files={f"{name}/__init__.py": "", f"{{data}}/scripts/{name}": "#!python\n"}
+        )
+    (venv.site / blocked).write_text("a file where a folder must go")
+    before = snapshot(venv.root)
+    run = install(venv, installer, "wheels")
+    assert (run.exit_code, "was put back as it was" in " ".join(run.stdout.split())) == (3, True)
+    (venv.root / ".lock").unlink(missing_ok=True)  # uv's own
+    assert snapshot(venv.root) == before
+
+
+def test_what_cannot_be_undone_is_admitted(venv):
+    (venv.site / "unowned.py").write_text("mine = True\n")
+    (venv.site / "blocked").touch()
+    clashing = build_wheel("clash", files={"unowned.py": "", "blocked/__init__.py": ""})
+    run = install(venv, "pip", clashing, "--format", "json")
+    overwritten = (venv.site / "unowned.py").read_text() == ""
+    assert (run.exit_code, overwritten, "partly changed" in run.json["problems"][0]) == (3, True, True)
 
 
 @each_installer

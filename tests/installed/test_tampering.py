@@ -200,3 +200,10 @@ def test_no_install_is_suggested_for_what_the_lock_does_not_name(venv, demo):
     lock = ("-r", demo.with_name("lock.txt"), "--no-index", "--find-links", demo.parent)
     failed = wheelguard("verify", "--env", venv.root, *lock, "--format", "json")
     assert failed.json["next_command"] == "wheelguard explain installed-modified"
+
+
+@pytest.mark.parametrize("twin", ["Demo-1.0.0.dist-info", "demo-1.0.0.dist-info"])
+def test_a_locked_name_cannot_be_borrowed_to_own_a_hook(inspect, venv, twin):
+    venv.forge("planted.pth", "import this\n", twin)
+    report = inspect(venv.root, True)
+    assert (report.verdict, "installed-duplicate" in rules(report, "error")) == ("fail", True)

@@ -17,7 +17,7 @@ from wheelguard.model.report import Report, Result
 from wheelguard.model.request import Request
 from wheelguard.policy.approvals import APPROVALS_FILE, accepted_form
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
-from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
+from wheelguard.policy.approvals_scope import is_for_review, is_unchanged, refusals_of, refusals_of_run
 from wheelguard.provenance.publishers import publishers_of
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
@@ -50,7 +50,7 @@ def approve(
     progress: Progress | None = None,
     now: datetime | None = None,
 ) -> ApprovalOutcome:
-    """Verifies, then records each wheel that differs from its baseline, with the errors against it.
+    """Verifies, then records each wheel that differs from its baseline, with its errors and warnings.
 
     `packages` narrows that to some names, and `failing` to the wheels that do not pass.
     """
@@ -120,6 +120,6 @@ def _entries(results: Sequence[Result], reason: str, today: date) -> Iterator[Ap
                 else None,
                 reason=reason,
                 date=today,
-                findings=frozenset(accepted_form(finding) for finding in result.findings if finding.blocks),
+                findings=frozenset(map(accepted_form, filter(is_for_review, result.findings))),
                 publishers=publishers_of(result.signers),
             )

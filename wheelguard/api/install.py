@@ -1,7 +1,8 @@
 """Verifies, then installs exactly those bytes."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -9,10 +10,11 @@ from msgspec.structs import replace
 from wheelguard.api.verify import verify
 from wheelguard.engine.context import load_context
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.handover.installers import Choice, choose_installer, install_files
+from wheelguard.handover.installers import Choice, InstallerError, choose_installer, install_files
 from wheelguard.handover.outcome import hand_over, refuse_env
 from wheelguard.handover.staging import Verified
 from wheelguard.index.interpreter import find_interpreter
+from wheelguard.installed.restore_point import restore_point
 from wheelguard.model.progress import Progress
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request, TargetOptions
@@ -30,18 +32,21 @@ def install(
 ) -> Report:
     """Installs into the environment of `request.target.python`, or else the active virtual environment.
 
-    The installer runs only on a pass. If it fails, the returned report is incomplete. `log` gets its output.
+    The installer runs only on a pass. If it fails, a virtual environment is put back as it was, and the
+    returned report is incomplete. `log` gets the installer's output.
     """
     refuse_env(request, "install")
     python = _interpreter(request.target)
     request = replace(request, target=replace(request.target, python=python))
 
     def deliver(files: Sequence[Verified]) -> None:
+        _refuse_rivals(files)
         _refuse_unnamed_sdists(files, request)
         if files:
-            # Only now: looking for pip starts the interpreter, which runs its hooks and writes bytecode.
-            chosen = choose_installer(python, installer)
-            install_files(chosen, files, build_isolation=build_isolation, log=log)
+            with _undone_on_failure(python, files):
+                # Only now: looking for pip starts the interpreter, which runs its hooks and writes bytecode.
+                chosen = choose_installer(python, installer)
+                install_files(chosen, files, build_isolation=build_isolation, log=log)
 
     return hand_over(verify(request, progress=progress, now=now), deliver)
 
@@ -58,6 +63,29 @@ def _interpreter(target: TargetOptions) -> str:
             "There is no environment to install into.", "Name one with --python, or activate one."
         )
     return find_interpreter(python)
+
+
+@contextlib.contextmanager
+def _undone_on_failure(python: str, files: Sequence[Verified]) -> Iterator[None]:
+    with restore_point(python, {each.name for each in files}) as restore:
+        try:
+            yield
+        except InstallerError as error:
+            state = "was put back as it was" if restore() else "may be partly changed"
+            raise IncompleteError(error.cause, f"{error.advice} The environment {state}.") from None
+        except BaseException:
+            restore()
+            raise
+
+
+def _refuse_rivals(files: Sequence[Verified]) -> None:
+    first: dict[str, Verified] = {}
+    for each in files:
+        if (rival := first.setdefault(each.name, each)) is not each:
+            raise UsageError(
+                f"More than one file of {each.name} was named: {rival.file.filename} and {each.file.filename}.",
+                "Only one can be installed, so leave the other out.",
+            )
 
 
 def _refuse_unnamed_sdists(files: Sequence[Verified], request: Request) -> None:

@@ -30,8 +30,8 @@ def command(
 ) -> None:
     """Record a review in wheelguard-approved.toml.
 
-    Verifies as `verify` does, then records each wheel that differs from its baseline, with the errors that
-    stand against it. An approval covers those bytes and those findings only.
+    Verifies as `verify` does, then records each wheel that differs from its baseline, with its errors and
+    warnings. An approval covers those bytes and those findings only.
     """
     from wheelguard.api.approve import approve
 

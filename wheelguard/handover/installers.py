@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -30,6 +29,10 @@ _KEPT_SETTINGS = frozenset(
 )
 _DROPPED_PREFIXES = ("PIP_", "UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX")
 _NOTHING_ELSE = ("--no-index", "--no-deps", "--require-hashes", "--only-binary", ":all:")
+
+
+class InstallerError(IncompleteError):
+    """pip or uv ran and failed, so it may have changed the environment."""
 
 
 class Installer(Struct, frozen=True):
@@ -96,18 +99,16 @@ def install_files(
             command.append("--no-build-isolation")
         status = _run(command, private, log)
     if status != 0:
-        advice = "Its output says why. If it had begun to install, the environment may be partly changed."
+        advice = "Its output says why."
         if sdists and build_isolation:
             advice += (
                 " An sdist is built with verified wheels alone: add its build requirements to the lock, or"
                 " use those of the environment with --no-build-isolation."
             )
-        raise IncompleteError(f"{installer.name} failed with exit status {status}.", advice)
+        raise InstallerError(f"{installer.name} failed with exit status {status}.", advice)
 
 
 def _requirements(files: Sequence[Verified]) -> str:
-    if twice := [name for name, count in Counter(each.name for each in files).items() if count > 1]:
-        raise UsageError(f"More than one file of {twice[0]} was named.", "Only one can be installed.")
     lines = []
     for each in files:
         try:

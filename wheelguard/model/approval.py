@@ -11,7 +11,7 @@ Text = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Accepted(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """An error that the reviewer accepted. `line` tells apart the findings in one file's code."""
+    """A finding that the reviewer accepted. `line` tells apart the findings in one file's code."""
 
     rule: Text
     subject: str

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wheelguard.model.approval import Refusal
+from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
 from wheelguard.policy.approvals import beyond_review
 
@@ -12,6 +13,11 @@ def is_unchanged(result: Result) -> bool:
     return (
         result.verdict == "pass" and result.baseline is not None and result.baseline.sha256 == result.sha256
     )
+
+
+def is_for_review(finding: Finding) -> bool:
+    """Warnings count: the reviewer saw them, and a stricter policy makes errors of some."""
+    return finding.level != "note" and finding.waived is None and not beyond_review(finding.rule)
 
 
 def refusals_of(result: Result) -> Iterator[Refusal]:

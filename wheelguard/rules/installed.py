@@ -1,11 +1,14 @@
 """What is installed, held against each RECORD and against the lock."""
 
+from collections.abc import Sequence
+
 from wheelguard.model.findings import Finding
 from wheelguard.model.installed import Installed
 from wheelguard.model.lock import Pin
 from wheelguard.model.wheel import Hook
 from wheelguard.rules.rule import Rule
 from wheelguard.rules.startup import PATH, UNREVIEWED
+from wheelguard.support.wording import listed
 
 _REINSTALL = "Find out what changed it. Then reinstall the package, or build the environment anew."
 _REMOVE = "Find out who put it there. Then delete it, or build the environment anew."
@@ -117,6 +120,14 @@ VERSION = Rule(
     explanation="Its files are then held against its own RECORD alone.",
     advice="Install the lock again.",
 )
+DUPLICATE = Rule(
+    name="installed-duplicate",
+    level="error",
+    summary="A package of the lock is installed twice.",
+    explanation="Only one of the two is held against the locked wheel. The other's RECORD could own any file "
+    "under a trusted name.",
+    advice="Find out where the second came from. Then build the environment anew.",
+)
 ABSENT = Rule(
     name="installed-absent",
     level="error",
@@ -156,6 +167,7 @@ RULES = (
     INTERPRETER,
     SHADOWING,
     VERSION,
+    DUPLICATE,
     ABSENT,
     UNLOCKED,
     UNLOCKED_HOOK,
@@ -184,6 +196,10 @@ def other_version(installed: Installed, pin: Pin) -> Finding:
         expected=pin.version,
         observed=installed.version,
     )
+
+
+def duplicate(installed: Installed, folders: Sequence[str]) -> Finding:
+    return DUPLICATE.finding(installed.name, f"It is installed more than once: {listed(folders)}.")
 
 
 def unlocked(installed: Installed) -> Finding:

@@ -53,11 +53,16 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
     projects = (
         {each.pin.name for each in plan.lock.left_out if each.pin.source == "project"} if plan.lock else set()
     )
+    folders: dict[str, list[str]] = {}
+    for claim in claims:
+        folders.setdefault(claim.installed.name, []).append(layout.show(claim.installed.info))
     for examination, claim in claimed:
         account = found.accounts[claim.installed.info]
         examination.findings += findings_for(account.faults, rules.RULES, claim.installed.name)
         expected = plan.lock is None or claim.installed.name in pins or claim.installed.name in projects
         examination.findings += _lock_findings(claim.installed, pins.get(claim.installed.name, ()), expected)
+        if claim.installed.name in pins and len(namesakes := folders[claim.installed.name]) > 1:
+            examination.findings.append(rules.duplicate(claim.installed, sorted(namesakes)))
         examination.findings += (rules.hook_finding(hook, expected) for hook in account.hooks)
         if "installed" not in examination.deferred:
             account.problems.append("its locked wheel could not be examined")
@@ -68,8 +73,7 @@ def across(examinations: Sequence[Examination], plan: Plan, context: Context) ->
     plan.findings += findings_for(found.unowned.faults, rules.RULES, layout.root)
     plan.problems += found.unowned.problems
     plan.not_checked += _bytecode_left([*found.accounts.values(), found.unowned])
-    names = {claim.installed.name for claim in claims}
-    plan.findings += (rules.absent(pins[name][0]) for name in pins if name not in names)
+    plan.findings += (rules.absent(pins[name][0]) for name in pins if name not in folders)
 
 
 def _gather_claims(

@@ -15,6 +15,7 @@ from wheelguard.index import scratch
 from wheelguard.model.provenance import IndexEvidence
 
 OFFLINE = {"offline": True}
+LONG_AGO = "Wed, 01 Jan 2020 00:00:00 GMT"
 
 
 @pytest.fixture
@@ -39,12 +40,46 @@ def test_a_second_run_downloads_no_wheel(index, wheel, hash_from):
     assert index.downloads == [wheel.name]
 
 
-def test_a_file_with_no_hash_anywhere_is_downloaded_again(index, wheel):
+def described_by(index, headers):
+    """Makes the index send these headers with every file."""
+
+    def fault(handler):
+        handler.reply(*index.answer(handler.path), headers)
+
+    index.faults["/files"] = fault
+
+
+@pytest.mark.parametrize("header", ["ETag", "Last-Modified"])
+def test_a_file_with_no_hash_anywhere_is_kept_while_the_server_describes_it_alike(index, wheel, header):
+    first, second = ('"a"', '"b"') if header == "ETag" else (LONG_AGO, LONG_AGO.replace("2020", "2019"))
     index.files[wheel.name].hashes = {}
-    ask(index, "demo==1.0")
+    described_by(index, {header: first})
+    assert [ask(index, "demo==1.0").exit_code for _ in range(2)] == [0, 0]
+    assert index.downloads == [wheel.name]
     changed = build_wheel("other", files={"demo/__init__.py": "x = 1"})
     index.add(changed, hashes={})
+    described_by(index, {header: second})
     assert ask(index, "demo==1.0").results[0].sha256 == sha256_of(changed)
+    index.add(wheel, hashes={})
+    described_by(index, {header: first})
+    assert ask(index, "demo==1.0").results[0].sha256 == sha256_of(wheel)
+
+
+@pytest.mark.parametrize("headers", [{}, {"ETag": 'W/"weak"'}])
+def test_a_file_with_no_hash_and_no_description_is_downloaded_again(index, wheel, headers):
+    index.files[wheel.name].hashes = {}
+    described_by(index, headers)
+    assert [ask(index, "demo==1.0").exit_code for _ in range(2)] == [0, 0]
+    assert index.downloads == [wheel.name] * 2
+
+
+def test_a_server_that_refuses_head_requests_is_asked_for_the_file(index, wheel):
+    index.files[wheel.name].hashes = {}
+    described_by(index, {"ETag": '"a"'})
+    ask(index, "demo==1.0")
+    index.faults["/files"] = lambda handler: handler.command == "HEAD" and handler.reply(501)
+    assert ask(index, "demo==1.0").exit_code == 0
+    assert index.downloads == [wheel.name] * 2
 
 
 def test_a_warm_cache_hides_neither_a_yank_nor_an_outage(index, wheel):

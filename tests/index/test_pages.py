@@ -5,15 +5,18 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 from pypi_simple import PyPISimple
 
 from tests.kit.index_runs import ask, filenames
 from tests.kit.run import rules
 from tests.kit.wheels import build_wheel, sha256_of
+from wheelguard.index.choice import candidates_in
 from wheelguard.index.client import Client
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.filenames import identify
-from wheelguard.index.listing import Listing
+from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.pages import parse_page
 from wheelguard.index.settings import Settings, Source
 from wheelguard.model.limits import Limits
@@ -152,3 +155,21 @@ def test_find_links_may_be_a_page(index):
     index.add(build_wheel("w"))
     report = ask(None, "demo==1.0", options={"find_links": (f"{index.url}/demo/",)})
     assert (report.exit_code, report.results[0].checks["release"].status) == (0, "skipped")
+
+
+def test_json_is_read_as_leniently_as_installers_read_it():
+    entry = {"filename": "a", "url": "a", "size": "12", "yanked": "", "hashes": {"sha256": "AB", "md5": None}}
+    (file,) = parse_page(json.dumps({"meta": {"api-version": 1.0}, "files": [entry]}).encode(), URL, "").files
+    assert (file.size, file.is_yanked, file.digests) == (12, False, ("sha256:ab",))
+
+
+@pytest.mark.parametrize("wanted", ["0", "1", "1.0.0", "1.10", "2024.1.2", "1!2.0", "1.0rc1", "1.0.post1"])
+def test_looking_for_one_version_misses_no_spelling_of_it(wanted):
+    spellings = "0.0 0.1 1 1.0 v1.0 01.00 1.0.1 1.1 1.10.0 10 2024.01.02 1!2 1.0rc1 1.0.RC1 1.0_1 1.0+cpu"
+    names = [f"demo-{each}{end}" for each in spellings.split() for end in ("-py3-none-any.whl", ".tar.gz")]
+    names += ["other-1.0-py3-none-any.whl", "demo-1.0.egg"]
+    listing = Listing(project="demo", source=URL, files=tuple(ListedFile(name, "") for name in names))
+    specifier = SpecifierSet(f"=={wanted}", prereleases=True)
+    expected = [each.filename for each in candidates_in([listing]) if each.version in specifier]
+    assert [each.filename for each in candidates_in([listing], Version(wanted))] == expected != []
+    assert set(expected).isdisjoint(names[-2:])

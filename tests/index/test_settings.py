@@ -128,3 +128,12 @@ def test_a_broken_uv_file_is_named():
     Path("uv.toml").write_text("index-url = 3")
     with pytest.raises(UsageError, match=r"uv\.toml.*index-url"):
         rounds()
+
+
+def test_the_default_index_is_known_without_importing_its_library():
+    code = (
+        "import sys; from wheelguard.support.default_index import default_index;"
+        "print(default_index(), 'pypi_simple' in sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert printed.split() == [PYPI_SIMPLE_ENDPOINT, "False"]

@@ -104,3 +104,26 @@ def test_a_configured_folder_that_is_gone_is_ignored_as_pip_does(index, ours, mo
     monkeypatch.setenv("PIP_INDEX_URL", index.url)
     monkeypatch.setenv("PIP_FIND_LINKS", "gone")
     assert ask(None, "demo==1.0").exit_code == 0
+
+
+@pytest.mark.parametrize("hashes", [{}, {"md5": "0" * 32}])
+def test_a_copy_in_a_folder_does_not_hide_a_yank_on_an_index_with_no_usable_hash(index, ours, hashes):
+    index.add(ours, hashes=hashes, yanked=True)
+    report = ask(index, lock=write_lock(pins={"demo==1.0": [ours]}), options={"find_links": ("ours",)})
+    assert rules(report) == {"release-yanked"}
+
+
+def test_a_yank_of_other_bytes_under_the_same_name_does_not_count(other_index, ours, both):
+    other_index.add(build_wheel("theirs", files=OTHER_CONTENT), yanked=True)
+    assert both(lock=write_lock(pins={"demo==1.0": [ours]})).exit_code == 0
+
+
+def test_a_copy_in_a_folder_does_not_hide_a_quarantine(index):
+    build_wheel("kept")
+    index.statuses["demo"] = "Quarantined"
+    assert rules(ask(index, "demo==1.0", options={"find_links": ("kept",)})) == {"release-quarantined"}
+
+
+def test_a_squatter_in_quarantine_does_not_fail_the_project_on_its_own_index(other_index, ours, both):
+    other_index.statuses["demo"] = "quarantined"
+    assert both("demo==1.0").exit_code == 0

@@ -212,3 +212,8 @@ def test_the_oldest_poetry_format_has_bare_hashes():
         demo = ["{digest("a").removeprefix("sha256:")}"]
     """
     assert read(text, "poetry.lock").pins[0].hashes == (digest("a"),)
+
+
+def test_a_poetry_lock_needs_no_content_hash():
+    text = '[[package]]\nname = "demo"\nversion = "1.0"\n[metadata]\nlock-version = "2.0"\n'
+    assert releases(read(text, "old.lock")) == ["demo 1.0"]

@@ -154,3 +154,9 @@ def test_local_files_load_no_network_code_and_ask_no_index(index):
     environment = os.environ | {"PIP_INDEX_URL": index.url, "PIP_NO_INDEX": ""}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "[]\n"
     assert index.requests == []
+
+
+def test_a_lock_that_is_named_as_a_wheel_is_a_mistake_on_the_command_line():
+    Path("requirements.txt").write_text("demo==1.0\n")
+    with pytest.raises(UsageError, match=r"-r requirements\.txt"):
+        check("requirements.txt")

@@ -49,7 +49,8 @@ def test_a_baseline_is_held_to_the_old_locks_hash(index):
     old = lock_of(index, "old.txt", build_wheel("w"))
     new = lock_of(index, "new.txt", build_wheel("w", version="2.0"))
     index.add(build_wheel("swapped", files={"demo/__init__.py": "x = 1"}))
-    assert "not the hash that was recorded" in why_incomplete(ask(index, lock=new, baseline=old))
+    report = ask(index, lock=new, baseline=old)
+    assert (rules(report), report.results[0].checks["baseline"].status) == ({"lock-hash-mismatch"}, "failed")
 
 
 def test_a_baseline_that_was_deleted_from_the_index_comes_from_the_cache(index):
@@ -76,3 +77,17 @@ def test_an_old_pin_with_only_an_sdist_gives_no_baseline(index):
 def test_since_needs_a_lock():
     with pytest.raises(UsageError, match="-r LOCK"):
         ask(None, build_wheel("w"), since="main")
+
+
+def test_a_baseline_is_held_to_the_hash_that_its_index_lists(index):
+    index.add(build_wheel("w")).data = b"other bytes"
+    index.add(build_wheel("w", version="2.0"))
+    report = ask(index, "demo==2.0", baseline="previous")
+    assert (report.exit_code, rules(report)) == (1, {"release-hash-mismatch"})
+
+
+def test_a_checked_package_cannot_become_a_local_folder_unseen(index):
+    old = lock_of(index, "old.txt", build_wheel("w"))
+    new = write_lock("new.txt", {"./vendor/demo": []})
+    assert rules(ask(index, lock=new, baseline=old), "error") == {"lock-source-changed"}
+    assert ask(index, lock=new, baseline=new).exit_code == 0

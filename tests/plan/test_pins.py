@@ -1,4 +1,5 @@
 import hashlib
+import os
 from pathlib import Path
 
 import pytest
@@ -164,11 +165,13 @@ def test_a_url_slipped_into_a_lock_cannot_pose_as_the_index(index, other_index):
     assert other_index.requests == []
 
 
-def test_the_largest_file_is_fetched_first(index):
+def test_for_every_platform_the_largest_file_is_fetched_first(index):
     for name, size in (("small", 10), ("large", 9999), ("medium", 5000)):
         index.add(build_wheel("w", name), size=size)
     request = Request(
-        targets=("small==1.0", "large==1.0", "medium==1.0"), index=IndexOptions(index_url=index.url)
+        targets=("small==1.0", "large==1.0", "medium==1.0"),
+        index=IndexOptions(index_url=index.url),
+        target=EVERYWHERE,
     )
     plan = make_plan(load_context(request, None))
     assert index.downloads == []
@@ -177,3 +180,15 @@ def test_the_largest_file_is_fetched_first(index):
         "medium",
         "small",
     ]
+
+
+def test_for_one_target_no_listing_holds_up_the_work_and_the_slowest_go_first(index):
+    for name, size in (("small", 10), ("large", 9999), ("uncached", 10)):
+        index.add(build_wheel("w", name, files={"data.bin": os.urandom(size)}))
+    targets = ("small==1.0", "large==1.0", "uncached==1.0")
+    ask(index, *targets[:2])
+    index.requests.clear()
+    plan = make_plan(load_context(Request(targets=targets, index=IndexOptions(index_url=index.url)), None))
+    assert index.requests == []
+    order = [fetch()[0].wheel.filename.partition("-")[0] for fetch in plan.pending]
+    assert order == ["uncached", "large", "small"]

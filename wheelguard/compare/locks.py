@@ -45,11 +45,6 @@ def is_downgrade(old: Pin, new: Pin) -> bool:
     return bool(old.version and new.version) and _order(new) < _order(old)
 
 
-def baseline_pin(pin: Pin, old_lock: Lock) -> Pin | None:
-    """The pin that this one takes over from, or None if its package enters the lock."""
-    return closest(pin, [old for old in old_lock.pins if old.name == pin.name])
-
-
 def closest(pin: Pin, candidates: list[Pin]) -> Pin | None:
     """Among a forked package's old pins: the same version, else the same fork, else the next one down."""
     if same := [old for old in candidates if same_version(old, pin)]:

@@ -5,14 +5,16 @@ import hashlib
 import os
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
+from wheelguard.index.address import public
 from wheelguard.index.digests import Promise
 from wheelguard.index.failures import OtherBytesError
-from wheelguard.index.listing import ListedFile, Listing
+from wheelguard.index.listing import ListedFile, Listing, Offer
 from wheelguard.index.scratch import Scratch, scratch_file
 from wheelguard.model.findings import Check
 
@@ -42,6 +44,13 @@ class Cache:
 
     def path_for(self, project: str, sha256: str, filename: str) -> str:
         return os.path.join(self._folder_of(project), sha256, filename)
+
+    def largest_of(self, project: str) -> int | None:
+        """The size of the project's largest file. None if none is kept."""
+        with contextlib.suppress(OSError):
+            paths = Path(self._folder_of(project)).glob("*/*")
+            return max((path.stat().st_size for path in paths), default=None)
+        return None
 
     def listing_of(self, project: str, accepted: tuple[str, ...]) -> Listing:
         """The project's files that are kept under one of these digests."""
@@ -81,11 +90,10 @@ class Cache:
 
     def save_listing(self, listing: Listing) -> None:
         """Links are dropped: they may be signed, and an offline run follows none."""
-
-        def unlinked(file: ListedFile) -> ListedFile:
-            return replace(file, url="", provenance="" if isinstance(file.provenance, str) else msgspec.UNSET)
-
-        kept = replace(listing, base="", files=tuple(map(unlinked, listing.files)), as_of=datetime.now(UTC))
+        files = [replace(file, url="") for file in listing.files]
+        if listing.offers_provenance:
+            files = [replace(file, provenance="" if file.provenance else msgspec.UNSET) for file in files]
+        kept = replace(listing, base="", files=tuple(files), as_of=datetime.now(UTC))
         self._save("listings", _key(listing.source, listing.project), msgspec.json.encode(kept))
 
     def load_listing(self, source: str, project: str) -> Listing | None:
@@ -93,6 +101,15 @@ class Cache:
             return msgspec.json.decode(self._load("listings", _key(source, project)) or b"", type=Listing)
         except (msgspec.DecodeError, UnicodeError):
             return None
+
+    def save_download(self, offer: Offer, stamp: str, sha256: str) -> None:
+        """Notes which bytes came from a link that promises no hash, and how the server described them."""
+        self._save("downloads", _key(public(offer.url), offer.filename), f"{stamp} {sha256}".encode())
+
+    def load_download(self, offer: Offer) -> tuple[str, str] | None:
+        note = self._load("downloads", _key(public(offer.url), offer.filename)) or b""
+        stamp, _, sha256 = note.decode(errors="replace").partition(" ")
+        return (stamp, sha256) if sha256 else None
 
     def save_provenance(self, source: str, sha256: str, document: bytes) -> None:
         self._save("provenance", _key(source, sha256), document)
@@ -104,7 +121,7 @@ class Cache:
         return os.path.join(self.folder, "files", quote(project, safe=""))
 
     def _save(self, kind: str, key: str, data: bytes) -> None:
-        # Only a later offline run needs these, so a read-only cache does not stop this one.
+        # Only a later run needs these, so a read-only cache does not stop this one.
         with contextlib.suppress(OSError), self.scratch() as scratch:
             scratch.write(data)
             scratch.publish(os.path.join(self.folder, kind, key))

@@ -1,13 +1,13 @@
 """Which of the listed files an installer would take. Nothing here touches the network."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from packaging.version import Version
 
 from wheelguard.index.digests import agreement, algorithm_of
-from wheelguard.index.filenames import build_of, by_release, is_wheel, tags_of
+from wheelguard.index.filenames import build_of, by_release, is_wheel, maybe_of, tags_of
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.target import Target
 
@@ -27,15 +27,20 @@ def _matches(version: Version, wanted: Version) -> bool:
     return version == wanted or (version.local is not None and Version(version.public) == wanted)
 
 
+def _candidates(listing: Listing, wanted: Version | None = None) -> Iterator[Candidate]:
+    for project, version, files in by_release(maybe_of(wanted, listing.files) if wanted else listing.files):
+        if project == listing.project and (wanted is None or _matches(version, wanted)):
+            yield from (Candidate(listing, file, version) for file in files)
+
+
 def candidates_in(listings: Iterable[Listing], wanted: Version | None = None) -> list[Candidate]:
-    """The files of every version, or of the wanted one."""
-    return [
-        Candidate(listing, file, version)
-        for listing in listings
-        for _, version, files in by_release(listing.files)
-        if wanted is None or _matches(version, wanted)
-        for file in files
-    ]
+    """The project's wheels and sdists of every version, or of the wanted one."""
+    return [candidate for listing in listings for candidate in _candidates(listing, wanted)]
+
+
+def offering(listings: Iterable[Listing]) -> list[Listing]:
+    """Those that have any wheel or sdist of the project."""
+    return [listing for listing in listings if next(_candidates(listing), None)]
 
 
 def by_version(candidates: Iterable[Candidate]) -> list[list[Candidate]]:

@@ -49,11 +49,11 @@ class Client:
         """Every project that the source names, normalised and sorted."""
         if source.flat:
             return sorted(self._flat_page(source)[1])
-        names = (file.filename for file in self._page(source.url, "", flat=False).files)
-        return sorted({normalise(name) for name in names if is_safe_filename(name) and name != "index.html"})
+        entries = _safe_files(self._page(source.url, "", flat=False))
+        return sorted({normalise(each.filename) for each in entries if each.filename != "index.html"})
 
     def listing(self, source: Source, project: str) -> Listing:
-        """The project's wheels and sdists. A source that does not know it gives `found=False`."""
+        """What the source lists for the project. One that does not know it gives `found=False`."""
         if is_local(source.url):
             return self._read_listing(source, project)
         if self.offline:
@@ -119,9 +119,19 @@ class Client:
         return document
 
     def _cached(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str] | None:
-        # With no hash at all, only a new download can tell what the index serves now.
-        if offer.digests or accepted or self.offline:
-            return self.cache.find(offer.project, offer.filename, offer.digests, accepted)
+        if not (offer.digests or accepted or self.offline):
+            # With no hash at all, only the server can tell whether it still serves the same file.
+            if not (sha256 := self._last_download(offer)):
+                return None
+            accepted = (f"sha256:{sha256}",)
+        return self.cache.find(offer.project, offer.filename, offer.digests, accepted)
+
+    def _last_download(self, offer: Offer) -> str | None:
+        """Its sha256, if the server describes the file today as it did then."""
+        if last := self.cache.load_download(offer):
+            stamp, sha256 = last
+            if self._transport(offer.url, offer.filename).stamp(offer.url) == stamp:
+                return sha256
         return None
 
     def _download(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str]:
@@ -169,14 +179,14 @@ class Client:
         try:
             if source.flat:
                 page, projects = self._flat_page(source)
+                files = tuple(projects.get(project, ()))
             else:
                 page = self._page(child(source.url, project), project, flat=False)
-                projects = _by_project(page)
+                files = _safe_files(page)
         except UnavailableError as error:
             if error.status != 404:
                 raise
             return Listing(project=project, source=source.label, flat=source.flat, found=False)
-        files = tuple(projects.get(project, ()))
         return Listing(
             project=project,
             source=source.label,
@@ -184,14 +194,18 @@ class Client:
             base=page.base,
             files=files,
             found=bool(files) or not source.flat,
-            status=page.status,
+            status=page.status.lower() if page.status else None,
             status_reason=page.status_reason,
             offers_provenance=any(file.provenance is not UNSET for file in files),
         )
 
 
+def _safe_files(page: Page) -> tuple[ListedFile, ...]:
+    return tuple(file for file in page.files if is_safe_filename(file.filename))
+
+
 def _by_project(page: Page) -> dict[str, list[ListedFile]]:
     projects: dict[str, list[ListedFile]] = {}
-    for project, _, files in by_release(file for file in page.files if is_safe_filename(file.filename)):
+    for project, _, files in by_release(_safe_files(page)):
         projects.setdefault(project, []).extend(files)
     return projects

@@ -10,10 +10,6 @@ def algorithm_of(digest: str) -> str:
     return digest.partition(":")[0]
 
 
-def sha256_among(digests: Iterable[str]) -> str | None:
-    return next((digest[7:] for digest in digests if digest.startswith("sha256:")), None)
-
-
 def agreement(digests: Iterable[str], accepted: tuple[str, ...]) -> bool | None:
     """Whether a file with these digests is an accepted one. None when they share no algorithm."""
     listed = set(digests)

@@ -66,6 +66,8 @@ def download(
                 raise PassingError(f"The download of {public(offer.url)} was cut short.")
             sha256 = promise.keep()
             scratch.publish(path := cache.path_for(offer.project, sha256, offer.filename))
+        if reply.stamp and not (offer.digests or accepted):
+            cache.save_download(offer, reply.stamp, sha256)
         return path, sha256
 
     try:

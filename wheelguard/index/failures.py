@@ -37,6 +37,7 @@ class OtherBytesError(IncompleteError):
             f"{filename} has {observed}, which is not the hash that {whose}.",
             "Find out why the file changed.",
         )
+        self.filename = filename
         self.expected = expected
         self.observed = observed
         # Whether the broken promise is the index's own, rather than a lock's or an approval's.

@@ -53,6 +53,13 @@ def by_release(files: Iterable[ListedFile]) -> Iterator[tuple[str, Version, list
             yield *identity, together
 
 
+def maybe_of(version: Version, files: Iterable[ListedFile]) -> list[ListedFile]:
+    """The files whose names hold the version's numbers, however padded. Far quicker than parsing each."""
+    numbers = re.sub(r"(?:\.0)+$", "", ".".join(map(str, version.release))).split(".")
+    holds = re.compile(r"[-!vV]0*" + r"\.0*".join(numbers) + r"(?:\.0+)*(?!\.?\d)").search
+    return [file for file in files if holds(file.filename)]
+
+
 def tags_of(filename: str) -> frozenset[str]:
     """Each tag that a wheel's compressed tag set stands for."""
     return expand_tags("-".join(filename[:-4].split("-")[-3:]))

@@ -24,7 +24,7 @@ class ListedFile(Struct, frozen=True, rename="kebab", omit_defaults=True, gc=Fal
 
     filename: str
     url: str
-    hashes: dict[str, str] | None = None
+    hashes: dict[str, str | None] | None = None
     requires_python: str | None = None
     size: int | None = None
     upload_time: str | None = None
@@ -34,12 +34,12 @@ class ListedFile(Struct, frozen=True, rename="kebab", omit_defaults=True, gc=Fal
     @property
     def digests(self) -> tuple[str, ...]:
         """As `algorithm:hex`, the way locks write them."""
-        hashes = {name.lower(): value.lower() for name, value in (self.hashes or {}).items()}
-        return tuple(f"{name}:{hashes[name]}" for name in _ALGORITHMS if hashes.get(name))
+        hashes = {name.lower(): value.lower() for name, value in (self.hashes or {}).items() if value}
+        return tuple(f"{name}:{hashes[name]}" for name in _ALGORITHMS if name in hashes)
 
     @property
     def is_yanked(self) -> bool:
-        return self.yanked not in (False, None)
+        return bool(self.yanked)
 
     @property
     def uploaded(self) -> datetime | None:
@@ -75,6 +75,7 @@ class Listing(Struct, frozen=True, kw_only=True):
     flat: bool = False
     # What relative links start from.
     base: str = ""
+    # Those with a safe name. `choice.candidates_in` tells which are the project's wheels and sdists.
     files: tuple[ListedFile, ...] = ()
     # False when the source does not know the project.
     found: bool = True

@@ -31,7 +31,7 @@ class _Status(Struct):
 
 
 class _Meta(Struct, rename="kebab"):
-    api_version: str = "1.0"
+    api_version: str | float = "1.0"
     project_status: _Status | str | None = None
     project_status_reason: str | None = None
 
@@ -48,7 +48,8 @@ class _Document(Struct, rename="kebab"):
 
 
 def _from_json(data: bytes, url: str) -> Page:
-    document = msgspec.json.decode(data, type=_Document)
+    # Not strict, since installers accept a size that is written as a string.
+    document = msgspec.json.decode(data, type=_Document, strict=False)
     if document.files is None and document.projects is None:
         raise ValueError("it lists neither files nor projects")
     status = document.project_status or document.meta.project_status
@@ -59,7 +60,7 @@ def _from_json(data: bytes, url: str) -> Page:
         files=document.files or [ListedFile(project.name, "") for project in document.projects or ()],
         status=status.status or status.state,
         status_reason=status.reason,
-        api_version=document.meta.api_version,
+        api_version=str(document.meta.api_version),
     )
 
 

@@ -1,19 +1,21 @@
 """Whether sources that offer one name agree, so that it makes no difference which of them serves it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from wheelguard.compare.locks import strong
 from wheelguard.index.address import is_local, local_path
-from wheelguard.index.choice import Candidate
-from wheelguard.index.digests import sha256_of
+from wheelguard.index.choice import Candidate, candidates_in, offering
+from wheelguard.index.digests import agreement, sha256_of
 from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.model.release import Release
 
 
 def _identity(listing: Listing, file: ListedFile) -> set[str]:
-    """The digests that stand for the file's bytes. Collisions can be made for md5 and sha1."""
-    digests = {digest for digest in file.digests if not digest.startswith(("md5:", "sha1:"))}
+    """The digests that stand for the file's bytes."""
+    digests = set(strong(file.digests))
     if not digests and is_local(url := listing.offer(file).url):
         with contextlib.suppress(OSError):
             return {f"sha256:{sha256_of(local_path(url))}"}
@@ -31,30 +33,44 @@ def _copy_in(listing: Listing, original: Listing, file: ListedFile) -> ListedFil
 
 def rivals_of(chosen: Candidate, listings: Sequence[Listing]) -> list[Listing]:
     """The sources that offer the name but not these bytes, other than local copies of a remote index."""
-    offering = [listing for listing in listings if listing.files]
-    holders = [listing for listing in offering if _copy_in(listing, chosen.listing, chosen.file)]
+    sources = offering(listings)
+    holders = [listing for listing in sources if _copy_in(listing, chosen.listing, chosen.file)]
     remote = [listing for listing in holders if not is_local(listing.base)]
 
     def is_local_copy(listing: Listing) -> bool:
         return is_local(listing.base) and any(
-            all(_copy_in(index, listing, file) for file in listing.files) for index in remote
+            all(_copy_in(index, listing, each.file) for each in candidates_in([listing])) for index in remote
         )
 
     held = set(map(id, holders))
-    return [listing for listing in offering if id(listing) not in held and not is_local_copy(listing)]
+    return [listing for listing in sources if id(listing) not in held and not is_local_copy(listing)]
+
+
+def _knowledge(release: Release | None, offers_provenance: bool = False) -> tuple[bool, ...]:
+    if release is None:
+        return ()
+    status = release.project_status
+    warns = status not in (None, "active")
+    return release.yanked, status == "quarantined", warns, offers_provenance, release.uploaded is not None
+
+
+def _warnings(chosen: Candidate, listings: Sequence[Listing]) -> Iterator[Release]:
+    """What indexes hold against a file that may be this one, although no shared hash shows it."""
+    for listing in (each for each in listings if each is not chosen.listing):
+        namesakes = [file for file in listing.files if file.filename == chosen.filename]
+        for file in (each for each in namesakes if each.is_yanked or listing.status == "quarantined"):
+            if agreement(file.digests, tuple(_identity(chosen.listing, chosen.file))) is not False:
+                yield listing.release(file)
+        # A quarantined project lists no files, so a copy on this machine is all that is left of it.
+        if listing.status == "quarantined" and not namesakes and is_local(chosen.listing.base):
+            yield listing.release()
 
 
 def best_offer(chosen: Candidate, listings: Sequence[Listing]) -> Offer:
     """Where several sources have the file: the facts of the one that knows most, and the nearest bytes."""
     copies = ((listing, _copy_in(listing, chosen.listing, chosen.file)) for listing in listings)
     offers = [listing.offer(file) for listing, file in copies if file]
-
-    def knowledge(offer: Offer) -> tuple[bool, ...]:
-        if (release := offer.release) is None:
-            return ()
-        warns = release.project_status not in (None, "active")
-        return release.yanked, warns, offer.offers_provenance, release.uploaded is not None
-
-    informed = max(offers, key=knowledge)
+    informed = max(offers, key=lambda offer: _knowledge(offer.release, offer.offers_provenance))
     nearest = next((offer for offer in offers if is_local(offer.url)), informed)
-    return replace(informed, url=nearest.url)
+    release = max([informed.release, *_warnings(chosen, listings)], key=_knowledge)
+    return replace(informed, url=nearest.url, release=release)

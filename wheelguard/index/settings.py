@@ -12,6 +12,7 @@ from wheelguard.index.address import as_url, is_local, local_path, public
 from wheelguard.index.layer import Layer, as_urls
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.request import IndexOptions
+from wheelguard.support.default_index import default_index
 
 DEFAULT_TIMEOUT = 15.0
 DEFAULT_RETRIES = 4
@@ -54,12 +55,6 @@ def _distinct(sources: Iterable[Source]) -> tuple[Source, ...]:
     for source in sources:
         first.setdefault((source.label, source.flat), source)
     return tuple(first.values())
-
-
-def _default_index() -> str:
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-    return PYPI_SIMPLE_ENDPOINT
 
 
 class Settings:
@@ -129,7 +124,7 @@ class Settings:
             yield _layer(lock, lock.path)
         configured = self._configured
         named = configured.index_url or configured.no_index
-        yield configured if named else replace(configured, index_url=_default_index())
+        yield configured if named else replace(configured, index_url=default_index())
 
     def connection(self) -> Connection:
         options, configured = self.options, self._configured

@@ -24,11 +24,16 @@ def _admits(requires_python: str, version: str) -> bool:
         return True
 
 
+def _release_of(environment: Mapping[str, str]) -> str:
+    """3.14.0 for 3.14.0rc1."""
+    return re.split(r"[^\d.]", environment["python_full_version"])[0]
+
+
 class Target:
     def __init__(self, supported: Iterable[str], environment: Mapping[str, str]) -> None:
         self.environment = environment
         self._ranks = {tag: rank for rank, tag in enumerate(dict.fromkeys(supported))}
-        self._python = re.split(r"[^\d.]", environment["python_full_version"])[0]
+        self._python = _release_of(environment)
 
     def __str__(self) -> str:
         return f"Python {self._python} on {next(iter(self._ranks)).rpartition('-')[2]}"
@@ -90,7 +95,6 @@ def resolve_target(options: TargetOptions) -> Target | None:
                 )
             platforms = [tag for accepted, _ in described for tag in accepted]
             environment |= described[0][1]
-        own_version = re.split(r"[^\d.]", environment["python_full_version"])[0]
-        supported, python = _cpython(options.python_version or own_version, platforms)
+        supported, python = _cpython(options.python_version or _release_of(environment), platforms)
         environment |= python
     return Target(supported, environment)

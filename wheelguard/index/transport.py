@@ -1,6 +1,7 @@
 """HTTP requests with proxies, certificates, credentials, redirects and time-outs."""
 
 import functools
+import hashlib
 import os
 import ssl
 import threading
@@ -91,12 +92,24 @@ def _explain(error: BaseException, place: str, timeout: float) -> UnavailableErr
     return PassingError(f"Cannot reach {place}{through}: {reason}.")
 
 
+def _stamp(response: requests.Response) -> str | None:
+    """A digest of the headers that change with the file. None if they might not."""
+    tag, modified, now, length = (
+        response.headers.get(name, "") for name in ("ETag", "Last-Modified", "Date", "Content-Length")
+    )
+    # A file that was written in this very second could be written again with the same date.
+    if not (tag.startswith('"') or (modified and now and modified != now)):
+        return None
+    return hashlib.sha256(f"{tag}\n{modified}\n{length}".encode()).hexdigest()
+
+
 class Reply:
     """A successful answer whose body is still to be read."""
 
     def __init__(self, response: requests.Response, url: str, timeout: float, *, decode: bool) -> None:
         self.url = url
         self.content_type = response.headers.get("Content-Type", "")
+        self.stamp = _stamp(response)
         self.length: int | None = response.raw.length_remaining
         # Without a length or chunks, a connection that broke looks like the end of the body.
         self.delimited = self.length is not None or bool(response.raw.chunked)
@@ -131,7 +144,7 @@ class Transport:
         """Calls `read` on the answer, anew for each attempt. With no `accept` the bytes come as stored."""
 
         def attempt() -> Result:
-            response, final_url = self._follow(url, accept)
+            response, final_url = self._follow("GET", url, accept)
             with response:
                 if response.status_code != 200:
                     error = status_error(public(final_url), response.status_code, self._logins.hint)
@@ -143,10 +156,20 @@ class Transport:
         # A server's pages, files and provenance fail apart from each other.
         return self._retries.run((origin(url), accept), attempt)
 
-    def _follow(self, url: str, accept: str | None) -> tuple[requests.Response, str]:
+    def stamp(self, url: str) -> str | None:
+        """What `Reply.stamp` would be, with no download. None where the server will not say."""
+
+        def attempt() -> str | None:
+            response, _ = self._follow("HEAD", url, None)
+            with response:
+                return _stamp(response) if response.status_code == 200 else None
+
+        return self._retries.run((origin(url), None), attempt)
+
+    def _follow(self, method: str, url: str, accept: str | None) -> tuple[requests.Response, str]:
         start = public(url)
         for _ in range(_MOST_REDIRECTS + 1):
-            response = self._send(url, accept)
+            response = self._send(method, url, accept)
             if response.status_code not in _REDIRECTS or "Location" not in response.headers:
                 return response, url
             response.close()
@@ -162,7 +185,7 @@ class Transport:
                 )
         raise UnavailableError(f"{start} redirects in a loop.", "Check the index's URL.")
 
-    def _send(self, url: str, accept: str | None) -> requests.Response:
+    def _send(self, method: str, url: str, accept: str | None) -> requests.Response:
         headers = {
             "User-Agent": f"wheelguard/{__version__}",
             "Accept": accept or "*/*",
@@ -175,7 +198,7 @@ class Transport:
 
         def send() -> None:
             try:
-                request = requests.Request("GET", without_login(url), headers).prepare()
+                request = requests.Request(method, without_login(url), headers).prepare()
                 answer.set_result(self._adapter.send(request, True, timeout, proxies=self._proxy_for(url)))
             except Exception as error:
                 answer.set_exception(error)

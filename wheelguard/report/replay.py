@@ -22,9 +22,7 @@ def _headline(replay: Replay, paint: Painter) -> str:
     results = replay.results
     failed = _releases([result for result in results if result.verdict == "fail"])
     unfinished = _releases([result for result in results if result.verdict == "incomplete"])
-    line = (
-        f"{results[0].name}: {failed or 'none'} of {counted(_releases(results), 'release')} would have failed"
-    )
+    line = f"{results[0].name}: {failed} of {counted(_releases(results), 'release')} would have failed"
     line += f", and {unfinished} could not be checked" if unfinished else ""
     return f"{paint(replay.verdict.upper(), replay.verdict)}  {paint(line)}"
 

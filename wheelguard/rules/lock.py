@@ -193,6 +193,11 @@ def hash_mismatch(pin: Pin, filename: str, observed: str) -> Finding:
     return at_pin(HASH_MISMATCH, pin, message, expected=listed(named or pin.hashes, 3), observed=observed)
 
 
+def old_hash_mismatch(name: str, filename: str, expected: tuple[str, ...], observed: str) -> Finding:
+    message = f"The baseline, {filename}, does not have the hash that the old lock gives."
+    return HASH_MISMATCH.finding(name, message, expected=listed(expected, 3), observed=observed)
+
+
 def unhashed(pin: Pin, weak: Sequence[str]) -> Finding:
     if weak:
         return at_pin(UNHASHED, pin, f"The lock gives only a weak hash ({weak[0].partition(':')[0]}).")
@@ -227,7 +232,7 @@ def direct_source(pin: Pin, policy: PackagePolicy) -> Finding | None:
     """The finding for a package that comes from no index."""
     if pin.source in ("index", "project"):
         return None
-    is_wheel = any(file.filename.endswith(".whl") for file in pin.files)
+    is_wheel = any(file.filename.lower().endswith(".whl") for file in pin.files)
     if pin.source == "vcs":
         rule, message = VCS_SOURCE, "It is built from a repository, so its content is not checked."
     else:

@@ -34,6 +34,11 @@ def package_removed(pin: Pin, parents: Sequence[str], lock: Lock) -> Finding:
     return rules.PACKAGE_REMOVED.finding(pin.name, f"{_release(pin)} leaves the lock.{reason}", path=path)
 
 
+def became_folder(old: Pin, pin: Pin) -> Finding:
+    message = f"{_release(old)} is replaced by a local folder, whose code is not checked."
+    return at_pin(rules.SOURCE_CHANGED, pin, message, observed=pin.origin)
+
+
 def unchecked_change(left_out: LeftOut, old: Pin | None) -> Finding | None:
     pin, outside = left_out.pin, f"and was not checked: {left_out.reason}"
     if old is None:

@@ -82,7 +82,7 @@ def is_young(uploaded: datetime | None, policy: Releases, now: datetime) -> bool
 
 
 def project_findings(name: str, release: Release) -> Iterator[Finding]:
-    status = (release.project_status or "").lower()
+    status = release.project_status or ""
     if rule := _BY_STATUS.get(status):
         message = f"{release.index} marks the project as {status}{_because(release.status_reason)}"
         yield rule.finding(name, message, expected="active", observed=status)

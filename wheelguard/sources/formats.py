@@ -60,7 +60,7 @@ def _toml_format(file: LockFile, document: dict[str, Any]) -> str:
     metadata = document.get("metadata")
     if "lock-version" in document:
         return "pylock"
-    if isinstance(metadata, dict) and "content-hash" in metadata:
+    if isinstance(metadata, dict) and metadata.keys() & {"content-hash", "lock-version"}:
         return "poetry"
     if isinstance(metadata, dict) and "lock_version" in metadata:
         return "pdm"

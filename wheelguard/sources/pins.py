@@ -122,7 +122,7 @@ def from_index(pin: Pin, index: str | None, files: Iterable[LockedFile] = ()) ->
 
 def from_archive(pin: Pin, url: str, hashes: Iterable[str | None], filename: str | None = None) -> Pin:
     file = locked_file(url, hashes, filename)
-    if pin.version is None and file.filename.endswith(".whl") and file.filename.count("-") >= 4:
+    if pin.version is None and is_wheel(file) and file.filename.count("-") >= 4:
         pin = replace(pin, version=file.filename.split("-")[1])
     source: str = "path" if url.lower().startswith("file:") else "url"
     return _with_files(replace(pin, source=source, origin=file.url), (file,))
@@ -179,7 +179,7 @@ def _with_files(pin: Pin, files: tuple[LockedFile, ...]) -> Pin:
 
 
 def is_wheel(file: LockedFile) -> bool:
-    return file.filename.endswith(".whl")
+    return file.filename.lower().endswith(".whl")
 
 
 def same_release(one: str, other: str | None) -> bool:

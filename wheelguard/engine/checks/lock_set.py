@@ -22,6 +22,7 @@ class LockedSet:
     def __init__(self, examinations: Sequence[Examination], plan: Plan, lock: Lock, context: Context) -> None:
         self.plan, self.lock, self.policy = plan, lock, context.policy
         self.locked = locks.by_name(lock.pins)
+        self.own = {each.pin.name: each.pin for each in lock.left_out if each.reason == OWN_PROJECT}
         by_pin = defaultdict(list)
         for examination in examinations:
             by_pin[examination.name, examination.location].append(examination)
@@ -58,11 +59,10 @@ class LockedSet:
             yield rules.unhashed(pin, promised)
 
     def _check_requirements(self) -> None:
-        own = {each.pin.name for each in self.lock.left_out if each.reason == OWN_PROJECT}
         examined = {id(pin): examinations for pin, examinations in self.examined}
         reported = set()
         for pin, requirement, certain in self.in_force:
-            if not certain or requirement.name in own or (id(pin), requirement.name) in reported:
+            if not certain or requirement.name in self.own or (id(pin), requirement.name) in reported:
                 continue
             if finding := _unmet(pin, requirement, self.locked.get(requirement.name, [])):
                 reported.add((id(pin), requirement.name))
@@ -84,8 +84,11 @@ class LockedSet:
         former_parents = self._former_parents(old_lock)
         for name in sorted(old_pins.keys() - self.locked.keys()):
             parents[name] = former_parents[name]
+            gone = old_pins[name][0]
             self.plan.findings.append(
-                lock_upgrade.package_removed(old_pins[name][0], parents[name], self.lock)
+                lock_upgrade.became_folder(gone, self.own[name])
+                if name in self.own
+                else lock_upgrade.package_removed(gone, parents[name], self.lock)
             )
         self.plan.findings.extend(self._unchecked_changes(old_lock))
         self.plan.lock_changes = locks.package_changes(old_lock, self.lock, parents)

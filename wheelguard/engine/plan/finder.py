@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelguard.errors import IncompleteError
-from wheelguard.index.choice import Candidate, candidates_in
+from wheelguard.index.choice import Candidate, candidates_in, offering
 from wheelguard.index.client import Client
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Listing, Offer
@@ -115,7 +115,7 @@ class Finder:
         offers = [best_offer(candidate, listings) for candidate in chosen]
         if scope.accepted or not any(rivals_of(candidate, listings) for candidate in chosen):
             return offers
-        sources = tuple(listing.source for listing in listings if listing.files)
+        sources = tuple(listing.source for listing in offering(listings))
         if self.policy.rules.get(AMBIGUOUS_SOURCE.name, AMBIGUOUS_SOURCE.level) == "error":
             raise RefusedError(
                 ambiguous_source(self.name, sources, scope.pin.location if scope.pin else None)

@@ -11,6 +11,7 @@ from wheelguard.model.report import NotChecked
 from wheelguard.support.wording import listed
 
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
+_LOCK_SUFFIXES = (".txt", ".lock", ".toml", ".in")
 _OTHER_DISTRIBUTIONS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip", ".egg")
 
 
@@ -89,6 +90,8 @@ def find_wheels(paths: Iterable[str], plan: Plan) -> list[WheelFile]:
     """Each wheel once, however often it is named."""
     found: dict[str, WheelFile] = {}
     for path in paths:
+        if path.lower().endswith(_LOCK_SUFFIXES) and os.path.isfile(path) and not holds_wheels(path):
+            raise UsageError(f"The target {path} is not a wheel.", f"If it is a lock, write -r {path}.")
         wheels = wheels_below(path, plan) if os.path.isdir(path) else [named_file(path, "target")]
         if not wheels:
             plan.problems.append(f"No wheels found: {_why_none(path)}. Name a folder that holds .whl files.")

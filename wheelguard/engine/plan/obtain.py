@@ -51,8 +51,8 @@ class Subject(Struct, frozen=True):
         examination = self.examination(filename)
         if isinstance(error, RefusedError):
             finding = error.finding
-        elif isinstance(error, OtherBytesError) and filename:
-            finding = self._mismatch(error, filename)
+        elif isinstance(error, OtherBytesError):
+            finding = self._mismatch(error)
         else:
             examination.checks["archive"] = Check("failed", str(error))
             return examination
@@ -64,10 +64,10 @@ class Subject(Struct, frozen=True):
         examination.checks["archive"] = Check("failed", f"No file was examined, because of {finding.rule}.")
         return examination
 
-    def _mismatch(self, error: OtherBytesError, filename: str) -> Finding:
+    def _mismatch(self, error: OtherBytesError) -> Finding:
         if self.pin and not error.by_index:
-            return lock_rules.hash_mismatch(self.pin, filename, error.observed)
-        return release_rules.hash_mismatch(self.name, filename, error.expected, error.observed)
+            return lock_rules.hash_mismatch(self.pin, error.filename, error.observed)
+        return release_rules.hash_mismatch(self.name, error.filename, error.expected, error.observed)
 
 
 def job_with_baseline(
@@ -78,6 +78,10 @@ def job_with_baseline(
         baseline = find(wheel)
     except IncompleteError as error:
         baseline = Baseline(None, Check("failed", str(error)))
+        # Under the wheel's own name, other bytes are lock-hash-changed.
+        if isinstance(error, OtherBytesError) and error.filename != wheel.filename:
+            mismatch = release_rules.hash_mismatch if error.by_index else lock_rules.old_hash_mismatch
+            findings += (mismatch(name, error.filename, error.expected, error.observed),)
     return maker.job(name, wheel, baseline, findings)
 
 

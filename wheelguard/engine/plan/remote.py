@@ -1,12 +1,12 @@
 """Plans a run that involves an index or a lock.
 
-All listings are read first, in parallel. That settles which files there are and how large, so that the
-downloads, which overlap with verification, can start with the largest.
+A package's listing is read on a download thread, so the first wheels are verified while the indexes still
+answer for the others. Only with --all-platforms are the listings read first: one package then has many files.
 """
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
-from multiprocessing.pool import ThreadPool
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,6 +43,11 @@ class _Fetch(Struct, frozen=True):
 
 
 _Step = _Fetch | Work
+_Task = Callable[[], list[_Step]]
+
+
+def _carry_out(task: _Task) -> list[Work]:
+    return [work for step in task() for work in (step.run() if isinstance(step, _Fetch) else [step])]
 
 
 def client_for(context: Context, locks: Sequence[Lock] = ()) -> Client:
@@ -84,13 +89,30 @@ class _Planner:
         known = [each.name for each in names if each.valid] + [each.name for each in releases]
         known += [pin.name for pin in pins]
         baselines = Baselines(self._maker, self._plan, known)
-        tasks = [functools.partial(self._local, baselines, wheel) for wheel in wheels]
-        tasks += [functools.partial(self._pinned, baselines, pin) for pin in pins if id(pin) not in supplied]
+        partial = functools.partial
+        tasks: list[tuple[str, _Task]] = [
+            (name.name, partial(self._local, baselines, wheel))
+            for name, wheel in zip(names, wheels, strict=True)
+        ]
         tasks += [
-            functools.partial(self._release, baselines, each)
+            (pin.name, partial(self._pinned, baselines, pin)) for pin in pins if id(pin) not in supplied
+        ]
+        tasks += [
+            (each.name, partial(self._release, baselines, each))
             for each in releases
             if not each.version or (each.name, parse_version(each.version)) not in pinned
         ]
+        if self._target is None:
+            self._list_first([task for _, task in tasks])
+        else:
+            # The slowest go first: what was never downloaded, then the largest.
+            tasks.sort(key=lambda each: self._client.cache.largest_of(each[0]) or math.inf, reverse=True)
+            self._plan.pending += [partial(_carry_out, task) for _, task in tasks]
+
+    def _list_first(self, tasks: Sequence[_Task]) -> None:
+        """Makes each file a download of its own, and starts with the largest."""
+        from multiprocessing.pool import ThreadPool
+
         # This pool's threads are daemons, so Ctrl-C does not wait for a stalled index.
         with ThreadPool(max(1, min(_LISTING_THREADS, len(tasks)))) as pool:
             steps = [step for steps in pool.imap(lambda task: task(), tasks) for step in steps]

@@ -66,6 +66,31 @@ def test_unverified_wheels_in_the_folder_are_never_left_in_silence(wheels, used_
     assert snapshot("house") == {"notes.txt": b"mine"} | snapshot("wheels")
 
 
+def test_a_lock_upgrade_refreshes_the_folder(wheels):
+    wheelguard("fetch", *LOCK, "--dest", "house")
+    newer = build_wheel("wheels", "demo", "2.0")
+    write_lock("lock.txt", newer)
+    assert (wheelguard("fetch", *LOCK, "--dest", "house").exit_code, os.listdir("house")) == (0, [newer.name])
+
+
+def test_another_lock_replaces_other_versions_and_nothing_more(wheels):
+    wheelguard("fetch", *LOCK, "--dest", "house")
+    before, newer = snapshot("house"), build_wheel("wheels", "demo", "2.0")
+    words = ("fetch", "-r", "next.txt", *LOCK[2:], "--dest", "house")
+    write_lock("next.txt", newer)
+    assert (wheelguard(*words).exit_code, snapshot("house")) == (2, before)
+    write_lock("next.txt", newer, wheels[1])
+    assert (wheelguard(*words).exit_code, sorted(os.listdir("house"))) == (0, [newer.name, wheels[1].name])
+
+
+def test_a_file_that_someone_replaced_is_no_longer_ours_to_delete(wheels):
+    wheelguard("fetch", *LOCK, "--dest", "house")
+    build_wheel("house", files={"demo/__init__.py": "patched = True\n"})
+    before = snapshot("house")
+    write_lock("lock.txt", build_wheel("wheels", "demo", "2.0"), wheels[1])
+    assert (wheelguard("fetch", *LOCK, "--dest", "house").exit_code, snapshot("house")) == (2, before)
+
+
 def test_a_file_that_changes_after_its_check_is_not_handed_over(wheels):
     class Swapper(Progress):
         def advance(self):

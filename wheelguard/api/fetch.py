@@ -5,6 +5,7 @@ from datetime import datetime
 
 from wheelguard.api.verify import verify
 from wheelguard.handover.outcome import hand_over, refuse_env
+from wheelguard.handover.receipts import outdated_files, save_receipt
 from wheelguard.handover.staging import Verified
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
 from wheelguard.model.progress import Progress
@@ -24,7 +25,7 @@ def fetch(
     """Verifies, then copies exactly those bytes and their signed evidence into the folder `dest`.
 
     The folder changes only if the returned report passes. `others` says what becomes of the wheels and sdists
-    in it that this run did not verify.
+    in it that this run did not verify. Unless it is "keep", what the last fetch left and is now outdated goes.
     """
     refuse_env(request, "fetch")
     check_destination(dest)
@@ -33,6 +34,7 @@ def fetch(
         evidence = {
             name: data for each in files for name, data in evidence_files(each.file, each.sha256).items()
         }
-        fill_wheelhouse(dest, files, evidence, others)
+        fill_wheelhouse(dest, files, evidence, others, outdated_files(dest, request, files))
+        save_receipt(dest, request, files)
 
     return hand_over(verify(request, progress=progress, now=now), deliver)

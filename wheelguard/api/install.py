@@ -83,8 +83,8 @@ def _refuse_rivals(files: Sequence[Verified]) -> None:
     for each in files:
         if (rival := first.setdefault(each.name, each)) is not each:
             raise UsageError(
-                f"More than one file of {each.name} was named: {rival.file.filename} and {each.file.filename}.",
-                "Only one can be installed, so leave the other out.",
+                f"More than one file of {each.name} was named, and only one can be installed.",
+                f"Leave out {rival.file.filename} or {each.file.filename}.",
             )
 
 

@@ -19,7 +19,8 @@ from wheelguard.support.wording import counted
     type=click.Choice(["refuse", "keep", "delete"]),
     default="refuse",
     show_default=True,
-    help="What to do about wheels and sdists in DIR that this run did not verify.",
+    help="What to do about wheels and sdists in DIR that this run did not verify. "
+    "Only keep spares the last fetch's outdated files.",
 )
 @verify_options
 def command(request: Request, outputs: Outputs, dest: str, others: Others) -> None:

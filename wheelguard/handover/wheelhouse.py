@@ -28,11 +28,18 @@ def check_destination(dest: str) -> None:
 
 
 def fill_wheelhouse(
-    dest: str, files: Sequence[Verified], evidence: Mapping[str, bytes], others: Others
+    dest: str,
+    files: Sequence[Verified],
+    evidence: Mapping[str, bytes],
+    others: Others,
+    outdated: Collection[str],
 ) -> None:
-    """`others` says what becomes of wheels and sdists in `dest` that this run did not verify."""
+    """`others` says what becomes of wheels and sdists in `dest` that this run did not verify.
+
+    The `outdated` among them are no ground for a refusal: they go.
+    """
     dest = os.path.abspath(dest)
-    unwanted = _unwanted(dest, {each.file.filename for each in files}, others)
+    unwanted = _unwanted(dest, {each.file.filename for each in files}, others, outdated)
     # On the destination's own file system, where a rename is atomic.
     scratch = tempfile.mkdtemp(prefix=".wheelguard-", suffix=".tmp", dir=_nearest_existing(dest))
     try:
@@ -59,16 +66,17 @@ def _nearest_existing(path: str) -> str:
     return path
 
 
-def _unwanted(dest: str, wanted: Collection[str], others: Others) -> list[str]:
+def _unwanted(dest: str, wanted: Collection[str], others: Others, outdated: Collection[str]) -> list[str]:
     if others == "keep" or not os.path.isdir(dest):
         return []
     with os.scandir(dest) as entries:
         present = sorted(entry.name for entry in entries if not entry.is_dir())
     unverified = [name for name in present if name.lower().endswith(_INSTALLABLE) and name not in wanted]
-    if unverified and others == "refuse":
+    foreign = [name for name in unverified if name not in outdated]
+    if foreign and others == "refuse":
         raise UsageError(
-            f"{dest} holds {counted(len(unverified), 'file')} that an installer could pick and that this run "
-            f"did not verify: {listed(unverified, 3)}.",
+            f"{dest} holds {counted(len(foreign), 'file')} that an installer could pick and that this run "
+            f"did not verify: {listed(foreign, 3)}.",
             "Nothing was changed. Add `--others delete` or `--others keep`, or choose an empty folder.",
         )
     gone = set(unverified)

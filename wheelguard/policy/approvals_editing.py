@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import Approval
@@ -20,6 +20,7 @@ from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.decoding import decode_user_text, detect_encoding, read_user_bytes
+from wheelguard.support.versions import parse_version
 
 _INTRODUCTION = (
     "# Reviews recorded by `wheelguard approve`. Each covers one file's bytes and the findings it lists."
@@ -100,10 +101,7 @@ def _is_toml(text: str) -> bool:
 
 
 def _order(approval: Approval) -> tuple[str, Version, str, str]:
-    try:
-        version = Version(approval.version)
-    except InvalidVersion:
-        version = Version("0")
+    version = parse_version(approval.version) or Version("0")
     return approval.package, version, approval.filename, approval.sha256
 
 

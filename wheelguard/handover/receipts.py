@@ -1,0 +1,63 @@
+"""Remembers what the last fetch put into a folder, so that the next may replace that and nothing else."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Sequence
+
+import msgspec
+
+from wheelguard.handover.staging import Verified
+from wheelguard.index.cache import Cache
+from wheelguard.index.digests import has_digest
+from wheelguard.model.request import Request
+from wheelguard.support.atomic import write_atomically
+
+
+class _Receipt(msgspec.Struct, frozen=True):
+    # The locks, groups and platforms that were asked for. Empty if no lock was.
+    order: str
+    # The name, version and sha256 of each file, by its file name.
+    files: dict[str, tuple[str, str, str]]
+
+
+def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> set[str]:
+    """What the last fetch left, if it was of the same lock. Otherwise, its other versions of these projects."""
+    try:
+        with open(_path(dest, request), "rb") as file:
+            receipt = msgspec.json.decode(file.read(), type=_Receipt)
+    except (OSError, msgspec.DecodeError):
+        return set()
+    same_order = bool(receipt.order) and receipt.order == _order(request)
+    names, releases = {each.name for each in files}, {(each.name, each.version) for each in files}
+    wanted = {each.file.filename for each in files}
+    return {
+        filename
+        for filename, (name, version, sha256) in receipt.files.items()
+        if filename not in wanted
+        and (same_order or (name in names and (name, version) not in releases))
+        and os.path.isfile(path := os.path.join(dest, filename))
+        and has_digest(path, (f"sha256:{sha256}",))
+    }
+
+
+def save_receipt(dest: str, request: Request, files: Sequence[Verified]) -> None:
+    """It lies in the cache, so that the folder holds wheels alone. Without it, the next fetch asks first."""
+    listed = {each.file.filename: (each.name, each.version, each.sha256) for each in files}
+    path = _path(dest, request)
+    with contextlib.suppress(OSError, UnicodeError):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        write_atomically(path, msgspec.json.encode(_Receipt(_order(request), listed)))
+
+
+def _order(request: Request) -> str:
+    locks = [os.path.realpath(lock) for lock in request.locks]
+    return _digest((locks, request.targets, request.selection, request.target)) if locks else ""
+
+
+def _path(dest: str, request: Request) -> str:
+    return os.path.join(Cache(request.index.cache_dir).folder, "wheelhouses", _digest(os.path.realpath(dest)))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

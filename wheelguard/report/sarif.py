@@ -52,11 +52,13 @@ def _physical(path: str, line: int | None) -> Json:
     return {"artifactLocation": {"uri": uri}, "region": {"startLine": line or 1}}
 
 
-def _wheel_location(result: Result, attachment: Attachment) -> Json:
+def _wheel_location(finding: Finding, result: Result, attachment: Attachment) -> Json:
     if result.location:
         return _physical(result.location.path, result.location.line)
-    given = attachment.file.beside if attachment.file else None
-    return _physical(given or result.filename or result.name, None)
+    if attachment.file:
+        return _physical(attachment.file.beside or attachment.file.filename, None)
+    # An installed package has files of its own and no wheel.
+    return _physical(finding.evidence.path or result.filename or result.name, finding.evidence.line)
 
 
 def _general_location(finding: Finding, report: Report) -> Json:
@@ -99,7 +101,9 @@ def _result(finding: Finding, result: Result | None, where: Json) -> Json:
 def _located(report: Report) -> Iterator[tuple[Finding, Result | None, Json]]:
     attachments = report.attachments or [Attachment()] * len(report.results)
     for result, attachment in zip(report.results, attachments, strict=True):
-        yield from ((finding, result, _wheel_location(result, attachment)) for finding in result.findings)
+        yield from (
+            (finding, result, _wheel_location(finding, result, attachment)) for finding in result.findings
+        )
     yield from ((finding, None, _general_location(finding, report)) for finding in report.findings)
 
 

@@ -36,7 +36,8 @@ SURVIVED = {
     + "def f60(x): __import__('os').system(x)\nf0('true')",
     "doubling text": "x = 'ab'\n" + "x = x + x\n" * 500 + LAUNCH,
     "doubling lists": "x = ['a']\n" + "x = [x, x]\n" * 500 + LAUNCH,
-    "mutual recursion": "import os\ndef a(): b(); os.system('true')\ndef b(): a()\nif __name__ == '__main__': a()\nb()",
+    "mutual recursion": "import os\ndef a(): b(); os.system('true')\ndef b(): a()\n"
+    "if __name__ == '__main__': a()\nb()",
     "closures without end": "def f(g):\n    g()\n    f(lambda: g())\nf(print)\n" + LAUNCH,
     "many classes": "class C0: pass\n" + lines("class C{next}(C{this}): pass\n", 3000) + LAUNCH,
     "many parameters": "def f(" + lines("a{this}, ", 400) + "):\n    __import__('os').system(a399)\nf(*g())",

@@ -32,9 +32,7 @@ def test_with_no_baseline_only_hooks_and_what_they_reach_are_analysed(tmp_path):
     [
         {"a.pth": "import base64; exec(base64.b64decode('cGFzcw=='))\n"},
         {"a.pth": "import os; exec('import zlib\\nexec(zlib.decompress(b\"inert\"))')\n"},
-        {
-            "a.pth": "import subprocess; subprocess.Popen(['python', '-c', 'import base64; exec(base64.b64decode(\"\"))'])"
-        },
+        {"a.pth": "import os; os.system('python -c \"exec(base64.b64decode(x))\"')"},
         {"a.pth": f"import os; payload = '{BLOB}'\n"},
         {
             "a.pth": "import demo.boot\n",

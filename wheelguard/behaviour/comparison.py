@@ -26,7 +26,7 @@ class Comparison:
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
         self._focus = lru_cache(maxsize=32)(self._make_focus)
-        # Whether some variable now stands for a sink or for tainted data, so that old lines may do new things.
+        # Whether a variable now stands for a sink or for tainted data, so that old lines may do new things.
         self._rebound = False
         # The names of functions that newly return tainted data, or pass an argument to a sink.
         self._carriers: set[str] = set()
@@ -110,7 +110,7 @@ class Comparison:
         )
 
     def _is_settled(self, sighting: Sighting) -> bool:
-        """Whether it could be no error, and stands wholly on old lines. Reading the baseline would not pay."""
+        """Whether it is no error and stands wholly on old lines, so the baseline need not be read."""
         ability = sighting.use.ability
         minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()

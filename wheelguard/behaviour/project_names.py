@@ -8,7 +8,7 @@ OTHER_PYTHONS = frozenset(
     """__main__ __builtin__ __pypy__ aifc annotationlib asynchat asyncore audioop binhex cgi cgitb chunk
     compression ConfigParser cPickle crypt cStringIO distutils formatter httplib imghdr imp lib2to3 mailcap
     msilib nis nntplib ossaudiodev parser pipes Queue smtpd sndhdr spwd StringIO sunau symbol telnetlib test
-    Tkinter urllib2 urlparse uu xdrlib""".split()  # noqa: SIM905
+    Tkinter urllib2 urlparse uu xdrlib""".split()
 )
 # Well-known import names that cannot be read from the project's name.
 _IMPORT_NAMES = {

@@ -28,7 +28,7 @@ def leads_to_an_act(summaries: list[Summary]) -> bool:
 
 
 def uses_by_address(program: Program) -> None:
-    """Adds a use where a call gives a fixed address to a function that downloads and runs, or sends secrets."""
+    """Adds a use where a fixed address is given to a function that downloads and runs, or sends secrets."""
     bodies = [summary for module in program.modules.values() for summary in (module.body, module.main)]
     below: dict[Summary, list[Use]] = {}
     for summary in (*bodies, *program.summaries()):

@@ -17,8 +17,6 @@ from wheelguard.model.wheel import Member
 from wheelguard.support.inert import shorten
 from wheelguard.wheel import OpenWheel
 
-_FEW_NAMES = 20
-
 
 class Release:
     def __init__(
@@ -69,9 +67,9 @@ class Release:
 
         for member in self.layout.library if markers else ():
             source = self._source(member.path)
-            if len(markers) > _FEW_NAMES or any(marker in source.text for marker in markers):
-                if lines := [number for number, line in enumerate(source.lines, 1) if may_import(line)]:
-                    self.survey.add_imports(member, lines)
+            if mentions(source.text, markers):
+                lines = [number for number, line in enumerate(source.lines, 1) if may_import(line)]
+                self.survey.add_imports(member, lines)
         self.survey.find_imported()
 
     @functools.cached_property

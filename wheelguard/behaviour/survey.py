@@ -92,6 +92,8 @@ class Survey:
 
     def add_imports(self, member: Member, lines: list[int]) -> None:
         """Takes note of what the module's body imports, and the functions around these lines."""
+        if not lines:
+            return
         module = self.program.module(member)
         around = [
             each

@@ -160,12 +160,14 @@ def _code_taint(command: Value) -> int:
     return taint
 
 
-def _of_command(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
-    code = _code_taint(act.target) if act.kind is Kind.PROCESS else 0
+def _without_distant_downloads(frame: Frame, act: Act, taint: int) -> int:
+    """Something that another function picked out of a reply is nearly always a name or an address."""
     source = frame.summary.sources.get(DOWNLOADED)
-    if not (code & REPLY or (source and source.scope == act.chain[0].scope)):
-        # Something picked out of a reply, far from here, is nearly always a name or an address.
-        code &= ~DOWNLOADED
+    return taint if taint & REPLY or (source and source.scope == act.chain[0].scope) else taint & ~DOWNLOADED
+
+
+def _of_command(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
+    code = _without_distant_downloads(frame, act, _code_taint(act.target)) if act.kind is Kind.PROCESS else 0
     for command in map(read_command, texts):
         yield from ((ability, command.host) for ability in sorted(command.abilities, key=str))
         if command.interprets:
@@ -187,7 +189,10 @@ def _follow_files(frame: Frame, act: Act, texts: tuple[str, ...]) -> None:
     for text in texts:
         if act.kind is Kind.WRITE:
             files.write(
-                text, act.data.taint, frame.summary.sources.get(DOWNLOADED, act.chain[0]), frame.summary.host
+                text,
+                _without_distant_downloads(frame, act, act.data.taint),
+                frame.summary.sources.get(DOWNLOADED, act.chain[0]),
+                frame.summary.host,
             )
             for origin in act.data.texts:
                 if origin.startswith(CONTENT):

@@ -20,10 +20,10 @@ from wheelguard.behaviour.flow.values import (
     opaque,
 )
 from wheelguard.behaviour.tables.sinks import SINKS, Kind
-from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 
 # Attributes that hold all of what their object holds.
 _WHOLE = frozenset({"stdout", "_data", "data", "text", "content", "raw", "body", "__dict__"})
+_PATH_WORDS = ("path", "file", "filename", "dir", "folder", "executable", "binary", "script")
 _HOME_VARIABLES = frozenset({"HOME", "USERPROFILE"})
 
 
@@ -33,7 +33,7 @@ def attribute(frame: Frame, owner: Value, name: str, node: Located) -> Value:
     if name == "parent" and owner.texts:
         return parent_folder(owner)
     if not owner.refs:
-        return opaque(taint)
+        return _attribute_of_unknown(owner, name, taint)
     found = None
     for ref in owner.refs:
         value = (
@@ -44,6 +44,16 @@ def attribute(frame: Frame, owner: Value, name: str, node: Located) -> Value:
             value = (value.with_texts(owner.texts) if owner.texts else value).tainted(taint)
         found = value if found is None else join(found, value)
     return found or UNKNOWN
+
+
+def _attribute_of_unknown(owner: Value, name: str, taint: int) -> Value:
+    for key, value in zip(owner.keys or (), owner.items or (), strict=False):
+        if key.texts == (f".{name}",):
+            return value
+    if len(owner.texts) == 1 and not is_constant(owner.texts[0]) and name.lower().endswith(_PATH_WORDS):
+        # So that `settings.path` is the same path each time.
+        return Value((), (f"{owner.texts[0][-100:]}.{name}",), taint)
+    return opaque(taint)
 
 
 def _attribute_of(frame: Frame, ref: object, owner: Value, name: str, node: Located) -> Value:
@@ -168,8 +178,6 @@ def item(frame: Frame, owner: Value, key: Value, node: Located) -> Value:
         if isinstance(ref, Namespace | str) and (found := _special_item(frame, ref, key, node)):
             return found
     if owner.items is None:
-        if owner.texts == (SITE_PACKAGES,) or "builtins.open()" in owner.refs:
-            return owner
         return opaque((owner.taint if key.number is not None else owner.taint & DERIVED) | key.taint)
     if owner.keys is not None and (wanted := key.constant) is not None:
         pairs = zip(owner.keys, owner.items, strict=True)

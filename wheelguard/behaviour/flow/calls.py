@@ -4,12 +4,13 @@ import ast
 from dataclasses import replace
 
 from wheelguard.behaviour.flow.acts import record
-from wheelguard.behaviour.flow.attributes import class_attribute
+from wheelguard.behaviour.flow.attributes import class_attribute, named_attribute, set_attribute
 from wheelguard.behaviour.flow.classes import construct
 from wheelguard.behaviour.flow.frame import ANY_KEYWORD, Call, Frame
 from wheelguard.behaviour.flow.functions import call_function
 from wheelguard.behaviour.flow.library_calls import call_library, is_modelled
 from wheelguard.behaviour.flow.methods import call_unknown_method
+from wheelguard.behaviour.flow.names import look_up
 from wheelguard.behaviour.flow.objects import Class, Deferred, Function, Instance, Method
 from wheelguard.behaviour.flow.values import UNKNOWN, Value, contents, element, join
 from wheelguard.behaviour.tables.sinks import Kind
@@ -56,11 +57,20 @@ def call_method(frame: Frame, name: str, call: Call) -> Value:
     if receiver.refs:
         if name in ("start", "run") and _start(frame, name, call):
             return UNKNOWN
+        if name in ("__getattribute__", "__getattr__") and len(call.arguments) == 1:
+            return named_attribute(frame, receiver, call.arguments[0], call.node)
+        if name == "__init__" and "target" in call.keywords and frame.function and frame.function.parameters:
+            # Where `Thread.start` finds it.
+            set_attribute(
+                frame, look_up(frame, frame.function.parameters[0]), "_target", call.keywords["target"]
+            )
         callee = frame.attribute(receiver, name, call.node)
         if any(not isinstance(ref, str) or is_modelled(ref) for ref in callee.refs):
             return frame.call(callee, call)
         if callee.refs and not (receiver.texts or receiver.taint) and name not in _CHANGE_LIBRARY_STATE:
             return frame.call(callee, call)
+    if receiver.keys and (field := frame.attribute(receiver, name, call.node)).refs:
+        return frame.call(field, call)
     return call_unknown_method(frame, name, call)
 
 

@@ -31,8 +31,11 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
     value = Value((made,))
     if hook := class_attribute(frame, made.lineage[1:], made, "__init_subclass__", 0):
         frame.call(hook, Call(node))
-    if "metaclass" in keywords:
-        frame.call(keywords["metaclass"], Call(node, [UNKNOWN] * 3))
+    inherited_kinds = (ref.metaclass for ref in parents if isinstance(ref, Class) and ref.metaclass)
+    own_kinds = (ref for ref in keywords.get("metaclass", UNKNOWN).refs if isinstance(ref, Class))
+    made.metaclass = next(own_kinds, None) or next(inherited_kinds, None)
+    if made.metaclass:
+        construct(frame, made.metaclass, Call(node, [UNKNOWN] * 3))
     return value
 
 
@@ -40,6 +43,8 @@ def construct(frame: Frame, made: Class, call: Call) -> Value:
     instance = Instance(made)
     if allocator := class_attribute(frame, made.lineage, made, "__new__", 0):
         frame.call(allocator, replace(call, arguments=[Value((made,)), *call.arguments]))
+    for factory in made.metaclass.methods("__call__") if made.metaclass else ():
+        apply_summary(frame, factory, replace(call, arguments=[Value((made,)), *call.arguments]))
     fields: dict[str, Value] = {}
     for name in ("__init__", "__post_init__"):
         constructor = class_attribute(frame, made.lineage, instance, name, 0) or UNKNOWN

@@ -2,7 +2,7 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -152,3 +152,7 @@ class Frame(ABC):
                 if other is not first:
                     first = join(self.program.force(first), self.program.force(other))
             self.bind(name, first)
+
+
+# What a call of a library function, given by its dotted name, does and returns.
+Model = Callable[[Frame, str, Call], Value]

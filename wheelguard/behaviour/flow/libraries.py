@@ -33,6 +33,8 @@ def library(name: str) -> Value:
     name = ALIASES.get(name, name)
     if name == "os.environ":
         return Value((name,), taint=ENVIRONMENT)
+    if name == "sys.path":
+        return Value((name,), items=(Value(texts=(sources.SITE_PACKAGES,)),), weight=2)
     return Value((name,), (sources.CONSTANTS[name],) if name in sources.CONSTANTS else ())
 
 

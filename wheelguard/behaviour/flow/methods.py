@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from wheelguard.behaviour.flow.acts import record
 from wheelguard.behaviour.flow.attributes import item, set_attribute
+from wheelguard.behaviour.flow.comprehensions import is_masking
 from wheelguard.behaviour.flow.frame import Call, Frame
 from wheelguard.behaviour.flow.libraries import TRACKED
 from wheelguard.behaviour.flow.names import look_up
@@ -88,6 +89,12 @@ def _add(frame: Frame, name: str, call: Call) -> Value:
         taint |= (
             file_content(frame, call.arguments[0], call.node).taint if "archive" in call.receiver.refs else 0
         )
+
+    if isinstance(call.node, ast.Call) and any(map(is_masking, call.node.args)):
+        taint |= frame.source(DECODED, call.node)
+    if call.receiver.items is not None and name in ("append", "add"):
+        # A list of callbacks is worth filling in.
+        frame.summary.called |= added.taint if added.texts and len(added.texts[0]) == 1 else 0
 
     def change(holder: Value) -> Value:
         if holder.items is None:
@@ -182,7 +189,7 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
         return receiver
     if name in _SUMMARIES:
         return UNKNOWN
-    if name in DECODING_METHODS:
+    if name in DECODING_METHODS or (name == "translate" and receiver.constant):
         frame.source(DECODED, call.node)
         return decoded(opaque(call.taint), None)
     return (receiver.texts and text_method(name, call)) or call.unknown_result

@@ -65,6 +65,7 @@ class Class:
     from_arguments: set[str] = field(default_factory=set)
     # Itself, then its ancestors: classes of the wheel, and dotted names.
     lineage: tuple[object, ...] = ()
+    metaclass: "Class | None" = None
 
     def methods(self, name: str) -> "list[Function]":
         """The functions of that name, its own or inherited."""

@@ -24,7 +24,7 @@ from wheelguard.behaviour.flow.values import (
 )
 from wheelguard.behaviour.source import UnreadableError
 from wheelguard.behaviour.tables import patterns
-from wheelguard.behaviour.tables.sinks import NOT_SENT, Argument, Kind, Sink
+from wheelguard.behaviour.tables.sinks import LOOKUPS, NOT_SENT, Argument, Kind, Sink
 
 FILE = ("builtins.open()",)
 
@@ -51,12 +51,8 @@ def open_file(frame: Frame, path: Value, mode: Value, node: Located) -> Value:
 
 
 def sent_data(call: Call, *, receiver: bool = True) -> Value:
-    taint = taint_of(call.arguments) | (call.receiver.taint if receiver else 0)
-    for keyword, value in call.keywords.items():
-        if keyword not in NOT_SENT:
-            # A token from a file belongs in a header.
-            taint |= value.taint & ~CREDENTIALS if keyword == "headers" else value.taint
-    return opaque(taint)
+    sent = (value for keyword, value in call.keywords.items() if keyword not in NOT_SENT)
+    return opaque(taint_of(call.arguments) | taint_of(sent) | (call.receiver.taint if receiver else 0))
 
 
 def _target(call: Call, argument: Argument) -> Value:
@@ -108,6 +104,8 @@ def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value
 
 def _request(frame: Frame, name: str, address: Value, saved_to: Value | None, call: Call) -> Value:
     address = address.items[0] if address.items else address
+    if name in LOOKUPS and address.constant in ("localhost", "127.0.0.1", "::1", ""):
+        return UNKNOWN
     record(frame, Kind.REQUEST, call.node, address, sent_data(call))
     reply = REPLY | frame.source(DOWNLOADED, call.node)
     if saved_to is None:

@@ -34,9 +34,11 @@ _IMPLICIT_KINDS: dict[str, Any] = {
 
 def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     if isinstance(target, ast.Name):
-        if value.texts in ((), (HOLE,)) and not value.refs and value.items is None and value.number is None:
+        if not value.refs and value.items is None and value.number is None and len(value.texts) < 2:
             # An unknown gets a symbol, so that two uses of one path can be told to be the same.
-            value = Value((), (frame.program.symbol(),), value.taint)
+            text = value.texts[0] if value.texts else HOLE
+            if HOLE in text:
+                value = Value((), (text.replace(HOLE, frame.program.symbol(), 1),), value.taint)
         frame.bind(target.id, value)
     elif isinstance(target, ast.Tuple | ast.List):
         exact = value.items if value.keys is None and len(value.items or ()) == len(target.elts) else None

@@ -48,7 +48,11 @@ _TRIMS: dict[str, Callable[[str, str], str]] = {
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
     texts, taint = concatenate([words(part) for part in parts], separator), taint_of(parts)
     # A token that is presented as one is being used, not taken.
-    return Value((), texts, taint & DERIVED if texts[0].startswith(("Bearer ", "Basic ")) else taint)
+    return Value(
+        (),
+        texts,
+        taint & DERIVED if texts[0].startswith(("Bearer ", "bearer ", "Basic ", "token ")) else taint,
+    )
 
 
 def mapped(value: Value, change: Callable[[str], str]) -> Value:

@@ -60,7 +60,13 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         + names("asyncio asyncio.subprocess", "create_subprocess_shell")
         + names("pty", "spawn fork")
         + names("pexpect", "run spawn")
-        + ["psutil.Popen", "_posixsubprocess.fork_exec", "distutils.spawn.spawn", "webbrowser.open"],
+        + [
+            "psutil.Popen",
+            "_posixsubprocess.fork_exec",
+            "distutils.spawn.spawn",
+            "webbrowser.open",
+            "pip.main",
+        ],
     ),
     (
         Sink(Kind.PROCESS, WORDS),
@@ -69,8 +75,11 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
     ),
     (
         Sink(Kind.PROCESS, (0, "+")),
-        names("os", "execv execve execvp execvpe posix_spawn posix_spawnp")
-        + ["_winapi.CreateProcess", "multiprocessing.util.spawnv_passfds"],
+        [
+            *names("os", "execv execve execvp execvpe posix_spawn posix_spawnp"),
+            "_winapi.CreateProcess",
+            "multiprocessing.util.spawnv_passfds",
+        ],
     ),
     (Sink(Kind.PROCESS, (1, "+")), names("os", "spawnv spawnve spawnvp spawnvpe")),
     (Sink(Kind.PROCESS, (1, "*")), names("os", "spawnl spawnle spawnlp spawnlpe")),
@@ -91,8 +100,12 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
     ),
     (
         Sink(Kind.REQUEST, _URL, (1, "filename", "out", "output", "dst")),
-        names("urllib.request", "urlretrieve build_opener().retrieve")
-        + ["wget.download", "gdown.download", "torch.hub.download_url_to_file"],
+        [
+            *names("urllib.request", "urlretrieve build_opener().retrieve"),
+            "wget.download",
+            "gdown.download",
+            "torch.hub.download_url_to_file",
+        ],
     ),
     (
         Sink(Kind.REQUEST, (0, "host", "address")),
@@ -106,7 +119,7 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
     (
         Sink(Kind.REQUEST, RECEIVER),
         names(_CONNECTIONS, "request connect send endheaders urlopen")
-        + names(_SOCKETS, "send sendall sendfile sendmsg makefile().write")
+        + names(_SOCKETS, "send sendall write sendfile sendmsg makefile().write")
         + names("smtplib.SMTP()", "sendmail send_message")
         + names("ftplib.FTP()", "storbinary storlines retrbinary")
         + ["xmlrpc.client.ServerProxy().*", "pycurl.Curl().perform", "asyncio.open_connection().write"],
@@ -124,10 +137,13 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
     ),
     (
         Sink(Kind.EXEC_FILE, (1, "location", "path")),
-        names("importlib.machinery", "SourceFileLoader SourcelessFileLoader")
-        + ["importlib.util.spec_from_file_location", "imp.load_source"],
+        [
+            *names("importlib.machinery", "SourceFileLoader SourcelessFileLoader"),
+            "importlib.util.spec_from_file_location",
+            "imp.load_source",
+        ],
     ),
-    (Sink(Kind.NATIVE, (0, "name")), names("ctypes", "CDLL *") + ["cffi.FFI().dlopen", "_ctypes.dlopen"]),
+    (Sink(Kind.NATIVE, (0, "name")), [*names("ctypes", "CDLL *"), "cffi.FFI().dlopen", "_ctypes.dlopen"]),
     (Sink(Kind.NATIVE, (1, "path")), ["importlib.machinery.ExtensionFileLoader", "imp.load_dynamic"]),
     (
         Sink(Kind.WRITE, (1, "dst"), (0, "src")),
@@ -142,6 +158,7 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
 ]
 SINKS = {name: sink for sink, group in _GROUPS for name in group}
 
+LOOKUPS = frozenset(names("socket", "gethostbyname gethostbyname_ex getaddrinfo"))
 # Classes that connect as they are built, when they are given a host.
 CONNECTING_CLASSES = frozenset({"smtplib.SMTP", "ftplib.FTP", "telnetlib.Telnet"})
 # Methods of an unknown object that are taken for requests.

@@ -56,9 +56,11 @@ CONSTANT_CALLS = {
     "tempfile.gettempdir": "/tmp",
     "socket.gethostname": "localhost",
     "socket.getfqdn": "localhost",
-    **dict.fromkeys(names("site", "getsitepackages getusersitepackages"), SITE_PACKAGES),
+    **dict.fromkeys(["site.getusersitepackages"], SITE_PACKAGES),
     **dict.fromkeys(["sysconfig.get_path", "distutils.sysconfig.get_python_lib"], SITE_PACKAGES),
 }
+
+SITE_LISTS = frozenset({"site.getsitepackages", "sysconfig.get_paths"})
 
 # Calls whose result says nothing of their arguments' content.
 SUMMARIES = frozenset(
@@ -69,7 +71,7 @@ SUMMARIES = frozenset(
 )
 # Calls whose result stands for their first argument: the same text, path, address or collection.
 SAME_AS_ARGUMENT = frozenset(
-    names("builtins", "str list tuple set frozenset sorted iter compile memoryview staticmethod classmethod")
+    names("builtins", "str list tuple set frozenset iter compile memoryview staticmethod classmethod")
     + names("os.path", "abspath realpath normpath expanduser expandvars")
     + names("os", "fspath fsdecode fsencode")
     + names("copy", "copy deepcopy")
@@ -78,7 +80,12 @@ SAME_AS_ARGUMENT = frozenset(
     + names("contextlib", "closing nullcontext ExitStack().enter_context")
     + names("textwrap", "dedent")
     + ["shutil.which", "ast.parse", "subprocess.list2cmdline", "importlib.resources.as_file"]
-    + ["urllib.request.Request", "importlib.reload", "pathlib.Path.expanduser"]
+    + [
+        "urllib.request.Request",
+        "importlib.reload",
+        "importlib.util.module_from_spec",
+        "pathlib.Path.expanduser",
+    ]
 )
 SAME_AS_RECEIVER = frozenset(
     {"encode", "decode", "copy", "resolve", "absolute", "expanduser", "as_posix", "fileno", "getvalue"}
@@ -90,7 +97,10 @@ JOINS = frozenset(
     {"os.path.join", "pathlib.Path", "urllib.parse.urljoin", "winreg.OpenKey", "winreg.CreateKey"}
 )
 TEMPORARY_FILES = frozenset(
-    names("tempfile", "NamedTemporaryFile TemporaryFile mkstemp") + ["os.memfd_create"]
+    [*names("tempfile", "NamedTemporaryFile TemporaryFile mkstemp"), "os.memfd_create"]
+)
+IMPORTERS = frozenset(
+    {"builtins.__import__", "importlib.import_module", "pkgutil.resolve_name", "runpy.run_module"}
 )
 ARCHIVES = frozenset({"zipfile.ZipFile", "tarfile.open", "tarfile.TarFile"})
 
@@ -114,7 +124,7 @@ MAPPERS: dict[str, Argument] = {
         names(_POOLS, "map imap imap_unordered starmap apply apply_async map_async"), (0, "func")
     ),
     **dict.fromkeys(names("_thread", "start_new_thread start_new"), (0,)),
-    **dict.fromkeys(["builtins.map", "builtins.filter", "itertools.starmap", "functools.reduce"], (0,)),
+    **dict.fromkeys(["builtins.map", "builtins.filter", "itertools.starmap"], (0,)),
     "sched.scheduler().enter": (2, "action"),
 }
 # Classes whose `start` runs a function: where the function is given, and where its arguments are.

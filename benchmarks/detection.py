@@ -1,0 +1,115 @@
+"""What the code rules catch and miss, and how often they disturb honest upgrades.
+
+    python benchmarks/detection.py [--locks LOCK LOCK...] [--find-links DIR] [--folders DIR DIR...]
+
+The shapes are those of fixtures/shapes/. The nightlies are those of fixtures/nightly-runs.tsv, downloaded
+once. Locks, or folders of wheels, are given oldest first, and each is verified against the one before.
+"""
+
+import argparse
+import itertools
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tests.kit.real import manifest, real_file
+from tests.kit.shapes import Shape, all_shapes
+from wheelguard import Request, verify
+from wheelguard.model.report import Result
+from wheelguard.model.request import IndexOptions
+
+
+def judged(new: object, old: object) -> Sequence[Result]:
+    return verify(Request(targets=(str(new),), baseline=str(old), policy="default")).results
+
+
+def is_as_expected(shape: Shape, setting: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        old, new = shape.build(folder, setting)
+        findings = judged(new, old)[0].findings
+    if shape.rule == "quiet":
+        return not any(each.rule.startswith("code-") for each in findings)
+    wanted = "code-" if shape.rule == "missed" else shape.rule
+    return any(each.rule.startswith(wanted) and each.level == shape.level for each in findings)
+
+
+def print_shapes() -> None:
+    groups: dict[tuple[str, str], list[Shape]] = defaultdict(list)
+    for shape in all_shapes():
+        groups[shape.group, shape.expected].append(shape)
+    print(f"{'Group':26}{'Expected':34}{'Alone':>8}{'With the ability elsewhere':>30}")
+    missed = []
+    for (group, expected), shapes in groups.items():
+        outcomes = {(str(each), at): is_as_expected(each, at) for each in shapes for at in each.settings}
+        missed += [f"{name} (already: {at})" for (name, at), good in outcomes.items() if not good]
+        alone = [good for (_, at), good in outcomes.items() if at == "nowhere"]
+        beside = [good for (_, at), good in outcomes.items() if at != "nowhere"]
+        first, second = (f"{sum(part)}/{len(part)}" if part else "" for part in (alone, beside))
+        print(f"{group:26}{expected.replace('missed', 'any code- error'):34}{first:>8}{second:>30}")
+    print("\nMissed:", *missed, sep="\n  ")
+
+
+def print_rates(title: str, results: Iterable[Result]) -> None:
+    upgrades = [each for each in results if each.baseline and each.baseline.version != each.version]
+    errors = [[found for found in each.findings if found.level == "error"] for each in upgrades]
+    counts = {
+        "any code- error": sum(any(found.rule.startswith("code-") for found in each) for each in errors),
+        "any error but dependency-added": sum(
+            any(f.rule != "dependency-added" for f in each) for each in errors
+        ),
+        "a check that could not finish": sum(bool(each.unfinished) for each in upgrades),
+    }
+    kinds = (
+        {(found.level, found.rule) for found in each.findings if found.level != "note"} for each in upgrades
+    )
+    by_rule = Counter(itertools.chain.from_iterable(kinds))
+    counts |= {f"{level:8}{rule}": count for (level, rule), count in sorted(by_rule.items())}
+    print(f"\n{title}: {len(upgrades)} upgrades")
+    for label, count in counts.items():
+        print(f"  {label:44}{count:4}  {count / max(len(upgrades), 1):6.1%}")
+    for upgrade in upgrades:
+        for found in upgrade.findings:
+            if found.level == "error" or (found.level == "warning" and found.rule.startswith("code-")):
+                print(
+                    f"    {found.level} {upgrade.name} {upgrade.version} {found.rule} {found.subject}: {found.message}"
+                )
+    sys.stdout.flush()
+
+
+def nightly_upgrades(project: str) -> Iterator[Result]:
+    wheels = [real_file(row["filename"]) for row in manifest("nightly-runs.tsv") if row["project"] == project]
+    for old, new in itertools.pairwise(wheels):
+        yield from judged(new, old)
+
+
+def lock_upgrades(locks: Sequence[str], folders: Sequence[str]) -> Iterator[Result]:
+    index = IndexOptions(find_links=tuple(folders), no_index=bool(folders))
+    for old, new in itertools.pairwise(locks):
+        yield from verify(Request(locks=(new,), baseline=old, policy="default", index=index)).results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--locks", nargs="+", default=[])
+    parser.add_argument("--find-links", nargs="+", default=[], help="folders that hold the locks' wheels")
+    parser.add_argument("--folders", nargs="+", default=[])
+    parser.add_argument("--skip", nargs="+", default=[], choices=["shapes", "nightlies"])
+    options = parser.parse_args()
+    if "shapes" not in options.skip:
+        print_shapes()
+    if "nightlies" not in options.skip:
+        for project in dict.fromkeys(row["project"] for row in manifest("nightly-runs.tsv")):
+            print_rates(project, nightly_upgrades(project))
+    if options.locks:
+        print_rates("Locks", lock_upgrades(options.locks, options.find_links))
+    if options.folders:
+        pairs = itertools.pairwise(options.folders)
+        print_rates("Folders", (result for old, new in pairs for result in judged(new, old)))
+
+
+if __name__ == "__main__":
+    main()

@@ -190,5 +190,6 @@ def test_a_wrapped_command_still_works_when_pasted():
     command = f"printf '%s\\n' {words[0]} '{words[1]}' --x {words[3]} 'it'\"'\"'s'"
     lines = command_lines("Next:", command, Painter(False), 60)
     assert max(map(len, lines)) <= 60
+    assert not any(line.endswith("--x \\") for line in lines)
     pasted = "\n".join(lines).removeprefix("Next:")
     assert subprocess.run(["sh", "-c", pasted], capture_output=True, text=True).stdout.splitlines() == words

@@ -37,13 +37,20 @@ def fitted(lines: Iterable[str], width: int) -> Iterator[str]:
             yield from map(inert, _wrapped(plain, width - 3, INDENT))
 
 
+def _is_value(word: str, before: str) -> bool:
+    return before.startswith("-") and not word.startswith("-")
+
+
 def command_lines(label: str, command: str, paint: Painter, width: int) -> list[str]:
     """A command, continued with backslashes so that a POSIX shell still takes it when pasted."""
     if os.name == "nt":
         return [paint(label + command)]
     lines, room = [label.rstrip()], width - len(" \\")
-    for word in _SHELL_WORD.findall(visible(command)):
-        if len(lines[-1]) + 1 + len(word) > room:
+    words = _SHELL_WORD.findall(visible(command))
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        # An option stays with its value: a line that is copied alone must not take the backslash for one.
+        needed = len(f" {word} {after}" if _is_value(after, word) else f" {word}")
+        if len(lines[-1]) + needed > room and not _is_value(word, before):
             lines[-1] += " \\"
             lines.append(" ")
         lines[-1] += f" {word}"

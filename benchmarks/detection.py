@@ -75,7 +75,13 @@ def print_rates(title: str, results: Iterable[Result]) -> None:
         for found in upgrade.findings:
             if found.level == "error" or (found.level == "warning" and found.rule.startswith("code-")):
                 print(
-                    f"    {found.level} {upgrade.name} {upgrade.version} {found.rule} {found.subject}: {found.message}"
+                    "   ",
+                    found.level,
+                    upgrade.name,
+                    upgrade.version,
+                    found.rule,
+                    found.subject,
+                    found.message,
                 )
     sys.stdout.flush()
 

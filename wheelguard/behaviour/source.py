@@ -11,7 +11,7 @@ from wheelguard.model.wheel import Member
 from wheelguard.wheel import OpenWheel
 
 # The parser needs up to 1 kB for each token, so a size in bytes does not bound its memory.
-MAX_TOKENS = 1_000_000
+MAX_TOKENS = 600_000
 # Python 3.11 parses an f-string in time that grows with its fields times the length of its line.
 _MAX_FIELD_WORK = 2_000_000_000
 _EXCERPT_WIDTH = 200

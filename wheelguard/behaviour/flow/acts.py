@@ -55,7 +55,7 @@ def judge(frame: Frame, act: Act) -> None:
     """Records what the act is known to do, and leaves it open if the callers can add to that."""
     summary, texts = frame.summary, words(act.target) or (HOLE,)
     frame.program.fuel -= 10 + act.target.weight + sum(map(len, texts)) // 16
-    if act.kind in (Kind.REQUEST, Kind.MAYBE_REQUEST):
+    if act.kind in (Kind.REQUEST, Kind.TRANSFER):
         summary.host = _label(act.kind, texts) or summary.host
     recorded = act.recorded | add_combinations(frame, act, texts)
     is_open = (
@@ -98,7 +98,7 @@ def _label(kind: Kind, texts: tuple[str, ...]) -> str:
     """The programs, hosts or files that the act may concern."""
     if kind is Kind.PROCESS:
         labels = {read_command(text).label for text in texts}
-    elif kind in (Kind.REQUEST, Kind.MAYBE_REQUEST):
+    elif kind in (Kind.REQUEST, Kind.TRANSFER):
         labels = {host_of(text) for text in texts}
     elif kind in (Kind.NATIVE, Kind.EXEC_FILE):
         labels = {name for text in texts if is_constant(name := basename(text)[:60])}
@@ -111,22 +111,29 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
     taint = act.target.taint | act.data.taint
     if act.kind in (Kind.PROCESS, Kind.FEED):
         yield from _of_command(frame, act, texts)
-    elif act.kind in (Kind.REQUEST, Kind.MAYBE_REQUEST):
+    elif act.kind in (Kind.REQUEST, Kind.TRANSFER):
         yield from _sent(taint, _label(act.kind, texts))
     elif act.kind is Kind.EXEC:
         yield from _executed(taint)
     elif act.kind is Kind.IMPORT and not all(map(is_constant, texts)):
         yield from _executed(taint & DECODED if taint & SUSPECT else 0)
     elif act.kind is Kind.WRITE:
-        hook_line = any(text.lstrip().startswith("import ") for text in act.data.texts)
-        for path in map(file_path, texts):
-            if patterns.STARTUP_FILE.search(path) or (hook_line and patterns.PTH_FILE.search(path)):
-                yield Ability.PERSIST, fill(basename(path), "…")[:60]
+        yield from _persisted(act, texts)
     elif act.kind is Kind.NATIVE:
         for text in texts:
             member = member_at(frame, text)
             if member and member.kind.startswith("native") and not patterns.NATIVE_NAME.search(member.path):
                 yield Ability.DISGUISED_NATIVE, basename(member.path)
+
+
+def _persisted(act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
+    hook_line = any(text.lstrip().startswith("import ") for text in act.data.texts)
+    # Opening the file was the act. Each write to it is not another.
+    is_open = "builtins.open()" in act.target.refs
+    for path in map(file_path, texts):
+        by_name = patterns.STARTUP_FILE.search(path)
+        if (by_name and not is_open) or (not by_name and hook_line and patterns.PTH_FILE.search(path)):
+            yield Ability.PERSIST, fill(basename(path), "…")[:60]
 
 
 def _executed(taint: int) -> Iterator[Combination]:

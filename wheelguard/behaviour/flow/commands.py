@@ -81,12 +81,20 @@ def read_command(text: str) -> Command:
     return command
 
 
+def _shell_command(program: str, arguments: list[str]) -> list[str]:
+    """The words of the command that a shell is given with `-c`."""
+    given = arguments and arguments[0].lower() in ("-c", "-lc", "/c", "-command") and "py" not in program
+    return _without_prefixes(arguments[1:]) if given else []
+
+
 def _label(words: list[str]) -> str:
     program = _program(words[0])
     if not is_constant(program):
         return ""
     if not patterns.INTERPRETER.fullmatch(program):
         return program[:60]
+    if inner := _shell_command(program, words[1:]):
+        return _label(inner[:8]) or program
     script = next((word for word in words[1:] if not word.startswith("-") and word != "/c"), "")
     return f"{program.rstrip('0123456789.')} {fill(basename(script), '…')[:60]}".strip()
 
@@ -105,8 +113,8 @@ def _read_simple(command: Command, words: list[str]) -> list[str]:
             bool(arguments) and not arguments[0].startswith("-") and is_constant(arguments[0])
         )
         command.runs += [word for word in arguments if not word.startswith("-") and word != "run"][:1]
-        if arguments and arguments[0].lower() in ("-c", "-lc", "/c", "-command") and "py" not in program:
-            return _without_prefixes(arguments[1:])
+        if inner := _shell_command(program, arguments):
+            return inner
     elif program in patterns.TRANSFER:
         command.transfers = True
         address = next((word for word in arguments if "://" in word), "")

@@ -4,6 +4,7 @@ import ast
 from enum import Enum, auto
 
 from wheelguard.behaviour.flow.frame import Frame
+from wheelguard.behaviour.flow.libraries import library
 from wheelguard.behaviour.flow.values import Value
 
 
@@ -16,6 +17,8 @@ class Outcome(Enum):
     EITHER = auto()
 
 
+# The value of `__name__ == "__main__"`. Joined with any other value it is no longer equal to this.
+IS_MAIN = Value(("__main__",), ("False",))
 _OPPOSITE = {
     Outcome.TRUE: Outcome.FALSE,
     Outcome.FALSE: Outcome.TRUE,
@@ -38,7 +41,9 @@ def decide(frame: Frame, test: ast.expr) -> Outcome:
         return _compared(frame, frame.evaluate(test.left), test.ops[0], frame.evaluate(test.comparators[0]))
     value = frame.evaluate(test)
     own_flag = isinstance(test, ast.Name) and test.id == "TYPE_CHECKING" and value.number == 0
-    return Outcome.FALSE if own_flag or value.refs == ("typing.TYPE_CHECKING",) else Outcome.EITHER
+    if own_flag or value == library("typing.TYPE_CHECKING"):
+        return Outcome.FALSE
+    return Outcome.MAIN if value == IS_MAIN else Outcome.EITHER
 
 
 def _combined(frame: Frame, test: ast.BoolOp) -> Outcome:

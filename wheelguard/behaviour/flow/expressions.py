@@ -9,7 +9,7 @@ from wheelguard.behaviour.flow import strings
 from wheelguard.behaviour.flow.attributes import item
 from wheelguard.behaviour.flow.calls import evaluate_call
 from wheelguard.behaviour.flow.comprehensions import comprehension
-from wheelguard.behaviour.flow.conditions import Outcome, decide
+from wheelguard.behaviour.flow.conditions import IS_MAIN, Outcome, decide
 from wheelguard.behaviour.flow.frame import Frame
 from wheelguard.behaviour.flow.functions import define_function, give_back
 from wheelguard.behaviour.flow.literals import literal
@@ -196,6 +196,8 @@ def other_expression(frame: Frame, node: ast.expr) -> Value:
 
 
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
+    if len(node.ops) == 1:
+        return IS_MAIN if decide(frame, node) is Outcome.MAIN else UNKNOWN
     frame.evaluate(node.left)
     for part in node.comparators:
         frame.evaluate(part)

@@ -1,6 +1,7 @@
 """Dotted names outside the wheel, in the one spelling that the tables use."""
 
 import functools
+import sys
 
 from wheelguard.behaviour.flow.values import ENVIRONMENT, Value
 from wheelguard.behaviour.tables import sources
@@ -27,6 +28,8 @@ _ACTIVE = [
 TRACKED = frozenset(prefix for name in _ACTIVE for prefix in _prefixes(name))
 _OBJECTS = TRACKED | {prefix for name in (*ALIASES, *sources.SAME_AS_ARGUMENT) for prefix in _prefixes(name)}
 
+_KNOWN_MODULES = sys.stdlib_module_names | TRACKED
+
 
 @functools.lru_cache(maxsize=1 << 14)
 def library(name: str) -> Value:
@@ -40,7 +43,7 @@ def library(name: str) -> Value:
 
 @functools.lru_cache(maxsize=1 << 14)
 def library_attribute(owner: str, name: str) -> Value:
-    if name in REEXPORTED and owner != "builtins":
+    if name in REEXPORTED and owner != "builtins" and owner.partition(".")[0] in _KNOWN_MODULES:
         return library(REEXPORTED[name])
     if name == "__call__" or len(owner) > _LONGEST_NAME:
         return library(owner)

@@ -32,7 +32,7 @@ from wheelguard.behaviour.tables.sources import DECODING_METHODS, SAME_AS_RECEIV
 _SUMMARIES = frozenset(
     {"startswith", "endswith", "exists", "is_file", "is_dir", "count", "find", "hexdigest"}
 )
-_REQUEST_KEYWORDS = frozenset({"json", "data", "params", "headers", "timeout", "content", "files", "body"})
+_REQUEST_KEYWORDS = frozenset({"json", "data", "params", "headers", "content", "files", "body"})
 
 
 def change_in_place(frame: Frame, holder: ast.expr, change: Callable[[Value], Value]) -> None:
@@ -174,14 +174,14 @@ def _looks_like_request(name: str, call: Call) -> bool:
         text.startswith(("http://", "https://")) for each in call.arguments[:2] for text in each.texts
     )
     options = not _REQUEST_KEYWORDS.isdisjoint(call.keywords)
-    return address and options if name == "get" else address or options or name == "sendall"
+    return address and bool(call.keywords) if name == "get" else address or options or name == "sendall"
 
 
 def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
     receiver = call.receiver
     if name in REQUEST_METHODS and _looks_like_request(name, call):
         address = join_all(call.arguments[1:2] if name == "request" else call.arguments[:1])
-        record(frame, Kind.MAYBE_REQUEST, call.node, address, sent_data(call, receiver=False))
+        record(frame, Kind.TRANSFER, call.node, address, sent_data(call, receiver=False))
         return opaque(REPLY | frame.source(DOWNLOADED, call.node))
     if name in _METHODS:
         return _METHODS[name](frame, name, call)

@@ -21,9 +21,10 @@ from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.model.wheel import Hook, Member
 from wheelguard.wheel import OpenWheel
 
-# A step is about one expression. Honest code takes under one for every four bytes that it has.
+# A step is about one expression. Each file that is read pays for a few walks through itself.
 _STEPS_AT_START = 500_000
 _STEPS_PER_BYTE = 2
+_MOST_STEPS_PER_FILE = 3_000_000
 _DEEPEST_CALL = 100
 # From a changed function, how many calls in a row are followed through files that did not change.
 # What runs at import is followed to the end.
@@ -105,7 +106,7 @@ class Program:
         except UnreadableError as error:
             self.unread[module.path] = error
             return
-        self.fuel += _STEPS_PER_BYTE * self.members[module.path].size
+        self.fuel += min(_STEPS_PER_BYTE * self.members[module.path].size, _MOST_STEPS_PER_FILE)
         if docstring := ast.get_docstring(tree, clean=False):
             module.scope.names["__doc__"] = Value(texts=(docstring,))
         with self.seeing(math.inf):

@@ -44,6 +44,7 @@ def file_content(frame: Frame, path: Value, node: Located) -> Value:
 
 def open_file(frame: Frame, path: Value, mode: Value, node: Located) -> Value:
     texts = path.texts or (frame.program.symbol(),)
+    frame.summary.named |= mode.taint
     if any(letter in text for text in mode.texts for letter in "wax+"):
         record(frame, Kind.WRITE, node, path)
         return Value(FILE, texts, path.taint)
@@ -73,6 +74,9 @@ def call_sink(frame: Frame, name: str, sink: Sink, call: Call) -> Value:
         return _start_process(frame, name, target, call)
     if sink.kind is Kind.REQUEST:
         return _request(frame, name, target, other if sink.other else None, call)
+    if sink.kind is Kind.TRANSFER:
+        record(frame, sink.kind, call.node, target, sent_data(call))
+        return UNKNOWN
     if sink.kind in (Kind.EXEC, Kind.EXEC_FILE):
         return _execute(frame, sink.kind, target, call)
     if sink.kind is Kind.FEED:

@@ -13,8 +13,9 @@ class Kind(Enum):
     # Writes to the standard input of a process that has already started.
     FEED = auto()
     REQUEST = auto()
-    # Looks like a request, on an object of unknown type. It counts only for the data that it moves.
-    MAYBE_REQUEST = auto()
+    # Counts only for the data that it moves: a write to an open connection, or what looks like a
+    # request on an object of unknown type.
+    TRANSFER = auto()
     EXEC = auto()
     # Runs the Python file at a path.
     EXEC_FILE = auto()
@@ -118,11 +119,19 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
     (Sink(Kind.REQUEST, (1,)), names(_SOCKETS, "sendto")),
     (
         Sink(Kind.REQUEST, RECEIVER),
-        names(_CONNECTIONS, "request connect send endheaders urlopen")
+        [
+            *names(_CONNECTIONS, "request connect endheaders urlopen"),
+            "xmlrpc.client.ServerProxy().*",
+            "pycurl.Curl().perform",
+        ],
+    ),
+    (
+        Sink(Kind.TRANSFER, RECEIVER),
+        names(_CONNECTIONS, "send")
         + names(_SOCKETS, "send sendall write sendfile sendmsg makefile().write")
         + names("smtplib.SMTP()", "sendmail send_message")
         + names("ftplib.FTP()", "storbinary storlines retrbinary")
-        + ["xmlrpc.client.ServerProxy().*", "pycurl.Curl().perform", "asyncio.open_connection().write"],
+        + names("asyncio.open_connection()", "write"),
     ),
     (
         Sink(Kind.EXEC, (0, "source", "code")),

@@ -47,6 +47,7 @@ SITE_PACKAGES = "/site-packages"
 CONSTANTS = {
     "sys.executable": "python",
     "sys._base_executable": "python",
+    "typing.TYPE_CHECKING": "False",
     "os.sep": "/",
     "os.path.sep": "/",
     "site.USER_SITE": SITE_PACKAGES,

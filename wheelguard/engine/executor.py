@@ -90,16 +90,11 @@ class _Run:
     def _start(self, work: Work) -> None:
         if isinstance(work, Job):
             job = replace(work, threads=self._cores) if _size(work) >= self._threaded_from else work
-            try:
-                future = self._pool.submit(examine, job) if self._pool else None
-            except RuntimeError as error:
-                work = abandoned(job, _why_lost(error))
-            else:
-                if future:
-                    self._awaited += 1
-                    future.add_done_callback(lambda done: self._collect(job, done))
-                    return
-                work = examine(job)
+            if self._pool:
+                self._pool.submit(examine, job).add_done_callback(lambda done: self._collect(job, done))
+                self._awaited += 1
+                return
+            work = examine(job)
         self._done.append(work)
         self._progress.advance()
 

@@ -1,16 +1,25 @@
-"""Worker processes that never outlive the run."""
+"""Worker processes that never outlive the run.
+
+Each has a pipe of its own. ProcessPoolExecutor shares one, and waits for ever when a worker is killed
+halfway through sending a result.
+"""
 
 import contextlib
 import gc
 import multiprocessing
 import os
+import queue
 import signal
 import sys
 import threading
-import time
 import types
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+_Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
 
 def _end_with_parent() -> None:
@@ -19,7 +28,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _prepare_worker() -> None:
+def _serve(pipe: Connection) -> None:
     # Ctrl-C reaches every process of the group. The parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -27,6 +36,13 @@ def _prepare_worker() -> None:
     # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            function, arguments, keywords = pipe.recv()
+            try:
+                pipe.send((function(*arguments, **keywords), None))
+            except Exception as error:
+                pipe.send((None, error))
 
 
 @contextlib.contextmanager
@@ -40,22 +56,73 @@ def _main_module_hidden() -> Iterator[None]:
         sys.modules["__main__"] = script
 
 
+class _Pool(Executor):
+    """Once one worker dies, the rest are stopped, and every unfinished call fails with BrokenExecutor."""
+
+    def __init__(self) -> None:
+        self._calls: queue.SimpleQueue[tuple[Future[Any], _Call] | None] = queue.SimpleQueue()
+        self._workers: list[BaseProcess] = []
+        self._feeders: list[threading.Thread] = []
+
+    def start(self, size: int) -> None:
+        # Forking saves each worker its imports, but is safe only while no other thread can hold a lock.
+        can_fork = sys.platform == "linux" and threading.active_count() == 1
+        context = multiprocessing.get_context("fork") if can_fork else multiprocessing.get_context("spawn")
+        pipes = []
+        for _ in range(size):
+            ours, theirs = context.Pipe()
+            pipes.append(ours)
+            worker = context.Process(target=_serve, args=(theirs,), daemon=True)
+            with theirs, _main_module_hidden():
+                worker.start()
+            self._workers.append(worker)
+        for pipe in pipes:
+            feeder = threading.Thread(target=self._feed, args=(pipe,), daemon=True)
+            feeder.start()
+            self._feeders.append(feeder)
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._calls.put((future, (function, arguments, keywords)))
+        return future
+
+    def _exchange(self, pipe: Connection, call: _Call) -> Any:
+        try:
+            pipe.send(call)
+            result, error = pipe.recv()
+        except (EOFError, OSError):
+            self._kill()
+            raise BrokenExecutor("A worker process was killed.") from None
+        if error:
+            raise error
+        return result
+
+    def _feed(self, pipe: Connection) -> None:
+        with pipe:
+            for future, call in iter(self._calls.get, None):
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(self._exchange(pipe, call))
+                    except Exception as error:
+                        future.set_exception(error)
+
+    def _kill(self) -> None:
+        for worker in self._workers:
+            worker.kill()
+
+    def close(self) -> None:
+        self._kill()
+        for _ in self._feeders:
+            self._calls.put(None)
+        for feeder in self._feeders:
+            feeder.join()
+        for worker in self._workers:
+            worker.join()
+
+
 @contextlib.contextmanager
 def process_pool(size: int) -> Iterator[Executor]:
-    # Forking saves each worker its imports, but is safe only while no other thread can hold a lock.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(size, context, _prepare_worker)
-    try:
-        # Workers start with their first task, which must come before any download thread does.
-        with _main_module_hidden():
-            while len(set(multiprocessing.active_children()) - others) < size:
-                pool.submit(time.sleep, 0 if can_fork else 0.01)
+    """Enter it before any download thread starts. Leaving it drops whatever is unfinished."""
+    with contextlib.closing(_Pool()) as pool:
+        pool.start(size)
         yield pool
-    except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -48,6 +48,13 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
     yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)
 
 
+def _not_done(reasons: Iterable[str], paint: Painter) -> Iterator[str]:
+    """Never wrapped, so that a search of the log finds the cause."""
+    return (
+        paint("Not done ", "incomplete") + paint(each) for each in _at_most(list(reasons), _MOST_LOCK_LINES)
+    )
+
+
 def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     """When an index is down, every package has the same story, and it is told once."""
     titles: dict[str, list[str]] = {}
@@ -55,7 +62,7 @@ def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
         for reason in summary.unfinished_reasons(result):
             titles.setdefault(reason, []).append(summary.title(result))
     lines = [f"{listed(names, 4)}: {reason}" for reason, names in titles.items()]
-    return labelled("Not done", _at_most(lines, _MOST_LOCK_LINES), paint)
+    return _not_done(lines, paint)
 
 
 def _has_more_than_notes(result: Result) -> bool:
@@ -82,7 +89,7 @@ def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
     yield list(_notes(others, paint))
     for result in sorted(telling, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
         lines = list(finding_lines(result.findings, paint, advised))
-        lines += labelled("Not done", summary.unfinished_lines(result), paint)
+        lines += _not_done(summary.unfinished_lines(result), paint)
         if not is_alone:
             is_ambiguous = names[result.name, result.version] > 1
             heading = result.filename if is_ambiguous and result.filename else summary.title(result)
@@ -135,9 +142,7 @@ def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[st
 
 def render(report: Report, *, colour: bool = False) -> str:
     paint = Painter(colour)
-    problems = [
-        paint("Not done ", "incomplete") + paint(problem) for problem in _at_most(list(report.problems), 20)
-    ]
+    problems = list(_not_done(report.problems, paint))
     changes = _changes(report.results[0], paint) if len(report.results) == 1 else ()
     overview = [*changes, *_lock_changes(report, paint), *footer(report, paint)]
     blocks = [[verdict(report, paint)], *_results(report, paint), problems, overview]

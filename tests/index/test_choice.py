@@ -106,6 +106,17 @@ def test_another_interpreter_is_asked_without_running_its_hooks():
     assert not os.path.exists("ran")
 
 
+def test_an_interpreter_that_cannot_load_our_packaging_is_known_by_its_version(monkeypatch):
+    own = resolve_target(TargetOptions())
+    monkeypatch.setattr("packaging.__file__", "absent/__init__.py")
+    target = resolve_target(TargetOptions(python=sys.executable))
+    assert target.environment == own.environment
+    assert target.rank(f"demo-1.0-{next(iter(sys_tags()))}.whl") == 0
+    monkeypatch.setattr("platform.machine", lambda: "another")
+    with pytest.raises(UsageError, match="did not answer"):
+        resolve_target(TargetOptions(python=sys.executable))
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

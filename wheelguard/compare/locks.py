@@ -10,8 +10,6 @@ from packaging.version import Version
 from wheelguard.model.lock import Lock, PackageChange, Pin
 from wheelguard.support.versions import parse_version
 
-# Collisions can be made for these, so a match proves too little.
-_WEAK_ALGORITHMS = ("md5:", "sha1:")
 _DEFAULT_PORTS = {"https": ":443", "http": ":80"}
 _UNKNOWN = Version("0")
 DEFAULT_INDEX = "the default index"
@@ -20,10 +18,6 @@ DEFAULT_INDEX = "the default index"
 def hashes_for(pin: Pin, filename: str | None) -> tuple[str, ...]:
     """The file's own digests if the lock names it, else all that the pin accepts."""
     return next((file.hashes for file in pin.files if file.filename == filename), pin.hashes)
-
-
-def strong(hashes: Iterable[str]) -> tuple[str, ...]:
-    return tuple(each for each in hashes if not each.startswith(_WEAK_ALGORITHMS))
 
 
 def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:

@@ -1,8 +1,10 @@
 """Finds the interpreter that `--python` names, and asks it what it can install."""
 
 import os
+import platform
 import shutil
 import subprocess
+import sys
 
 import msgspec
 import packaging
@@ -11,13 +13,20 @@ from wheelguard.errors import UsageError
 
 _PLACES = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 # Loads our own `packaging` and nothing beside it, since that interpreter may have none.
+# A CPython that is too old for it, and is built for this same platform, gives its version alone.
 _QUESTION = """
-import importlib.util, json, sys
-spec = importlib.util.spec_from_file_location("packaging", sys.argv[1])
-sys.modules["packaging"] = importlib.util.module_from_spec(spec)
-from packaging import markers, tags
-print(json.dumps([[str(tag) for tag in tags.sys_tags()], markers.default_environment()]))
+import importlib.util, json, platform, sys
+try:
+    spec = importlib.util.spec_from_file_location("packaging", sys.argv[1])
+    sys.modules["packaging"] = importlib.util.module_from_spec(spec)
+    from packaging import markers, tags
+    print(json.dumps([[str(tag) for tag in tags.sys_tags()], markers.default_environment()]))
+except Exception:
+    if [sys.implementation.name, sys.platform, platform.machine(), str(sys.maxsize)] != sys.argv[2:]:
+        raise
+    print(json.dumps("%d.%d.%d" % sys.version_info[:3]))
 """
+_Answer = tuple[list[str], dict[str, str]] | str
 
 
 def find_interpreter(python: str) -> str:
@@ -33,16 +42,18 @@ def find_interpreter(python: str) -> str:
     return os.path.abspath(found)
 
 
-def ask_interpreter(python: str) -> tuple[list[str], dict[str, str]]:
-    """Its tags, best first, and its marker values. `-I -S` keeps its start-up hooks from running."""
+def ask_interpreter(python: str) -> _Answer:
+    """Its tags, best first, and marker values, or else its version. `-I -S` keeps its hooks off."""
     command = [find_interpreter(python), "-I", "-S", "-B", "-c", _QUESTION, packaging.__file__]
+    command += ["cpython", sys.platform, platform.machine(), str(sys.maxsize)]
     try:
         answer = subprocess.run(
             command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60, check=True
         )
-        return msgspec.json.decode(answer.stdout, type=tuple[list[str], dict[str, str]])
+        told: _Answer = msgspec.json.decode(answer.stdout, type=_Answer)
     except (OSError, subprocess.SubprocessError, msgspec.DecodeError):
         raise UsageError(
-            f"{python} did not answer as a supported Python interpreter would.",
+            f"{python} did not answer as Python 3.6 or later would.",
             "Check that it runs, or describe the target with --python-version and --platform.",
         ) from None
+    return told

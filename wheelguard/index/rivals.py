@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wheelguard.compare.locks import strong
 from wheelguard.index.address import is_local, local_path
 from wheelguard.index.choice import Candidate, candidates_in, offering
 from wheelguard.index.digests import agreement, sha256_of
 from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.model.lock import strong
 from wheelguard.model.release import Release
 
 

@@ -70,6 +70,20 @@ def _cpython(version: str, platforms: list[str]) -> tuple[list[str], dict[str, s
     }
 
 
+def _interpreter(python: str | None) -> tuple[list[str], dict[str, str]]:
+    """The tags and marker values of that interpreter, or of the running one."""
+    if not python:
+        environment = {name: str(value) for name, value in markers.default_environment().items()}
+        return list(map(str, tags.sys_tags())), environment
+    from wheelguard.index.interpreter import ask_interpreter
+
+    if not isinstance(answer := ask_interpreter(python), str):
+        return answer
+    ours, environment = _interpreter(None)
+    supported, of_python = _cpython(answer, _platforms_of(ours))
+    return supported, environment | of_python
+
+
 def resolve_target(options: TargetOptions) -> Target | None:
     """None stands for every platform."""
     if options.all_platforms:
@@ -78,13 +92,7 @@ def resolve_target(options: TargetOptions) -> Target | None:
                 "--all-platforms contradicts --platform and --python-version.", "Give one or the other."
             )
         return None
-    if options.python:
-        from wheelguard.index.interpreter import ask_interpreter
-
-        supported, environment = ask_interpreter(options.python)
-    else:
-        supported = list(map(str, tags.sys_tags()))
-        environment = {name: str(value) for name, value in markers.default_environment().items()}
+    supported, environment = _interpreter(options.python)
     if options.platforms or options.python_version:
         platforms = _platforms_of(supported)
         if described := [describe_platform(each) for each in options.platforms]:

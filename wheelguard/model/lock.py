@@ -1,8 +1,16 @@
 """A lock file's content, whatever its format."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+# Collisions can be made for these, so a match proves too little.
+_WEAK_ALGORITHMS = ("md5:", "sha1:")
+
+
+def strong(hashes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(each for each in hashes if not each.startswith(_WEAK_ALGORITHMS))
 
 
 class Location(Struct, frozen=True):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from wheelguard.compare.locks import hashes_for, strong
+from wheelguard.compare.locks import hashes_for
 from wheelguard.engine.case import Case
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
+from wheelguard.model.lock import strong
 from wheelguard.rules.lock import hash_mismatch
 
 

@@ -9,7 +9,7 @@ from wheelguard.compare import locks
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
-from wheelguard.model.lock import Lock, Pin
+from wheelguard.model.lock import Lock, Pin, strong
 from wheelguard.model.report import NotChecked
 from wheelguard.model.wheel import Requirement
 from wheelguard.rules import lock as rules
@@ -55,7 +55,7 @@ class LockedSet:
         elif pin.name in self.lock.built_from_source and (examination.filename or "").endswith(".whl"):
             yield rules.built_from_source(pin, policy)
         promised = locks.hashes_for(pin, examination.filename)
-        if pin.source != "vcs" and not locks.strong(promised):
+        if pin.source != "vcs" and not strong(promised):
             yield rules.unhashed(pin, promised)
 
     def _check_requirements(self) -> None:

@@ -3,7 +3,6 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wheelguard.compare.locks import strong
 from wheelguard.engine.checks.provenance import check_provenance
 from wheelguard.engine.checks.release import check_release
 from wheelguard.engine.plan.finder import RefusedError
@@ -19,7 +18,7 @@ from wheelguard.index.filenames import identify, is_wheel
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
-from wheelguard.model.lock import Location, Pin
+from wheelguard.model.lock import Location, Pin, strong
 from wheelguard.policy.names import matches
 from wheelguard.rules import lock as lock_rules
 from wheelguard.rules import release as release_rules

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wheelguard.compare.locks import hashes_for, strong
+from wheelguard.compare.locks import hashes_for
 from wheelguard.engine.plan.finder import Finder, NotListedError, Pick, RefusedError, Scope
 from wheelguard.engine.plan.releases import find_version
 from wheelguard.errors import IncompleteError
@@ -12,7 +12,7 @@ from wheelguard.index.choice import Candidate, candidates_in
 from wheelguard.index.digests import agreement
 from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
 from wheelguard.model.findings import Check
-from wheelguard.model.lock import Lock, LockedFile, Pin
+from wheelguard.model.lock import Lock, LockedFile, Pin, strong
 from wheelguard.model.release import Release
 from wheelguard.support.wording import listed
 

@@ -36,6 +36,7 @@ class Dispatcher:
         self._running: dict[Future[list[Entry]], tuple[list[Item], bool]] = {}
         self._suspects: deque[Item] = deque()
         self._sent = 0
+        self._pool_broke = False
 
     def run(self) -> None:
         if address := self._context.request.scheduler:
@@ -44,23 +45,17 @@ class Dispatcher:
             return
         # The client owns this folder, so that a killed worker leaves no download behind.
         with tempfile.TemporaryDirectory(prefix="wheelguard-audit-") as self._scratch:
-            try:
-                # One killed process breaks a whole local pool, so another takes its place.
-                while not self._drain_in_new_pool():
-                    for future in list(self._running):
-                        self._collect(future)
-            except BrokenExecutor:
-                raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.") from None
+            self._drain_in_new_pool()
+            # One killed process breaks a whole local pool, so another takes its place.
+            while self._pool_broke:
+                self._drain_in_new_pool()
 
-    def _drain_in_new_pool(self) -> bool:
-        """False if the pool broke at work. One that cannot even start raises."""
+    def _drain_in_new_pool(self) -> None:
+        self._pool_broke = False
         with process_pool(self._cores) as pool:
-            pool.submit(int).result()
-            try:
-                self._drain(pool)
-            except BrokenExecutor:
-                return False
-        return True
+            if pool.submit(int).exception():
+                raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.")
+            self._drain(pool)
 
     def _drain(self, pool: Executor) -> None:
         while True:
@@ -75,7 +70,7 @@ class Dispatcher:
         slots = pool.slots if isinstance(pool, ClusterExecutor) else self._cores
         # In a local pool, only a wheel that ran with no other can be blamed.
         isolate = not isinstance(pool, ClusterExecutor)
-        while len(self._running) < slots * _BATCHES_PER_SLOT:
+        while not self._pool_broke and len(self._running) < slots * _BATCHES_PER_SLOT:
             retrying = bool(self._suspects) or any(again for _, again in self._running.values())
             if isolate and retrying and self._running:
                 return
@@ -83,11 +78,7 @@ class Dispatcher:
             batch = [self._suspects.popleft()] if again else self._next_batch(slots)
             if not batch:
                 return
-            try:
-                future = pool.submit(audit_batch, self._pickled_context, batch, self._scratch)
-            except BrokenExecutor:
-                self._suspects += batch
-                raise
+            future = pool.submit(audit_batch, self._pickled_context, batch, self._scratch)
             self._running[future] = batch, again
 
     def _next_batch(self, slots: int) -> list[Item]:
@@ -110,6 +101,7 @@ class Dispatcher:
         except (ClusterError, UsageError):
             raise
         except Exception as error:
+            self._pool_broke |= isinstance(error, BrokenExecutor)
             if not again:
                 self._suspects += batch
                 return

@@ -140,3 +140,20 @@ def test_a_payload_in_the_packages_own_command_is_an_error(path, tmp_path):
 def test_a_payload_under_main_is_a_note(tmp_path):
     source = "import base64\nif __name__ == '__main__':\n    exec(base64.b64decode('cGFzcw=='))\n"
     assert code(upgrade(tmp_path, {}, {INIT: source})) == {("decode-execute", "note")}
+
+
+DAEMON = {"demo/daemon.py": "from . import work\nwhile True:\n    work.step()\n"}
+STEPS = [{"demo/work.py": f"import os\ndef step():\n    {body}\n"} for body in ("pass", "os.system('true')")]
+
+
+def test_a_module_that_never_ends_is_a_script_unless_it_is_imported(tmp_path):
+    assert code(upgrade(tmp_path / "1", *(DAEMON | each for each in STEPS))) == {("new-call", "note")}
+    imported = DAEMON | {"demo/app.py": "from . import daemon\n"}
+    assert code(upgrade(tmp_path / "2", *(imported | each for each in STEPS))) == {
+        ("process-at-import", "error")
+    }
+
+
+def test_a_payload_cannot_declare_its_module_a_script(tmp_path):
+    report = upgrade(tmp_path, {"demo/api.py": ""}, {"demo/api.py": LAUNCH + "while True:\n    break\n"})
+    assert code(report) == {("process-at-import", "error")}

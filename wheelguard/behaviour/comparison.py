@@ -47,6 +47,8 @@ class Comparison:
             # An unchanged module may call the changed function at import.
             new.survey.add_bodies(new.layout.library)
             fresh = self._compare()
+        while self._set_scripts_aside(fresh):
+            fresh = self._compare()
         if _acts(fresh, Moment.IMPORT):
             # Another module may have run the same code before.
             old.survey.add_bodies(old.layout.library)
@@ -153,6 +155,22 @@ class Comparison:
             self._survey_new(
                 (each for each in new.layout.library if uses_gain(new.source(each.path).text)), uses_gain
             )
+
+    def _set_scripts_aside(self, fresh: list[Described]) -> bool:
+        """Treats a module as a script if importing it could never work, and nothing tries."""
+        roots = {each.sighting.root for each in fresh if each.sighting.moment is Moment.IMPORT}
+        scripts = []
+        for path in sorted(roots - self.new.layout.by_hand.keys()):
+            # By the baseline's text too, or a payload could declare its own file a script.
+            earlier = self._counterparts([path])
+            if self.new.reads_as_script(path) and all(
+                self.old.reads_as_script(each.path) for each in earlier
+            ):
+                scripts.append(self.new.members[path])
+        if scripts:
+            self.new.set_aside(scripts)
+            self.old.set_aside(self._counterparts(each.path for each in scripts))
+        return bool(scripts)
 
     def _look_for_moves(self, fresh: list[Described]) -> None:
         """Code can have come only from a function that is gone, or that held something like it."""

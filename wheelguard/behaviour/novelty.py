@@ -37,6 +37,8 @@ _LIKENESSES: list[Callable[[Described], Hashable | None]] = [
     lambda use: use.target or None,
     # In the same place, where only one release lets us see the target.
     lambda use: (use.path, use.scope),
+    # The same call of the sink, whose target is now decided nearer to it or further from it.
+    lambda use: (use.sighting.use.chain[-1].path, use.sighting.use.chain[-1].scope),
     # In a function or file that was renamed.
     lambda use: None if use.has_counterpart else (),
     # Split out of, or merged into, what the same file does at import.

@@ -8,11 +8,12 @@ from wheelguard.behaviour.flow.objects import with_nested
 from wheelguard.behaviour.flow.program import Program
 from wheelguard.behaviour.flow.summary import Site
 from wheelguard.behaviour.focus import mentions
-from wheelguard.behaviour.layout import Layout
+from wheelguard.behaviour.layout import Layout, module_name
 from wheelguard.behaviour.novelty import Described
 from wheelguard.behaviour.reach import variables
 from wheelguard.behaviour.source import Source, UnreadableError
 from wheelguard.behaviour.survey import Sighting, Survey
+from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
 from wheelguard.model.wheel import Member
 from wheelguard.support.inert import shorten
 from wheelguard.wheel import OpenWheel
@@ -53,6 +54,19 @@ class Release:
     def counterpart(self, member: Member) -> Member | None:
         """This release's file in the place of one of the other release's."""
         return self.by_install_path.get(member.install_path)
+
+    def reads_as_script(self, path: str) -> bool:
+        in_package = "/" in (self.members[path].site_path or "") and not path.endswith("/__init__.py")
+        return in_package and SCRIPT_LINE.search(self.source(path).text) is not None
+
+    def set_aside(self, scripts: list[Member]) -> None:
+        for member in scripts:
+            self.layout.by_hand[member.path] = module_name(member.site_path or "").rpartition(".")[2]
+        self.find_importers(scripts)
+        for member in scripts:
+            if not self.survey.is_library(member.path):
+                self.survey.program.modules.pop(member.path, None)
+                self.survey.add_bodies([member])
 
     def find_importers(self, members: list[Member]) -> None:
         """Surveys the library code whose text suggests that it imports one of these files."""
@@ -103,7 +117,7 @@ class Release:
             site = sighting.use.chain[0]
             path = self.members[site.path].install_path
             code, kept = self.excerpt(site), site.scope in scopes(site.path)
-            unchanged = site.path in self.unchanged
+            unchanged = all(step.path in self.unchanged for step in sighting.use.chain)
             described.append(
                 Described(sighting, path, site.scope, code, sighting.use.target, kept, unchanged)
             )

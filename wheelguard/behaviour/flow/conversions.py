@@ -158,6 +158,7 @@ CONVERSIONS: dict[str, Model] = {
     **dict.fromkeys(["pickle.loads", "dill.loads", "cloudpickle.loads"], _unpickle),
     **dict.fromkeys(["importlib.resources.files", "pkgutil.get_data"], _package_folder),
     "builtins.chr": _character,
+    "functools.wraps": lambda frame, name, call: Value(("functools.wraps()",)),
     "builtins.ord": _ordinal,
     "builtins.next": lambda frame, name, call: element(call.get(0)),
     "builtins.print": _print,

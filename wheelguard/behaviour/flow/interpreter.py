@@ -33,7 +33,7 @@ class Interpreter(Frame):
             statements.STATEMENTS.get(type(node), statements.other_statement)(self, node)
 
     def run_text(self, text: str, site: Site) -> Value | None:
-        self.program.fuel -= 20 + len(text) // 4
+        self.program.fuel -= 40 + len(text)
         self.program.check_fuel()
         try:
             body = Source(text.lstrip(" \t")).parse().body

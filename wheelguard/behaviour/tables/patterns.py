@@ -79,3 +79,5 @@ SECRET_PREFIX = _any(
     r"^(?:AWS|AZURE|GOOGLE|GCP|GH|GITHUB|GITLAB|CI|NPM|PYPI|TWINE|OPENAI|SECRET|TOKEN|API|$)"
 )
 NATIVE_NAME = _any(r"\.(?:so|dll|dylib|pyd|exe|bin|node)(?:\.|$)", r"/[^./]+$")
+# At the margin of a module: it never ends, or it reads the command line.
+SCRIPT_LINE = re.compile(r"^(?:while (?:True|1):|(?:\w++ = )?\w++\.parse_args\(\))", re.MULTILINE)

@@ -83,6 +83,7 @@ SAME_AS_ARGUMENT = frozenset(
     + ["shutil.which", "ast.parse", "subprocess.list2cmdline", "importlib.resources.as_file"]
     + [
         "urllib.request.Request",
+        "functools.wraps()",
         "importlib.reload",
         "importlib.util.module_from_spec",
         "pathlib.Path.expanduser",

@@ -7,11 +7,14 @@ python benchmarks/html_speed.py review.html
 import argparse
 import statistics
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.formats.browser import resize, start_chromium
 
+# Chromium goes on starting after it answers, and that work is not the page's.
+_BROWSER_START_SECONDS = 3
 # Each step is timed until the second frame after it, which is when its result has been drawn.
 _TIMED = """
 const done = arguments[0], began = %s;
@@ -36,6 +39,7 @@ def one_visit(page: Path) -> tuple[dict[str, float], str]:
     browser = start_chromium()
     try:
         resize(browser, 1400, 900)
+        time.sleep(_BROWSER_START_SECONDS)
         browser.get(page.resolve().as_uri())
         times = {"open": browser.execute_async_script(_TIMED % ("0", ""))}
         for label, script in STEPS.items():

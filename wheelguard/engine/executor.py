@@ -54,6 +54,10 @@ def _pool(
     return process_pool(workers)
 
 
+class _NoWorkersError(Exception):
+    """Nothing that is still to be downloaded could be checked, so there is no point in waiting for it."""
+
+
 class _Run:
     """Threads and workers only post what they have to a queue. The calling thread does the rest."""
 
@@ -85,7 +89,10 @@ class _Run:
         try:
             self._events.put([future.result()])
         except BaseException as error:
-            self._events.put([abandoned(job, _why_lost(error))])
+            why = _why_lost(error)
+            if why == _WORKER_DIED and self._plan.pending:
+                self._events.put(_NoWorkersError())
+            self._events.put([abandoned(job, why)])
 
     def _start(self, work: Work) -> None:
         if isinstance(work, Job):
@@ -109,6 +116,9 @@ class _Run:
                 self._awaited -= 1
                 if isinstance(event, UsageError):
                     raise event
+                if isinstance(event, _NoWorkersError):
+                    self._plan.problems.append(_WORKER_DIED)
+                    break
                 if isinstance(event, Exception):
                     self._plan.problems.append(describe(event))
                     continue

@@ -98,6 +98,15 @@ def test_other_bytes_and_other_findings_still_fail(upgrade):
     assert verify(*upgrade).exit_code == 1
 
 
+def test_other_bytes_under_an_approved_name_fail_until_they_are_approved(upgrade):
+    wheelguard("approve", *upgrade, "--reason", "Read it")
+    rebuilt = repack(upgrade[0], "other", {"demo/extra.txt": ""})
+    failed = verify(rebuilt)
+    assert (failed.exit_code, len(failed.findings("policy-approval-mismatch"))) == (1, 1)
+    assert paste(failed).exit_code == 0
+    assert (verify(rebuilt).exit_code, verify(upgrade[0]).exit_code) == (0, 0)
+
+
 def test_a_warning_that_was_accepted_passes_a_stricter_policy():
     old = build_wheel("old", requires=["seen"])
     older = build_wheel("old", version="0.9", requires=["unseen"])

@@ -77,7 +77,9 @@ class Judge:
     def result(self, examination: Examination) -> Result:
         policy = self._context.policy.for_package(examination.name)
         denied = dependency.denied_package(examination.name, policy.dependencies)
-        findings = self._settle([*examination.findings, *denied], examination)
+        approvals = self._approvals.get(examination.name, ())
+        replaced = policy_rules.other_bytes(examination.filename, examination.sha256, approvals)
+        findings = self._settle([*examination.findings, *denied, *replaced], examination)
         given = examination.checks | {"policy": Check("ran", "levels, waivers and approvals applied")}
         checks: dict[CheckName, Check] = {}
         for name in CHECK_NAMES:
@@ -92,7 +94,7 @@ class Judge:
             if check.status == "failed" or (check.status == "skipped" and name in policy.require)
         )
         trust = set(examination.trust)
-        if any(each.sha256 == examination.sha256 for each in self._approvals.get(examination.name, ())):
+        if any(each.sha256 == examination.sha256 for each in approvals):
             trust.add("approval")
         return Result(
             name=examination.name,

@@ -1,5 +1,8 @@
 """Rules on the policy itself."""
 
+from collections.abc import Iterator, Sequence
+
+from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Waiver
 from wheelguard.rules.rule import Rule
@@ -25,7 +28,14 @@ IGNORED = Rule(
     explanation="Only wheelguard.toml applies.",
     advice='Keep one, or write `extends = "pyproject.toml"` in wheelguard.toml.',
 )
-RULES = (WAIVER_EXPIRED, WAIVER_UNUSED, IGNORED)
+APPROVAL_MISMATCH = Rule(
+    name="policy-approval-mismatch",
+    level="error",
+    summary="A file has the name of an approved file, but other bytes.",
+    explanation="A published file never changes, so it was rebuilt or replaced after its review.",
+    advice="Find out why it changed. Then review these bytes and approve them.",
+)
+RULES = (WAIVER_EXPIRED, WAIVER_UNUSED, IGNORED, APPROVAL_MISMATCH)
 
 
 def _title(waiver: Waiver) -> str:
@@ -51,3 +61,15 @@ def ignored(path: str, source: str) -> Finding:
     return IGNORED.finding(
         path, f"Its [tool.wheelguard] table is ignored, because {source} exists.", path=path
     )
+
+
+def other_bytes(filename: str | None, sha256: str | None, approvals: Sequence[Approval]) -> Iterator[Finding]:
+    if not (filename and sha256) or any(each.sha256 == sha256 for each in approvals):
+        return
+    if namesake := next((each for each in approvals if each.filename.lower() == filename.lower()), None):
+        yield APPROVAL_MISMATCH.finding(
+            filename,
+            f"Other bytes were approved under this name on {namesake.date}.",
+            expected=f"sha256:{namesake.sha256}",
+            observed=f"sha256:{sha256}",
+        )

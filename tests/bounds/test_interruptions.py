@@ -148,7 +148,9 @@ def test_a_killed_worker(start, index, command):
     before = snapshot("out")
     running = start(command, remote(index), stdout=subprocess.PIPE)
     wait_until(lambda: index.downloads)
-    os.kill(wait_until(running.workers)[0], signal.SIGKILL)
+    # All of them: an idle worker's death loses nothing if another then takes all the work.
+    for worker in wait_until(running.workers):
+        os.kill(worker, signal.SIGKILL)
     wait_until(lambda: not running.workers())
     killed.set()
     exit_code, said = running.finish()

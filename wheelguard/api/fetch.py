@@ -25,7 +25,7 @@ def fetch(
     """Verifies, then copies exactly those bytes and their signed evidence into the folder `dest`.
 
     The folder changes only if the returned report passes. `others` says what becomes of the wheels and sdists
-    in it that this run did not verify. Unless it is "keep", what the last fetch left and is now outdated goes.
+    in it that this run did not verify. Unless it is "keep", the last fetch's outdated files go.
     """
     refuse_env(request, "fetch")
     check_destination(dest)

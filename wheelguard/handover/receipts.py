@@ -22,7 +22,7 @@ class _Receipt(msgspec.Struct, frozen=True):
 
 
 def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> set[str]:
-    """What the last fetch left, if it was of the same lock. Otherwise, its other versions of these projects."""
+    """What the last fetch left of the same lock, or else its other versions of these projects."""
     try:
         with open(_path(dest, request), "rb") as file:
             receipt = msgspec.json.decode(file.read(), type=_Receipt)

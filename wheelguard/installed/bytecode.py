@@ -38,8 +38,8 @@ class Judgement(Struct, frozen=True, gc=False):
 
 def is_cache(path: str) -> bool:
     """Whether it is bytecode that can only stand in for a source file, never be imported for itself."""
-    folder, name = os.path.split(path)
-    return os.path.basename(folder) == "__pycache__" and name.endswith(".pyc") and name.count(".") > 1
+    folder, _, name = path.rpartition(os.sep)
+    return folder.endswith(f"{os.sep}__pycache__") and name.endswith(".pyc") and name.count(".") > 1
 
 
 def source_of(cache: str) -> str:

@@ -41,7 +41,7 @@ class Layout(Struct, frozen=True, kw_only=True):
         return path[len(inside) + 1 :].replace(os.sep, "/") if inside else path
 
     def holds(self, path: str) -> bool:
-        return any(path.startswith(os.path.join(each, "")) for each in (self.root, *self.sites))
+        return any(path.startswith(each.rstrip(os.sep) + os.sep) for each in (self.root, *self.sites))
 
 
 def find_layout(path: str) -> Layout:

@@ -303,3 +303,11 @@ def test_no_credential_is_repeated():
         "--proxy",
         "proxy.invalid:80",
     ]
+
+
+def test_an_approved_baseline_that_is_not_at_hand_is_no_pass():
+    assert wheelguard("approve", build_wheel("old"), "--reason", "Read").exit_code == 0
+    run = wheelguard(
+        "verify", build_wheel("new", version="2.0", requires=["more"]), "--cache-dir", "elsewhere"
+    )
+    assert (run.exit_code, "--baseline previous" in run.stdout) == (3, True)

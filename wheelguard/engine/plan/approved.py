@@ -10,6 +10,7 @@ from wheelguard.engine.plan.pairing import closest_release, version_of
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest, sha256_of
 from wheelguard.model.approval import Approval
+from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 
 LAST_APPROVED = "the last approved release"
@@ -52,6 +53,7 @@ def approved_baseline(wheel: WheelFile, approvals: Sequence[Approval], cache_dir
         return NO_BASELINE
     if file := approved_at_hand(approval, wheel, Cache(cache_dir)):
         return Baseline.found(file, LAST_APPROVED)
-    return Baseline.skipped(
-        f"{LAST_APPROVED}, {approval.version}, is not on this machine; --baseline previous fetches it"
+    cause = f"{LAST_APPROVED.capitalize()}, {approval.version}, is not on this machine."
+    return Baseline(
+        None, Check("failed", f"{cause} Name it with --baseline, or fetch it with --baseline previous.")
     )

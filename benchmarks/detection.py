@@ -22,6 +22,9 @@ from wheelguard import Request, verify
 from wheelguard.model.report import Result
 from wheelguard.model.request import IndexOptions
 
+# Every error is listed, and the warnings of these rules.
+LISTED = ("code-", "dependency-undeclared-import")
+
 
 def judged(new: object, old: object) -> Sequence[Result]:
     return verify(Request(targets=(str(new),), baseline=str(old), policy="default")).results
@@ -73,7 +76,7 @@ def print_rates(title: str, results: Iterable[Result]) -> None:
         print(f"  {label:44}{count:4}  {count / max(len(upgrades), 1):6.1%}")
     for upgrade in upgrades:
         for found in upgrade.findings:
-            if found.level == "error" or (found.level == "warning" and found.rule.startswith("code-")):
+            if found.level == "error" or (found.level == "warning" and found.rule.startswith(LISTED)):
                 print(
                     "   ",
                     found.level,

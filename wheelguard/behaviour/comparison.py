@@ -22,6 +22,8 @@ class Comparison:
     def __init__(self, new: Release, old: Release) -> None:
         self.new, self.old = new, old
         self.changed = new.changed
+        # The releases are read in different orders, and a name must resolve alike in both.
+        old.survey.program.search_path = new.survey.program.search_path
         self.sightings: list[Sighting] = []
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []

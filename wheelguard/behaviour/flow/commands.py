@@ -13,6 +13,8 @@ _SEPARATOR = re.compile(r"[;&|\n`]+|[$<]\(")
 _WORD = re.compile(r">+|[^\s'\"()>]+")
 _HOST = re.compile(r"(?:\w{1,20}://)?(?:[^/@\s]{0,200}@)?([^/:?#\s]{1,200})")
 _HOST_NAME = re.compile(r"localhost|[\w-]++(?:\.[\w-]++)++")
+# A key that authenticates, a file that is written, or one that lies on another machine.
+_NOT_READ = re.compile(r"(?: -[io]| --key| --cert| --netrc-file|>) ?\S++|:(?:~|/(?!/))\S*+")
 # The output of one command becomes the code of an interpreter.
 _PIPED = re.compile(r"\|\s{0,9}(?:sudo\s(?:-\w\s)?)?(\S{1,200})(?:\s{1,9}(-[cm]\b|[^-\s;&|)'\"]))?")
 _SUBSTITUTED = re.compile(r"(?:^|[\s;&/])(?:(?:ba|z)?sh|eval|source|python3?)\s(?:-c\s)?[\"']?(?:[$<]\(|`)")
@@ -142,7 +144,7 @@ def _read_whole(command: Command, text: str) -> None:
     shell_text = text.partition(" -c ")[2].lstrip("'\"") or text
     if patterns.ENVIRONMENT_COMMAND.search(shell_text) or patterns.ENVIRONMENT_FILE.search(text):
         command.output |= ENVIRONMENT
-    if patterns.CREDENTIAL_FILE.search(text) and (
+    if patterns.CREDENTIAL_FILE.search(_NOT_READ.sub("", text)) and (
         command.transfers or re.search(r"\b(?:cat|tar|base64)\b", text)
     ):
         command.output |= CREDENTIALS

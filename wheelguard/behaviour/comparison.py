@@ -16,6 +16,8 @@ from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.wheel import Member
 
 _MOST_TRACES = 200
+# A line is cut here, so that many acts on one line do not each cost all of it.
+_LONG_LINE = 1000
 
 
 class Comparison:
@@ -211,7 +213,7 @@ class Comparison:
         return [each.sighting for each in fresh if not is_routine(each)]
 
     def _line(self, site: Site) -> str:
-        return "".join(self.new.source(site.path).lines[site.line - 1 : site.line]).strip()
+        return "".join(self.new.source(site.path).lines[site.line - 1 : site.line])[:_LONG_LINE].strip()
 
     def newness(self, site: Site) -> int:
         """2 for a line that the baseline's file lacks, 1 for another line of a changed file."""
@@ -230,7 +232,7 @@ class Comparison:
 
 
 def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], function: Function) -> bool:
-    text = "\n".join(line[:1000] for line in lines[function.position[0] - 1 : function.last_line])
+    text = "\n".join(line[:_LONG_LINE] for line in lines[function.position[0] - 1 : function.last_line])
     return function.name not in remaining or any(trace in text for trace in traces)
 
 

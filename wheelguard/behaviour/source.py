@@ -5,16 +5,17 @@ import io
 import re
 import tokenize
 import warnings
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from wheelguard.model.wheel import Member
 from wheelguard.wheel import OpenWheel
 
 # The parser needs up to 1 kB for each token, so a size in bytes does not bound its memory.
 MAX_TOKENS = 600_000
-# Python 3.11 parses an f-string in time that grows with its fields times the length of its line.
+# Python 3.11 parses an f-string in time that grows with its fields times its length.
 _MAX_FIELD_WORK = 2_000_000_000
 _EXCERPT_WIDTH = 200
+_READ_WIDTH = 1000
 STRING = "|".join(
     rf"{quote * 3}(?:[^{quote}\\]++|\\.|{quote}(?!{quote * 2}))*+(?:{quote * 3})?"
     rf"|{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}?"
@@ -34,6 +35,12 @@ class UnreadableError(Exception):
         self.line = line
 
 
+@lru_cache(maxsize=1)
+def _encoded(line: str) -> bytes:
+    """Columns count bytes. One long line may hold many acts."""
+    return line.encode(errors="replace")
+
+
 class Source:
     """Decoded text with LF line ends."""
 
@@ -48,8 +55,8 @@ class Source:
         """A statement on one short line. On a long line it starts at the column, where the act is."""
         first, *rest = self.lines[line - 1 : max(line, min(last_line, line + 8))] or [""]
         if len(first) > _EXCERPT_WIDTH and column > _EXCERPT_WIDTH // 2:
-            first = "… " + first.encode(errors="replace")[column:].decode(errors="replace")
-        text = " ".join(word for part in (first, *rest) for word in part[: _EXCERPT_WIDTH * 20].split())
+            first = "… " + _encoded(first)[column : column + _READ_WIDTH].decode(errors="replace")
+        text = " ".join(word for part in (first, *rest) for word in part[:_READ_WIDTH].split())
         return text if len(text) <= _EXCERPT_WIDTH else text[: _EXCERPT_WIDTH - 1] + "…"
 
     def parse(self) -> ast.Module:
@@ -69,16 +76,16 @@ class Source:
     def _refuse_costly(self) -> None:
         if len(self.text) <= MAX_TOKENS and self.text.count("{") * len(self.text) <= _MAX_FIELD_WORK:
             return
-        tokens = fields = 0
+        tokens = field_work = 0
         for token in re.finditer(_TOKEN, self.text, re.DOTALL):
             tokens += 1
             if formatted := token["formatted"]:
                 tokens += len(formatted) // 2
-                fields += formatted.count("{")
+                field_work += formatted.count("{") * len(formatted)
             if tokens > MAX_TOKENS:
                 raise UnreadableError(f"it holds more than {MAX_TOKENS:,} tokens")
-        if fields * len(self.text) > _MAX_FIELD_WORK * 10:
-            raise UnreadableError(f"it holds too many f-string fields for its size ({fields:,})")
+        if field_work > _MAX_FIELD_WORK:
+            raise UnreadableError("it holds an f-string with too many fields")
 
 
 def decode_source(data: bytes) -> Source:

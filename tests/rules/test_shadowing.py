@@ -96,5 +96,10 @@ def test_another_package_in_the_set(tmp_path, added, with_baseline, without):
     assert {each.level for each in findings(check(new), "file-shadows-package")} == without
 
 
+def test_a_new_hash_in_a_generated_name_is_no_new_name(tmp_path):
+    old, new = (build_wheel(tmp_path, version=digit, files={f"{digit * 20}__mypyc.py": ""}) for digit in "12")
+    assert findings(check(new, baseline=old)) == []
+
+
 def test_two_wheels_of_one_project_do_not_shadow_each_other(tmp_path):
     assert findings(check(build_wheel(tmp_path), build_wheel(tmp_path, version="2"))) == []

@@ -76,11 +76,17 @@ def standard_library(wheel: WheelFacts, new: Footprint) -> Iterator[Finding]:
             yield STDLIB.finding(member.path, message, path=member.path, observed=member.install_path)
 
 
+def _unhashed(name: str) -> str:
+    """Compilers such as mypyc put a hash in a module's name, which changes with each build."""
+    return re.sub(r"[0-9a-f]{12,}", "#", name)
+
+
 def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[Finding]:
     for what, names, known in (
         ("module", new.modules, old.modules if old else {}),
         ("command", new.commands, old.commands if old else {}),
     ):
+        gone = {_unhashed(name) for name in known.keys() - names.keys()}
         for name in sorted(names.keys() - known.keys()):
             path = names[name]
             found = (
@@ -89,7 +95,7 @@ def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[F
             if found and (found[1], project) != ("pip", "pip"):
                 message = f"The {what} `{name}` takes the place of Python's own."
                 yield PYTHON.finding(path, message, path=path, observed=name)
-            elif old:
+            elif old and _unhashed(name) not in gone:
                 level: Level = "note" if what == "command" else "warning"
                 message = f"The {what} `{name}` is new."
                 yield NEW_NAME.finding(path, message, path=path, observed=name, level=level)

@@ -53,8 +53,9 @@ def test_what_does_not_count(source, tmp_path):
     assert subjects(upgrade(tmp_path, {}, {INIT: source}, old_requires=["rich"])) == []
 
 
-def test_tests_do_not_count(tmp_path):
-    assert subjects(upgrade(tmp_path, {}, {"demo/tests/test_a.py": "import pytest\n"})) == []
+@pytest.mark.parametrize("path", ["demo/tests/test_a.py", "demo/testing.py", "demo/_pytest_plugin.py"])
+def test_tests_and_their_helpers_do_not_count(path, tmp_path):
+    assert subjects(upgrade(tmp_path, {}, {path: "import pytest\n"})) == []
 
 
 def test_an_old_import_that_no_change_concerns_is_not_news(tmp_path):

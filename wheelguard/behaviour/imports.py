@@ -17,6 +17,8 @@ from wheelguard.wheel import OpenWheel
 
 # A quick first look, so that only the files that may matter are parsed.
 _IMPORT_LINE = re.compile(r"[\n;][ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
+# Helpers for other people's tests, which have a test runner at hand.
+_TEST_HELPER = re.compile(r"(?:^|[/_])(?:testing|pytest)[/_.]")
 
 
 class _Imports:
@@ -127,7 +129,9 @@ def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> Im
         _matching(concerned, default, may_provide) - named
     )
 
-    places = new.places(fresh | concerned, new.library)
+    places = new.places(
+        fresh | concerned, [each for each in new.library if not _TEST_HELPER.search(each.path)]
+    )
     if not places:
         return None
     everything = new.mentioned(new.library)

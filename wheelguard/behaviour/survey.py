@@ -34,7 +34,8 @@ class Sighting(NamedTuple):
 
     def steps(self) -> list[Site]:
         """From the root to the sink. Of a very long way, only the end."""
-        steps, route = [], self.route
+        steps: list[Site] = []
+        route = self.route
         while route and len(steps) < _LONGEST_ROUTE:
             steps.append(route.site)
             route = route.before

@@ -19,9 +19,9 @@ def comprehension(frame: Frame, node: Comprehension) -> Value:
         if isinstance(node, ast.ListComp | ast.GeneratorExp) and _may_decode(node):
             frame.summary.named |= first.taint
             codes = _codes(first)
-            each = [_apply(frame, node, code) for code in codes or [element(first)]]
+            made = [_apply(frame, node, code) for code in codes or [element(first)]]
             hides = first.items or first.constant or is_masking(node.elt)
-            return collection(each, ordered=bool(codes)).tainted(frame.source(DECODED, node) if hides else 0)
+            return collection(made, ordered=bool(codes)).tainted(frame.source(DECODED, node) if hides else 0)
         for index, clause in enumerate(node.generators):
             each = element(frame.evaluate(clause.iter) if index else first)
             if each.taint and any(keeps_own_variables(frame, test) for test in clause.ifs):
@@ -41,12 +41,11 @@ def is_masking(node: ast.expr) -> bool:
     if not isinstance(node, ast.BinOp):
         return False
     left = node.left
-    shifts = isinstance(left, ast.Call) and isinstance(left.func, ast.Name) and left.func.id == "ord"
-    return (
-        isinstance(node.op, ast.BitXor)
-        or (shifts and not isinstance(left.args[0] if left.args else None, ast.Constant))
-        or is_masking(left)
-    )
+    if isinstance(left, ast.Call) and isinstance(left.func, ast.Name) and left.func.id == "ord":
+        return isinstance(node.op, ast.BitXor) or not any(
+            isinstance(each, ast.Constant) for each in left.args
+        )
+    return isinstance(node.op, ast.BitXor) or is_masking(left)
 
 
 def _may_decode(node: ast.ListComp | ast.GeneratorExp) -> bool:

@@ -73,7 +73,8 @@ class Callee:
         return None
 
     def _refs_that_matter(self, value: Value, bits: int) -> tuple[object, ...]:
-        called, used = self.summary.called & bits, (self.summary.called | self.summary.inspected) & bits
+        called = bool(self.summary.called & bits)
+        used = called or bool(self.summary.inspected & bits)
         kept = []
         for ref in value.refs:
             if isinstance(ref, str):

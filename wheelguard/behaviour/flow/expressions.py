@@ -145,8 +145,9 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
             )
         # A subscripted class is still that class, as in `class Child(Base[int])`.
         return item(frame, owner, key, node) if owner.items is not None or not _is_class(owner) else owner
-    parts = [part and frame.evaluate(part) for part in (node.slice.lower, node.slice.upper, node.slice.step)]
-    numbers = [part and part.number for part in parts]
+    bounds = (node.slice.lower, node.slice.upper, node.slice.step)
+    parts = [frame.evaluate(bound) if bound else None for bound in bounds]
+    numbers = [part.number if part else None for part in parts]
     known = all(part is None or part.number is not None for part in parts) and numbers[2] != 0
     value = strings.sliced(owner, slice(*numbers) if known else None)
     if numbers[2] == -1:

@@ -72,8 +72,8 @@ class FileLedger:
             written = self._find(path) if self._written else None
             if written and not any(act.chain[start:] in found for start in range(1, len(act.chain))):
                 found.add(act.chain)
-                if origin := written.taint & DOWNLOADED or written.taint & DECODED:
-                    label = written.host if origin == DOWNLOADED else ""
+                if taint := written.taint & DOWNLOADED or written.taint & DECODED:
+                    label = written.host if taint == DOWNLOADED else ""
                     (summary.general or summary).add(
-                        Use(_EXECUTED[origin], label, act.chain, source=written.site)
+                        Use(_EXECUTED[taint], label, act.chain, source=written.site)
                     )

@@ -178,8 +178,8 @@ def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
     prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
     for entry in node.items:
         value = manager = frame.evaluate(entry.context_expr)
-        for ref in manager.refs:
-            for name in ("enter__", "exit__") if isinstance(ref, Instance) else ():
+        for ref in (each for each in manager.refs if isinstance(each, Instance)):
+            for name in ("enter__", "exit__"):
                 if method := class_attribute(frame, ref.owner.lineage, ref, prefix + name, manager.taint):
                     result = frame.call(method, Call(entry.context_expr))
                     value = join(value, result) if name == "enter__" else value
@@ -224,7 +224,7 @@ def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Non
     function.kind = _IMPLICIT_KINDS.get(node.name, "plain")
     given = node.args
     for parameter in (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg):
-        _annotation(frame, parameter and parameter.annotation)
+        _annotation(frame, parameter.annotation if parameter else None)
     _annotation(frame, node.returns)
     frame.bind(node.name, _decorated(frame, node, Value((function,))))
 

@@ -119,4 +119,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(_run())
+    try:
+        sys.exit(_run())
+    finally:
+        # The interpreter would otherwise search all that is left, only to free it a moment sooner.
+        gc.freeze()

@@ -7,6 +7,7 @@ from typing import Any
 import click
 from msgspec import Struct
 
+from wheelguard.cli.memory import spare_the_collector
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
@@ -130,6 +131,7 @@ def verify_options(function: Command) -> Command:
             )
         values |= {"review": "html" in formats, "patch": "patch" in formats}
         request = _request(values)
+        spare_the_collector(request)
         function(request=request, outputs=Outputs(request, format, files), **values)
 
     return _with((*_SUBJECT, *_POLICY, *_OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)

@@ -35,6 +35,7 @@ def _serve(pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
     gc.freeze()
+    gc.enable()
     gc.set_threshold(50_000, 20, 20)
     with contextlib.suppress(EOFError, OSError):
         while True:

@@ -86,22 +86,21 @@ def trust_line(results: Sequence[Result]) -> str:
     )
 
 
+def _hashes(details: Iterable[str]) -> str:
+    counts = (detail.partition(" ")[0].replace(",", "") for detail in details)
+    return f" ({counted(sum(int(each) for each in counts if each.isdigit()), 'hash', 'hashes')} recomputed)"
+
+
 def checked_line(results: Sequence[Result]) -> str:
-    parts = []
+    """Every check that ran. Those that ran on the same number of results stand together."""
+    names: dict[int, list[str]] = {}
     for name in CHECK_NAMES:
         details = [result.checks[name].detail for result in results if result.checks[name].status == "ran"]
-        if not details or name == "policy":
-            continue
-        if name == "record":
-            hashes = sum(
-                int(detail.partition(" ")[0].replace(",", "")) for detail in details if detail[:1].isdigit()
-            )
-            parts.append(
-                f"record{_share(len(details), results)} ({counted(hashes, 'hash', 'hashes')} recomputed)"
-            )
-        else:
-            parts.append(name + _share(len(details), results))
-    return ", ".join(parts)
+        if details and name != "policy":
+            names.setdefault(len(details), []).append(name + (_hashes(details) if name == "record" else ""))
+    return "; ".join(
+        ", ".join(names[count]) + _share(count, results) for count in sorted(names, reverse=True)
+    )
 
 
 def skipped_lines(results: Sequence[Result]) -> list[str]:

@@ -13,6 +13,7 @@ from wheelguard.support.wording import counted, listed
 _WIDTH = 110
 _MOST_DEPENDENCY_LINES = 12
 _MOST_LOCK_LINES = 30
+_FEW_FINDINGS = 6
 # Past this many lines, the verdict at the top has scrolled away.
 _ONE_SCREEN = 40
 
@@ -65,12 +66,8 @@ def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     return _not_done(lines, paint)
 
 
-def _has_more_than_notes(result: Result) -> bool:
-    return any(finding.level != "note" for finding in result.findings)
-
-
 def _notes(results: Iterable[Result], paint: Painter) -> Iterator[str]:
-    """Among many packages, one with notes alone gets no block of its own."""
+    """Among many findings, a package with notes alone gets no block of its own."""
     names: dict[str, dict[str, None]] = {}
     for result in results:
         for finding in result.findings:
@@ -84,8 +81,12 @@ def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
     advised: set[str] = set()
     is_alone = len(report.results) == 1
     names = Counter((result.name, result.version) for result in report.results)
-    telling = [result for result in report.results if is_alone or _has_more_than_notes(result)]
-    others = [result for result in report.results if not (is_alone or _has_more_than_notes(result))]
+    shows_notes = sum(len(result.findings) for result in report.results) <= _FEW_FINDINGS
+    telling: list[Result] = []
+    others: list[Result] = []
+    for result in report.results:
+        has_a_block = is_alone or any(shows_notes or each.level != "note" for each in result.findings)
+        (telling if has_a_block else others).append(result)
     yield list(_notes(others, paint))
     for result in sorted(telling, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
         lines = list(finding_lines(result.findings, paint, advised))

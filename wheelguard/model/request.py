@@ -1,6 +1,9 @@
 """What a caller asks for: the command line's options, as one value."""
 
+import os
+
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 
 class IndexOptions(Struct, frozen=True, kw_only=True):
@@ -61,3 +64,13 @@ class Request(Struct, frozen=True, kw_only=True):
     patch: bool = False
     jobs: int | None = None
     scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        """Untyped callers pass paths, lists and lone strings, and a string would be read letter by letter."""
+        for name in ("targets", "locks"):
+            given = getattr(self, name)
+            paths = [given] if isinstance(given, str | os.PathLike) else given
+            force_setattr(self, name, tuple(map(os.fspath, paths)))
+        for name in ("env", "baseline", "policy", "approvals", "trust_root"):
+            if isinstance(path := getattr(self, name), os.PathLike):
+                force_setattr(self, name, os.fspath(path))

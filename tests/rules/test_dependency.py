@@ -128,6 +128,14 @@ def test_a_move_names_the_extras(upgrade):
     ]
 
 
+def test_markers_too_complex_to_compare_count_as_the_worse_case(upgrade):
+    tangle = " and ".join(f"'{number}' in platform_release" for number in range(30))
+    assert summary(upgrade(["a"], [f"a; {tangle}"])) == {("loosened", "warning", "a")}
+    crowd = " or ".join(f"extra == 'e{number}'" for number in range(100))
+    report = upgrade([], [f"a; {crowd}"], 'dependencies.extras = ["e99"]')
+    assert (summary(report), len(report.results[0].changes.dependencies)) == ({("added", "error", "a")}, 1)
+
+
 def test_urls(upgrade, tmp_path):
     line = "a @ https://user:hunter2@files.invalid/a.whl"
     report = upgrade(["a"], [line])

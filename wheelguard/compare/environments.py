@@ -9,7 +9,9 @@ from packaging.specifiers import InvalidSpecifier, Specifier
 
 from wheelguard.wheel.markers import Comparison, Tree, comparisons, may_hold
 
-_MOST_ENVIRONMENTS = 2000
+# Of comparisons judged for one project, over all environments.
+_MOST_STEPS = 20_000
+_MOST_ON_ONE_VARIABLE = 44
 _PYTHON = "python_full_version"
 
 Test = Callable[[Comparison], bool]
@@ -61,7 +63,8 @@ def _is_true(comparison: Comparison, variable: str, value: str) -> bool:
 def environments(trees: Iterable[Tree], extra: str) -> Iterator[Test] | None:
     """For each environment, a test of whether a comparison holds there. None when there are too many."""
     groups: dict[str | Comparison, list[Comparison]] = {}
-    for comparison in dict.fromkeys(each for tree in trees for each in comparisons(tree)):
+    written = [each for tree in trees for each in comparisons(tree)]
+    for comparison in dict.fromkeys(written):
         groups.setdefault(_variable(comparison) or comparison, []).append(comparison)
     # For each variable, the distinct sets of its comparisons that can be true together.
     choices: list[set[frozenset[Comparison]]] = []
@@ -70,7 +73,7 @@ def environments(trees: Iterable[Tree], extra: str) -> Iterator[Test] | None:
             choices.append({frozenset(), frozenset(group)})
         elif variable == "extra":
             choices.append({frozenset(each for each in group if may_hold(each, extra))})
-        elif len(group) ** 2 > _MOST_ENVIRONMENTS:
+        elif len(group) > _MOST_ON_ONE_VARIABLE:
             return None
         else:
             mentioned = [each.strings[0] for each in group]
@@ -78,6 +81,6 @@ def environments(trees: Iterable[Tree], extra: str) -> Iterator[Test] | None:
             choices.append(
                 {frozenset(each for each in group if _is_true(each, variable, value)) for value in values}
             )
-    if math.prod(map(len, choices)) > _MOST_ENVIRONMENTS:
+    if math.prod(map(len, choices)) * len(written) > _MOST_STEPS:
         return None
     return (frozenset().union(*chosen).__contains__ for chosen in itertools.product(*choices))

@@ -51,6 +51,8 @@ _IN_SOME_PYTHONS = frozenset(
     "lib2to3 mailcap msilib nis nntplib ossaudiodev pipes profiling smtpd sndhdr spwd sre_compile "
     "sre_constants sre_parse sunau telnetlib uu xdrlib".split()
 )
+# Deeper than any real one, and keeps the work linear in the length of a name.
+_DEEPEST_NAMESPACE = 6
 _PYTHON_COMMAND = re.compile(
     r"(pythonw?|pypy|pydoc|pip|activate|activate_this|deactivate)[\d.]*t?(\.[a-z]\w{1,3})?"
 )
@@ -102,7 +104,7 @@ def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[F
 
 
 def _enclosing(root: str) -> list[str]:
-    parts = root.split(".")
+    parts = root.split(".", _DEEPEST_NAMESPACE)
     return [".".join(parts[:count]) for count in range(1, len(parts))]
 
 

@@ -10,6 +10,8 @@ from wheelguard.support.credentials import redact
 from wheelguard.support.names import normalise
 from wheelguard.wheel.markers import comparisons, holds, may_hold, named_extra, parse_marker
 
+# A report repeats a line for each of its extras, so with more than these it counts under any.
+_MOST_EXTRAS = 64
 # A name and extras, then versions that predate PEP 440, as in `pytz (>dev)` or `numpy>=1.*`.
 _LEGACY = re.compile(
     r"(?P<head>[\w.-]++\s*+(?:\[[\w.,\s-]*+\])?)\s*+\(?\s*+"
@@ -25,10 +27,9 @@ def _scope(marker: str | None) -> tuple[bool, tuple[str, ...]]:
     if holds(tree, lambda comparison: may_hold(comparison, "")):
         return True, ()
     tests = [each for each in comparisons(tree) if (each.operator == "==") == bool(named_extra(each))]
-    # `extra != ""` holds under every extra.
-    return False, tuple(
-        sorted({normalise(name) or "*" for each in tests if (name := named_extra(each)) is not None})
-    )
+    # `*` is any extra, as in `extra != ""`.
+    extras = {normalise(name) or "*" for each in tests if (name := named_extra(each)) is not None}
+    return False, tuple(sorted(extras)) if len(extras) <= _MOST_EXTRAS else ("*",)
 
 
 def _parse(text: str) -> pep508.Requirement | None:

@@ -20,6 +20,7 @@ NESTED = "a; " + "(" * 40 + "os_name == 'nt'" + ")" * 40
         ("metadata-size", 1000, 9000, {"files": {f"{number}.pth": "#" * 400 for number in range(5)}}),
         ("metadata-size", 1000, 9000, {"record": lambda text: text + "\n" * 4000}),
         ("metadata-lines", 100, 900, {"requires": ["a"] * 200}),
+        ("metadata-lines", 100, 900, {"files": {"a.pth": "#\f#\u2028" * 100}}),
         ("requirement-length", 8192, 20_000, {"requires": ["a" + " " * 9000 + ">1"]}),
         ("marker-nesting", 32, 50, {"requires": [NESTED]}),
     ],

@@ -52,13 +52,13 @@ def command(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: b
     wheelguard diff -r uv.lock --since main --format markdown
     """
     from wheelguard import verify
-    from wheelguard.report import diff_text
+    from wheelguard.report.diff_text import render
 
     outputs.request = request = replace(_as_upgrade(request), review=True)
     width = max(60, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else _WIDEST
 
     def text(report: Report, colour: bool) -> str:
-        return diff_text.render(report, colour=colour, paths=paths, hunks=hunks, width=width)
+        return render(report, colour=colour, paths=paths, hunks=hunks, width=width)
 
     with progress_bar() as progress:
         report = verify(request, progress=progress)

@@ -8,10 +8,12 @@ from wheelguard.model.report import Report, Result
 from wheelguard.report import summary
 from wheelguard.report.style import Painter
 from wheelguard.report.text_findings import INDENT, finding_lines
+from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
 _WIDTH = 110
 _MOST_DEPENDENCY_LINES = 12
+_LONGEST_DEPENDENCY_LINE = 1000
 _MOST_LOCK_LINES = 30
 _FEW_FINDINGS = 6
 # Past this many lines, the verdict at the top has scrolled away.
@@ -43,7 +45,8 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
     from wheelguard.report.dependency_lines import dependency_lines
 
     lines = dependency_lines(result.changes.dependencies) if result.changes.dependencies else ["no change"]
-    yield from labelled("Requires", _at_most(lines, _MOST_DEPENDENCY_LINES), paint)
+    shown = (shorten(line, _LONGEST_DEPENDENCY_LINE) for line in _at_most(lines, _MOST_DEPENDENCY_LINES))
+    yield from labelled("Requires", shown, paint)
     statuses = Counter(change.status for change in result.changes.files)
     files = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
     yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)

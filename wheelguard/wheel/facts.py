@@ -22,6 +22,12 @@ from wheelguard.wheel.record_check import RecordCheck
 _BYTES_PER_ROW = 160
 
 
+def _line_count(data: bytes) -> int:
+    """By every line end that Python knows, since hooks and entry points are split at all of them."""
+    narrow = len(data) - len(data.translate(None, b"\n\r\v\f\x1c\x1d\x1e")) - data.count(b"\r\n")
+    return narrow + (0 if data.isascii() else sum(data.count(end.encode()) for end in "\x85\u2028\u2029"))
+
+
 class _Budget:
     """Reads the files that are parsed in memory. They share one limit, so many small ones cannot add up."""
 
@@ -40,7 +46,7 @@ class _Budget:
                 "The size of the metadata", "metadata-size", limit, f"{self._size:,} bytes", member.path
             )
         data = self._archive.read(member, member.size) if member.sha256 else b""
-        self._lines += max(0, data.count(b"\n") - len(entries), data.count(b"\r") - len(entries))
+        self._lines += max(0, _line_count(data) - len(entries))
         limit = self._limits.metadata_lines
         if self._lines > limit:
             raise past_limit(

@@ -6,14 +6,11 @@ from datetime import UTC, datetime
 
 from wheelguard.engine.planned import Context
 from wheelguard.errors import UsageError
-from wheelguard.model.approval import Approval
+from wheelguard.model.approval import APPROVALS_FILE, Approval
 from wheelguard.model.progress import Progress
 from wheelguard.model.request import Request
 from wheelguard.policy import Policy, load_policy
 from wheelguard.support.decoding import read_user_bytes
-
-# Named here too, so that a run with no approvals need not import their parser.
-DEFAULT_APPROVALS = "wheelguard-approved.toml"
 
 # Gives a file's bytes, or None when there is no such file.
 Reader = Callable[[str], bytes | None]
@@ -47,7 +44,7 @@ def read_policy(request: Request, read: Reader | None) -> Policy:
 
 
 def read_approvals(request: Request, read: Reader | None) -> tuple[Approval, ...]:
-    path = request.approvals or DEFAULT_APPROVALS
+    path = request.approvals or APPROVALS_FILE
     if read:
         # The trusted commit may well be older than the first approval.
         data = read(path)

@@ -89,10 +89,12 @@ class _Run:
         try:
             self._events.put([future.result()])
         except BaseException as error:
-            why = _why_lost(error)
-            if why == _WORKER_DIED and self._plan.pending:
+            from concurrent.futures import BrokenExecutor
+
+            worker_died = isinstance(error, BrokenExecutor)
+            if worker_died and self._plan.pending:
                 self._events.put(_NoWorkersError())
-            self._events.put([abandoned(job, why)])
+            self._events.put([abandoned(job, _WORKER_DIED if worker_died else describe(error))])
 
     def _start(self, work: Work) -> None:
         if isinstance(work, Job):
@@ -127,12 +129,6 @@ class _Run:
         finally:
             self._waiting.clear()
         return self._done
-
-
-def _why_lost(error: BaseException) -> str:
-    from concurrent.futures import BrokenExecutor
-
-    return _WORKER_DIED if isinstance(error, BrokenExecutor) else describe(error)
 
 
 def execute(plan: Plan, context: Context) -> list[Examination]:

@@ -7,9 +7,10 @@ from msgspec import Struct
 from packaging.version import Version
 
 from wheelguard.index.digests import agreement, algorithm_of
-from wheelguard.index.filenames import build_of, by_release, is_wheel, maybe_of, tags_of
+from wheelguard.index.filenames import build_of, by_release, maybe_of, tags_of
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.target import Target
+from wheelguard.support.names import is_wheel_name
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -67,7 +68,7 @@ class Chooser(Struct, frozen=True):
 
     def wheels(self, candidates: Iterable[Candidate], accepted: tuple[str, ...] = ()) -> list[Candidate]:
         """The target's best wheel, or with no target one of each file name."""
-        wheels = self.installable(each for each in candidates if is_wheel(each.filename))
+        wheels = self.installable(each for each in candidates if is_wheel_name(each.filename))
         wheels.sort(key=lambda each: self._preference(each, accepted), reverse=True)
         if self.target:
             return wheels[:1]
@@ -90,11 +91,11 @@ class Chooser(Struct, frozen=True):
         return self.wheels(candidates) or self._sdist(candidates, accepted)
 
     def _sdist(self, candidates: Iterable[Candidate], accepted: tuple[str, ...]) -> list[Candidate]:
-        sdists = self.installable(each for each in candidates if not is_wheel(each.filename))
+        sdists = self.installable(each for each in candidates if not is_wheel_name(each.filename))
         return sorted(sdists, key=lambda each: self._preference(each, accepted))[-1:]
 
     def _fits(self, candidate: Candidate) -> bool:
-        wheel = is_wheel(candidate.filename)
+        wheel = is_wheel_name(candidate.filename)
         if self.target is None or (wheel and self.installed_tags & tags_of(candidate.filename)):
             return True
         if wheel and self.target.rank(candidate.filename) is None:
@@ -104,7 +105,7 @@ class Chooser(Struct, frozen=True):
     def _preference(self, candidate: Candidate, accepted: tuple[str, ...]) -> tuple[object, ...]:
         """pip's order: a known hash, not yanked, the version, the best tag, the build number."""
         filename = candidate.filename
-        tags = tags_of(filename) if is_wheel(filename) else frozenset()
+        tags = tags_of(filename) if is_wheel_name(filename) else frozenset()
         rank = self.target.rank(filename) if self.target and tags else None
         return (
             tags == self.installed_tags,
@@ -139,9 +140,9 @@ class PinChoice:
         locked = max(Counter(map(algorithm_of, accepted)).values())
         missing = locked - len({each.filename for each, verdict in verdicts if verdict is not False})
         # Wheels that the lock rules out may have replaced the missing ones. Fetching them will tell.
-        strangers = [each for each, verdict in verdicts if verdict is False and is_wheel(each.filename)]
+        strangers = [each for each, verdict in verdicts if verdict is False and is_wheel_name(each.filename)]
         if missing > 0 and strangers:
             return list({each.filename: each for each in (*strangers, *files)}.values())
         self.missing = max(0, missing)
-        self.may_lack_only_sdist = missing == 1 and all(is_wheel(each.filename) for each in candidates)
+        self.may_lack_only_sdist = missing == 1 and all(is_wheel_name(each.filename) for each in candidates)
         return files

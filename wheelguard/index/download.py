@@ -9,9 +9,9 @@ from wheelguard.index.address import local_path, public
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import Promise
 from wheelguard.index.failures import PassingError, UnavailableError, too_large
-from wheelguard.index.filenames import is_wheel
 from wheelguard.index.listing import Offer
 from wheelguard.model.progress import Progress
+from wheelguard.support.names import is_wheel_name
 
 if TYPE_CHECKING:
     from wheelguard.index.transport import Reply, Transport
@@ -38,7 +38,7 @@ def read_reply(reply: "Reply", limit: int) -> bytes:
 
 def _ends_early(offer: Offer, size: int, tail: bytes) -> bool:
     """For a body that ends when the connection does."""
-    return size < offer.size if offer.size else is_wheel(offer.filename) and _ZIP_END not in tail
+    return size < offer.size if offer.size else is_wheel_name(offer.filename) and _ZIP_END not in tail
 
 
 def download(

@@ -8,20 +8,16 @@ from collections.abc import Iterable, Iterator
 from packaging.version import Version
 
 from wheelguard.index.listing import ListedFile
-from wheelguard.support.names import normalise
+from wheelguard.support.names import is_wheel_name, normalise
 from wheelguard.support.versions import expand_tags, parse_version
 
 _SDIST = re.compile(r"(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", re.I)
 
 
-def is_wheel(filename: str) -> bool:
-    return filename[-4:].lower() == ".whl"
-
-
 @functools.lru_cache(maxsize=16384)
 def identify(filename: str) -> tuple[str, Version] | None:
     """The project and version of a wheel or an sdist. None for any file that installers ignore."""
-    if is_wheel(filename):
+    if is_wheel_name(filename):
         fields = filename.split("-")
         version = parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
         return (normalise(fields[0]), version) if version else None

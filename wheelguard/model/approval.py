@@ -9,6 +9,8 @@ from wheelguard.model.provenance import Publisher
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 
+APPROVALS_FILE = "wheelguard-approved.toml"
+
 
 class Accepted(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A finding that the reviewer accepted. `line` tells apart the findings in one file's code."""

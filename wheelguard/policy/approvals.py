@@ -12,7 +12,6 @@ from wheelguard.model.findings import Finding
 from wheelguard.support.decoding import decode_user_text
 from wheelguard.support.names import normalise
 
-APPROVALS_FILE = "wheelguard-approved.toml"
 FORMAT_VERSION = 1
 
 # By rule or by family: findings which say that nobody can know what a review of these bytes would be of.

@@ -30,7 +30,7 @@ def labelled(label: str, lines: Iterable[str], paint: Painter) -> Iterator[str]:
             label = ""
 
 
-def _at_most(lines: list[str], most: int) -> list[str]:
+def at_most(lines: list[str], most: int) -> list[str]:
     rest = f"and {counted(len(lines) - most, 'more line')}; --format json has them all"
     return lines if len(lines) <= most else [*lines[:most], rest]
 
@@ -45,7 +45,7 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
     from wheelguard.report.dependency_lines import dependency_lines
 
     lines = dependency_lines(result.changes.dependencies) if result.changes.dependencies else ["no change"]
-    shown = (shorten(line, _LONGEST_DEPENDENCY_LINE) for line in _at_most(lines, _MOST_DEPENDENCY_LINES))
+    shown = (shorten(line, _LONGEST_DEPENDENCY_LINE) for line in at_most(lines, _MOST_DEPENDENCY_LINES))
     yield from labelled("Requires", shown, paint)
     statuses = Counter(change.status for change in result.changes.files)
     files = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
@@ -55,7 +55,7 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
 def _not_done(reasons: Iterable[str], paint: Painter) -> Iterator[str]:
     """Never wrapped, so that a search of the log finds the cause."""
     return (
-        paint("Not done ", "incomplete") + paint(each) for each in _at_most(list(reasons), _MOST_LOCK_LINES)
+        paint("Not done ", "incomplete") + paint(each) for each in at_most(list(reasons), _MOST_LOCK_LINES)
     )
 
 
@@ -114,7 +114,7 @@ def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:
             lines.append(f"{verb}: {change.name} {change.new or change.old or ''}{via}")
     moved = [change.name for change in report.lock_changes if change.change not in ("added", "removed")]
     changed = [f"{counted(len(moved), 'package')} changed: {listed(moved, 6)}"] if moved else []
-    yield from labelled("Lock", changed + _at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"], paint)
+    yield from labelled("Lock", changed + at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"], paint)
 
 
 def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[str]:
@@ -127,7 +127,7 @@ def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[st
     for each in report.not_checked:
         reasons.setdefault(each.reason, []).append(each.name)
     left_out = [f"{listed(names, 8)}: {reason}" for reason, names in reasons.items()]
-    yield from labelled("Left out", _at_most(left_out, _MOST_DEPENDENCY_LINES), paint)
+    yield from labelled("Left out", at_most(left_out, _MOST_DEPENDENCY_LINES), paint)
     for label, remark in summary.remarks(results):
         yield from labelled(label, [remark], paint)
     if report.verdict == "pass":

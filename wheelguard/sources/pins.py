@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from wheelguard.model.lock import Location, LockedFile, Pin
 from wheelguard.sources.lockfile import LOCK_AGAIN, LockFile, quoted
+from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 
 _HEX_DIGITS = {
@@ -179,7 +180,7 @@ def _with_files(pin: Pin, files: tuple[LockedFile, ...]) -> Pin:
 
 
 def is_wheel(file: LockedFile) -> bool:
-    return file.filename.lower().endswith(".whl")
+    return is_wheel_name(file.filename)
 
 
 def same_release(one: str, other: str | None) -> bool:

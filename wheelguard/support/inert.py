@@ -4,7 +4,8 @@ import re
 
 # GitHub reads `::command` at the start of a line. It and Azure read `##[` and `##vso[` anywhere,
 # as TeamCity reads `##teamcity[`.
-_LOG_COMMAND = re.compile(r"^( *):(?=:)|#(?=#[A-Za-z]{0,12}\[)")
+INLINE_LOG_COMMAND = re.compile(r"#(?=#[A-Za-z]{0,12}\[)")
+_LOG_COMMAND = re.compile(rf"^( *):(?=:)|{INLINE_LOG_COMMAND.pattern}")
 # Printable to Python, yet drawn as nothing: fillers, joiners and variation selectors.
 _BLANK_GLYPHS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"

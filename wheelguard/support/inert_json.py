@@ -5,10 +5,7 @@ import re
 
 import msgspec
 
-from wheelguard.support.inert import encodable
-
-# JSON escapes controls and, here, all that is not ASCII. These are the CI log commands that remain.
-_LOG_COMMAND = re.compile(r"#(?=#[A-Za-z]{0,12}\[)")
+from wheelguard.support.inert import INLINE_LOG_COMMAND, encodable
 
 
 def _encodable(value: object) -> object:
@@ -30,4 +27,5 @@ def inert_json(value: object, indent: int = 2) -> str:
         text = re.sub(
             r"[^\x00-\x7e]+", lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), text
         )
-    return _LOG_COMMAND.sub(r"\\u0023", text) + "\n"
+    # No line of JSON starts with `::`, so only the inline commands remain.
+    return INLINE_LOG_COMMAND.sub(r"\\u0023", text) + "\n"

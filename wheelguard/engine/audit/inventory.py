@@ -8,13 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from msgspec import Struct
 
-from wheelguard.engine.plan.local import is_wheel_name
 from wheelguard.engine.shared_storage import SeenFile
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.client import Client
 from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.settings import Source
 from wheelguard.support.inert import encodable
+from wheelguard.support.names import is_wheel_name
 
 Complain = Callable[[str], None]
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from wheelguard.engine.context import DEFAULT_APPROVALS, commit_reader, read_approvals, read_policy
+from wheelguard.engine.context import commit_reader, read_approvals, read_policy
 from wheelguard.engine.planned import Context
 from wheelguard.errors import UsageError
+from wheelguard.model.approval import APPROVALS_FILE
 from wheelguard.model.findings import Finding
 from wheelguard.rules.lock_upgrade import policy_changed
 from wheelguard.sources.lockfile import read_from_disk
@@ -36,7 +37,7 @@ def policy_changes(context: Context) -> Iterator[Finding]:
         yield policy_changed("The policy", next(iter(paths), "wheelguard.toml"), ref, request.policy_ref)
     before = _attempt(lambda: read_approvals(request, committed))
     if before != _attempt(lambda: read_approvals(request, None)):
-        yield policy_changed("The approvals", request.approvals or DEFAULT_APPROVALS, ref, request.policy_ref)
+        yield policy_changed("The approvals", request.approvals or APPROVALS_FILE, ref, request.policy_ref)
 
 
 def _attempt(load: Callable[[], Loaded]) -> Loaded | None:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 
 from wheelguard.engine.plan.jobs import NO_BASELINE, Baseline
-from wheelguard.engine.plan.local import is_wheel_name
 from wheelguard.engine.plan.pairing import closest_release, version_of
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest, sha256_of
 from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
+from wheelguard.support.names import is_wheel_name
 
 LAST_APPROVED = "the last approved release"
 

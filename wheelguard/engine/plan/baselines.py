@@ -14,10 +14,10 @@ from wheelguard.engine.plan.releases import ReleaseName, find_previous, find_rel
 from wheelguard.engine.planned import Plan
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser
-from wheelguard.index.filenames import is_wheel
 from wheelguard.model.approval import Approval
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Pin
+from wheelguard.support.names import is_wheel_name
 
 
 class Baselines:
@@ -65,7 +65,7 @@ def _named(finder: Finder, release: ReleaseName, wheel: WheelFile) -> Baseline:
     if finder.name != release.name:
         return Baseline.skipped(f"the baseline is a release of {release.name}")
     (offer,) = find_release(finder, release, EVERY_PLATFORM, nearest_to(wheel.filename))
-    if not is_wheel(offer.filename):
+    if not is_wheel_name(offer.filename):
         raise IncompleteError(f"The baseline has no wheel, only {offer.filename}.", "Name another release.")
     return Baseline.found(finder.client.fetch(offer))
 

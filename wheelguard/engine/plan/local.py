@@ -8,6 +8,7 @@ from wheelguard.engine.planned import Plan
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.report import NotChecked
+from wheelguard.support.names import is_wheel_name
 from wheelguard.support.wording import listed
 
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
@@ -18,10 +19,6 @@ _OTHER_DISTRIBUTIONS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip"
 def is_release(target: str) -> bool:
     """Whether a target names a release on an index. No project's name holds a slash."""
     return ("==" in target or target.endswith("@latest")) and "/" not in target and os.sep not in target
-
-
-def is_wheel_name(filename: str) -> bool:
-    return filename.lower().endswith(".whl")
 
 
 def holds_wheels(path: str) -> bool:

@@ -10,10 +10,10 @@ from wheelguard.engine.plan.pins import Wanted, find_pin
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Candidate, Chooser, candidates_in
 from wheelguard.index.digests import has_digest
-from wheelguard.index.filenames import is_wheel
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin
+from wheelguard.support.names import is_wheel_name
 
 _ENTERS = Baseline(None, Check("skipped", "it is new to the lock"), enters_lock=True)
 
@@ -75,6 +75,6 @@ class LockBaseline:
             found = [Wanted(kept.offer(each.file), old.hashes) for each in pick(candidates_in([kept]))]
             if not found:
                 raise
-        if not (found and is_wheel(found[0].offer.filename)):
+        if not (found and is_wheel_name(found[0].offer.filename)):
             return Baseline.skipped(f"{self._lock.path} has no wheel of it to compare with")
         return Baseline.found(finder.client.fetch(found[0].offer, found[0].accepted))

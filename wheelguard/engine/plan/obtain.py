@@ -14,7 +14,7 @@ from wheelguard.index.address import is_local
 from wheelguard.index.client import Client
 from wheelguard.index.digests import sha256_of
 from wheelguard.index.failures import OtherBytesError
-from wheelguard.index.filenames import identify, is_wheel
+from wheelguard.index.filenames import identify
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
@@ -22,6 +22,7 @@ from wheelguard.model.lock import Location, Pin, strong
 from wheelguard.policy.names import matches
 from wheelguard.rules import lock as lock_rules
 from wheelguard.rules import release as release_rules
+from wheelguard.support.names import is_wheel_name
 
 
 class Subject(Struct, frozen=True):
@@ -92,7 +93,7 @@ def obtain(
     if offer.contested_by:
         findings = (lock_rules.ambiguous_source(subject.name, offer.contested_by, subject.location),)
     try:
-        if not is_wheel(offer.filename):
+        if not is_wheel_name(offer.filename):
             examination = _sdist(maker, client, subject, wanted)
             examination.findings += findings
             return [examination]

@@ -9,10 +9,9 @@ from wheelguard.engine.plan.finder import ANYWHERE, Finder, NotListedError, Pick
 from wheelguard.engine.plan.pairing import closest_release, version_of
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import Candidate, Chooser, by_version, candidates_in, without_prereleases
-from wheelguard.index.filenames import is_wheel
 from wheelguard.index.listing import Offer
 from wheelguard.rules.release import is_young
-from wheelguard.support.names import normalise
+from wheelguard.support.names import is_wheel_name, normalise
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
@@ -104,7 +103,7 @@ def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
         usable = [
             each
             for each in candidates
-            if is_wheel(each.filename)
+            if is_wheel_name(each.filename)
             and each.version < own
             and not each.file.is_yanked
             and not is_young(each.file.uploaded, policy, now)

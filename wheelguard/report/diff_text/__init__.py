@@ -13,20 +13,15 @@ from wheelguard.report.diff_text.files import FileList
 from wheelguard.report.diff_text.hunks import hunk_blocks
 from wheelguard.report.diff_text.packages import package_blocks
 from wheelguard.report.style import Painter
+from wheelguard.report.text import at_most
 from wheelguard.report.text_findings import finding_lines
 from wheelguard.report.upgrades import Upgrade, upgrades
-from wheelguard.support.wording import counted, listed
+from wheelguard.support.wording import listed
 
 SCREEN_LINES = 60
 _LEAST_FILE_LINES = 14
 _MOST_MEANING_LINES = 25
 _MOST_HUNK_HINTS = 6
-
-
-def _at_most(lines: list[str]) -> list[str]:
-    rest = len(lines) - _MOST_MEANING_LINES
-    more = [f"and {counted(rest, 'more line')}; --format json has them all"] if rest > 0 else []
-    return lines[:_MOST_MEANING_LINES] + more
 
 
 def _finding_lines(
@@ -58,15 +53,17 @@ def _finding_blocks(
     yield list(finding_lines(report.findings, paint, advised))
     notes = [f"{rule}: {listed(sorted(names), 12)}" for rule, names in sorted(noted.items())]
     yield list(labelled("Notes", notes, paint, width))
-    yield list(labelled("Not done", _at_most(list(report.problems)), paint, width))
+    yield list(labelled("Not done", at_most(list(report.problems), _MOST_MEANING_LINES), paint, width))
 
 
 def _meaning(upgrade: Upgrade, paint: Painter, width: int) -> Iterator[str]:
-    requires = [*_at_most(upgrade.dependency_lines()), *upgrade.review.requirement_notes]
+    requires = [*at_most(upgrade.dependency_lines(), _MOST_MEANING_LINES), *upgrade.review.requirement_notes]
     yield from labelled("Requires", requires, paint, width)
     if upgrade.result.changes:
         unchanged = ["no change to entry points, Requires-Python, licence or project URLs"]
-        yield from labelled("Metadata", _at_most(upgrade.metadata_lines()) or unchanged, paint, width)
+        yield from labelled(
+            "Metadata", at_most(upgrade.metadata_lines(), _MOST_MEANING_LINES) or unchanged, paint, width
+        )
 
 
 def _footer(report: Report, paint: Painter, width: int) -> list[str]:

@@ -19,9 +19,8 @@ if TYPE_CHECKING:
     from wheelguard.api.replay import replay
     from wheelguard.api.verify import verify
     from wheelguard.model.findings import Check, Finding
-    from wheelguard.model.progress import Progress
     from wheelguard.model.report import Report, Result
-    from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
+    from wheelguard.model.request import IndexOptions, LockSelection, Progress, Request, TargetOptions
     from wheelguard.report import render
 
 __all__ = [
@@ -61,9 +60,8 @@ _HOMES = {
     "api.replay": ("replay",),
     "api.verify": ("verify",),
     "model.findings": ("Check", "Finding"),
-    "model.progress": ("Progress",),
     "model.report": ("Report", "Result"),
-    "model.request": ("IndexOptions", "LockSelection", "Request", "TargetOptions"),
+    "model.request": ("IndexOptions", "LockSelection", "Progress", "Request", "TargetOptions"),
     "report": ("render",),
 }
 

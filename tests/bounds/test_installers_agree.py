@@ -17,7 +17,7 @@ from tests.kit.run import check
 from tests.kit.venvs import INSTALLERS, make_venv, snapshot
 from tests.kit.wheels import save_wheel, wheel_entries
 from tests.kit.zips import deflate, extra_field, pack
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.wheel import open_wheel
 
 WHEELS = 600

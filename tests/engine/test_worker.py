@@ -8,7 +8,7 @@ import pytest
 from tests.kit.run import check, rules, wheelguard
 from tests.kit.wheels import build_wheel, repack, save_wheel
 from wheelguard import IncompleteError
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.rules import startup
 from wheelguard.wheel import open_wheel
 

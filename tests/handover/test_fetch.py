@@ -9,8 +9,7 @@ from tests.kit.run import wheelguard
 from tests.kit.venvs import snapshot, write_lock
 from tests.kit.wheels import build_wheel
 from wheelguard.api.fetch import fetch
-from wheelguard.model.progress import Progress
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 
 LOCK = ("-r", "lock.txt", "--no-index", "--find-links", "wheels")
 

@@ -19,7 +19,7 @@ from wheelguard.index.filenames import identify
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.pages import parse_page
 from wheelguard.index.settings import Settings, Source
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.model.request import IndexOptions
 
 URL = "https://a.invalid/simple/demo/"

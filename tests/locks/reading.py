@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 
 from wheelguard.errors import UsageError
+from wheelguard.locks import read_lock
 from wheelguard.model.request import LockSelection
-from wheelguard.sources import read_lock
 
 LINUX = {
     "implementation_name": "cpython",

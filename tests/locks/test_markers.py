@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from packaging.markers import Marker
 
 from tests.locks.reading import LINUX, OLD_PYTHON, WINDOWS
+from wheelguard.locks.markers import under
+from wheelguard.locks.poetry_constraints import python_marker, specifiers
+from wheelguard.locks.scope import Scope
 from wheelguard.model.request import LockSelection
-from wheelguard.sources.markers import under
-from wheelguard.sources.poetry_constraints import python_marker, specifiers
-from wheelguard.sources.scope import Scope
 
 COMPARISONS = st.sampled_from(
     [

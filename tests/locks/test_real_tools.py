@@ -11,8 +11,8 @@ from tests.kit.run import findings
 from tests.kit.wheels import sha256_of
 from tests.locks.reading import LINUX, WINDOWS, write
 from tests.locks.tools import run_tool
+from wheelguard.locks import read_lock
 from wheelguard.model.request import IndexOptions, LockSelection
-from wheelguard.sources import read_lock
 
 PYTHON = "{}.{}".format(*sys.version_info)
 

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from tests.locks.reading import WINDOWS, digest, left_out, read, refusal, releases, write
+from wheelguard.locks import read_locks
+from wheelguard.locks.scope import OTHER_PLATFORM, OWN_PROJECT
 from wheelguard.model.request import LockSelection, Request
-from wheelguard.sources import read_locks
-from wheelguard.sources.scope import OTHER_PLATFORM, OWN_PROJECT
 
 A, B, C = map(digest, "abc")
 COMPILED = f"""\

@@ -19,9 +19,9 @@ from tests.locks.reading import (
     write,
 )
 from wheelguard.errors import UsageError
+from wheelguard.locks import read_locks
+from wheelguard.locks.scope import NOT_SELECTED, OTHER_PLATFORM, OWN_PROJECT
 from wheelguard.model.request import LockSelection, Request
-from wheelguard.sources import read_locks
-from wheelguard.sources.scope import NOT_SELECTED, OTHER_PLATFORM, OWN_PROJECT
 
 SAMPLES = Path(__file__).parents[2] / "fixtures" / "locks"
 NAMES = ["uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock"]

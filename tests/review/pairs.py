@@ -6,7 +6,7 @@ from tests.kit.wheels import build_wheel
 from wheelguard.compare.files import compare_files
 from wheelguard.compare.review import build_review
 from wheelguard.model.changes import Changes
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.wheel import open_wheel
 
 

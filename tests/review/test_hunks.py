@@ -6,7 +6,7 @@ from tests.review.pairs import program, review, rows
 from wheelguard.compare.review import layout
 from wheelguard.compare.review.hunks import MOST_EXCERPTS, TextDiff
 from wheelguard.model.findings import Evidence, Finding, Place
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 
 
 def changed(old, new, path="demo/a.py", **options):

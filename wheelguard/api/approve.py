@@ -12,9 +12,8 @@ from wheelguard.api.verify import verify
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.cache import Cache
 from wheelguard.model.approval import APPROVALS_FILE, Approval, Refusal
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import Report, Result
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.policy.approvals import accepted_form
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
 from wheelguard.policy.approvals_scope import is_for_review, is_unchanged, refusals_of, refusals_of_run

@@ -21,9 +21,8 @@ from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url
 from wheelguard.index.settings import Source
 from wheelguard.model.audit import AuditHeader, AuditSummary
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import Tool
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.support.inert import encodable
 from wheelguard.version import __version__
 

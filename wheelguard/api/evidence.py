@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wheelguard.errors import UsageError
 from wheelguard.support.atomic import write_atomically
-from wheelguard.support.decoding import decode_user_text, read_user_bytes, read_user_text
+from wheelguard.support.user_files import decode_user_text, read_user_bytes, read_user_text
 from wheelguard.verdicts import envelope, keys
 from wheelguard.verdicts.age import age_problem
 from wheelguard.verdicts.summary import Statement, Summary, read_statement, summarise

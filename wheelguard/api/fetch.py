@@ -8,9 +8,8 @@ from wheelguard.handover.outcome import hand_over, refuse_env
 from wheelguard.handover.receipts import outdated_files, save_receipt
 from wheelguard.handover.staging import Verified
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.provenance.beside import evidence_files
 
 

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from wheelguard.api.verify import verify
 from wheelguard.engine.context import read_policy
 from wheelguard.errors import UsageError
-from wheelguard.model.progress import Progress
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
-from wheelguard.model.request import LockSelection, Request
+from wheelguard.model.request import LockSelection, Progress, Request
 from wheelguard.policy import POLICY_FILE
 from wheelguard.policy.starter import starter_policy
 from wheelguard.provenance.publishers import publishers_of

@@ -15,10 +15,9 @@ from wheelguard.handover.outcome import hand_over, refuse_env
 from wheelguard.handover.staging import Verified
 from wheelguard.index.interpreter import find_interpreter
 from wheelguard.installed.restore_point import restore_point
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request, TargetOptions
-from wheelguard.policy.names import matches
+from wheelguard.model.request import Progress, Request, TargetOptions
+from wheelguard.support.names import matches
 
 
 def install(

@@ -12,10 +12,8 @@ from wheelguard.engine.plan.history import plan_history
 from wheelguard.engine.plan.releases import project_name
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import LEVELS, Level
-from wheelguard.model.progress import Progress
-from wheelguard.model.replay import Replay, RuleHistory
-from wheelguard.model.report import Result
-from wheelguard.model.request import Request
+from wheelguard.model.report import Replay, Result, RuleHistory
+from wheelguard.model.request import Progress, Request
 from wheelguard.support.versions import parse_version
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
+from wheelguard.model.release import KINDS
 from wheelguard.model.report import ReportDocument
-from wheelguard.model.wheel import KINDS
 from wheelguard.policy.schema import PolicyFile
 from wheelguard.rules import all_rules
 

@@ -9,9 +9,8 @@ from wheelguard.engine.plan import make_plan
 from wheelguard.engine.planned import Context, Plan
 from wheelguard.engine.whole_set import check_across
 from wheelguard.errors import UsageError
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 
 
 def run_plan(plan: Plan, context: Context) -> Report:

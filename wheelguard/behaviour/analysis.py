@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from wheelguard.behaviour.comparison import Comparison
 from wheelguard.behaviour.evidence import behaviours
-from wheelguard.behaviour.release import Release
-from wheelguard.behaviour.room import with_room
+from wheelguard.behaviour.release import Side
 from wheelguard.model.behaviour import Analysis, Unread
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Release
+from wheelguard.support.process import with_deep_stack
 
 
-def _unread(release: Release, paths: Iterable[str]) -> tuple[Unread, ...]:
+def _unread(release: Side, paths: Iterable[str]) -> tuple[Unread, ...]:
     survey = release.survey
     errors = ((path, survey.program.unread[path]) for path in sorted(paths))
     return tuple(
@@ -25,10 +25,10 @@ def _unread(release: Release, paths: Iterable[str]) -> tuple[Unread, ...]:
     )
 
 
-@with_room
-def analyse_changes(wheel: OpenWheel, baseline: OpenWheel, size_limit: int) -> Analysis:
-    new = Release(wheel, size_limit, baseline)
-    comparison = Comparison(new, Release(baseline, size_limit, wheel, is_baseline=True))
+@with_deep_stack
+def analyse_changes(wheel: Release, baseline: Release, size_limit: int) -> Analysis:
+    new = Side(wheel, size_limit, baseline)
+    comparison = Comparison(new, Side(baseline, size_limit, wheel, is_baseline=True))
     fresh = comparison.run()
     return Analysis(
         behaviours(fresh, comparison.sightings, new.excerpt, comparison.newness),
@@ -37,7 +37,7 @@ def analyse_changes(wheel: OpenWheel, baseline: OpenWheel, size_limit: int) -> A
     )
 
 
-def _survey_everything(release: Release) -> None:
+def _survey_everything(release: Side) -> None:
     survey, waiting = release.survey, release.layout.sources
     # Twice, since the library may turn out to import a test, an example or a script.
     for _ in range(2):
@@ -49,9 +49,9 @@ def _survey_everything(release: Release) -> None:
         waiting = [member for member in waiting if member.path not in survey.chosen]
 
 
-@with_room
-def analyse_alone(wheel: OpenWheel, size_limit: int, *, hooks_only: bool) -> Analysis:
-    release = Release(wheel, size_limit)
+@with_deep_stack
+def analyse_alone(wheel: Release, size_limit: int, *, hooks_only: bool) -> Analysis:
+    release = Side(wheel, size_limit)
     release.survey.add_hooks()
     if not hooks_only:
         _survey_everything(release)

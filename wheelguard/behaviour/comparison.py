@@ -9,11 +9,11 @@ from wheelguard.behaviour.flow.summary import COMMONPLACE, Site, Summary
 from wheelguard.behaviour.focus import Focus, mentions
 from wheelguard.behaviour.novelty import Described, unmatched
 from wheelguard.behaviour.reach import called_as, leads_to_an_act
-from wheelguard.behaviour.release import Release
+from wheelguard.behaviour.release import Side
 from wheelguard.behaviour.survey import Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 _MOST_TRACES = 200
 # A line is cut here, so that many acts on one line do not each cost all of it.
@@ -21,7 +21,7 @@ _LONG_LINE = 1000
 
 
 class Comparison:
-    def __init__(self, new: Release, old: Release) -> None:
+    def __init__(self, new: Side, old: Side) -> None:
         self.new, self.old = new, old
         self.changed = new.changed
         # The releases are read in different orders, and a name must resolve alike in both.

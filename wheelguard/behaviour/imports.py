@@ -12,8 +12,7 @@ from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provi
 from wheelguard.behaviour.source import Source, UnreadableError, read_source
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Place
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Member, Release
 
 # A quick first look, so that only the files that may matter are parsed.
 _IMPORT_LINE = re.compile(r"[\n;][ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
@@ -24,7 +23,7 @@ _TEST_HELPER = re.compile(r"(?:^|[/_])(?:testing|pytest)[/_.]")
 class _Imports:
     """The imports of one wheel's library code."""
 
-    def __init__(self, wheel: OpenWheel, limit: int) -> None:
+    def __init__(self, wheel: Release, limit: int) -> None:
         self._wheel = wheel
         self._limit = limit
         self._mentions: dict[str, frozenset[str]] = {}
@@ -93,7 +92,7 @@ def _unconditional(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
             return  # What follows runs only if the module's own check passes.
 
 
-def _projects(wheel: OpenWheel | None) -> tuple[frozenset[str], frozenset[str]]:
+def _projects(wheel: Release | None) -> tuple[frozenset[str], frozenset[str]]:
     """The projects that are required by default, and those required only under an extra."""
     listed = wheel.facts.metadata.requirements if wheel and wheel.facts.metadata else ()
     default = frozenset(requirement.name for requirement in listed if requirement.default)
@@ -104,7 +103,7 @@ def _matching(names: set[str], projects: Iterable[str], test: Callable[[str, str
     return {name for project in projects for name in names if test(project, name)}
 
 
-def import_facts(wheel: OpenWheel, baseline: OpenWheel | None, limit: int) -> ImportFacts | None:
+def import_facts(wheel: Release, baseline: Release | None, limit: int) -> ImportFacts | None:
     """The imports that are new, or that a changed requirement concerns. None when there are none."""
     default, optional = _projects(wheel)
     old_default, old_optional = _projects(baseline)

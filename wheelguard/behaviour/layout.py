@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from functools import cached_property
 
-from wheelguard.model.wheel import Member, WheelFacts
+from wheelguard.model.release import Member, ReleaseFacts
 
 _SUFFIXES = (".py", ".pyw")
 _BY_HAND_FOLDERS = frozenset(
@@ -59,7 +59,7 @@ def _by_hand_marker(member: Member, own_names: Container[str]) -> str | None:
 class Layout:
     """A wheel's members, as the import system sees them."""
 
-    def __init__(self, facts: WheelFacts) -> None:
+    def __init__(self, facts: ReleaseFacts) -> None:
         self.facts = facts
         self.sources = [member for member in facts.members if is_source(member)]
         self.modules: dict[str, Member] = {}

@@ -14,14 +14,13 @@ from wheelguard.behaviour.reach import variables
 from wheelguard.behaviour.source import Source, UnreadableError
 from wheelguard.behaviour.survey import Sighting, Survey
 from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
-from wheelguard.wheel import OpenWheel
 
 
-class Release:
+class Side:
     def __init__(
-        self, wheel: OpenWheel, size_limit: int, other: OpenWheel | None = None, *, is_baseline: bool = False
+        self, wheel: Release, size_limit: int, other: Release | None = None, *, is_baseline: bool = False
     ) -> None:
         self.layout = Layout(wheel.facts)
         theirs = {(each.install_path, each.sha256) for each in other.facts.members} if other else set()
@@ -110,7 +109,7 @@ class Release:
         module = member and self.survey.program.modules.get(member.path)
         return {"", *(function.name for function in with_nested(module.functions))} if module else set()
 
-    def describe(self, sightings: list[Sighting], other: "Release") -> list[Described]:
+    def describe(self, sightings: list[Sighting], other: "Side") -> list[Described]:
         scopes = functools.cache(lambda path: other.scopes(other.counterpart(self.members[path])))
         described = []
         for sighting in sorted(sightings, key=lambda each: each.use.chain[0]):

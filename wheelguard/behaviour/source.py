@@ -7,8 +7,7 @@ import tokenize
 import warnings
 from functools import cached_property, lru_cache
 
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Member, Release
 
 # The parser needs up to 1 kB for each token, so a size in bytes does not bound its memory.
 MAX_TOKENS = 600_000
@@ -104,7 +103,7 @@ def decode_source(data: bytes) -> Source:
         raise UnreadableError(f"it cannot be decoded: {error}") from None
 
 
-def read_source(wheel: OpenWheel, member: Member, limit: int) -> Source:
+def read_source(wheel: Release, member: Member, limit: int) -> Source:
     if member.size > limit:
         raise UnreadableError(f"it is larger than limits.source-size ({member.size:,} > {limit:,} bytes)")
     return decode_source(wheel.read(member, limit))

@@ -11,7 +11,7 @@ from wheelguard.behaviour.flow.summary import Site, Summary, Use
 from wheelguard.behaviour.layout import is_command
 from wheelguard.behaviour.reach import uses_by_address
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 _LONGEST_ROUTE = 500
 

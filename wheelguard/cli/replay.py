@@ -13,7 +13,7 @@ from wheelguard.model.request import Request
 from wheelguard.report import FORMATS
 
 if TYPE_CHECKING:
-    from wheelguard.model.replay import Replay
+    from wheelguard.model.report import Replay
 
 _FORMATS = [each for each in FORMATS if each != "patch"]
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from wheelguard.model.progress import Progress
+from wheelguard.model.request import Progress
 
 _BAR_WIDTH = 24
 _QUIET_SECONDS = 0.2

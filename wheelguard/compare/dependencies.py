@@ -7,7 +7,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelguard.compare.environments import environments
 from wheelguard.model.changes import DependencyChange
-from wheelguard.model.wheel import Metadata, Requirement
+from wheelguard.model.release import Metadata, Requirement
 from wheelguard.wheel.markers import holds, parse_marker
 
 # By project, then by extra. None is the default set.

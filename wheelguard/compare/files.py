@@ -4,8 +4,7 @@ from operator import attrgetter
 
 from wheelguard.compare.pairing import Pair, Unpaired, pair_in_place
 from wheelguard.model.changes import FileChange
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Member, Release
 
 
 def is_executable(member: Member) -> bool:
@@ -17,7 +16,7 @@ def differs(pair: Pair) -> bool:
     return pair.old.sha256 != pair.new.sha256 or is_executable(pair.old) != is_executable(pair.new)
 
 
-def compare_files(old: OpenWheel, new: OpenWheel) -> tuple[FileChange, ...]:
+def compare_files(old: Release, new: Release) -> tuple[FileChange, ...]:
     """The changes in path order.
 
     `path` is the new member's, or for a removed one the old. `old_path` is set whenever a paired

@@ -1,14 +1,14 @@
 """Compares what a reviewer reads in the metadata, apart from requirements."""
 
 from wheelguard.model.changes import FieldChange
-from wheelguard.model.wheel import WheelFacts
+from wheelguard.model.release import ReleaseFacts
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
 _HEADERS = ("Requires-Python", "License-Expression", "License", "Home-page", "Download-URL", "Project-URL")
 
 
-def _fields(wheel: WheelFacts) -> dict[str, set[str]]:
+def _fields(wheel: ReleaseFacts) -> dict[str, set[str]]:
     fields: dict[str, set[str]] = {}
     for each in wheel.entry_points:
         fields.setdefault(f"entry point {each.group}", set()).add(
@@ -26,7 +26,7 @@ def _shown(values: set[str]) -> tuple[str, ...]:
     return tuple(sorted(redact(encodable(value)) for value in values))
 
 
-def compare_metadata(old: WheelFacts, new: WheelFacts) -> tuple[FieldChange, ...]:
+def compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange, ...]:
     """Each field that differs, with the values that left it and those that entered it."""
     before, after = _fields(old), _fields(new)
     names = [*sorted((before.keys() | after.keys()) - set(_HEADERS)), *_HEADERS]

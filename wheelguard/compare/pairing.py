@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 TEXT_KINDS = frozenset({"python", "script", "text"})
 

@@ -6,8 +6,7 @@ from collections.abc import Hashable
 
 from wheelguard.compare.pairing import TEXT_KINDS, Key, Pair, Unpaired
 from wheelguard.compare.similarity import long_words, pair_similar, statements
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Member, Release
 
 _PIECE = re.compile(r"[A-Za-z0-9_]+")
 _HEX = re.compile(r"[0-9a-f]{6,}")
@@ -67,7 +66,7 @@ def _follow_folders(unpaired: Unpaired, known: list[Pair]) -> list[Pair]:
     return unpaired.take_equal(destination, lambda member: (member.kind, member.install_path))
 
 
-def pair_renamed(unpaired: Unpaired, old: OpenWheel, new: OpenWheel) -> list[Pair]:
+def pair_renamed(unpaired: Unpaired, old: Release, new: Release) -> list[Pair]:
     """The surest evidence goes first.
 
     A pair is always of one kind: text that becomes Python by a new name is new code, to be read whole.

@@ -10,8 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from wheelguard.compare.pairing import Pair, Unpaired
-from wheelguard.model.wheel import Kind, Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Kind, Member, Release
 
 _SAMPLE_BYTES = 256 << 10
 _SKETCH_SIZE = 64
@@ -41,7 +40,7 @@ def long_words(sample: bytes) -> set[bytes]:
     }
 
 
-def _sketch(wheel: OpenWheel, member: Member, split: Splitter) -> Sketch:
+def _sketch(wheel: Release, member: Member, split: Splitter) -> Sketch:
     sample = b""
     for chunk in wheel.stream(member):
         sample += chunk[: _SAMPLE_BYTES - len(sample)]
@@ -51,7 +50,7 @@ def _sketch(wheel: OpenWheel, member: Member, split: Splitter) -> Sketch:
 
 
 def _sketches(
-    wheel: OpenWheel, members: Iterable[Member], kinds: set[Kind], split: Splitter
+    wheel: Release, members: Iterable[Member], kinds: set[Kind], split: Splitter
 ) -> dict[str, Sketch]:
     return {member.path: _sketch(wheel, member, split) for member in members if member.kind in kinds}
 
@@ -76,7 +75,7 @@ def _candidates(olds: dict[str, Sketch], news: dict[str, Sketch]) -> Iterator[tu
 
 
 def pair_similar(
-    unpaired: Unpaired, old: OpenWheel, new: OpenWheel, takes_part: Callable[[Member], bool], split: Splitter
+    unpaired: Unpaired, old: Release, new: Release, takes_part: Callable[[Member], bool], split: Splitter
 ) -> list[Pair]:
     """The most alike are paired first."""
     sides = [list(filter(takes_part, side.values())) for side in (unpaired.old, unpaired.new)]

@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 from wheelguard.engine.planned import Context
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import APPROVALS_FILE, Approval
-from wheelguard.model.progress import Progress
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.policy import Policy, load_policy
-from wheelguard.support.decoding import read_user_bytes
+from wheelguard.support.user_files import read_user_bytes
 
 # Gives a file's bytes, or None when there is no such file.
 Reader = Callable[[str], bytes | None]

@@ -11,12 +11,12 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, LEVELS, Check, CheckName, Finding, Trust, Verdict
 from wheelguard.model.policy import Waiver
 from wheelguard.model.report import Attachment, Report, Result, Tool
-from wheelguard.policy.names import matches
 from wheelguard.policy.waivers import covers
 from wheelguard.rules import dependency
 from wheelguard.rules import policy as policy_rules
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
+from wheelguard.support.names import matches
 from wheelguard.version import __version__
 
 _NO_INPUT: dict[CheckName, str] = {

@@ -10,9 +10,8 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock, PackageChange
-from wheelguard.model.progress import Progress
 from wheelguard.model.report import NotChecked
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.policy import Policy
 
 # A job for a worker, or the answer already: an sdist, or a wheel that could not be had.

@@ -17,9 +17,9 @@ from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filenam
 from wheelguard.index.pages import ACCEPT, Page, parse_page
 from wheelguard.index.settings import Settings, Source
 from wheelguard.model.job import WheelFile
-from wheelguard.model.limits import Limits
-from wheelguard.model.progress import Progress
+from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import IndexEvidence
+from wheelguard.model.request import Progress
 from wheelguard.support.names import normalise
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from wheelguard.index.cache import Cache
 from wheelguard.index.digests import Promise
 from wheelguard.index.failures import PassingError, UnavailableError, too_large
 from wheelguard.index.listing import Offer
-from wheelguard.model.progress import Progress
+from wheelguard.model.request import Progress
 from wheelguard.support.names import is_wheel_name
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from wheelguard.index.address import is_local, origin
 from wheelguard.model.findings import Check
-from wheelguard.model.release import Release
+from wheelguard.model.job import IndexFacts
 
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
 # A name that is safe to use in the cache and in a destination folder, on any system.
@@ -61,7 +61,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     digests: tuple[str, ...] = ()
     size: int | None = None
     # None for a plain folder of files, which knows no release facts.
-    release: Release | None = None
+    release: IndexFacts | None = None
     offers_provenance: bool = False
     provenance_url: str | None = None
     # The sources that offer the name, if they disagree and nothing decides between them.
@@ -87,9 +87,9 @@ class Listing(Struct, frozen=True, kw_only=True):
     # Set when no index stands behind the listing, so that it holds no release facts.
     unknown: Check | None = None
 
-    def release(self, file: ListedFile | None = None) -> Release:
+    def release(self, file: ListedFile | None = None) -> IndexFacts:
         yanked = file.yanked if file else None
-        return Release(
+        return IndexFacts(
             index=self.source,
             uploaded=file.uploaded if file else None,
             yanked=bool(file and file.is_yanked),

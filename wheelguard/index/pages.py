@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import ListedFile
-from wheelguard.support.decoding import detect_encoding
+from wheelguard.support.user_files import detect_encoding
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _ADVICE = "Check that the URL is that of a Simple API index: it usually ends in /simple."

@@ -9,7 +9,7 @@ import platformdirs
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url
 from wheelguard.index.layer import Layer, as_urls, is_true
-from wheelguard.support.decoding import read_user_text
+from wheelguard.support.user_files import read_user_text
 
 
 def _files() -> list[str]:

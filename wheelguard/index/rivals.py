@@ -9,8 +9,8 @@ from wheelguard.index.address import is_local, local_path
 from wheelguard.index.choice import Candidate, candidates_in, offering
 from wheelguard.index.digests import agreement, sha256_of
 from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import strong
-from wheelguard.model.release import Release
 
 
 def _identity(listing: Listing, file: ListedFile) -> set[str]:
@@ -46,7 +46,7 @@ def rivals_of(chosen: Candidate, listings: Sequence[Listing]) -> list[Listing]:
     return [listing for listing in sources if id(listing) not in held and not is_local_copy(listing)]
 
 
-def _knowledge(release: Release | None, offers_provenance: bool = False) -> tuple[bool, ...]:
+def _knowledge(release: IndexFacts | None, offers_provenance: bool = False) -> tuple[bool, ...]:
     if release is None:
         return ()
     status = release.project_status
@@ -54,7 +54,7 @@ def _knowledge(release: Release | None, offers_provenance: bool = False) -> tupl
     return release.yanked, status == "quarantined", warns, offers_provenance, release.uploaded is not None
 
 
-def _warnings(chosen: Candidate, listings: Sequence[Listing]) -> Iterator[Release]:
+def _warnings(chosen: Candidate, listings: Sequence[Listing]) -> Iterator[IndexFacts]:
     """What indexes hold against a file that may be this one, although no shared hash shows it."""
     for listing in (each for each in listings if each is not chosen.listing):
         namesakes = [file for file in listing.files if file.filename == chosen.filename]

@@ -14,7 +14,7 @@ from msgspec import Struct
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local
 from wheelguard.index.layer import Layer, as_urls, is_true
-from wheelguard.support.decoding import read_user_text
+from wheelguard.support.user_files import read_user_text
 
 
 class _Index(Struct):

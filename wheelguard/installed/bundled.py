@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from wheelguard.installed.disk import OnDisk
 from wheelguard.installed.layout import Layout
 from wheelguard.model.installed import Installed
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault
 from wheelguard.wheel import open_wheel
 
 # From the folder of the base interpreter: CPython on Unix and on Windows, and Linux distributions.

@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Iterable
 
 from wheelguard.model.installed import Shipped, WheelContents
-from wheelguard.model.wheel import EntryPoint, Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import EntryPoint, Member, Release
 
 _COMMAND_GROUPS = ("console_scripts", "gui_scripts")
 
 
-def contents_of(wheel: OpenWheel) -> WheelContents:
+def contents_of(wheel: Release) -> WheelContents:
     facts = wheel.facts
     record = f"{facts.dist_info}/RECORD"
     return WheelContents(
@@ -24,7 +23,7 @@ def commands_of(entry_points: Iterable[EntryPoint]) -> dict[str, str]:
     return {each.name: each.value for each in entry_points if each.group in _COMMAND_GROUPS}
 
 
-def _shipped(member: Member, wheel: OpenWheel) -> Shipped:
+def _shipped(member: Member, wheel: Release) -> Shipped:
     top, _, rest = member.path.partition("/")
     if not top.endswith(".data"):
         return Shipped("site", member.path, member.sha256)
@@ -37,7 +36,7 @@ def _shipped(member: Member, wheel: OpenWheel) -> Shipped:
     return Shipped("site", path, member.sha256)
 
 
-def _body_digest(member: Member, wheel: OpenWheel) -> str | None:
+def _body_digest(member: Member, wheel: Release) -> str | None:
     digest, in_body = hashlib.sha256(), False
     for number, chunk in enumerate(wheel.stream(member)):
         if number == 0 and not chunk.startswith(b"#!python"):

@@ -7,8 +7,8 @@ from msgspec import Struct
 from wheelguard.installed.disk import read_bytes
 from wheelguard.installed.layout import Layout
 from wheelguard.model.findings import Evidence
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault
 from wheelguard.wheel.record import STRONG_HASHES, encode_digest, parse_record, sloppy_spellings
 
 

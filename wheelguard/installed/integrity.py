@@ -12,7 +12,7 @@ from wheelguard.installed.inventory import Expectation, Inventory
 from wheelguard.installed.layout import Layout
 from wheelguard.installed.scripts import only_launches, script_in_executable, split_shebang
 from wheelguard.model.findings import Evidence
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 
 _SCRIPT_BYTES = 64 << 20
 

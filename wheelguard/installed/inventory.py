@@ -13,8 +13,8 @@ from wheelguard.installed.installed_record import Row, read_record
 from wheelguard.installed.layout import Layout
 from wheelguard.model.findings import Evidence
 from wheelguard.model.installed import Claim, Shipped, WheelContents
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault
 from wheelguard.support.names import normalise
 from wheelguard.wheel.entry_points import read_entry_points
 

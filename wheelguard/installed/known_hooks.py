@@ -6,7 +6,7 @@ import re
 
 from wheelguard.installed.disk import read_text
 from wheelguard.model.installed import Installed
-from wheelguard.model.wheel import Hook
+from wheelguard.model.release import Hook
 
 # `_virtualenv.py`, with LF line ends, as releases of virtualenv and uv write it. No RECORD owns it.
 _VIRTUALENV_MODULES = frozenset(

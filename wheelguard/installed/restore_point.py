@@ -12,7 +12,7 @@ from wheelguard.installed.bytecode import is_cache, source_of
 from wheelguard.installed.distributions import list_distributions
 from wheelguard.installed.installed_record import read_record
 from wheelguard.installed.layout import Layout, find_layout
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 
 # The root may be a project's own folder too, so nothing is ever deleted outside these.
 _INSTALLERS_FOLDERS = frozenset({"lib", "lib64", "bin", "scripts", "include", "share", "etc"})

@@ -8,7 +8,7 @@ from wheelguard.installed.inventory import Inventory
 from wheelguard.installed.known_hooks import is_environments_own
 from wheelguard.installed.layout import Layout
 from wheelguard.model.findings import Evidence
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.hooks import hook_type
 
 _CODE = re.compile(r"\.(?:py[cwd]?|so(?:\.[\d.]+)?|dylib|dll)$", re.IGNORECASE)

@@ -17,8 +17,8 @@ from wheelguard.installed.layout import Layout
 from wheelguard.installed.strays import shadowing_faults, stray_fault, unowned
 from wheelguard.model.findings import Evidence
 from wheelguard.model.installed import Claim
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault, Hook
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault, Hook
 from wheelguard.wheel.hooks import hook_type, line_hooks
 
 _CACHES_PER_TASK = 64

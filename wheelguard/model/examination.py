@@ -2,14 +2,13 @@
 
 from msgspec import Struct
 
-from wheelguard.model.changes import Changes
+from wheelguard.model.changes import Changes, Review
 from wheelguard.model.findings import Check, CheckName, Finding, Trust
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location
 from wheelguard.model.provenance import Signer
+from wheelguard.model.release import Requirement
 from wheelguard.model.report import BaselineIdentity
-from wheelguard.model.review import Review
-from wheelguard.model.wheel import Requirement
 
 
 class Footprint(Struct, frozen=True, kw_only=True):

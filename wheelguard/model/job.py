@@ -10,7 +10,22 @@ from wheelguard.model.installed import Installed
 from wheelguard.model.lock import Pin
 from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.provenance import IndexEvidence
-from wheelguard.model.release import Release
+
+
+class IndexFacts(Struct, frozen=True, kw_only=True):
+    """What an index says about a file."""
+
+    # The index's URL, with no credentials.
+    index: str
+    uploaded: datetime | None = None
+    yanked: bool = False
+    yank_reason: str | None = None
+    project_status: str | None = None
+    status_reason: str | None = None
+    # When the index said so, if the answer comes from the cache.
+    as_of: datetime | None = None
+    # Set when no index told these facts about the file: the check's outcome, and why.
+    unknown: Check | None = None
 
 
 class WheelFile(Struct, frozen=True, kw_only=True):
@@ -23,7 +38,7 @@ class WheelFile(Struct, frozen=True, kw_only=True):
     # The path that the user gave, beside which signed evidence may lie. None for a download.
     beside: str | None = None
     pin: Pin | None = None
-    release: Release | None = None
+    release: IndexFacts | None = None
     evidence: IndexEvidence | None = None
 
 

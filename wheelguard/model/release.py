@@ -1,21 +1,133 @@
-"""What an index says about a file."""
+"""A release with members, whatever holds it, and the facts that reading it yields."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from typing import Literal, Protocol, get_args
 
 from msgspec import Struct
 
-from wheelguard.model.findings import Check
+from wheelguard.errors import IncompleteError
+from wheelguard.model.findings import Evidence
+
+Kind = Literal[
+    "python",
+    "bytecode",
+    "native-library",
+    "native-executable",
+    "script",
+    "wasm",
+    "archive",
+    "pickle",
+    "text",
+    "image",
+    "font",
+    "opaque",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-class Release(Struct, frozen=True, kw_only=True):
-    # The index's URL, with no credentials.
-    index: str
-    uploaded: datetime | None = None
-    yanked: bool = False
-    yank_reason: str | None = None
-    project_status: str | None = None
-    status_reason: str | None = None
-    # When the index said so, if the answer comes from the cache.
-    as_of: datetime | None = None
-    # Set when no index told these facts about the file: the check's outcome, and why.
-    unknown: Check | None = None
+class Fault(Struct, frozen=True):
+    """Something wrong in what was read. `kind` is the name of its rule, less the family."""
+
+    kind: str
+    message: str
+    evidence: Evidence = Evidence()
+
+
+class Member(Struct, frozen=True, gc=False):
+    """A file in a wheel."""
+
+    path: str
+    # The same in every release: purelib and platlib are the root, and the other folders lose
+    # their version, as in `ruff.data/scripts/ruff` and `ruff.dist-info/METADATA`.
+    install_path: str
+    # Where it lands below site-packages, by any route. None for scripts, headers and most data.
+    site_path: str | None
+    size: int
+    sha256: str
+    kind: Kind
+    mode: int
+
+
+class Requirement(Struct, frozen=True):
+    """One Requires-Dist line. Names and extras are normalised."""
+
+    name: str
+    extras: tuple[str, ...]
+    specifier: str
+    url: str | None
+    marker: str | None
+    # Whether it is required with no extra, on some platform and Python.
+    default: bool
+    # The extras that bring it in where the default set does not.
+    under_extras: tuple[str, ...]
+    text: str
+    line: int
+
+
+class Metadata(Struct, frozen=True):
+    """METADATA, read leniently."""
+
+    path: str
+    # Header names are in lower case, and values keep their order.
+    headers: dict[str, tuple[str, ...]]
+    body: str
+    requirements: tuple[Requirement, ...]
+    # False when `requirements` may be missing something. It then proves nothing by absence.
+    requirements_certain: bool
+
+
+class EntryPoint(Struct, frozen=True):
+    group: str
+    name: str
+    value: str
+    line: int
+    path: str
+
+
+class Hook(Struct, frozen=True):
+    """Something that an interpreter acts on at start.
+
+    A `pth` hook is one import line, a `path` hook one line that extends sys.path, a `start` hook one
+    entry of a .start file, and a `module` hook a file of sitecustomize or usercustomize.
+    """
+
+    kind: Literal["pth", "path", "start", "module"]
+    path: str
+    line: int | None
+    # The line, or for a module its site path and digest. Equal text is the same hook under any name.
+    text: str
+
+
+class ReleaseFacts(Struct, frozen=True, kw_only=True):
+    filename: str
+    sha256: str
+    name: str
+    version: str
+    # False when the archive could not be listed, or was refused at a limit: then only faults are known.
+    readable: bool
+    members: tuple[Member, ...] = ()
+    dist_info: str | None = None
+    metadata: Metadata | None = None
+    entry_points: tuple[EntryPoint, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    hashes_checked: int = 0
+    archive_faults: tuple[Fault, ...] = ()
+    record_faults: tuple[Fault, ...] = ()
+    metadata_faults: tuple[Fault, ...] = ()
+
+
+class TooLargeError(IncompleteError):
+    """A member is larger than its reader is willing to hold."""
+
+
+class Release(Protocol):
+    """An open release. Comparing, code analysis and review need no more than this, so they know no ZIP."""
+
+    @property
+    def facts(self) -> ReleaseFacts: ...
+
+    def stream(self, member: Member) -> Iterator[bytes]:
+        """The member's content in bounded pieces. Raises IncompleteError if it is damaged."""
+
+    def read(self, member: Member, limit: int) -> bytes:
+        """The member's whole content. Raises TooLargeError if that is more than `limit` bytes."""

@@ -4,12 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wheelguard.model.changes import Changes
-from wheelguard.model.findings import Check, CheckName, Finding, Trust, Verdict
+from wheelguard.model.changes import Changes, Review
+from wheelguard.model.findings import Check, CheckName, Finding, Level, Trust, Verdict
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location, PackageChange
 from wheelguard.model.provenance import Signer
-from wheelguard.model.review import Review
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
@@ -90,3 +89,19 @@ class Report(ReportDocument, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
+
+
+class RuleHistory(Struct, frozen=True):
+    """The releases in which one rule found something at one level, waived findings aside."""
+
+    rule: str
+    level: Level
+    findings: int
+    versions: tuple[str, ...]
+    subjects: tuple[str, ...]
+
+
+class Replay(Report, frozen=True, kw_only=True):
+    """A report whose results run from the oldest release to the newest."""
+
+    by_rule: tuple[RuleHistory, ...] = ()

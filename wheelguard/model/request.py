@@ -1,4 +1,4 @@
-"""What a caller asks for: the command line's options, as one value."""
+"""What a caller asks for, and how it hears of progress."""
 
 import os
 
@@ -74,3 +74,16 @@ class Request(Struct, frozen=True, kw_only=True):
         for name in ("env", "baseline", "policy", "approvals", "trust_root"):
             if isinstance(path := getattr(self, name), os.PathLike):
                 force_setattr(self, name, os.fspath(path))
+
+
+class Progress:
+    """Shows nothing. Subclass it to draw a bar; any thread may call it."""
+
+    def expect(self, wheels: int) -> None:
+        """That many more wheels are to be checked."""
+
+    def advance(self) -> None:
+        """One wheel is done."""
+
+    def downloaded(self, size: int) -> None:
+        """That many more bytes have arrived."""

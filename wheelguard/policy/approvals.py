@@ -9,8 +9,8 @@ import msgspec
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Finding
-from wheelguard.support.decoding import decode_user_text
 from wheelguard.support.names import normalise
+from wheelguard.support.user_files import decode_user_text
 
 FORMAT_VERSION = 1
 

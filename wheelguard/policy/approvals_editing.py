@@ -19,7 +19,7 @@ from wheelguard.model.approval import Approval
 from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically
-from wheelguard.support.decoding import decode_user_text, detect_encoding, read_user_bytes
+from wheelguard.support.user_files import decode_user_text, detect_encoding, read_user_bytes
 from wheelguard.support.versions import parse_version
 
 _INTRODUCTION = (

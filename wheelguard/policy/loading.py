@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from wheelguard.errors import UsageError
 from wheelguard.policy.merged import Policy, merge
 from wheelguard.policy.validation import Table, Validator
-from wheelguard.support.decoding import decode_user_text, read_user_bytes
+from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.wording import nearest
 
 POLICY_FILE = "wheelguard.toml"

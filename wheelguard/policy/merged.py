@@ -8,7 +8,7 @@ import msgspec
 
 from wheelguard.model.policy import PackagePolicy, Waiver
 from wheelguard.model.report import PolicyIdentity
-from wheelguard.policy.names import matches
+from wheelguard.support.names import matches
 
 
 def merge(under: Any, over: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.wheel import KINDS
+from wheelguard.model.release import KINDS
 from wheelguard.policy.schema import FORMAT_VERSION, PolicyFile
 from wheelguard.support.names import normalise
 from wheelguard.support.wording import nearest

@@ -3,8 +3,8 @@
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Waiver
-from wheelguard.policy.names import matches
 from wheelguard.support.globs import glob_matches
+from wheelguard.support.names import matches
 from wheelguard.support.versions import same_version
 
 

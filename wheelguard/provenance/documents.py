@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from wheelguard.errors import UsageError
 from wheelguard.provenance.proof import EvidenceError
-from wheelguard.support.decoding import decode_user_text
 from wheelguard.support.intoto import PAYLOAD_TYPE
+from wheelguard.support.user_files import decode_user_text
 
 MAX_ATTESTATIONS = 100
 

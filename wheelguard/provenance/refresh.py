@@ -10,7 +10,7 @@ from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.provenance.trust_root import PUBLIC_REPOSITORY, TrustRoot, first_cause, shipped_file
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.credentials import redact
-from wheelguard.support.decoding import decode_user_text, read_user_text
+from wheelguard.support.user_files import decode_user_text, read_user_text
 
 _TARGET = "trusted_root.json"
 

@@ -15,7 +15,7 @@ from sigstore.verify import Verifier
 from sigstore_models.trustroot import v1
 
 from wheelguard.errors import UsageError
-from wheelguard.support.decoding import read_user_text
+from wheelguard.support.user_files import read_user_text
 
 PUBLIC_REPOSITORY = "https://tuf-repo-cdn.sigstore.dev"
 

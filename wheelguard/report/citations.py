@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding, Place
-from wheelguard.model.review import FileReview
 
 
 class Citation(NamedTuple):

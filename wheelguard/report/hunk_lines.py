@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.review import FileReview, Hunk, Row
+from wheelguard.model.changes import FileReview, Hunk, Row
 from wheelguard.report.citations import Citation
 from wheelguard.report.upgrades import level_label, member_facts, sides
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from wheelguard.compare.files import is_executable
+from wheelguard.model.changes import FilePatch
+from wheelguard.model.release import Member
 from wheelguard.model.report import Report
-from wheelguard.model.review import FilePatch
-from wheelguard.model.wheel import Member
 from wheelguard.support.inert import inert
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.,/@+=~()\[\]-]+")

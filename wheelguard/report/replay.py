@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.replay import Replay
-from wheelguard.model.report import Attachment, Result
+from wheelguard.model.report import Attachment, Replay, Result
 from wheelguard.report import summary, text
 from wheelguard.report.style import Painter
 from wheelguard.report.text_findings import finding_lines

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Attachment, Report, Result
+from wheelguard.model.rule import Rule
 from wheelguard.report import summary
 from wheelguard.report.citations import places
 from wheelguard.report.finding_details import detail_lines
 from wheelguard.rules import all_rules
-from wheelguard.rules.rule import Rule
 from wheelguard.support.inert import visible
 from wheelguard.support.inert_json import inert_json
 

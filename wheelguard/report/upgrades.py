@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
 from wheelguard.compare.review.edits import common_ends
-from wheelguard.model.changes import FieldChange
+from wheelguard.model.changes import FieldChange, FileReview, Review
 from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.lock import PackageChange
+from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
-from wheelguard.model.review import FileReview, Review
-from wheelguard.model.wheel import KINDS, Member
 from wheelguard.report.citations import Citation, cite
 from wheelguard.report.dependency_lines import dependency_lines
 from wheelguard.support.inert import shorten

@@ -3,7 +3,7 @@
 import functools
 import importlib
 
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 
 _MODULES = (
     "archive",

@@ -1,6 +1,6 @@
 """Rules on the ZIP archive. An error is whatever two installers could read differently."""
 
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 
 _REBUILD = "Do not install it. If the index serves these same bytes, ask the publisher for a rebuilt wheel."
 _HARMLESS = "Nothing is needed. The publisher may like to know."

@@ -6,7 +6,7 @@ from typing import Literal
 
 from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment, Unread
 from wheelguard.model.findings import LEVELS, Finding, Level, Place
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 from wheelguard.support.wording import counted
 
 # What was analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.

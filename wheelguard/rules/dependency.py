@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from wheelguard.model.changes import DependencyChange
 from wheelguard.model.findings import Finding, Level
 from wheelguard.model.policy import Dependencies
-from wheelguard.model.wheel import Metadata, Requirement
-from wheelguard.policy.names import matches
-from wheelguard.rules.rule import Rule
+from wheelguard.model.release import Metadata, Requirement
+from wheelguard.model.rule import Rule
+from wheelguard.support.names import matches
 from wheelguard.support.wording import listed
 
 ADDED = Rule(

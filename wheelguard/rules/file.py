@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from wheelguard.model.findings import Finding, Level
 from wheelguard.model.policy import Files
-from wheelguard.model.wheel import Kind, Member, WheelFacts
+from wheelguard.model.release import Kind, Member, ReleaseFacts
+from wheelguard.model.rule import Rule
 from wheelguard.policy.validation import is_glob
-from wheelguard.rules.rule import Rule
 from wheelguard.support.globs import glob_matches
 from wheelguard.support.wording import counted
 from wheelguard.wheel.kinds import claimed_kind
@@ -72,7 +72,7 @@ def _at(
     )
 
 
-def _is_standard(member: Member, wheel: WheelFacts) -> bool:
+def _is_standard(member: Member, wheel: ReleaseFacts) -> bool:
     folder, _, name = member.path.partition("/")
     return (
         folder == wheel.dist_info
@@ -89,7 +89,7 @@ def _matching_entry(member: Member, entries: Sequence[str]) -> str | None:
     return None
 
 
-def disguised(wheel: WheelFacts) -> Iterator[Finding]:
+def disguised(wheel: ReleaseFacts) -> Iterator[Finding]:
     for member in wheel.members:
         if member.kind in _UNREADABLE_CODE:
             claimed = claimed_kind(member.path)
@@ -99,7 +99,7 @@ def disguised(wheel: WheelFacts) -> Iterator[Finding]:
                 )
 
 
-def against_policy(wheel: WheelFacts, policy: Files) -> Iterator[Finding]:
+def against_policy(wheel: ReleaseFacts, policy: Files) -> Iterator[Finding]:
     if not policy.deny and policy.allow is None:
         return
     for member in wheel.members:
@@ -139,7 +139,7 @@ def _by_kind(members: Sequence[Member]) -> dict[Kind, list[Member]]:
     return kinds
 
 
-def new_kinds(wheel: WheelFacts, baseline: WheelFacts | None) -> Iterator[Finding]:
+def new_kinds(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Finding]:
     """With no baseline the package enters a lock, and everything in it is new."""
     known = _by_kind(baseline.members if baseline else ())
     why = f"{baseline.version} had none" if baseline else "the package is new to the lock"
@@ -156,7 +156,7 @@ def new_kinds(wheel: WheelFacts, baseline: WheelFacts | None) -> Iterator[Findin
             yield from (_at(NEW, member, f"A file of kind {kind}; {why}.", None, level) for member in members)
 
 
-def unvouched_bytecode(wheel: WheelFacts, baseline: WheelFacts | None) -> Iterator[Finding]:
+def unvouched_bytecode(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Finding]:
     known = {member.sha256 for member in baseline.members if member.kind == "bytecode"} if baseline else set()
     # A first bytecode file is a new kind, and reported as that.
     if baseline and not known:

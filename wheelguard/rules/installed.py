@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from wheelguard.model.findings import Finding
 from wheelguard.model.installed import Installed
 from wheelguard.model.lock import Pin
-from wheelguard.model.wheel import Hook
-from wheelguard.rules.rule import Rule
+from wheelguard.model.release import Hook
+from wheelguard.model.rule import Rule
 from wheelguard.rules.startup import PATH, UNREVIEWED
 from wheelguard.support.wording import listed
 

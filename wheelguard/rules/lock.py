@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from wheelguard.model.findings import Finding, Level
 from wheelguard.model.lock import Location, Pin
 from wheelguard.model.policy import PackagePolicy
-from wheelguard.policy.names import matches
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
+from wheelguard.support.names import matches
 from wheelguard.support.wording import listed
 
 HASH_MISMATCH = Rule(

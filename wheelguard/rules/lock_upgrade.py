@@ -7,10 +7,10 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.lock import LeftOut, Lock, Pin
 from wheelguard.model.policy import PackagePolicy
-from wheelguard.model.wheel import Requirement
-from wheelguard.policy.names import matches
+from wheelguard.model.release import Requirement
 from wheelguard.rules import lock as rules
 from wheelguard.rules.lock import at_pin
+from wheelguard.support.names import matches
 from wheelguard.support.wording import counted, listed
 
 

@@ -1,6 +1,6 @@
 """Rules on the file name, METADATA, WHEEL and entry_points.txt."""
 
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 
 _REBUILD = "Do not install it. Ask the publisher for a rebuilt wheel."
 _RENAMED = "If the file was renamed, give it its published name back. Otherwise do not install it."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Waiver
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 
 WAIVER_EXPIRED = Rule(
     name="policy-waiver-expired",

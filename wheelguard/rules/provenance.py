@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from wheelguard.model.findings import Finding
 from wheelguard.model.provenance import Publisher, Signer
+from wheelguard.model.rule import Rule
 from wheelguard.provenance.expectations import Expectation, is_older
 from wheelguard.provenance.proof import Rejection
 from wheelguard.provenance.publishers import ID_KEYS, PIPELINE_KEYS, Claims, differences, publisher_of
-from wheelguard.rules.rule import Rule
 from wheelguard.support.wording import listed
 
 INVALID = Rule(

@@ -1,6 +1,6 @@
 """Rules on RECORD, the wheel's own list of its files. pip and uv do not check it."""
 
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 
 _ALTERED = (
     "Do not install it. If the publisher confirms a packaging slip, waive the rule for this wheel's sha256."

@@ -3,8 +3,8 @@
 import itertools
 import textwrap
 
+from wheelguard.model.rule import Rule
 from wheelguard.rules import all_rules
-from wheelguard.rules.rule import Rule
 
 _WIDTH = 100
 

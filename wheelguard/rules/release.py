@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from wheelguard.model.findings import Finding
+from wheelguard.model.job import IndexFacts
 from wheelguard.model.policy import Releases
-from wheelguard.model.release import Release
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import listed
 
@@ -81,7 +81,7 @@ def is_young(uploaded: datetime | None, policy: Releases, now: datetime) -> bool
     return uploaded is not None and days > 0 and now - uploaded < timedelta(days=days)
 
 
-def project_findings(name: str, release: Release) -> Iterator[Finding]:
+def project_findings(name: str, release: IndexFacts) -> Iterator[Finding]:
     status = release.project_status or ""
     if rule := _BY_STATUS.get(status):
         message = f"{release.index} marks the project as {status}{_because(release.status_reason)}"
@@ -89,7 +89,7 @@ def project_findings(name: str, release: Release) -> Iterator[Finding]:
 
 
 def release_findings(
-    name: str, filename: str, release: Release, policy: Releases, now: datetime
+    name: str, filename: str, release: IndexFacts, policy: Releases, now: datetime
 ) -> Iterator[Finding]:
     yield from project_findings(name, release)
     if release.yanked:
@@ -104,7 +104,7 @@ def release_findings(
         )
 
 
-def baseline_findings(name: str, filename: str, release: Release | None) -> Iterator[Finding]:
+def baseline_findings(name: str, filename: str, release: IndexFacts | None) -> Iterator[Finding]:
     if release and release.yanked:
         yield BASELINE_YANKED.finding(
             name, f"The baseline {filename} is yanked{_because(release.yank_reason)}"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from wheelguard.model.examination import Examination, Footprint
 from wheelguard.model.findings import Finding, Level
-from wheelguard.model.wheel import WheelFacts
-from wheelguard.rules.rule import Rule
+from wheelguard.model.release import ReleaseFacts
+from wheelguard.model.rule import Rule
 from wheelguard.support.wording import listed
 from wheelguard.wheel.footprint import module_among_commands
 from wheelguard.wheel.paths import fold
@@ -63,7 +63,7 @@ _INTERPRETER_FILE = re.compile(
 )
 
 
-def standard_library(wheel: WheelFacts, new: Footprint) -> Iterator[Finding]:
+def standard_library(wheel: ReleaseFacts, new: Footprint) -> Iterator[Finding]:
     # A folder with no __init__ loses to a regular module anywhere on the path.
     modules = [(name, path) for name, path in new.modules.items() if name not in new.namespaces]
     modules += [(module_among_commands(name) or "", path) for name, path in new.commands.items()]

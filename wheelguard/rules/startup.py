@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from wheelguard.model.findings import Finding, Place
-from wheelguard.model.wheel import EntryPoint, WheelFacts
-from wheelguard.rules.rule import Rule
+from wheelguard.model.release import EntryPoint, ReleaseFacts
+from wheelguard.model.rule import Rule
 
 HOOK = Rule(
     name="startup-hook",
@@ -55,13 +55,13 @@ _LOADED_UNASKED = {
 _TOOL_BY_GROUP = {group: tool for tool, groups in _LOADED_UNASKED.items() for group in groups.split()}
 
 
-def _novelty(baseline: WheelFacts | None, enters_lock: bool) -> str:
+def _novelty(baseline: ReleaseFacts | None, enters_lock: bool) -> str:
     if baseline:
         return f"{baseline.version} did not have it"
     return "the package is new to the lock" if enters_lock else "there is no baseline to compare it with"
 
 
-def hooks(wheel: WheelFacts, baseline: WheelFacts | None, enters_lock: bool) -> Iterator[Finding]:
+def hooks(wheel: ReleaseFacts, baseline: ReleaseFacts | None, enters_lock: bool) -> Iterator[Finding]:
     known = {(hook.kind, hook.text) for hook in baseline.hooks} if baseline else set()
     for hook in wheel.hooks:
         if (hook.kind, hook.text) in known:
@@ -77,11 +77,11 @@ def _target(entry_point: EntryPoint) -> tuple[str, str]:
     return entry_point.group, "".join(entry_point.value.partition("[")[0].split())
 
 
-def unasked_entry_points(wheel: WheelFacts) -> list[EntryPoint]:
+def unasked_entry_points(wheel: ReleaseFacts) -> list[EntryPoint]:
     return [each for each in wheel.entry_points if each.group in _TOOL_BY_GROUP]
 
 
-def entry_points(wheel: WheelFacts, baseline: WheelFacts | None, enters_lock: bool) -> Iterator[Finding]:
+def entry_points(wheel: ReleaseFacts, baseline: ReleaseFacts | None, enters_lock: bool) -> Iterator[Finding]:
     known = set(map(_target, baseline.entry_points)) if baseline else set()
     groups: dict[tuple[str, str], list[Place]] = {}
     for each in unasked_entry_points(wheel):

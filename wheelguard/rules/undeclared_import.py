@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from wheelguard.behaviour.project_names import provides
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Finding
-from wheelguard.rules.rule import Rule
+from wheelguard.model.rule import Rule
 from wheelguard.support.wording import counted
 
 UNDECLARED_IMPORT = Rule(

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from wheelguard.errors import UsageError
-from wheelguard.support.decoding import MAX_USER_FILE_BYTES
+from wheelguard.support.user_files import MAX_USER_FILE_BYTES
 
 _TIMEOUT_SECONDS = 120
 

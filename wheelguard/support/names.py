@@ -1,6 +1,8 @@
 """Names of projects and of their files."""
 
+import fnmatch
 import re
+from collections.abc import Iterable
 
 _SEPARATORS = re.compile(r"[-_.]+")
 
@@ -12,3 +14,8 @@ def normalise(name: str) -> str:
 
 def is_wheel_name(filename: str) -> bool:
     return filename.lower().endswith(".whl")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Case and the choice of `-`, `_` or `.` are ignored. `*` and `?` are wildcards."""
+    return any(fnmatch.fnmatchcase(normalise(name), normalise(pattern)) for pattern in patterns)

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 from wheelguard.errors import UsageError
-from wheelguard.support.decoding import decode_user_text, read_user_text
+from wheelguard.support.user_files import decode_user_text, read_user_text
 
 KeyType = Literal["ed25519", "ecdsa-p256"]
 PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey

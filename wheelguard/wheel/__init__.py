@@ -1,6 +1,5 @@
 """Reads a wheel into facts: its ZIP framing, RECORD, metadata, file kinds and start-up hooks."""
 
-from wheelguard.wheel.archive import TooLargeError
 from wheelguard.wheel.opening import OpenWheel, open_wheel
 
-__all__ = ["OpenWheel", "TooLargeError", "open_wheel"]
+__all__ = ["OpenWheel", "open_wheel"]

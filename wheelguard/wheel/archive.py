@@ -4,14 +4,10 @@ import hashlib
 from collections.abc import Iterator
 
 from wheelguard.errors import IncompleteError
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member, TooLargeError
 from wheelguard.wheel.directory import Entry
 from wheelguard.wheel.inflate import DamagedDataError, pieces
 from wheelguard.wheel.source import Source
-
-
-class TooLargeError(IncompleteError):
-    """A member is larger than its reader is willing to hold."""
 
 
 class Archive:

@@ -2,7 +2,7 @@
 
 import itertools
 
-from wheelguard.model.wheel import Fault, Member
+from wheelguard.model.release import Fault, Member
 from wheelguard.wheel.faults import fault
 from wheelguard.wheel.layout import command_name
 from wheelguard.wheel.paths import fold

@@ -6,8 +6,8 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault, Kind
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault, Kind
 from wheelguard.wheel.end_record import Directory, find_directory, is_plain_comment
 from wheelguard.wheel.extra_fields import apply_extra
 from wheelguard.wheel.faults import RefusedError, fault, past_limit

@@ -4,7 +4,7 @@ import struct
 
 from msgspec import Struct
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.faults import RefusedError, fault
 from wheelguard.wheel.source import Source
 

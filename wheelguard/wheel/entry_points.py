@@ -2,7 +2,7 @@
 
 import re
 
-from wheelguard.model.wheel import EntryPoint, Fault
+from wheelguard.model.release import EntryPoint, Fault
 from wheelguard.wheel.faults import fault
 from wheelguard.wheel.paths import fold
 

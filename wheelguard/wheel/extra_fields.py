@@ -2,7 +2,7 @@
 
 import struct
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.faults import fault
 
 IN_ZIP64 = 0xFFFFFFFF

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import EntryPoint, Fault, Member, Metadata, WheelFacts
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import EntryPoint, Fault, Member, Metadata, ReleaseFacts
 from wheelguard.support.names import normalise
 from wheelguard.wheel.archive import Archive
 from wheelguard.wheel.collisions import settle_collisions
@@ -110,8 +110,8 @@ def _read_all_entry_points(members: list[Member], budget: _Budget, faults: list[
 
 
 def gather_facts(
-    archive: Archive, known: WheelFacts, name: WheelName, limits: Limits, archive_faults: list[Fault]
-) -> WheelFacts:
+    archive: Archive, known: ReleaseFacts, name: WheelName, limits: Limits, archive_faults: list[Fault]
+) -> ReleaseFacts:
     """`known` holds what the file's name and digest say. Raises RefusedError past a limit."""
     metadata_faults = list(known.metadata_faults)
     dist_info = find_dist_info(archive.entries, name, metadata_faults)

@@ -1,7 +1,7 @@
 """How the readers of a wheel say what is wrong with it."""
 
 from wheelguard.model.findings import Evidence
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 
 
 def fault(

@@ -3,14 +3,14 @@
 import re
 
 from wheelguard.model.examination import Footprint
-from wheelguard.model.wheel import WheelFacts
+from wheelguard.model.release import ReleaseFacts
 from wheelguard.wheel.entry_points import COMMAND_GROUPS
 from wheelguard.wheel.layout import command_name
 
 _IMPORTABLE = re.compile(r"(\w+)\.(?:py[cw]?|(?:[\w-]+\.)?(?:so|pyd))")
 
 
-def _importable_files(wheel: WheelFacts) -> dict[str, dict[str, str]]:
+def _importable_files(wheel: ReleaseFacts) -> dict[str, dict[str, str]]:
     """By folder, each module's name and member."""
     folders: dict[str, dict[str, str]] = {}
     for member in wheel.members:
@@ -23,7 +23,7 @@ def _importable_files(wheel: WheelFacts) -> dict[str, dict[str, str]]:
     return folders
 
 
-def _roots(wheel: WheelFacts) -> dict[str, str]:
+def _roots(wheel: ReleaseFacts) -> dict[str, str]:
     roots: dict[str, str] = {}
     package = None
     # In this order a package is followed at once by every folder inside it.
@@ -45,7 +45,7 @@ def module_among_commands(command: str) -> str | None:
     return found[1] if found else None
 
 
-def _commands(wheel: WheelFacts) -> dict[str, str]:
+def _commands(wheel: ReleaseFacts) -> dict[str, str]:
     commands = {each.name: each.path for each in wheel.entry_points if each.group in COMMAND_GROUPS}
     for member in wheel.members:
         if member.site_path is None and (name := command_name(member)):
@@ -53,7 +53,7 @@ def _commands(wheel: WheelFacts) -> dict[str, str]:
     return commands
 
 
-def footprint(wheel: WheelFacts) -> Footprint:
+def footprint(wheel: ReleaseFacts) -> Footprint:
     roots = _roots(wheel)
     modules: dict[str, str] = {}
     for root, path in roots.items():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
-from wheelguard.model.wheel import Hook, Member
+from wheelguard.model.release import Hook, Member
 from wheelguard.wheel.paths import fold
 
 _CUSTOMIZE = re.compile(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.wheel import Fault, Metadata
+from wheelguard.model.release import Fault, Metadata
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import expand_tags, same_version
 from wheelguard.support.wording import listed

@@ -2,7 +2,7 @@
 
 import re
 
-from wheelguard.model.wheel import Kind
+from wheelguard.model.release import Kind
 from wheelguard.wheel import native
 
 _HEAD_SIZE = 4096

@@ -2,7 +2,7 @@
 
 import re
 
-from wheelguard.model.wheel import Fault, Member
+from wheelguard.model.release import Fault, Member
 from wheelguard.support.names import normalise
 from wheelguard.support.wording import listed
 from wheelguard.wheel.directory import Entry

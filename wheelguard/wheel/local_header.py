@@ -5,7 +5,7 @@ pip reads the central directory, while uv streams the local headers. They must t
 
 import struct
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.directory import NEWEST_ZIP_VERSION, UNREADABLE_FLAGS, UTF8_NAME, Entry
 from wheelguard.wheel.extra_fields import IN_ZIP64, apply_extra
 from wheelguard.wheel.faults import fault

@@ -2,8 +2,8 @@
 
 import re
 
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault, Metadata, Requirement
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault, Metadata, Requirement
 from wheelguard.wheel.faults import fault, past_limit
 from wheelguard.wheel.headers import Header, Message, parse_headers
 from wheelguard.wheel.markers import nesting

@@ -3,7 +3,7 @@
 import re
 import struct
 
-from wheelguard.model.wheel import Kind
+from wheelguard.model.release import Kind
 
 _LIBRARY_NAME = re.compile(r"\.(so(\.[\w.-]{0,40})?|dylib|dll|pyd|node|bundle)$", re.IGNORECASE)
 _MACH_O: dict[bytes, str] = {

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from wheelguard.model.limits import Limits
-from wheelguard.model.wheel import Fault, WheelFacts
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Fault, ReleaseFacts
 from wheelguard.wheel.archive import Archive
 from wheelguard.wheel.directory import Entry, list_entries
 from wheelguard.wheel.facts import gather_facts
@@ -21,7 +21,7 @@ _LARGEST_HASHED_WHEN_REFUSED = 256 << 20
 
 
 class OpenWheel(Archive):
-    def __init__(self, source: Source, entries: list[Entry], facts: WheelFacts) -> None:
+    def __init__(self, source: Source, entries: list[Entry], facts: ReleaseFacts) -> None:
         super().__init__(source, entries)
         self.facts = facts
 
@@ -36,7 +36,7 @@ class OpenWheel(Archive):
 
 def _read(source: Source, filename: str, limits: Limits, threads: int) -> OpenWheel:
     name = split_filename(filename)
-    known = WheelFacts(filename=filename, sha256="", name=name.name, version=name.version, readable=False)
+    known = ReleaseFacts(filename=filename, sha256="", name=name.name, version=name.version, readable=False)
     if not name.valid:
         message = "Its file name is not a wheel's, so no installer takes it."
         misnamed = fault(

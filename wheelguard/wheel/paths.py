@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.faults import fault
 
 _UNSAFE = (

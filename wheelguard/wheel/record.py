@@ -6,7 +6,7 @@ import io
 
 from msgspec import Struct
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.faults import fault
 
 STRONG_HASHES = frozenset(

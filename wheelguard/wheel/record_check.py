@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 
 from wheelguard.model.findings import Evidence, Place
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.directory import Entry
 from wheelguard.wheel.faults import fault
 from wheelguard.wheel.paths import tidy

@@ -5,7 +5,7 @@ import re
 
 from packaging import requirements as pep508
 
-from wheelguard.model.wheel import Requirement
+from wheelguard.model.release import Requirement
 from wheelguard.support.credentials import redact
 from wheelguard.support.names import normalise
 from wheelguard.wheel.markers import comparisons, holds, may_hold, named_extra, parse_marker

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from hashlib import sha256
 
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.wheel.directory import STORED, Entry
 from wheelguard.wheel.faults import fault
 from wheelguard.wheel.inflate import PIECE, DamagedDataError, inflate_at_once, pieces, zlib

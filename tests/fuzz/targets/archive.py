@@ -13,7 +13,7 @@ from dataclasses import replace
 from tests.fuzz.targets import any_error
 from tests.kit.wheels import wheel_entries
 from tests.kit.zips import UNKNOWN, extra_field, pack
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.wheel import open_wheel
 
 _FILES = {"a.py": "x = 1\n", "d/": "", "d/é.txt": "text " * 9}

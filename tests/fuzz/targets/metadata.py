@@ -6,7 +6,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from wheelguard.model.limits import Limits
+from wheelguard.model.policy import Limits
 from wheelguard.wheel.faults import RefusedError
 from wheelguard.wheel.metadata import read_metadata
 

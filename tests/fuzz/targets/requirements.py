@@ -10,11 +10,11 @@ from pip._internal.exceptions import PipError
 from pip._internal.req import req_file
 
 from wheelguard.errors import UsageError
+from wheelguard.locks.formats import parse_lock
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.scope import Scope
 from wheelguard.model.request import LockSelection
-from wheelguard.sources.formats import parse_lock
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.scope import Scope
-from wheelguard.support.decoding import decode_user_text
+from wheelguard.support.user_files import decode_user_text
 
 _HASH = b"--hash=sha256:" + b"a" * 64
 SEEDS = [

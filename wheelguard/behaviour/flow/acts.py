@@ -23,7 +23,7 @@ from wheelguard.behaviour.tables import patterns
 from wheelguard.behaviour.tables.sinks import Kind
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.model.behaviour import Ability
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 _PLAIN = {
     Kind.PROCESS: Ability.PROCESS,

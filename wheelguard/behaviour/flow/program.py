@@ -18,8 +18,7 @@ from wheelguard.behaviour.flow.values import UNKNOWN, Value, join, shared
 from wheelguard.behaviour.layout import Layout, module_name
 from wheelguard.behaviour.source import Source, UnreadableError, read_source
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
-from wheelguard.model.wheel import Hook, Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.release import Hook, Member, Release
 
 # A step is about one expression. Each file that is read pays for a few walks through itself.
 _STEPS_AT_START = 500_000
@@ -33,7 +32,7 @@ _HORIZON = 3
 
 class Program:
     def __init__(
-        self, wheel: OpenWheel, layout: Layout, size_limit: int, unchanged: Set[str], vouched: Set[str]
+        self, wheel: Release, layout: Layout, size_limit: int, unchanged: Set[str], vouched: Set[str]
     ) -> None:
         """`vouched` are the files whose bytes the baseline holds."""
         self._wheel = wheel

@@ -7,12 +7,10 @@ from msgspec.structs import replace
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.layout import Layout
 from wheelguard.compare.review.metadata_order import requirement_notes, with_asides
-from wheelguard.model.changes import Changes, FileChange
+from wheelguard.model.changes import Changes, FileChange, FileReview, Review
 from wheelguard.model.findings import Finding
-from wheelguard.model.limits import Limits
-from wheelguard.model.review import FileReview, Review
-from wheelguard.model.wheel import Metadata
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Metadata, Release
 
 # A wheel with a finding for each of its files needs no copy of each in the report.
 _MOST_CITED_FILES = 200
@@ -32,8 +30,8 @@ def _cited_lines(findings: Iterable[Finding]) -> dict[str, set[int]]:
 
 
 def _review_files(
-    old: OpenWheel | None,
-    new: OpenWheel,
+    old: Release | None,
+    new: Release,
     changes: Sequence[FileChange],
     findings: Sequence[Finding],
     limits: Limits,
@@ -72,8 +70,8 @@ def _by_meaning(review: Review, old: Metadata, new: Metadata) -> Review:
 
 
 def build_review(
-    old: OpenWheel | None,
-    new: OpenWheel,
+    old: Release | None,
+    new: Release,
     changes: Changes | None,
     findings: Sequence[Finding],
     limits: Limits,

@@ -8,7 +8,7 @@ from wheelguard.compare.review.metadata_order import in_order, same_requirements
 from wheelguard.compare.review.substitution import Substitutions, Swap
 from wheelguard.model.changes import FileChange
 from wheelguard.model.findings import Finding
-from wheelguard.model.wheel import Member, WheelFacts
+from wheelguard.model.release import Member, ReleaseFacts
 
 MOVED = "moved, with the same bytes"
 RECORD = "compared by meaning: every hash was recomputed"
@@ -20,7 +20,7 @@ def _after(swaps: Iterable[Swap]) -> str:
 
 class Folder:
     def __init__(
-        self, old: WheelFacts, new: WheelFacts, changes: Iterable[FileChange], findings: Iterable[Finding]
+        self, old: ReleaseFacts, new: ReleaseFacts, changes: Iterable[FileChange], findings: Iterable[Finding]
     ) -> None:
         self._old, self._new = old, new
         renames = (

@@ -8,7 +8,7 @@ from functools import cached_property
 from wheelguard.compare.review.display import LONG_LINE, cautions_for, clipped, displayed, is_long, marker
 from wheelguard.compare.review.edits import Edit, find_edits, group_edits
 from wheelguard.compare.review.excerpts import changed_spans, excerpt, is_whole
-from wheelguard.model.review import Hunk, Row, Sign
+from wheelguard.model.changes import Hunk, Row, Sign
 from wheelguard.support.wording import counted
 
 CONTEXT = 3

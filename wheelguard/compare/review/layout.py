@@ -9,10 +9,8 @@ from wheelguard.compare.pairing import TEXT_KINDS
 from wheelguard.compare.review.folding import Folder
 from wheelguard.compare.review.hunks import TextDiff
 from wheelguard.compare.review.reading import exact_text, odd_encoding, readable
-from wheelguard.model.changes import FileChange
-from wheelguard.model.review import FileReview
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.changes import FileChange, FileReview
+from wheelguard.model.release import Member, Release
 
 MOST_ROWS_PER_FILE = 20_000
 MOST_ROWS_PER_WHEEL = 300_000
@@ -28,7 +26,7 @@ def _role_changes(old: Member, new: Member) -> Iterator[str]:
 
 
 class Layout:
-    def __init__(self, old: OpenWheel | None, new: OpenWheel, folder: Folder | None, most_bytes: int) -> None:
+    def __init__(self, old: Release | None, new: Release, folder: Folder | None, most_bytes: int) -> None:
         self._old, self._new, self._folder, self._most_bytes = old, new, folder, most_bytes
         self._rows_left, self._source_left = MOST_ROWS_PER_WHEEL, _MOST_SOURCE_PER_WHEEL
 
@@ -58,7 +56,7 @@ class Layout:
         text = readable(member, text)
         return self._with_hunks(file, text, text, wanted)
 
-    def _text(self, wheel: OpenWheel | None, member: Member | None) -> str | None:
+    def _text(self, wheel: Release | None, member: Member | None) -> str | None:
         return exact_text(wheel, member, self._most_bytes) if wheel and member else ""
 
     def _with_hunks(self, file: FileReview, old: str, new: str, wanted: Collection[int]) -> FileReview:

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 
 from msgspec.structs import replace
 
-from wheelguard.model.review import Hunk, Row
-from wheelguard.model.wheel import Metadata, Requirement
+from wheelguard.model.changes import Hunk, Row
+from wheelguard.model.release import Metadata, Requirement
 from wheelguard.support.credentials import redact
 from wheelguard.support.wording import counted, listed
 

@@ -13,10 +13,8 @@ from wheelguard.compare.pairing import Unpaired, pair_in_place
 from wheelguard.compare.review.edits import Edit, find_edits, group_edits
 from wheelguard.compare.review.hunks import CONTEXT
 from wheelguard.errors import IncompleteError
-from wheelguard.model.changes import FileChange
-from wheelguard.model.review import FilePatch
-from wheelguard.model.wheel import Member
-from wheelguard.wheel import OpenWheel
+from wheelguard.model.changes import FileChange, FilePatch
+from wheelguard.model.release import Member, Release
 
 # A patch is built in memory.
 MOST_PATCHED_BYTES = 1 << 30
@@ -65,11 +63,11 @@ def _text_body(old_data: bytes, new_data: bytes) -> bytes | None:
         return None
 
 
-def _chunks(wheel: OpenWheel | None, member: Member | None) -> Iterable[bytes]:
+def _chunks(wheel: Release | None, member: Member | None) -> Iterable[bytes]:
     return wheel.stream(member) if wheel and member else ()
 
 
-def _blob_id(wheel: OpenWheel | None, member: Member | None) -> str:
+def _blob_id(wheel: Release | None, member: Member | None) -> str:
     if member is None:
         return _NO_BLOB
     digest = hashlib.sha1(b"blob %d\0" % member.size, usedforsecurity=False)
@@ -78,7 +76,7 @@ def _blob_id(wheel: OpenWheel | None, member: Member | None) -> str:
     return digest.hexdigest()
 
 
-def _binary_body(wheel: OpenWheel, member: Member | None) -> bytes:
+def _binary_body(wheel: Release, member: Member | None) -> bytes:
     deflater = zlib.compressobj(1)
     packed = b"".join([*map(deflater.compress, _chunks(wheel, member)), deflater.flush()])
     body = io.BytesIO()
@@ -91,7 +89,7 @@ def _binary_body(wheel: OpenWheel, member: Member | None) -> bytes:
 
 
 def _file_patch(
-    old_wheel: OpenWheel | None, new_wheel: OpenWheel, old: Member | None, new: Member | None, most_text: int
+    old_wheel: Release | None, new_wheel: Release, old: Member | None, new: Member | None, most_text: int
 ) -> FilePatch:
     if old and new and old.sha256 == new.sha256:
         return FilePatch(old=old, new=new)
@@ -104,7 +102,7 @@ def _file_patch(
 
 
 def build_patch(
-    old: OpenWheel | None, new: OpenWheel, changes: Iterable[FileChange], most_text: int
+    old: Release | None, new: Release, changes: Iterable[FileChange], most_text: int
 ) -> tuple[FilePatch, ...]:
     """Unlike `changes`, it includes the files whose only difference is the version in their folder's name."""
     unpaired = Unpaired(old.facts.members if old else (), new.facts.members)

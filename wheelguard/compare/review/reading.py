@@ -4,9 +4,8 @@ import codecs
 import re
 
 from wheelguard.compare.pairing import TEXT_KINDS
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member, Release
 from wheelguard.support.credentials import redact
-from wheelguard.wheel import OpenWheel
 from wheelguard.wheel.kinds import claimed_kind
 
 # An SVG is an image and text at once, and one odd byte makes a script opaque.
@@ -20,7 +19,7 @@ _SAMPLE_BYTES = 4096
 _ODD_BYTES = bytes([*range(0x09), *range(0x0E, 0x20)])
 
 
-def exact_text(wheel: OpenWheel, member: Member, most_bytes: int) -> str | None:
+def exact_text(wheel: Release, member: Member, most_bytes: int) -> str | None:
     """Text from which the bytes can be had again, so that equal texts prove equal bytes."""
     if member.kind not in TEXT_KINDS | _SOMETIMES_TEXT or member.size > most_bytes:
         return None

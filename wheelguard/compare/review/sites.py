@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from wheelguard.compare.review.edits import common_ends
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 _NEIGHBOURHOOD = 100
 _MOST_SITES = 10_000

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from wheelguard.compare.review.sites import Site, all_harmless
-from wheelguard.model.wheel import Member
+from wheelguard.model.release import Member
 
 _RUN = re.compile(r"[A-Za-z0-9._-]+")
 _TOKEN = re.compile(r"[A-Za-z0-9._-]+|[^A-Za-z0-9._-]+")

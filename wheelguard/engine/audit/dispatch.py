@@ -16,7 +16,7 @@ from wheelguard.engine.executor import available_cores
 from wheelguard.engine.planned import Context
 from wheelguard.engine.pool import process_pool
 from wheelguard.errors import IncompleteError, UsageError, describe
-from wheelguard.model.progress import Progress
+from wheelguard.model.request import Progress
 
 # A task costs a Dask scheduler about as much as a small wheel costs a worker, so wheels go in batches.
 _BATCH_WHEELS = 64

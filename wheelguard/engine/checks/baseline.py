@@ -3,10 +3,10 @@
 from wheelguard.engine.case import Case
 from wheelguard.model.changes import Changes
 from wheelguard.model.findings import Check
+from wheelguard.model.release import ReleaseFacts
 from wheelguard.model.report import BaselineIdentity
-from wheelguard.model.wheel import WheelFacts
+from wheelguard.model.rule import findings_for
 from wheelguard.rules import archive, record
-from wheelguard.rules.rule import findings_for
 from wheelguard.wheel import OpenWheel
 from wheelguard.wheel.footprint import footprint
 
@@ -21,7 +21,7 @@ def _changes(old: OpenWheel, new: OpenWheel) -> Changes:
     return Changes(dependencies, compare_files(old, new), compare_metadata(old.facts, new.facts))
 
 
-def _is_sound(case: Case, old: WheelFacts) -> bool:
+def _is_sound(case: Case, old: ReleaseFacts) -> bool:
     own = (
         *findings_for(old.archive_faults, archive.RULES, ""),
         *findings_for(old.record_faults, record.RULES, ""),

@@ -20,8 +20,8 @@ from wheelguard.model.findings import Check, Finding
 from wheelguard.model.installed import Claim, Installed
 from wheelguard.model.lock import Pin
 from wheelguard.model.report import NotChecked
+from wheelguard.model.rule import findings_for
 from wheelguard.rules import installed as rules
-from wheelguard.rules.rule import findings_for
 from wheelguard.support.wording import counted
 
 

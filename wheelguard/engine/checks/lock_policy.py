@@ -6,10 +6,10 @@ from typing import TypeVar
 from wheelguard.engine.context import commit_reader, read_approvals, read_policy
 from wheelguard.engine.planned import Context
 from wheelguard.errors import UsageError
+from wheelguard.locks.lockfile import read_from_disk
 from wheelguard.model.approval import APPROVALS_FILE
 from wheelguard.model.findings import Finding
 from wheelguard.rules.lock_upgrade import policy_changed
-from wheelguard.sources.lockfile import read_from_disk
 from wheelguard.support.git import OutsideRepositoryError
 
 Loaded = TypeVar("Loaded")

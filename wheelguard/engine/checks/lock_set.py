@@ -7,15 +7,15 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelguard.compare import locks
 from wheelguard.engine.planned import Context, Plan
+from wheelguard.locks.requirers import requirements_in_force, requirers
+from wheelguard.locks.scope import OWN_PROJECT
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.lock import Lock, Pin, strong
+from wheelguard.model.release import Requirement
 from wheelguard.model.report import NotChecked
-from wheelguard.model.wheel import Requirement
 from wheelguard.rules import lock as rules
 from wheelguard.rules import lock_upgrade
-from wheelguard.sources.requirers import requirements_in_force, requirers
-from wheelguard.sources.scope import OWN_PROJECT
 
 
 class LockedSet:

@@ -2,8 +2,8 @@
 
 from wheelguard.engine.case import Case
 from wheelguard.model.findings import Check
+from wheelguard.model.rule import findings_for
 from wheelguard.rules import archive, metadata, record
-from wheelguard.rules.rule import findings_for
 from wheelguard.support.wording import counted
 
 UNREADABLE = Check("failed", "the archive could not be read")

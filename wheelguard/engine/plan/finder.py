@@ -14,9 +14,9 @@ from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.rivals import best_offer, rivals_of
 from wheelguard.index.settings import Source
 from wheelguard.model.findings import Check, Finding
+from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.policy import PackagePolicy
-from wheelguard.model.release import Release
 from wheelguard.rules.lock import AMBIGUOUS_SOURCE, ambiguous_source
 from wheelguard.rules.release import QUARANTINED, project_findings
 from wheelguard.support.wording import listed
@@ -93,13 +93,13 @@ class Finder:
                     raise RefusedError(finding)
         raise NotListedError(self.name, asked)
 
-    def without_facts(self, error: IncompleteError) -> Release:
+    def without_facts(self, error: IncompleteError) -> IndexFacts:
         """For a file that is at hand although the search for it failed."""
         if isinstance(error, NotListedError):
             unknown = Check("skipped", f"the file is not listed on {error.sources or 'any index'}")
         else:
             unknown = Check("skipped", error.cause) if self.client.offline else Check("failed", str(error))
-        return Release(index="", unknown=unknown)
+        return IndexFacts(index="", unknown=unknown)
 
     def _ask(self, sources: Sequence[Source]) -> tuple[list[Listing], list[UnavailableError]]:
         errors = []

@@ -8,8 +8,7 @@ from wheelguard.errors import IncompleteError
 from wheelguard.index.digests import Promise, sha256_of
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.model.findings import Check, Finding
-from wheelguard.model.job import WheelFile
-from wheelguard.model.release import Release
+from wheelguard.model.job import IndexFacts, WheelFile
 from wheelguard.rules.release import hash_mismatch
 
 
@@ -17,7 +16,7 @@ def look_up(finder: Finder, wheel: WheelFile) -> tuple[WheelFile, tuple[Finding,
     """The wheel with the index's release facts and provenance, and what the lookup itself found."""
 
     def refuted(finding: Finding) -> tuple[WheelFile, tuple[Finding, ...]]:
-        return replace(wheel, release=Release(index="", unknown=Check("ran", finding.message))), (finding,)
+        return replace(wheel, release=IndexFacts(index="", unknown=Check("ran", finding.message))), (finding,)
 
     try:
         sha256 = sha256_of(wheel.path)

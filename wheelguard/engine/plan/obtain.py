@@ -19,10 +19,9 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.lock import Location, Pin, strong
-from wheelguard.policy.names import matches
 from wheelguard.rules import lock as lock_rules
 from wheelguard.rules import release as release_rules
-from wheelguard.support.names import is_wheel_name
+from wheelguard.support.names import is_wheel_name, matches
 
 
 class Subject(Struct, frozen=True):

@@ -12,8 +12,8 @@ from wheelguard.index.choice import Candidate, candidates_in
 from wheelguard.index.digests import agreement
 from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
 from wheelguard.model.findings import Check
+from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, LockedFile, Pin, strong
-from wheelguard.model.release import Release
 from wheelguard.support.wording import listed
 
 
@@ -103,4 +103,4 @@ def _with_facts(finder: Finder, offer: Offer, file: LockedFile, scope: Scope) ->
     if agreement(listed_offer.digests, file.hashes):
         return replace(listed_offer, url=offer.url)
     unknown = Check("skipped", "the lock names a URL but no index, and no index lists these bytes")
-    return replace(offer, release=Release(index="", unknown=unknown))
+    return replace(offer, release=IndexFacts(index="", unknown=unknown))

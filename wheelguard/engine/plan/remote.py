@@ -29,7 +29,7 @@ from wheelguard.index.target import Target, resolve_target
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.report import NotChecked
-from wheelguard.policy.names import matches
+from wheelguard.support.names import matches
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted
 from wheelguard.wheel.filename import split_filename
@@ -61,11 +61,11 @@ def _read_locks(context: Context, plan: Plan) -> None:
     if request.since and not request.locks:
         raise UsageError("--since compares a lock with its past, and none is named.", "Add -r LOCK.")
     if request.locks:
-        from wheelguard.sources import read_locks
+        from wheelguard.locks import read_locks
 
         plan.lock, plan.baseline_lock = read_locks(request, plan.environment)
     elif baseline and baseline != PREVIOUS and not (is_release(baseline) or holds_wheels(baseline)):
-        from wheelguard.sources import is_lock, read_lock
+        from wheelguard.locks import is_lock, read_lock
 
         if is_lock(baseline):
             plan.baseline_lock = read_lock(baseline, request.selection, environment=plan.environment)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.review import FileReview
+from wheelguard.model.changes import FileReview
 from wheelguard.report import upgrades
 from wheelguard.report.diff_text.columns import labelled
 from wheelguard.report.style import Painter

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.review import FileReview
+from wheelguard.model.changes import FileReview
 from wheelguard.report import summary
 from wheelguard.report.hunk_lines import hunk_lines
 from wheelguard.report.style import Painter

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wheelguard.compare.review.hunks import context_text, split_lines
+from wheelguard.model.changes import FileReview, Hunk, Row
 from wheelguard.model.findings import Finding
-from wheelguard.model.review import FileReview, Hunk, Row
 from wheelguard.report import upgrades
 from wheelguard.report.citations import Citation
 from wheelguard.report.upgrades import SECTIONS, Upgrade

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from wheelguard.model.changes import FileReview
 from wheelguard.model.report import Report
-from wheelguard.model.review import FileReview
 from wheelguard.report import upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
 from wheelguard.report.hunk_lines import Line, hunk_lines, row_line

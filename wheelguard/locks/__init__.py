@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from packaging.utils import canonicalize_name
 
 from wheelguard.errors import UsageError
+from wheelguard.locks.formats import parse_lock
+from wheelguard.locks.lockfile import LockFile, read_from_disk
+from wheelguard.locks.merge import merge_locks
+from wheelguard.locks.scope import Scope, group_name
 from wheelguard.model.lock import Lock
 from wheelguard.model.request import LockSelection, Request
-from wheelguard.sources.formats import parse_lock
-from wheelguard.sources.lockfile import LockFile, read_from_disk
-from wheelguard.sources.merge import merge_locks
-from wheelguard.sources.scope import Scope, group_name
-from wheelguard.support.decoding import read_user_bytes
+from wheelguard.support.user_files import read_user_bytes
 from wheelguard.support.wording import listed
 
 __all__ = ["is_lock", "merge_locks", "read_lock", "read_locks"]

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
+from wheelguard.locks.lockfile import LOCK_AGAIN, LockFile, quoted
 from wheelguard.model.lock import Location, LockedFile, Pin
-from wheelguard.sources.lockfile import LOCK_AGAIN, LockFile, quoted
 from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from wheelguard.sources.graph import Need, need_from
-from wheelguard.sources.lockfile import LockFile
+from wheelguard.locks.graph import Need, need_from
+from wheelguard.locks.lockfile import LockFile
 
 
 class Pyproject:

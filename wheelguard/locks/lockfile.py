@@ -11,8 +11,8 @@ import msgspec
 from wheelguard.errors import UsageError
 from wheelguard.model.lock import Location
 from wheelguard.support.credentials import redact
-from wheelguard.support.decoding import decode_user_text, read_user_bytes
 from wheelguard.support.inert import shorten
+from wheelguard.support.user_files import decode_user_text, read_user_bytes
 
 Shape = TypeVar("Shape")
 

@@ -8,12 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
+from wheelguard.locks import graph, markers, pins
+from wheelguard.locks.graph import Need, Node
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.pyproject import Pyproject
+from wheelguard.locks.scope import Scope
 from wheelguard.model.lock import Lock, LockedFile, Pin
-from wheelguard.sources import graph, markers, pins
-from wheelguard.sources.graph import Need, Node
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.pyproject import Pyproject
-from wheelguard.sources.scope import Scope
 
 _FOLDER_SOURCES = ("editable", "virtual", "directory")
 

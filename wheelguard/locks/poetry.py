@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from wheelguard.locks import graph, markers, pins
+from wheelguard.locks.graph import Need, Node
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.poetry_constraints import python_marker, specifiers
+from wheelguard.locks.pyproject import Pyproject
+from wheelguard.locks.scope import Scope, Sorter
 from wheelguard.model.lock import Lock, Pin
-from wheelguard.sources import graph, markers, pins
-from wheelguard.sources.graph import Need, Node
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.poetry_constraints import python_marker, specifiers
-from wheelguard.sources.pyproject import Pyproject
-from wheelguard.sources.scope import Scope, Sorter
 
 
 class _File(Struct):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from wheelguard.sources.lockfile import LockFile, quoted
+from wheelguard.locks.lockfile import LockFile, quoted
 
 _COMMENT = re.compile(r"(?:^|\s)#")
 _FIRST_OPTION = re.compile(r"(?:^|\s)-")

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from wheelguard.locks import markers
+from wheelguard.locks.scope import Scope
 from wheelguard.model.lock import Pin
+from wheelguard.model.release import Requirement
 from wheelguard.model.request import LockSelection
-from wheelguard.model.wheel import Requirement
-from wheelguard.sources import markers
-from wheelguard.sources.scope import Scope
 
 
 def requirements_in_force(

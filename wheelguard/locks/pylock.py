@@ -5,10 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 from packaging import pylock
 
+from wheelguard.locks import markers, pins
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.scope import Scope, Sorter
 from wheelguard.model.lock import Lock, LockedFile, Pin
-from wheelguard.sources import markers, pins
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.scope import Scope, Sorter
 
 
 def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:

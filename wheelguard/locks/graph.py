@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from wheelguard.locks import markers
+from wheelguard.locks.pins import is_wheel, limit_forks
+from wheelguard.locks.scope import Scope, Sorter
 from wheelguard.model.lock import Pin
-from wheelguard.sources import markers
-from wheelguard.sources.pins import is_wheel, limit_forks
-from wheelguard.sources.scope import Scope, Sorter
 
 
 class Need(Struct, frozen=True):

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from typing import Any
 
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.merge import merge_locks
+from wheelguard.locks.pins import blaming, limit_forks
+from wheelguard.locks.scope import Scope
 from wheelguard.model.lock import Lock
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.merge import merge_locks
-from wheelguard.sources.pins import blaming, limit_forks
-from wheelguard.sources.scope import Scope
-from wheelguard.support.decoding import detect_encoding
+from wheelguard.support.user_files import detect_encoding
 
 FORMATS = "a pinned requirements file, pylock.toml, uv.lock, poetry.lock, pdm.lock or Pipfile.lock"
 
@@ -52,7 +52,7 @@ def _parse(file: LockFile, first_statement: str, scope: Scope) -> Lock:
     else:
         module = "requirements"
     # Each reader is imported only when its format turns up.
-    lock: Lock = importlib.import_module(f"wheelguard.sources.{module}").read(*arguments)
+    lock: Lock = importlib.import_module(f"wheelguard.locks.{module}").read(*arguments)
     return lock
 
 

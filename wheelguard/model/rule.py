@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from wheelguard.model.findings import Evidence, Finding, Level, Place
-from wheelguard.model.wheel import Fault
+from wheelguard.model.release import Fault
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
-from wheelguard.sources.lockfile import quoted
+from wheelguard.locks.lockfile import quoted
 
 # True, False, or the part of a marker that is still undecided.
 Outcome = bool | str

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wheelguard.locks import markers, pins
+from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.scope import Scope, Sorter
 from wheelguard.model.lock import Lock, Pin
-from wheelguard.sources import markers, pins
-from wheelguard.sources.lockfile import LockFile
-from wheelguard.sources.scope import Scope, Sorter
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
 _EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")

@@ -8,11 +8,11 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from wheelguard.locks import markers
+from wheelguard.locks.lockfile import LockFile, quoted
+from wheelguard.locks.markers import Outcome
 from wheelguard.model.lock import LeftOut, Lock, Pin
 from wheelguard.model.request import LockSelection
-from wheelguard.sources import markers
-from wheelguard.sources.lockfile import LockFile, quoted
-from wheelguard.sources.markers import Outcome
 
 OTHER_PLATFORM = "not installed on this platform"
 NOT_SELECTED = "not in the selected groups and extras"

@@ -11,11 +11,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from wheelguard.locks import markers, pins
+from wheelguard.locks.lockfile import LockFile, quoted
+from wheelguard.locks.requirement_lines import Line, logical_lines
+from wheelguard.locks.scope import Scope, Sorter
 from wheelguard.model.lock import LeftOut, Lock, Pin
-from wheelguard.sources import markers, pins
-from wheelguard.sources.lockfile import LockFile, quoted
-from wheelguard.sources.requirement_lines import Line, logical_lines
-from wheelguard.sources.scope import Scope, Sorter
 
 ONLY_CONSTRAINED = "only a constraint: no line requires it"
 

@@ -13,20 +13,20 @@ from tests.kit.index_runs import ask, filenames
 from tests.kit.run import rules
 from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.index.choice import candidates_in
-from wheelguard.index.client import Client
+from wheelguard.index.client import IndexClient
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.filenames import identify
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.index.pages import parse_page
-from wheelguard.index.settings import Settings, Source
+from wheelguard.index.settings import Source
 from wheelguard.model.policy import Limits
-from wheelguard.model.request import IndexOptions
+from wheelguard.model.request import IndexOptions, Progress
 
 URL = "https://a.invalid/simple/demo/"
 
 
 def client():
-    return Client(Settings(IndexOptions()), lambda _: Limits())
+    return IndexClient(IndexOptions()).session((), lambda _: Limits(), Progress())
 
 
 @pytest.mark.parametrize("form", ["json", "html"])

@@ -1,7 +1,7 @@
-"""Lists a source's projects and files, and fetches one file. Safe to share between threads."""
+"""Lists what an index offers and fetches its files, for any number of runs and threads."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -15,35 +15,76 @@ from wheelguard.index.filenames import by_release
 from wheelguard.index.folders import local_page, read_local
 from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, parse_page
-from wheelguard.index.settings import Settings, Source
+from wheelguard.index.settings import Connection, Settings, Source
 from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import IndexEvidence
-from wheelguard.model.request import Progress
+from wheelguard.model.request import IndexOptions, Progress
 from wheelguard.support.names import normalise
 
 if TYPE_CHECKING:
-    from wheelguard.index.transport import Transport
+    from wheelguard.index.transport import ConnectionPools, Transport
 
 _ACCEPT_PROVENANCE = "application/vnd.pypi.integrity.v1+json, application/json;q=0.5"
 _ONLINE_FIRST = "Run once without --offline to fill the cache."
 
 
-class Client:
+class IndexClient:
+    """Keeps what runs can share: the cache, open connections and downloads in progress. Thread-safe."""
+
+    def __init__(self, options: IndexOptions) -> None:
+        self.cache = Cache(options.cache_dir)
+        self._options = options
+        self._guard = threading.Lock()
+        self._pools: ConnectionPools | None = None
+        self._download_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+
+    def session(
+        self, locks: Sequence[Lock], limits_for: Callable[[str], Limits], progress: Progress
+    ) -> "Session":
+        """Starts one run. `locks` may name indexes and logins; `limits_for` gives a project's limits."""
+        return Session(self, Settings(self._options, locks), limits_for, progress)
+
+    def close(self) -> None:
+        """Closes the sockets. One that a run is reading from closes when that answer ends."""
+        with self._guard:
+            pools, self._pools = self._pools, None
+        if pools:
+            pools.close()
+
+    def transport(self, connection: Connection) -> "Transport":
+        """One run's way to the network, over the shared connections. Only this imports the HTTP code."""
+        from wheelguard.index.transport import ConnectionPools, Transport
+
+        with self._guard:
+            # A connection that was opened with other certificates must not be reused.
+            if self._pools is None or not self._pools.suit(connection):
+                self._pools = ConnectionPools(connection)
+            return Transport(connection, self._pools)
+
+    def download_lock(self, filename: str) -> threading.Lock:
+        """The lock to hold while fetching that file, so that whoever else wants it finds it in the cache."""
+        with self._guard:
+            return self._download_locks.setdefault(filename, threading.Lock())
+
+
+class Session:
+    """One run's use of the indexes. Its settings, logins, pages and failures end with it. Thread-safe."""
+
     def __init__(
-        self, settings: Settings, limits_for: Callable[[str], Limits], progress: Progress | None = None
+        self, client: IndexClient, settings: Settings, limits_for: Callable[[str], Limits], progress: Progress
     ) -> None:
-        """`limits_for` gives the limits that hold for a project."""
-        self.cache = Cache(settings.options.cache_dir)
+        self.cache = client.cache
         self.offline = settings.options.offline
         self.settings = settings
+        self._client = client
         self._limits_for = limits_for
-        self._progress = progress or Progress()
+        self._progress = progress
         self._connected: Transport | None = None
         self._connecting = threading.Lock()
         self._flat_pages: dict[str, tuple[Page, dict[str, list[ListedFile]]] | UnavailableError] = {}
         self._reading_flat = threading.Lock()
-        self._fetching: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def projects(self, source: Source) -> list[str]:
         """Every project that the source names, normalised and sorted."""
@@ -76,8 +117,7 @@ class Client:
         if is_local(offer.url):
             path, sha256 = local_file(offer, accepted)
         else:
-            # One file may be wanted twice at once, as a wheel and as a baseline.
-            with self._fetching.setdefault(offer.filename, threading.Lock()):
+            with self._client.download_lock(offer.filename):
                 path, sha256 = self._cached(offer, accepted) or self._download(offer, accepted)
         return WheelFile(
             path=path,
@@ -140,16 +180,14 @@ class Client:
         return download(transport, self.cache, offer, accepted, limit, self._progress)
 
     def _transport(self, url: str, what: str) -> "Transport":
-        """The one way to the network, which is not even imported until it is needed."""
+        """Raises UnavailableError if `url` may not be asked. `what` names the thing wanted."""
         if self.offline:
             raise UnavailableError(f"The run is offline, and the cache lacks {what}.", _ONLINE_FIRST)
         if not url:
             raise UnavailableError(f"The link to {what} is not an HTTP URL.", "Tell the index's operator.")
         with self._connecting:
             if self._connected is None:
-                from wheelguard.index.transport import Transport
-
-                self._connected = Transport(self.settings.connection())
+                self._connected = self._client.transport(self.settings.connection())
             return self._connected
 
     def _page(self, url: str, project: str, *, flat: bool) -> Page:

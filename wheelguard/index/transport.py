@@ -1,5 +1,6 @@
 """HTTP requests with proxies, certificates, credentials, redirects and time-outs."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -49,13 +50,36 @@ def _tls_context(connection: Connection) -> ssl.SSLContext:
     return context
 
 
-class _Adapter(HTTPAdapter):
-    """Shares one TLS context: requests would parse the CA bundle again for every connection."""
+def _certificates(connection: Connection) -> list[object]:
+    """A value that changes when other certificate files are named, or when one is replaced."""
+    state: list[object] = []
+    for path in (connection.cert, connection.client_cert):
+        state.append(path)
+        with contextlib.suppress(OSError):
+            status = os.stat(os.path.expanduser(path or ""))
+            state.append((status.st_ino, status.st_size, status.st_mtime_ns))
+    return state
+
+
+class ConnectionPools(HTTPAdapter):
+    """Open connections with one TLS context: requests would parse the CA bundle again for each."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(pool_maxsize=32)
+        self._certificates = _certificates(connection)
         self._context = functools.cache(lambda: _tls_context(connection))
         self._loading = threading.Lock()
+
+    def suit(self, connection: Connection) -> bool:
+        """Whether those settings trust and present the same certificates as these connections do."""
+        return _certificates(connection) == self._certificates
+
+    def close(self) -> None:
+        """Closes the sockets now. urllib3 would leave them to the garbage collector."""
+        for manager in (self.poolmanager, *self.proxy_manager.values()):
+            for pool in filter(None, map(manager.pools.get, manager.pools.keys())):
+                pool.close()
+        super().close()
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
@@ -131,11 +155,11 @@ class Reply:
 
 
 class Transport:
-    """Safe to share between threads."""
+    """Sends one run's requests, with its logins, proxies and count of failures. Thread-safe."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, pools: ConnectionPools) -> None:
         self._connection = connection
-        self._adapter = _Adapter(connection)
+        self._pools = pools
         self._logins = Logins(connection.known_urls)
         self._retries = Retries(connection.retries, connection.timeout)
         self._proxies: dict[Origin, dict[str, str]] = {}
@@ -199,7 +223,7 @@ class Transport:
         def send() -> None:
             try:
                 request = requests.Request(method, without_login(url), headers).prepare()
-                answer.set_result(self._adapter.send(request, True, timeout, proxies=self._proxy_for(url)))
+                answer.set_result(self._pools.send(request, True, timeout, proxies=self._proxy_for(url)))
             except Exception as error:
                 answer.set_exception(error)
 

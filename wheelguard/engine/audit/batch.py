@@ -18,21 +18,21 @@ from wheelguard.engine.shared_storage import SeenFile
 from wheelguard.engine.whole_set import check_across
 from wheelguard.engine.worker import abandoned, examine
 from wheelguard.errors import IncompleteError, describe
-from wheelguard.index.client import Client
+from wheelguard.index.client import IndexClient, Session
 from wheelguard.index.listing import Offer
-from wheelguard.index.settings import Settings
 from wheelguard.model.audit import AuditResult
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.request import Progress
 from wheelguard.wheel.filename import split_filename
 
 _ALONE = Baseline.skipped("an audit judges each wheel on its own")
 
 
-def index_client(context: Context, cache_dir: str) -> Client:
+def index_client(context: Context, cache_dir: str) -> Session:
     options = structs.replace(context.request.index, cache_dir=cache_dir)
-    return Client(Settings(options), lambda name: context.policy.for_package(name).limits)
+    return IndexClient(options).session((), lambda name: context.policy.for_package(name).limits, Progress())
 
 
 class Auditor:
@@ -49,7 +49,7 @@ class Auditor:
         wheel = WheelFile(path=file.path, filename=os.path.basename(file.path), beside=file.path)
         return self._entry(item, self._examine(wheel))
 
-    def from_index(self, item: Item, offer: Offer, client: Client) -> Entry:
+    def from_index(self, item: Item, offer: Offer, client: Session) -> Entry:
         try:
             wheel = client.fetch(offer)
         except IncompleteError as error:
@@ -82,7 +82,7 @@ class Auditor:
 
 
 @contextlib.contextmanager
-def _downloader(context: Context, scratch: str | None) -> Iterator[Client]:
+def _downloader(context: Context, scratch: str | None) -> Iterator[Session]:
     """A mirror would flood the cache, so downloads go to a folder that lasts for one batch."""
     with tempfile.TemporaryDirectory(prefix="wheelguard-audit-", dir=scratch) as folder:
         yield index_client(context, folder)

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import Candidate, candidates_in, offering
-from wheelguard.index.client import Client
+from wheelguard.index.client import Session
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.rivals import best_offer, rivals_of
@@ -64,7 +64,7 @@ ANYWHERE = Scope()
 class Finder:
     """Remembers the listings, so that a wheel and its baseline cost one request."""
 
-    def __init__(self, name: str, client: Client, policy: PackagePolicy, lock: Lock | None = None) -> None:
+    def __init__(self, name: str, client: Session, policy: PackagePolicy, lock: Lock | None = None) -> None:
         self.name = name
         self.client = client
         self.policy = policy

@@ -11,7 +11,7 @@ from wheelguard.engine.plan.pins import Wanted
 from wheelguard.engine.planned import Work
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.address import is_local
-from wheelguard.index.client import Client
+from wheelguard.index.client import Session
 from wheelguard.index.digests import sha256_of
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.filenames import identify
@@ -85,7 +85,7 @@ def job_with_baseline(
 
 
 def obtain(
-    maker: JobMaker, client: Client, subject: Subject, wanted: Wanted, find: FindBaseline
+    maker: JobMaker, client: Session, subject: Subject, wanted: Wanted, find: FindBaseline
 ) -> list[Work]:
     offer = wanted.offer
     findings: tuple[Finding, ...] = ()
@@ -110,7 +110,7 @@ def _provenance(job: Job, examination: Examination) -> Check:
         return Check("failed", describe(error))
 
 
-def _sdist(maker: JobMaker, client: Client, subject: Subject, wanted: Wanted) -> Examination:
+def _sdist(maker: JobMaker, client: Session, subject: Subject, wanted: Wanted) -> Examination:
     """It is fetched only if the policy names it, and then all is checked but its content."""
     offer, pin = wanted.offer, subject.pin
     policy = maker.context.policy.for_package(subject.name)

@@ -23,8 +23,7 @@ from wheelguard.engine.plan.releases import ReleaseName, describe_wanted, find_r
 from wheelguard.engine.planned import Context, Plan, Work
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, PinChoice
-from wheelguard.index.client import Client
-from wheelguard.index.settings import Settings
+from wheelguard.index.client import IndexClient, Session
 from wheelguard.index.target import Target, resolve_target
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin
@@ -50,9 +49,9 @@ def _carry_out(task: _Task) -> list[Work]:
     return [work for step in task() for work in (step.run() if isinstance(step, _Fetch) else [step])]
 
 
-def client_for(context: Context, locks: Sequence[Lock] = ()) -> Client:
-    settings = Settings(context.request.index, locks)
-    return Client(settings, lambda name: context.policy.for_package(name).limits, context.progress)
+def client_for(context: Context, locks: Sequence[Lock] = ()) -> Session:
+    client = IndexClient(context.request.index)
+    return client.session(locks, lambda name: context.policy.for_package(name).limits, context.progress)
 
 
 def _read_locks(context: Context, plan: Plan) -> None:

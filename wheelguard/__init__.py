@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wheelguard.model.findings import Check, Finding
     from wheelguard.model.report import Report, Result
     from wheelguard.model.request import IndexOptions, LockSelection, Progress, Request, TargetOptions
-    from wheelguard.report import render
+    from wheelguard.report.formats import render
 
 __all__ = [
     "Check",
@@ -62,7 +62,7 @@ _HOMES = {
     "model.findings": ("Check", "Finding"),
     "model.report": ("Report", "Result"),
     "model.request": ("IndexOptions", "LockSelection", "Progress", "Request", "TargetOptions"),
-    "report": ("render",),
+    "report.formats": ("render",),
 }
 
 if not TYPE_CHECKING:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.formats.browser import find_programs, resize, start_chromium
-from wheelguard.report import render
+from wheelguard.report.formats import render
 
 
 @pytest.fixture(scope="session")

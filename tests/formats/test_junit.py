@@ -3,7 +3,7 @@ from junitparser import Error, Failure, JUnitXml
 from tests.formats.samples import hostile_pair, lock_report, real_report, reviewed
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
-from wheelguard.report import render
+from wheelguard.report.formats import render
 
 
 def parsed(report):

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from tests.formats.samples import MARKED_NAME, hostile_pair, lock_report, real_report, reviewed
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
-from wheelguard.report import render
+from wheelguard.report.formats import render
 from wheelguard.report.markdown.markup import code, fenced, prose, table_head, table_row
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -12,7 +12,7 @@ from tests.formats.samples import UPGRADES, hostile_pair, lock_report, real_pair
 from tests.kit.run import check, wheelguard
 from tests.kit.wheels import build_wheel
 from wheelguard.compare.review import patch as building
-from wheelguard.report import render
+from wheelguard.report.formats import render
 
 
 def unpack(wheels, folder):

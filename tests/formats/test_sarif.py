@@ -8,7 +8,7 @@ from tests.formats.samples import hostile_pair, lock_report, real_report, review
 from tests.kit.real import ROOT
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
-from wheelguard.report import render
+from wheelguard.report.formats import render
 from wheelguard.rules import all_rules
 
 SCHEMA = ROOT.parent / "shared" / "data" / "sarif-schema-2.1.0.json"

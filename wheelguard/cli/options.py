@@ -11,10 +11,13 @@ from wheelguard.cli.memory import spare_the_collector
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
-from wheelguard.report import FORMATS
+from wheelguard.report.formats import FORMATS, request_for
 
 Command = Callable[..., None]
 Decorator = Callable[[Any], Any]
+
+COMMON_FORMATS = [name for name, format in FORMATS.items() if not format.diff_only]
+_DIFF_FORMATS = [name for name, format in FORMATS.items() if format.diff_only]
 
 
 def _many(*names: str, metavar: str, help: str) -> Decorator:
@@ -48,10 +51,10 @@ _POLICY = (
 _OUTPUT = (
     click.option(
         "--format",
-        type=click.Choice(FORMATS, case_sensitive=False),
+        type=click.Choice(list(FORMATS), case_sensitive=False),
         default="text",
         metavar="FORMAT",
-        help="For standard output: text, json, markdown, sarif, junit, html, or with diff, patch.",
+        help=f"For standard output: {', '.join(COMMON_FORMATS)}, or with diff, {', '.join(_DIFF_FORMATS)}.",
     ),
     _many("--output", metavar="FORMAT=FILE", help="Also write that format to a file."),
 )
@@ -125,12 +128,12 @@ def verify_options(function: Command) -> Command:
     def gathered(format: str, output: tuple[str, ...], **values: Any) -> None:
         files = [parse_output(each) for each in output]
         formats = {format, *(each for each, _ in files)}
-        if "patch" in formats and click.get_current_context().info_name != "diff":
-            raise UsageError(
-                "Only `wheelguard diff` makes a patch.", "Run: wheelguard diff OLD NEW --format patch"
-            )
-        values |= {"review": "html" in formats, "patch": "patch" in formats}
-        request = _request(values)
+        for name in _DIFF_FORMATS:
+            if name in formats and click.get_current_context().info_name != "diff":
+                raise UsageError(
+                    f"Only `wheelguard diff` makes a {name}.", f"Run: wheelguard diff OLD NEW --format {name}"
+                )
+        request = request_for(_request(values), formats)
         spare_the_collector(request)
         function(request=request, outputs=Outputs(request, format, files), **values)
 

@@ -9,7 +9,7 @@ import click
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
-from wheelguard.report import FORMATS, render
+from wheelguard.report.formats import FORMATS, render
 from wheelguard.support.wording import nearest
 
 

@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from wheelguard.cli.options import request_options
+from wheelguard.cli.options import COMMON_FORMATS, request_options
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.cli.running import progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
-from wheelguard.report import FORMATS
+from wheelguard.report.formats import request_for
 
 if TYPE_CHECKING:
     from wheelguard.model.report import Replay
-
-_FORMATS = [each for each in FORMATS if each != "patch"]
 
 
 def _next_command(replay: "Replay", request: Request, own: list[str]) -> str | None:
@@ -42,10 +40,10 @@ def _next_command(replay: "Replay", request: Request, own: list[str]) -> str | N
 @click.option("--until", metavar="VERSION", help="The newest release to replay. Default: the latest.")
 @click.option(
     "--format",
-    type=click.Choice(_FORMATS, case_sensitive=False),
+    type=click.Choice(COMMON_FORMATS, case_sensitive=False),
     default="text",
     metavar="FORMAT",
-    help=f"For standard output: {', '.join(_FORMATS)}.",
+    help=f"For standard output: {', '.join(COMMON_FORMATS)}.",
 )
 @click.option("--output", multiple=True, metavar="FORMAT=FILE", help="Also write that format to a file.")
 @request_options
@@ -64,13 +62,11 @@ def command(
 
     files = [parse_output(each) for each in output]
     formats = {format, *(each for each, _ in files)}
-    if "patch" in formats:
-        raise UsageError("Only `wheelguard diff` makes a patch.", "Choose another format.")
+    if refused := formats.difference(COMMON_FORMATS):
+        raise UsageError(f"Only `wheelguard diff` makes a {min(refused)}.", "Choose another format.")
     outputs = Outputs(request, format, files)
     with progress_bar() as progress:
-        report = replay(
-            name, last, replace(request, review="html" in formats), until=until, progress=progress
-        )
+        report = replay(name, last, request_for(request, formats), until=until, progress=progress)
     own = [name, "--last", str(last), *(["--until", until] if until else [])]
     report = replace(report, next_command=_next_command(report, request, own))
     outputs.emit(report, lambda _, colour: render(report, colour=colour))

@@ -12,13 +12,9 @@ from wheelguard.wheel.footprint import footprint
 
 
 def _changes(old: OpenWheel, new: OpenWheel) -> Changes:
-    from wheelguard.compare.dependencies import compare_dependencies
-    from wheelguard.compare.files import compare_files
-    from wheelguard.compare.metadata import compare_metadata
+    from wheelguard.compare.releases import compare_releases
 
-    before, after = old.facts.metadata, new.facts.metadata
-    dependencies = compare_dependencies(before, after) if before and after else ()
-    return Changes(dependencies, compare_files(old, new), compare_metadata(old.facts, new.facts))
+    return compare_releases(old, new)
 
 
 def _is_sound(case: Case, old: ReleaseFacts) -> bool:

@@ -1,20 +1,22 @@
-"""Compares what a reviewer reads in the metadata, apart from requirements."""
+"""Compares two releases: their requirements, their files and the rest of their metadata."""
 
-from wheelguard.model.changes import FieldChange
-from wheelguard.model.release import ReleaseFacts
+from wheelguard.compare.dependencies import compare_dependencies
+from wheelguard.compare.files import compare_files
+from wheelguard.model.changes import Changes, FieldChange
+from wheelguard.model.release import Release, ReleaseFacts
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
 _HEADERS = ("Requires-Python", "License-Expression", "License", "Home-page", "Download-URL", "Project-URL")
 
 
-def _fields(wheel: ReleaseFacts) -> dict[str, set[str]]:
+def _fields(release: ReleaseFacts) -> dict[str, set[str]]:
     fields: dict[str, set[str]] = {}
-    for each in wheel.entry_points:
+    for each in release.entry_points:
         fields.setdefault(f"entry point {each.group}", set()).add(
             f"{each.name} = {''.join(each.value.split())}"
         )
-    headers = wheel.metadata.headers if wheel.metadata else {}
+    headers = release.metadata.headers if release.metadata else {}
     for name in _HEADERS:
         fields[name] = {" ".join(value.split()) for value in headers.get(name.lower(), ())} - {"", "UNKNOWN"}
     clauses = ("".join(value.split()).split(",") for value in fields["Requires-Python"])
@@ -26,7 +28,7 @@ def _shown(values: set[str]) -> tuple[str, ...]:
     return tuple(sorted(redact(encodable(value)) for value in values))
 
 
-def compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange, ...]:
+def _compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange, ...]:
     """Each field that differs, with the values that left it and those that entered it."""
     before, after = _fields(old), _fields(new)
     names = [*sorted((before.keys() | after.keys()) - set(_HEADERS)), *_HEADERS]
@@ -36,3 +38,10 @@ def compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange,
         for name, was, now in pairs
         if was != now
     )
+
+
+def compare_releases(old: Release, new: Release) -> Changes:
+    """All that differs between two releases. Requirements are compared only if both have metadata."""
+    before, after = old.facts.metadata, new.facts.metadata
+    dependencies = compare_dependencies(before, after) if before and after else ()
+    return Changes(dependencies, compare_files(old, new), _compare_metadata(old.facts, new.facts))

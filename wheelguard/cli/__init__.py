@@ -1,6 +1,5 @@
 """The command line: thin click commands over the public API."""
 
-import gc
 import importlib
 import os
 import signal
@@ -10,6 +9,7 @@ from typing import NoReturn
 import click
 
 from wheelguard.errors import WheelguardError, describe
+from wheelguard.support.process import claim_process, keep_all_objects
 from wheelguard.version import __version__
 
 # Each lives in the module of its name, which is imported only when it runs.
@@ -112,8 +112,8 @@ def _run() -> int:
 
 
 def main() -> NoReturn:
-    # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
-    gc.set_threshold(50_000, 20, 20)
+    """Runs the command in `sys.argv` and exits. The process is wheelguard's own from here on."""
+    claim_process()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     for stream in (sys.stdout, sys.stderr):
@@ -123,4 +123,4 @@ def main() -> NoReturn:
         sys.exit(_run())
     finally:
         # The interpreter would otherwise search all that is left, only to free it a moment sooner.
-        gc.freeze()
+        keep_all_objects()

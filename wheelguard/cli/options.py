@@ -1,17 +1,18 @@
 """The options that commands share, gathered into the API's values."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 from msgspec import Struct
 
-from wheelguard.cli.memory import spare_the_collector
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
 from wheelguard.report.formats import FORMATS, request_for
+from wheelguard.support.process import stop_collecting
 
 Command = Callable[..., None]
 Decorator = Callable[[Any], Any]
@@ -110,6 +111,11 @@ def _request(values: dict[str, Any]) -> Request:
     return Request(**_take(Request, values))
 
 
+def _is_one_upgrade(request: Request) -> bool:
+    is_a_set = request.locks or request.env or any(map(os.path.isdir, request.targets))
+    return not is_a_set and len(request.targets) <= 2
+
+
 def request_options(function: Command) -> Command:
     """The policy, target and index options. The function gets them as `request`."""
 
@@ -134,7 +140,8 @@ def verify_options(function: Command) -> Command:
                     f"Only `wheelguard diff` makes a {name}.", f"Run: wheelguard diff OLD NEW --format {name}"
                 )
         request = request_for(_request(values), formats)
-        spare_the_collector(request)
+        if _is_one_upgrade(request):
+            stop_collecting()
         function(request=request, outputs=Outputs(request, format, files), **values)
 
     return _with((*_SUBJECT, *_POLICY, *_OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)

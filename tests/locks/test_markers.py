@@ -6,7 +6,7 @@ from packaging.markers import Marker
 from tests.locks.reading import LINUX, OLD_PYTHON, WINDOWS
 from wheelguard.locks.markers import under
 from wheelguard.locks.poetry_constraints import python_marker, specifiers
-from wheelguard.locks.scope import Scope
+from wheelguard.locks.scope import InstallScope
 from wheelguard.model.request import LockSelection
 
 COMPARISONS = st.sampled_from(
@@ -39,7 +39,7 @@ MARKERS = st.recursive(
 def test_two_steps_agree_with_packagings_one(marker, environment, extras, groups):
     whole = environment | {"extras": extras, "dependency_groups": groups}
     remainder = under(marker, extras, groups)
-    assert Scope(LockSelection(), environment).on_target(remainder) == Marker(marker).evaluate(
+    assert InstallScope(LockSelection(), environment).on_target(remainder) == Marker(marker).evaluate(
         whole, "lock_file"
     )
     assert "extras" not in str(remainder)

@@ -10,26 +10,13 @@ from msgspec.structs import replace
 from wheelguard.api.verify import verify
 from wheelguard.engine.context import read_policy
 from wheelguard.errors import UsageError
+from wheelguard.locks.formats import usual_lock_names
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
 from wheelguard.policy import POLICY_FILE
 from wheelguard.policy.starter import starter_policy
 from wheelguard.provenance.publishers import publishers_of
-
-# In order of preference: a requirements file beside a tool's own lock is usually an export of it.
-_USUAL_LOCKS = (
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "Pipfile.lock",
-    "pylock.toml",
-    "pylock.*.toml",
-    "requirements.lock",
-    "requirements.txt",
-    "requirements*.txt",
-    "requirements/*.txt",
-)
 
 
 class Initialised(Struct, frozen=True, kw_only=True):
@@ -81,7 +68,7 @@ def _refuse_to_overwrite() -> None:
 
 
 def _find_locks() -> tuple[str, ...]:
-    return next((tuple(found) for pattern in _USUAL_LOCKS if (found := sorted(glob.glob(pattern)))), ())
+    return next((tuple(found) for pattern in usual_lock_names() if (found := sorted(glob.glob(pattern)))), ())
 
 
 def _with_observations(done: Initialised, report: Report) -> Initialised:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
@@ -9,13 +10,17 @@ from wheelguard.errors import UsageError
 from wheelguard.locks.formats import parse_lock
 from wheelguard.locks.lockfile import LockFile, read_from_disk
 from wheelguard.locks.merge import merge_locks
-from wheelguard.locks.scope import Scope, group_name
+from wheelguard.locks.scope import InstallScope, group_name
 from wheelguard.model.lock import Lock
 from wheelguard.model.request import LockSelection, Request
+from wheelguard.support.lazy import import_on_first_use
 from wheelguard.support.user_files import read_user_bytes
 from wheelguard.support.wording import listed
 
 __all__ = ["is_lock", "merge_locks", "read_lock", "read_locks"]
+
+if not TYPE_CHECKING:
+    __getattr__ = import_on_first_use(__name__)
 
 Environment = Mapping[str, str] | None
 
@@ -29,7 +34,7 @@ def read_lock(
     path: str, selection: LockSelection, ref: str | None = None, environment: Environment = None
 ) -> Lock:
     """One lock, from disk or from a git commit. With no `environment`, the pins of every platform."""
-    return _read(path, ref, Scope(selection, environment, is_baseline=ref is not None))
+    return _read(path, ref, InstallScope(selection, environment, is_baseline=ref is not None))
 
 
 def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock | None]:
@@ -37,9 +42,9 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
     if request.since is not None and request.baseline is not None:
         raise UsageError("--since and --baseline both name a baseline.", "Give one of them.")
     paths = list(dict.fromkeys(request.locks))
-    lock = merge_locks([_read(path, None, Scope(request.selection, environment)) for path in paths])
+    lock = merge_locks([_read(path, None, InstallScope(request.selection, environment)) for path in paths])
     _refuse_unknown_selection(request.selection, lock)
-    earlier = Scope(request.selection, environment, is_baseline=True)
+    earlier = InstallScope(request.selection, environment, is_baseline=True)
     if request.since is not None:
         return lock, merge_locks([_read(path, request.since, earlier) for path in paths])
     if request.baseline is not None and is_lock(request.baseline):
@@ -47,7 +52,7 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
     return lock, None
 
 
-def _read(path: str, ref: str | None, scope: Scope) -> Lock:
+def _read(path: str, ref: str | None, scope: InstallScope) -> Lock:
     if ref is None:
         return parse_lock(LockFile(path, read_user_bytes(path, "lock"), read_from_disk), scope)
     from wheelguard.support.git import Commit

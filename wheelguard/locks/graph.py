@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from wheelguard.locks import markers
 from wheelguard.locks.pins import is_wheel, limit_forks
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Pin
 
 
@@ -72,8 +72,10 @@ def walk(nodes: Iterable[Node], roots: Iterable[Need], holds: Callable[[str | No
     return dict(reached)
 
 
-def sort_reached(nodes: Iterable[Node], anywhere: Reached, installed: Reached, scope: Scope) -> Sorter:
-    sorter = Sorter(scope)
+def sort_reached(
+    nodes: Iterable[Node], anywhere: Reached, installed: Reached, scope: InstallScope
+) -> PinSorter:
+    sorter = PinSorter(scope)
     parents = defaultdict(set)
     for node, extras in anywhere.items():
         for need in (need for extra in extras for need in node.needs.get(extra, ())):
@@ -88,7 +90,9 @@ def sort_reached(nodes: Iterable[Node], anywhere: Reached, installed: Reached, s
     return sorter
 
 
-def sort_from_roots(nodes: list[Node], roots: list[Need], declared: set[str], scope: Scope) -> Sorter:
+def sort_from_roots(
+    nodes: list[Node], roots: list[Need], declared: set[str], scope: InstallScope
+) -> PinSorter:
     """For the older locks of Poetry and PDM, whose roots only pyproject.toml gives.
 
     `declared` is every name in that file. What neither it nor a package asks for is taken too.

@@ -61,6 +61,7 @@ class LockFile:
         place = self.label if line is None else f"{self.label}, line {line}"
         return UsageError(redact(f"{place}: {cause}"), advice)
 
+    @functools.cached_property
     def toml(self) -> dict[str, Any]:
         import tomllib
 

@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from wheelguard.locks import graph, markers, pins
 from wheelguard.locks.graph import Need, Node
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
 
 _PROJECT_ROOT = ("file:///${PROJECT_ROOT}", "${PROJECT_ROOT}", "{root:uri}")
@@ -62,8 +61,8 @@ class _Document(Struct):
     package: list[_Package] = []
 
 
-def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
-    document = file.convert(raw, _Document)
+def read(file: LockFile, scope: InstallScope) -> Lock:
+    document = file.convert(file.toml, _Document)
     metadata = document.metadata
     if metadata.lock_version.partition(".")[0] not in ("3", "4"):
         cause = f"PDM's lock format {metadata.lock_version} is not one that wheelguard reads."
@@ -97,14 +96,14 @@ def _needs(package: _Package) -> list[Need]:
 
 
 def _read_marked(
-    file: LockFile, scope: Scope, metadata: _Metadata, found: list[tuple[_Package, Pin]]
+    file: LockFile, scope: InstallScope, metadata: _Metadata, found: list[tuple[_Package, Pin]]
 ) -> Lock:
     offered = {*(metadata.groups or ()), *(group for package, _ in found for group in package.groups or ())}
     groups = scope.groups(offered, offered)
     parents = pins.required_by(
         (package.name, [need.name for need in _needs(package)]) for package, _ in found
     )
-    sorter = Sorter(scope)
+    sorter = PinSorter(scope)
     for package, pin in found:
         with pins.blaming(file, pin.location.line):
             selected = not package.groups or not groups.isdisjoint(map(canonicalize_name, package.groups))
@@ -116,7 +115,11 @@ def _read_marked(
 
 
 def _read_graph(
-    file: LockFile, scope: Scope, metadata: _Metadata, found: list[tuple[_Package, Pin]], project: Pyproject
+    file: LockFile,
+    scope: InstallScope,
+    metadata: _Metadata,
+    found: list[tuple[_Package, Pin]],
+    project: Pyproject,
 ) -> Lock:
     """For a lock without the `inherit_metadata` strategy, whose packages name no groups and no markers."""
     declared = defaultdict(list, default=project.needs("project", "dependencies"))

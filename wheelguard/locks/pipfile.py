@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wheelguard.locks import markers, pins
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
@@ -44,7 +44,7 @@ class _Entry(Struct):
     ref: str | None = None
 
 
-def read(file: LockFile, scope: Scope) -> Lock:
+def read(file: LockFile, scope: InstallScope) -> Lock:
     try:
         document = json.loads(file.text)
     except json.JSONDecodeError as error:
@@ -56,7 +56,7 @@ def read(file: LockFile, scope: Scope) -> Lock:
         raise file.error(f"Pipenv's lock format {meta.pipfile_spec} is too new.", "Upgrade wheelguard.")
     categories = file.convert(document, dict[str, dict[str, dict[str, Any]]])
     lines = _entry_lines(file.text)
-    sorter = Sorter(scope)
+    sorter = PinSorter(scope)
     for category, entries in categories.items():
         selected = bool(scope.groups([category], ["default"]))
         for name, raw in entries.items():

@@ -1,7 +1,6 @@
 """poetry.lock, read as `poetry install` installs it. Formats before 2.1 need the project's own roots."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from wheelguard.locks.graph import Need, Node
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.poetry_constraints import python_marker, specifiers
 from wheelguard.locks.pyproject import Pyproject
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
 
 
@@ -68,8 +67,8 @@ class _Document(Struct):
     extras: dict[str, list[str]] = {}
 
 
-def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
-    document = file.convert(raw, _Document)
+def read(file: LockFile, scope: InstallScope) -> Lock:
+    document = file.convert(file.toml, _Document)
     metadata = document.metadata
     if metadata.lock_version.partition(".")[0] not in ("1", "2"):
         raise file.error(f"Poetry's lock format {metadata.lock_version} is too new.", "Upgrade wheelguard.")
@@ -97,14 +96,14 @@ def _default_groups(project: Pyproject, offered: list[str]) -> list[str]:
 
 
 def _read_marked(
-    file: LockFile, scope: Scope, document: _Document, found: list[tuple[_Package, Pin]]
+    file: LockFile, scope: InstallScope, document: _Document, found: list[tuple[_Package, Pin]]
 ) -> Lock:
     offered = sorted({"main", *(group for package, _ in found for group in package.groups or ())})
     groups = scope.groups(offered, _default_groups(Pyproject(file), offered))
     extras = scope.extras(document.extras)
     either_way = scope.either_way(extras)
     parents = pins.required_by((package.name, package.dependencies) for package, _ in found)
-    sorter = Sorter(scope)
+    sorter = PinSorter(scope)
     for package, pin in found:
         with pins.blaming(file, pin.location.line):
             written = package.markers
@@ -119,7 +118,9 @@ def _read_marked(
     return sorter.lock(file, "poetry.lock", offered, document.extras)
 
 
-def _read_graph(file: LockFile, scope: Scope, document: _Document, found: list[tuple[_Package, Pin]]) -> Lock:
+def _read_graph(
+    file: LockFile, scope: InstallScope, document: _Document, found: list[tuple[_Package, Pin]]
+) -> Lock:
     project = Pyproject(file)
     places: list[tuple[str, tuple[str, ...]]] = [("main", ("dependencies",)), ("dev", ("dev-dependencies",))]
     places += [(name, ("group", name, "dependencies")) for name in project.table("tool", "poetry", "group")]

@@ -1,19 +1,17 @@
 """pylock.toml (PEP 751), validated by packaging."""
 
-from typing import Any
-
 from msgspec.structs import replace
 from packaging import pylock
 
 from wheelguard.locks import markers, pins
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, LockedFile, Pin
 
 
-def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
+def read(file: LockFile, scope: InstallScope) -> Lock:
     try:
-        document = pylock.Pylock.from_dict(raw)
+        document = pylock.Pylock.from_dict(file.toml)
     except pylock.PylockUnsupportedVersionError as error:
         raise file.error(f"{error}.", "Upgrade wheelguard.") from None
     except pylock.PylockValidationError as error:
@@ -29,7 +27,7 @@ def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
         (package.name, [str(each.get("name")) for each in package.dependencies or ()])
         for package in document.packages
     )
-    sorter = Sorter(scope)
+    sorter = PinSorter(scope)
     lines = file.entry_lines("packages", len(document.packages))
     for package, line in zip(document.packages, lines, strict=True):
         with pins.blaming(file, line):

@@ -13,7 +13,7 @@ class Pyproject:
 
     def __init__(self, lock: LockFile) -> None:
         file = lock.beside("pyproject.toml")
-        self._document = file.toml() if file else {}
+        self._document = file.toml if file else {}
 
     def get(self, *keys: str) -> Any:
         value: Any = self._document

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from wheelguard.locks import markers, pins
 from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.locks.requirement_lines import Line, logical_lines
-from wheelguard.locks.scope import Scope, Sorter
+from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import LeftOut, Lock, Pin
 
 ONLY_CONSTRAINED = "only a constraint: no line requires it"
@@ -35,13 +35,13 @@ class _Entry(Struct):
     specifier: SpecifierSet | None = None
 
 
-def read(file: LockFile, scope: Scope) -> Lock:
+def read(file: LockFile, scope: InstallScope) -> Lock:
     reader = _Reader()
     reader.read_file(file, constraints=False, parents=())
     known = defaultdict(list)
     for entry in (*reader.constraints, *reader.requirements):
         known[entry.pin.name].append(entry)
-    sorter = Sorter(scope)
+    sorter = PinSorter(scope)
     for name, entries in known.items():
         known[name] = _binding(entries, scope)
     for entry in reader.requirements:
@@ -69,7 +69,7 @@ def _is_open(pin: Pin) -> bool:
     return pin.source == "index" and pin.version is None
 
 
-def _binding(entries: list[_Entry], scope: Scope) -> list[_Entry]:
+def _binding(entries: list[_Entry], scope: InstallScope) -> list[_Entry]:
     """The lines on one package that hold on the target, each distinct demand once."""
     distinct: dict[object, _Entry] = {}
     for entry in entries:
@@ -81,7 +81,7 @@ def _binding(entries: list[_Entry], scope: Scope) -> list[_Entry]:
     return list(distinct.values())
 
 
-def _settled(entry: _Entry, binding: list[_Entry], scope: Scope) -> Pin | None:
+def _settled(entry: _Entry, binding: list[_Entry], scope: InstallScope) -> Pin | None:
     """The entry's pin, with the version and hashes that other lines give it. None if it adds nothing."""
     if not scope.on_target(entry.condition):
         if _is_open(entry.pin) and not binding:
@@ -112,7 +112,7 @@ def _settled(entry: _Entry, binding: list[_Entry], scope: Scope) -> Pin | None:
     return pin
 
 
-def _unpinned(entry: _Entry, scope: Scope) -> Pin | None:
+def _unpinned(entry: _Entry, scope: InstallScope) -> Pin | None:
     if scope.is_baseline:
         # The change may be the very one that first pins it. With no old version, the package enters.
         return None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from wheelguard.locks import markers
-from wheelguard.locks.scope import Scope
+from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Pin
 from wheelguard.model.release import Requirement
 from wheelguard.model.request import LockSelection
@@ -17,7 +17,7 @@ def requirements_in_force(
 
     The flag is false for one that holds on some platforms only, when the run has no one target.
     """
-    scope = Scope(LockSelection(), environment)
+    scope = InstallScope(LockSelection(), environment)
     positions = defaultdict(list)
     for position, (pin, _) in enumerate(wheels):
         positions[pin.name].append(position)

@@ -28,7 +28,7 @@ def group_name(name: str) -> str:
     return _GROUP_ALIASES.get(normal, normal)
 
 
-class Scope:
+class InstallScope:
     """The groups, extras and target of a run. With no `environment`, every platform is the target."""
 
     def __init__(
@@ -98,10 +98,10 @@ class Scope:
             raise file.error(cause, _CHOOSE_TARGET)
 
 
-class Sorter:
+class PinSorter:
     """Collects a lock's pins, each as checked or as left out for a reason."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: InstallScope) -> None:
         self.scope = scope
         self.pins: list[Pin] = []
         self.left_out: list[LeftOut] = []

@@ -12,7 +12,7 @@ from wheelguard.locks import graph, markers, pins
 from wheelguard.locks.graph import Need, Node
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject
-from wheelguard.locks.scope import Scope
+from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Lock, LockedFile, Pin
 
 _FOLDER_SOURCES = ("editable", "virtual", "directory")
@@ -86,17 +86,17 @@ class _Document(_Table):
     package: list[_Package] = []
 
 
-def read(file: LockFile, scope: Scope, raw: dict[str, Any]) -> Lock:
-    if raw["version"] != 1 or "distribution" in raw:
-        cause = f"this uv.lock has a format (version {raw['version']}) that wheelguard cannot read."
+def read(file: LockFile, scope: InstallScope) -> Lock:
+    if file.toml["version"] != 1 or "distribution" in file.toml:
+        cause = f"this uv.lock has a format (version {file.toml['version']}) that wheelguard cannot read."
         raise file.error(cause, "Run `uv export --format pylock.toml -o pylock.toml`, and verify that.")
-    document = file.convert(raw, _Document)
+    document = file.convert(file.toml, _Document)
     scope.require_target(file, [document.requires_python], document.supported_markers)
     return _Workspace(file, scope, document).lock()
 
 
 class _Workspace:
-    def __init__(self, file: LockFile, scope: Scope, document: _Document) -> None:
+    def __init__(self, file: LockFile, scope: InstallScope, document: _Document) -> None:
         self.file, self.scope, self.document = file, scope, document
         self.manifest = document.manifest or _Manifest()
         self.project = Pyproject(file)
@@ -160,7 +160,7 @@ class _Workspace:
         ]
         if self.packages and not (self.members or self.manifest.requirements or offered_groups):
             raise self.file.error("it names no project that needs its packages.")
-        anywhere = self._walk(roots, groups, Scope(self.scope.selection, None))
+        anywhere = self._walk(roots, groups, InstallScope(self.scope.selection, None))
         sorter = graph.sort_reached(
             self.packages, anywhere, self._walk(roots, groups, self.scope), self.scope
         )
@@ -175,7 +175,7 @@ class _Workspace:
         lists = [each for each in written if isinstance(each, list)]
         return [str(name) for each in lists for name in each] if lists else ["dev"]
 
-    def _walk(self, roots: list[Need], groups: frozenset[str], scope: Scope) -> graph.Reached:
+    def _walk(self, roots: list[Need], groups: frozenset[str], scope: InstallScope) -> graph.Reached:
         """Edges both test and switch on conflicting extras, so walk until those settle."""
         active: set[str] = set()
         while True:

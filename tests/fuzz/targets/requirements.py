@@ -12,7 +12,7 @@ from pip._internal.req import req_file
 from wheelguard.errors import UsageError
 from wheelguard.locks.formats import parse_lock
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.scope import Scope
+from wheelguard.locks.scope import InstallScope
 from wheelguard.model.request import LockSelection
 from wheelguard.support.user_files import decode_user_text
 
@@ -48,7 +48,7 @@ WORDS += [
     b"# coding: latin-1\n",
     b"\xef\xbb\xbf",
 ]
-_SCOPE = Scope(LockSelection(), default_environment())
+_SCOPE = InstallScope(LockSelection(), default_environment())
 
 
 def _as_pip_reads(text):

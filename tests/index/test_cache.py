@@ -11,7 +11,7 @@ from tests.kit.index import half_a_file, stall, status
 from tests.kit.index_runs import ask, cached, why_incomplete, write_lock
 from tests.kit.run import COMMAND, rules
 from tests.kit.wheels import build_wheel, sha256_of
-from wheelguard.index import scratch
+from wheelguard.index.cache import scratch_file
 from wheelguard.model.provenance import IndexEvidence
 
 OFFLINE = {"offline": True}
@@ -185,7 +185,7 @@ def test_without_anonymous_files_leftovers_are_removed(monkeypatch):
     for name in ("abandoned", "in-use"):
         Path("partial", name).touch()
     os.utime("partial/abandoned", (0, 0))
-    with scratch.scratch_file("partial") as unfinished, scratch.scratch_file("partial") as finished:
+    with scratch_file("partial") as unfinished, scratch_file("partial") as finished:
         unfinished.write(b"half")
         finished.write(b"whole")
         finished.publish("kept/file")

@@ -9,7 +9,7 @@ from tests.kit.index import half_a_file, stall, status
 from tests.kit.index_runs import ask, cached, why_incomplete, write_lock
 from tests.kit.run import findings, rules
 from tests.kit.wheels import build_wheel, sha256_of
-from wheelguard.index import retries
+from wheelguard.index import transport
 
 QUICK = {"timeout": 0.5}
 
@@ -23,7 +23,7 @@ def served(index):
 def pauses(monkeypatch):
     """The waits between attempts, recorded and not taken."""
     taken = []
-    monkeypatch.setattr(retries, "sleep", taken.append)
+    monkeypatch.setattr(transport, "sleep", taken.append)
     return taken
 
 

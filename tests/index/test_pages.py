@@ -15,10 +15,9 @@ from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.index.choice import candidates_in
 from wheelguard.index.client import IndexClient
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.filenames import identify
-from wheelguard.index.listing import ListedFile, Listing
+from wheelguard.index.listing import ListedFile, Listing, identify
 from wheelguard.index.pages import parse_page
-from wheelguard.index.settings import Source
+from wheelguard.index.settings import IndexSource
 from wheelguard.model.policy import Limits
 from wheelguard.model.request import IndexOptions, Progress
 
@@ -34,7 +33,7 @@ def test_pypi_simple_reads_the_same_files(index, form):
     index.form = form
     index.add(build_wheel("w", version="1.0+cpu"), yanked="old & <bad>", requires_python=">=3.9,<4")
     index.add(build_wheel("w", version="2.0"), provenance=b"{}")
-    listing = client().listing(Source(index.url), "demo")
+    listing = client().listing(IndexSource(index.url), "demo")
     ours = [
         (
             file.filename,
@@ -53,7 +52,7 @@ def test_pypi_simple_reads_the_same_files(index, form):
         (each.filename, each.url, each.digests, each.requires_python, each.yanked_reason, each.provenance_url)
         for each in theirs
     ]
-    assert client().projects(Source(index.url)) == ["demo"]
+    assert client().projects(IndexSource(index.url)) == ["demo"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tests.kit.index import Index, status
 from tests.kit.wheels import build_wheel
 from wheelguard.index.client import IndexClient
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.settings import Source
+from wheelguard.index.settings import IndexSource
 from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Limits
 from wheelguard.model.request import IndexOptions, Progress
@@ -31,7 +31,7 @@ def run(client, *locks):
 
 
 def listing(session, index):
-    return session.listing(Source(index.url), "demo")
+    return session.listing(IndexSource(index.url), "demo")
 
 
 def serving_threads(index):
@@ -92,7 +92,7 @@ def test_runs_that_want_one_file_at_once_download_it_once(client, index):
 
 def test_a_flat_page_is_read_once_in_each_run(client, index):
     index.add(build_wheel("w"))
-    flat, first = Source(f"{index.url}/demo/", flat=True), run(client)
+    flat, first = IndexSource(f"{index.url}/demo/", flat=True), run(client)
     assert len(first.listing(flat, "demo").files) == 1
     index.add(build_wheel("w", version="2.0"))
     assert len(first.listing(flat, "demo").files) == 1
@@ -123,7 +123,7 @@ def test_each_run_reads_the_installers_settings_anew(client, index, other_index,
     monkeypatch.delenv("PIP_NO_INDEX")
     for each in (index, other_index):
         monkeypatch.setenv("PIP_INDEX_URL", each.url)
-        assert list(run(client).settings.rounds()) == [(Source(each.url),)]
+        assert list(run(client).settings.rounds()) == [(IndexSource(each.url),)]
 
 
 def test_a_client_that_only_reads_folders_loads_no_http_code():
@@ -132,7 +132,7 @@ import pathlib, sys
 from wheelguard.index.client import *
 client = IndexClient(IndexOptions())
 session = client.session((), lambda _: Limits(), Progress())
-print(session.projects(Source(pathlib.Path("w").resolve().as_uri(), flat=True)))
+print(session.projects(IndexSource(pathlib.Path("w").resolve().as_uri(), flat=True)))
 client.close()
 print({"requests", "urllib3"} & set(sys.modules))
 """

@@ -20,8 +20,6 @@ TOY_READER = """
         return sorter.lock(file, "toy.lock")
 """
 POETRY = 'version = 1\npackage = []\n[metadata]\nlock-version = "2.1"\npython-versions = "*"'
-    'version = 1\npackage = []\n[metadata]\nlock-version = "2.1"\npython-versions = "*"\ncontent-hash = ""'
-)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from packaging.markers import Marker
 
 from tests.locks.reading import LINUX, OLD_PYTHON, WINDOWS
 from wheelguard.locks.markers import under
-from wheelguard.locks.poetry_constraints import python_marker, specifiers
+from wheelguard.locks.poetry import python_marker, specifiers
 from wheelguard.locks.scope import InstallScope
 from wheelguard.model.request import LockSelection
 

@@ -19,7 +19,7 @@ from wheelguard.engine.context import load_context
 from wheelguard.engine.planned import Context
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url
-from wheelguard.index.settings import Source
+from wheelguard.index.settings import IndexSource
 from wheelguard.model.audit import AuditHeader, AuditSummary
 from wheelguard.model.report import Tool
 from wheelguard.model.request import Progress, Request
@@ -61,7 +61,7 @@ def audit(
         return ledger.finish()
 
 
-def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, Source | None]:
+def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, IndexSource | None]:
     """The request with paths that mean the same to every worker, and the index that it names."""
     url = request.index.index_url
     if request.locks or request.env or request.baseline or request.since:
@@ -76,7 +76,7 @@ def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, Sourc
     for path in request.targets:
         if not os.path.exists(path):
             raise UsageError(f"The target {path} does not exist.", "Check the path.")
-    index = Source(as_url(url, "the options")) if url else None
+    index = IndexSource(as_url(url, "the options")) if url else None
     absolute = replace(
         request,
         targets=tuple(sorted(set(map(os.path.abspath, request.targets)))),
@@ -105,7 +105,7 @@ def _settings_digest(context: Context) -> str:
 
 
 def _inventory(
-    context: Context, index: Source | None, names: Sequence[str], complain: Complain
+    context: Context, index: IndexSource | None, names: Sequence[str], complain: Complain
 ) -> Iterator[Item]:
     on_disk = wheels_on_disk(context.request.targets, complain)
     if index is None:

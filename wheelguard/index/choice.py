@@ -7,13 +7,14 @@ from msgspec import Struct
 from packaging.version import Version
 
 from wheelguard.index.digests import agreement, algorithm_of
-from wheelguard.index.filenames import build_of, by_release, maybe_of, tags_of
-from wheelguard.index.listing import ListedFile, Listing
+from wheelguard.index.listing import ListedFile, Listing, build_of, by_release, maybe_of, tags_of
 from wheelguard.index.target import Target
 from wheelguard.support.names import is_wheel_name
 
 
 class Candidate(Struct, frozen=True, gc=False):
+    """A listed wheel or sdist of the project that was asked for."""
+
     listing: Listing
     file: ListedFile
     version: Version
@@ -58,6 +59,8 @@ def without_prereleases(candidates: list[Candidate]) -> list[Candidate]:
 
 
 class Chooser(Struct, frozen=True):
+    """Picks among candidates as an installer on the target would."""
+
     # None takes the wheels of every platform.
     target: Target | None
     # The tags of the wheel that is installed already, which counts for more than the target.

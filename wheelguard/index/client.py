@@ -11,11 +11,9 @@ from wheelguard.index.address import child, is_local, public
 from wheelguard.index.cache import Cache
 from wheelguard.index.download import download, local_file, read_reply
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.filenames import by_release
-from wheelguard.index.folders import local_page, read_local
-from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
-from wheelguard.index.pages import ACCEPT, Page, parse_page
-from wheelguard.index.settings import Connection, Settings, Source
+from wheelguard.index.listing import ListedFile, Listing, Offer, by_release, is_safe_filename
+from wheelguard.index.pages import ACCEPT, Page, local_page, parse_page, read_local
+from wheelguard.index.settings import Connection, IndexSource, Settings
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Limits
@@ -86,14 +84,14 @@ class Session:
         self._flat_pages: dict[str, tuple[Page, dict[str, list[ListedFile]]] | UnavailableError] = {}
         self._reading_flat = threading.Lock()
 
-    def projects(self, source: Source) -> list[str]:
+    def projects(self, source: IndexSource) -> list[str]:
         """Every project that the source names, normalised and sorted."""
         if source.flat:
             return sorted(self._flat_page(source)[1])
         entries = _safe_files(self._page(source.url, "", flat=False))
         return sorted({normalise(each.filename) for each in entries if each.filename != "index.html"})
 
-    def listing(self, source: Source, project: str) -> Listing:
+    def listing(self, source: IndexSource, project: str) -> Listing:
         """What the source lists for the project. One that does not know it gives `found=False`."""
         if is_local(source.url):
             return self._read_listing(source, project)
@@ -200,7 +198,7 @@ class Session:
             ACCEPT,
         )
 
-    def _flat_page(self, source: Source) -> tuple[Page, dict[str, list[ListedFile]]]:
+    def _flat_page(self, source: IndexSource) -> tuple[Page, dict[str, list[ListedFile]]]:
         """Read once and grouped by project, since every project is looked up in the same page."""
         with self._reading_flat:
             if source.url not in self._flat_pages:
@@ -213,7 +211,7 @@ class Session:
             raise UnavailableError(known.cause, known.advice, known.status)
         return known
 
-    def _read_listing(self, source: Source, project: str) -> Listing:
+    def _read_listing(self, source: IndexSource, project: str) -> Listing:
         try:
             if source.flat:
                 page, projects = self._flat_page(source)

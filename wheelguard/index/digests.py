@@ -20,7 +20,7 @@ def agreement(digests: Iterable[str], accepted: tuple[str, ...]) -> bool | None:
 
 
 class Promise:
-    """Hashes bytes as they come, and holds them to all that an index lists and one that a lock accepts."""
+    """Checks bytes as they come. They must match every `listed` digest, and one of any `accepted`."""
 
     def __init__(self, filename: str, listed: tuple[str, ...], accepted: tuple[str, ...]) -> None:
         self._filename, self._listed, self._accepted = filename, listed, accepted
@@ -34,6 +34,7 @@ class Promise:
             each.update(chunk)
 
     def read(self, path: str) -> "Promise":
+        """Feeds in a whole file."""
         with open(path, "rb", buffering=0) as file:
             while chunk := file.read(1 << 20):
                 self.update(chunk)
@@ -55,6 +56,7 @@ def sha256_of(path: str) -> str:
 
 
 def has_digest(path: str, accepted: tuple[str, ...]) -> bool:
+    """Whether the file can be read and matches one of the digests, if any are given."""
     try:
         Promise(path, (), accepted).read(path).keep()
     except (OtherBytesError, OSError):

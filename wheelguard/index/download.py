@@ -33,6 +33,7 @@ def _bounded(reply: "Reply", limit: int, setting: str) -> Iterator[bytes]:
 
 
 def read_reply(reply: "Reply", limit: int) -> bytes:
+    """The whole body. Raises UnavailableError past `limit` bytes."""
     return b"".join(_bounded(reply, limit, "index-reply-size"))
 
 
@@ -49,7 +50,7 @@ def download(
     limit: int,
     progress: Progress,
 ) -> tuple[str, str]:
-    """The file's path in the cache, and its sha256."""
+    """Downloads the offer into the cache. Gives its path there, and its sha256."""
 
     def save(reply: "Reply") -> tuple[str, str]:
         promise = Promise(offer.filename, offer.digests, accepted)

@@ -1,18 +1,25 @@
-"""What an index lists for a project, and one listed file with all that is needed to fetch it."""
+"""What an index lists for a project, and what each file's entry and name say about it."""
 
+import functools
+import itertools
 import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from urllib.parse import urljoin
 
 from msgspec import UNSET, Struct, UnsetType
+from packaging.version import Version
 
 from wheelguard.index.address import is_local, origin
 from wheelguard.model.findings import Check
 from wheelguard.model.job import IndexFacts
+from wheelguard.support.names import is_wheel_name, normalise
+from wheelguard.support.versions import expand_tags, parse_version
 
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
 # A name that is safe to use in the cache and in a destination folder, on any system.
 _SAFE_FILENAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,249}")
+_SDIST = re.compile(r"(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", re.I)
 
 
 def is_safe_filename(filename: str) -> bool:
@@ -69,6 +76,8 @@ class Offer(Struct, frozen=True, kw_only=True):
 
 
 class Listing(Struct, frozen=True, kw_only=True):
+    """One source's answer about one project."""
+
     project: str
     # The source's URL or path, with no credentials.
     source: str
@@ -88,6 +97,7 @@ class Listing(Struct, frozen=True, kw_only=True):
     unknown: Check | None = None
 
     def release(self, file: ListedFile | None = None) -> IndexFacts:
+        """What the index says about that file, or with none about the project alone."""
         yanked = file.yanked if file else None
         return IndexFacts(
             index=self.source,
@@ -101,6 +111,7 @@ class Listing(Struct, frozen=True, kw_only=True):
         )
 
     def offer(self, file: ListedFile) -> Offer:
+        """One of this listing's files, with its links resolved."""
         return Offer(
             project=self.project,
             filename=file.filename,
@@ -121,3 +132,57 @@ class Listing(Struct, frozen=True, kw_only=True):
         except ValueError:
             return ""
         return "" if is_local(url) and self.source.lower().startswith(("http://", "https://")) else url
+
+
+@functools.lru_cache(maxsize=16384)
+def identify(filename: str) -> tuple[str, Version] | None:
+    """The project and version of a wheel or an sdist. None for any file that installers ignore."""
+    if is_wheel_name(filename):
+        fields = filename.split("-")
+        version = parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
+        return (normalise(fields[0]), version) if version else None
+    if not (sdist := _SDIST.fullmatch(filename[:256])):
+        return None
+    # Older sdists keep the hyphens of a name, and a few those of a version such as 1.0-1.
+    fields = sdist[1].split("-")
+    for count in (len(fields) - 2, len(fields) - 1):
+        text = "-".join(fields[count:])
+        if (
+            count > 0
+            and (count == len(fields) - 1 or "." in fields[count])
+            and (version := parse_version(text))
+        ):
+            return normalise("-".join(fields[:count])), version
+    return None
+
+
+def _stem(file: ListedFile) -> str:
+    name = file.filename
+    return name.rsplit("-", 3)[0] + "/" if name.endswith(".whl") else name
+
+
+def by_release(files: Iterable[ListedFile]) -> Iterator[tuple[str, Version, list[ListedFile]]]:
+    """Runs of files with one project and version. Pages list thousands, and each run is parsed only once."""
+    for _, run in itertools.groupby(files, _stem):
+        together = list(run)
+        if identity := identify(together[0].filename):
+            yield *identity, together
+
+
+def maybe_of(version: Version, files: Iterable[ListedFile]) -> list[ListedFile]:
+    """The files whose names hold the version's numbers, however padded. Far quicker than parsing each."""
+    numbers = re.sub(r"(?:\.0)+$", "", ".".join(map(str, version.release))).split(".")
+    holds = re.compile(r"[-!vV]0*" + r"\.0*".join(numbers) + r"(?:\.0+)*(?!\.?\d)").search
+    return [file for file in files if holds(file.filename)]
+
+
+def tags_of(filename: str) -> frozenset[str]:
+    """Each tag that a wheel's compressed tag set stands for."""
+    return expand_tags("-".join(filename[:-4].split("-")[-3:]))
+
+
+def build_of(filename: str) -> tuple[int, str]:
+    """A wheel's build tag as a sort key. One with no tag sorts first."""
+    fields = filename.split("-")
+    found = re.fullmatch(r"(\d{1,30})(.*)", fields[2]) if len(fields) == 6 else None
+    return (int(found[1]), found[2]) if found else (-1, "")

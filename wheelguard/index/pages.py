@@ -1,12 +1,16 @@
-"""Reads the Simple API's JSON and HTML forms into one shape, in time linear in the page."""
+"""Reads the Simple API's JSON and HTML forms, and local folders, into one shape in linear time."""
 
+import os
 from html.parser import HTMLParser
-from urllib.parse import unquote, urljoin
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin
 
 import msgspec
 from msgspec import Struct
 
-from wheelguard.index.failures import UnavailableError
+from wheelguard.errors import describe
+from wheelguard.index.address import local_path
+from wheelguard.index.failures import UnavailableError, too_large
 from wheelguard.index.listing import ListedFile
 from wheelguard.support.user_files import detect_encoding
 
@@ -110,7 +114,10 @@ def _from_html(text: str, url: str) -> Page:
 
 
 def parse_page(data: bytes, url: str, place: str, content_type: str = "") -> Page:
-    """Static hosts label pages carelessly, so content that starts like JSON is read as JSON."""
+    """The page that came from `url`, which messages call `place`. Raises UnavailableError for anything else.
+
+    Static hosts label pages carelessly, so content that starts like JSON is read as JSON.
+    """
     text = data.decode(detect_encoding(data), "replace").lstrip("\ufeff \t\r\n")
     try:
         is_json = "json" in content_type.lower() or text.startswith("{")
@@ -123,3 +130,38 @@ def parse_page(data: bytes, url: str, place: str, content_type: str = "") -> Pag
             "Upgrade wheelguard.",
         )
     return page
+
+
+def read_local(url: str, limit: int) -> bytes:
+    """The bytes at a file: URL. Raises UnavailableError, with status 404 if there is no such file."""
+    path = local_path(url)
+    if not os.path.isfile(path):
+        raise UnavailableError(f"{path} does not exist.", "Check the path.", 404)
+    try:
+        if os.path.getsize(path) > limit:
+            raise too_large(path, limit, "index-reply-size")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise UnavailableError(describe(error), "Check the file's permissions.") from None
+
+
+def local_page(url: str, limit: int, *, flat: bool) -> Page:
+    """A page, a folder's index.html or index.json, or else the folder's own entries."""
+    path = Path(local_path(url))
+    pages = [path] if flat else [path, path / "index.json", path / "index.html"]
+    if page := next(filter(os.path.isfile, pages), None):
+        if page.suffix == ".whl":
+            return Page(base=page.as_uri(), files=[ListedFile(page.name, page.as_uri())])
+        return parse_page(read_local(page.as_uri(), limit), page.as_uri(), str(page))
+    try:
+        with os.scandir(path) as entries:
+            files = [
+                ListedFile(entry.name, quote(os.fsencode(entry.name)), size=entry.stat().st_size)
+                for entry in entries
+                if os.path.exists(entry)
+            ]
+    except (FileNotFoundError, NotADirectoryError):
+        raise UnavailableError(f"{path} does not exist.", "Check the path.", 404) from None
+    except OSError as error:
+        raise UnavailableError(describe(error), "Check the folder's permissions.") from None
+    return Page(base=path.as_uri() + "/", files=sorted(files, key=lambda file: file.filename))

@@ -2,17 +2,23 @@
 
 import functools
 import os
+import re
+import sys
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote, urlsplit, urlunsplit
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local, local_path, public
-from wheelguard.index.layer import Layer, as_urls
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.request import IndexOptions
 from wheelguard.support.default_index import default_index
+from wheelguard.support.user_files import read_user_text
 
 DEFAULT_TIMEOUT = 15.0
 DEFAULT_RETRIES = 4
@@ -20,7 +26,7 @@ _LONGEST_TIMEOUT = 86400.0
 _CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
-class Source(Struct, frozen=True):
+class IndexSource(Struct, frozen=True):
     """A Simple API index, or with `flat` a folder or page of files. `url` may hold credentials."""
 
     url: str
@@ -28,10 +34,13 @@ class Source(Struct, frozen=True):
 
     @property
     def label(self) -> str:
+        """The address with no credentials, for messages and the cache."""
         return public(self.url).rstrip("/")
 
 
 class Connection(Struct, frozen=True, kw_only=True):
+    """How one run reaches servers."""
+
     # Every index that the user named anywhere, for the credentials in them.
     known_urls: tuple[str, ...] = ()
     cert: str | None = None
@@ -41,31 +50,60 @@ class Connection(Struct, frozen=True, kw_only=True):
     retries: int = DEFAULT_RETRIES
 
 
-def _layer(given: IndexOptions | Lock, named_by: str) -> Layer:
-    return Layer(
+class IndexConfig(Struct, frozen=True, kw_only=True):
+    """What the options, a lock, pip or uv says about indexes. Every location is a URL."""
+
+    index_url: str | None = None
+    extra_index_urls: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    no_index: bool = False
+    # Indexes that serve only the packages bound to them. They matter for their credentials.
+    explicit_urls: tuple[str, ...] = ()
+    cert: str | None = None
+    client_cert: str | None = None
+    proxy: str | None = None
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        main = (self.index_url,) if self.index_url else ()
+        return (*main, *self.extra_index_urls, *self.find_links, *self.explicit_urls)
+
+
+def _as_urls(locations: Iterable[str], named_by: str, base: str = ".") -> tuple[str, ...]:
+    return tuple(as_url(location, named_by, base) for location in locations)
+
+
+def _is_true(text: str | None) -> bool:
+    return (text or "").strip().lower() in ("1", "y", "yes", "t", "true", "on")
+
+
+def _config_of(given: IndexOptions | Lock, named_by: str) -> IndexConfig:
+    return IndexConfig(
         index_url=as_url(given.index_url, named_by) if given.index_url else None,
-        extra_index_urls=as_urls(given.extra_index_urls, named_by),
-        find_links=as_urls(given.find_links, named_by),
+        extra_index_urls=_as_urls(given.extra_index_urls, named_by),
+        find_links=_as_urls(given.find_links, named_by),
         no_index=given.no_index,
     )
 
 
-def _distinct(sources: Iterable[Source]) -> tuple[Source, ...]:
-    first: dict[tuple[str, bool], Source] = {}
+def _distinct(sources: Iterable[IndexSource]) -> tuple[IndexSource, ...]:
+    first: dict[tuple[str, bool], IndexSource] = {}
     for source in sources:
         first.setdefault((source.label, source.flat), source)
     return tuple(first.values())
 
 
 class Settings:
+    """One run's index settings. pip's and uv's are read once, when they are first needed."""
+
     def __init__(self, options: IndexOptions, locks: Sequence[Lock] = ()) -> None:
         if "" in (options.index_url, *options.extra_index_urls, *options.find_links):
             # An unset variable in a pipeline must not send a private name to the public index.
             raise UsageError("An index option is empty.", "Give it a value, or leave it out.")
         self.options = options
-        self._given = _layer(options, "the options")
+        self._given = _config_of(options, "the options")
         self.names_sources = bool(self._given.urls or options.no_index)
-        self._locked = [_layer(lock, lock.path) for lock in locks]
+        self._locked = [_config_of(lock, lock.path) for lock in locks]
         self._bound = {pin.origin for lock in locks for pin in lock.pins if pin.source == "index"}
         for url in filter(is_local, self._given.urls):
             if not os.path.exists(local_path(url)):
@@ -75,14 +113,11 @@ class Settings:
                 )
 
     @functools.cached_property
-    def _configured(self) -> Layer:
+    def _configured(self) -> IndexConfig:
         """pip's and uv's settings together. Where both name a main index, a variable beats a file."""
-        from wheelguard.index.pip_config import read_pip_config
-        from wheelguard.index.uv_config import read_uv_config
-
         pip, uv = read_pip_config(), read_uv_config()
         first, second = (pip, uv) if os.environ.get("PIP_INDEX_URL") else (uv, pip)
-        return Layer(
+        return IndexConfig(
             index_url=first.index_url or second.index_url,
             extra_index_urls=first.extra_index_urls + second.extra_index_urls,
             find_links=first.find_links + second.find_links,
@@ -93,21 +128,21 @@ class Settings:
             proxy=pip.proxy,
         )
 
-    def rounds(self, lock: Lock | None = None, pin: Pin | None = None) -> Iterator[tuple[Source, ...]]:
+    def rounds(self, lock: Lock | None = None, pin: Pin | None = None) -> Iterator[tuple[IndexSource, ...]]:
         """The sources to ask together. A later round is for what the earlier ones lack.
 
-        The strongest layer that names a main index ends the search. One that names only folders makes a
-        round of its own, and one that names only extra indexes adds them to the next layer's.
+        The strongest config that names a main index ends the search. One that names only folders makes a
+        round of its own, and one that names only extra indexes adds them to the next config's.
         """
         bound = None
         if pin and pin.source == "index" and pin.origin:
-            bound = Source(as_url(pin.origin, pin.location.path), pin.origin_is_flat)
-        together: list[Source] = []
-        for layer in self._layers(lock, bound):
-            indexes = [] if layer.no_index else [layer.index_url, *layer.extra_index_urls]
-            together += [Source(url) for url in indexes if url]
-            together += [Source(url, flat=True) for url in layer.find_links]
-            last = bool(layer.index_url or layer.no_index)
+            bound = IndexSource(as_url(pin.origin, pin.location.path), pin.origin_is_flat)
+        together: list[IndexSource] = []
+        for config in self._configs(lock, bound):
+            indexes = [] if config.no_index else [config.index_url, *config.extra_index_urls]
+            together += [IndexSource(url) for url in indexes if url]
+            together += [IndexSource(url, flat=True) for url in config.find_links]
+            last = bool(config.index_url or config.no_index)
             if last or (together and all(source.flat for source in together)):
                 named = [source for source in together if bound and source.label == bound.label]
                 # The lock decides between the indexes that the options name.
@@ -116,21 +151,26 @@ class Settings:
             if last:
                 return
 
-    def _layers(self, lock: Lock | None, bound: Source | None) -> Iterator[Layer]:
+    def _configs(self, lock: Lock | None, bound: IndexSource | None) -> Iterator[IndexConfig]:
         yield self._given
         if bound:
-            yield Layer(find_links=(bound.url,), no_index=True) if bound.flat else Layer(index_url=bound.url)
+            yield (
+                IndexConfig(find_links=(bound.url,), no_index=True)
+                if bound.flat
+                else IndexConfig(index_url=bound.url)
+            )
         if lock:
-            yield _layer(lock, lock.path)
+            yield _config_of(lock, lock.path)
         configured = self._configured
         named = configured.index_url or configured.no_index
         yield configured if named else replace(configured, index_url=default_index())
 
     def connection(self) -> Connection:
+        """The certificates, proxy, time-out and logins. The options beat pip's and uv's settings."""
         options, configured = self.options, self._configured
         from_variables = next(filter(None, map(os.environ.get, _CERTIFICATE_VARIABLES)), None)
-        bound = as_urls(sorted(filter(None, self._bound)), "the lock")
-        locked = tuple(url for layer in self._locked for url in layer.urls)
+        bound = _as_urls(sorted(filter(None, self._bound)), "the lock")
+        locked = tuple(url for config in self._locked for url in config.urls)
         return Connection(
             known_urls=self._given.urls + locked + bound + configured.urls,
             cert=options.cert or configured.cert or from_variables,
@@ -139,3 +179,183 @@ class Settings:
             timeout=min(_LONGEST_TIMEOUT, options.timeout or DEFAULT_TIMEOUT),
             retries=DEFAULT_RETRIES if options.retries is None else options.retries,
         )
+
+
+def _pip_files() -> list[str]:
+    """From the weakest to the strongest."""
+    import platformdirs
+
+    named = os.environ.get("PIP_CONFIG_FILE")
+    if named == os.devnull:
+        return []
+    windows = sys.platform == "win32"
+    folders = platformdirs.site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
+    if not windows:
+        folders.append("/etc")
+    if not (named and os.path.exists(named)):
+        user = platformdirs.user_config_dir("pip", appauthor=False, roaming=True)
+        if sys.platform == "darwin" and not os.path.isdir(user):
+            user = os.path.expanduser("~/.config/pip")
+        folders += [os.path.expanduser("~/pip" if windows else "~/.pip"), user]
+    folders.append(os.environ.get("VIRTUAL_ENV") or sys.prefix)
+    files = [os.path.join(folder, "pip.ini" if windows else "pip.conf") for folder in folders]
+    return [*files, named] if named else files
+
+
+def _pip_key(name: str) -> str:
+    return name.lower().replace("_", "-").removeprefix("--")
+
+
+def _pip_file_values() -> dict[str, str]:
+    import configparser
+
+    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
+    for path in filter(os.path.isfile, _pip_files()):
+        parser = configparser.RawConfigParser()
+        try:
+            parser.read_string(read_user_text(path, "pip configuration"))
+        except configparser.Error as error:
+            # The parser's message quotes the line, which may hold a password.
+            raise UsageError(
+                f"pip's configuration {path} is not a valid INI file ({type(error).__name__}).",
+                "Correct it; `pip config list` names the line.",
+            ) from None
+        for section, values in sections.items():
+            if parser.has_section(section):
+                values.update((_pip_key(name), value) for name, value in parser.items(section))
+    return {name: value for values in sections.values() for name, value in values.items() if value}
+
+
+def read_pip_config() -> IndexConfig:
+    """pip's files and variables, read from the places that pip reads and in its order."""
+    values = _pip_file_values()
+    for name, value in os.environ.items():
+        if name.startswith("PIP_") and value.strip():
+            values[_pip_key(name[4:])] = value.strip()
+    named_by = "pip's configuration"
+    return IndexConfig(
+        index_url=as_url(values["index-url"], named_by) if "index-url" in values else None,
+        extra_index_urls=_as_urls(values.get("extra-index-url", "").split(), named_by),
+        find_links=_as_urls(values.get("find-links", "").split(), named_by),
+        no_index=_is_true(values.get("no-index")),
+        cert=values.get("cert"),
+        client_cert=values.get("client-cert"),
+        proxy=values.get("proxy"),
+    )
+
+
+class _UvIndex(Struct):
+    url: str
+    name: str | None = None
+    default: bool = False
+    explicit: bool = False
+    format: str = "simple"
+
+
+class _UvTable(Struct, rename="kebab"):
+    index: list[_UvIndex] = []
+    index_url: str | None = None
+    extra_index_url: list[str] = []
+    find_links: list[str] = []
+    no_index: bool = False
+    pip: "_UvTable | None" = None
+
+
+def _read_uv_table(path: Path) -> _UvTable | None:
+    if not os.path.isfile(path):
+        return None
+    text = read_user_text(path, "uv configuration")
+    in_project = path.name == "pyproject.toml"
+    try:
+        table = tomllib.loads(text)
+        if in_project:
+            tools = table.get("tool")
+            if not isinstance(tools, dict) or "uv" not in tools:
+                return None
+            table = tools["uv"]
+        return msgspec.convert(table, _UvTable)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        if in_project and "tool.uv" not in text:
+            return None
+        raise UsageError(f"Cannot read uv's settings in {path}: {error}.", "Correct the file.") from None
+
+
+def _uv_tables() -> Iterator[tuple[Path, _UvTable]]:
+    """From the strongest to the weakest."""
+    if named := os.environ.get("UV_CONFIG_FILE"):
+        searches = [[Path(named)]]
+    elif _is_true(os.environ.get("UV_NO_CONFIG")):
+        searches = []
+    else:
+        if sys.platform == "win32":
+            user, system = os.environ.get("APPDATA", ""), [os.environ.get("PROGRAMDATA", "")]
+        else:
+            user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+            system = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
+        here = Path.cwd()
+        searches = [
+            [folder / name for folder in (here, *here.parents) for name in ("uv.toml", "pyproject.toml")],
+            [Path(user, "uv", "uv.toml")],
+            [Path(folder, "uv", "uv.toml") for folder in system],
+        ]
+    for paths in searches:
+        for path in paths:
+            if table := _read_uv_table(path):
+                yield from ((path, each) for each in (table.pip, table) if each)
+                break
+
+
+def _named_uv_index(text: str, *, default: bool) -> _UvIndex:
+    """`URL` or `NAME=URL`."""
+    found = re.fullmatch(r"(?:([\w.-]+)=)?(.+)", text.strip(), re.S)
+    return _UvIndex(found[2], found[1], default) if found else _UvIndex(text)
+
+
+def _uv_variables() -> _UvTable:
+    environ = os.environ
+    indexes = [_named_uv_index(each, default=False) for each in environ.get("UV_INDEX", "").split()]
+    if default := environ.get("UV_DEFAULT_INDEX", "").strip():
+        indexes.append(_named_uv_index(default, default=True))
+    return _UvTable(
+        index=indexes,
+        index_url=environ.get("UV_INDEX_URL", "").strip() or None,
+        extra_index_url=environ.get("UV_EXTRA_INDEX_URL", "").split(),
+        find_links=[each.strip() for each in environ.get("UV_FIND_LINKS", "").split(",") if each.strip()],
+    )
+
+
+def _with_uv_login(url: str, name: str | None) -> str:
+    """Adds the credentials of UV_INDEX_<NAME>_USERNAME and UV_INDEX_<NAME>_PASSWORD."""
+    prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", (name or "").upper())
+    user, password = (os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
+    if not name or not (user or password) or is_local(url):
+        return url
+    parts = urlsplit(url)
+    login = f"{quote(user, safe='')}:{quote(password, safe='')}"
+    return urlunsplit(parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}"))
+
+
+def read_uv_config() -> IndexConfig:
+    """uv's variables, then the project's, the user's and the system's files."""
+    tables = [("uv's variables", ".", _uv_variables())]
+    tables += [(str(path), str(path.parent), table) for path, table in _uv_tables()]
+    main: list[str] = []
+    extra: list[str] = []
+    flat: list[str] = []
+    explicit: list[str] = []
+    for named_by, base, table in tables:
+        for index in table.index:
+            url = _with_uv_login(as_url(index.url, named_by, base), index.name)
+            searched = flat if index.format == "flat" else main if index.default else extra
+            (explicit if index.explicit else searched).append(url)
+        main += _as_urls([table.index_url] if table.index_url else [], named_by, base)
+        extra += _as_urls(table.extra_index_url, named_by, base)
+        flat += _as_urls(table.find_links, named_by, base)
+    return IndexConfig(
+        index_url=main[0] if main else None,
+        extra_index_urls=tuple(extra),
+        find_links=tuple(flat),
+        no_index=any(table.no_index for _, _, table in tables),
+        explicit_urls=(*explicit, *main[1:]),
+        client_cert=os.environ.get("SSL_CLIENT_CERT") or None,
+    )

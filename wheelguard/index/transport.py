@@ -1,14 +1,15 @@
-"""HTTP requests with proxies, certificates, credentials, redirects and time-outs."""
+"""HTTP requests with proxies, certificates, credentials, redirects, time-outs and retries."""
 
 import contextlib
+import email.utils
 import functools
 import hashlib
 import os
 import ssl
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
+from time import monotonic, sleep, time
 from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -20,8 +21,8 @@ from wheelguard.errors import UsageError
 from wheelguard.index.address import Origin, origin, public, without_login
 from wheelguard.index.failures import PassingError, UnavailableError, status_error
 from wheelguard.index.logins import Logins
-from wheelguard.index.retries import Retries, seconds_to_wait
-from wheelguard.index.settings import Connection
+from wheelguard.index.settings import DEFAULT_RETRIES, Connection
+from wheelguard.support.wording import counted
 from wheelguard.version import __version__
 
 Result = TypeVar("Result")
@@ -32,6 +33,12 @@ _CHUNK = 1 << 18
 # Fewer bytes a second than this, for as long as the time-out, is a stall.
 _SLOWEST = 1024
 _NETWORK_ERRORS = (OSError, urllib3.exceptions.HTTPError)
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 8.0
+_PATIENCE = 30.0
+# After so many requests in a row were given up, a service is left alone for a while.
+_GIVEN_UP = 3
+_REST = 60.0
 
 
 def _tls_context(connection: Connection) -> ssl.SSLContext:
@@ -141,13 +148,13 @@ class Reply:
         self._timeout = timeout
 
     def chunks(self) -> Iterator[bytes]:
-        since, received = time.monotonic(), 0
+        since, received = monotonic(), 0
         try:
             while chunk := self._read():
                 received += len(chunk)
                 if received >= _SLOWEST * self._timeout:
-                    since, received = time.monotonic(), 0
-                elif time.monotonic() - since > self._timeout:
+                    since, received = monotonic(), 0
+                elif monotonic() - since > self._timeout:
                     raise TimeoutError
                 yield chunk
         except _NETWORK_ERRORS as error:
@@ -161,7 +168,7 @@ class Transport:
         self._connection = connection
         self._pools = pools
         self._logins = Logins(connection.known_urls)
-        self._retries = Retries(connection.retries, connection.timeout)
+        self._retries = _Retries(connection.retries, connection.timeout)
         self._proxies: dict[Origin, dict[str, str]] = {}
 
     def get(self, url: str, read: Callable[[Reply], Result], accept: str | None = None) -> Result:
@@ -173,7 +180,7 @@ class Transport:
                 if response.status_code != 200:
                     error = status_error(public(final_url), response.status_code, self._logins.hint)
                     if isinstance(error, PassingError):
-                        error.retry_after = seconds_to_wait(response.headers.get("Retry-After"))
+                        error.retry_after = _seconds_to_wait(response.headers.get("Retry-After"))
                     raise error
                 return read(Reply(response, final_url, self._connection.timeout, decode=bool(accept)))
 
@@ -243,3 +250,55 @@ class Transport:
         if server not in self._proxies:
             self._proxies[server] = requests.utils.get_environ_proxies(without_login(url))
         return self._proxies[server]
+
+
+def _seconds_to_wait(retry_after: str | None) -> float:
+    """Reads a Retry-After header, which holds seconds or a date."""
+    text = (retry_after or "").strip()
+    if text.isascii() and text.isdigit():
+        return float(text)
+    try:
+        return max(0.0, email.utils.parsedate_to_datetime(text).timestamp() - time())
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+class _Retries:
+    """Tries again after a passing failure, within a bounded time."""
+
+    def __init__(self, retries: int, timeout: float) -> None:
+        self._retries = retries
+        self._timeout = timeout
+        self._patience = max(_PATIENCE, 2 * timeout) * max(1, retries / DEFAULT_RETRIES)
+        self._given_up: dict[Hashable, list[tuple[float, PassingError]]] = {}
+
+    def run(self, service: Hashable, attempt: Callable[[], Result]) -> Result:
+        """Requests with one `service` are taken to fail together."""
+        wasted = 0.0
+        attempts = 0
+        while True:
+            self._refuse_if_down(service)
+            started = monotonic()
+            try:
+                result = attempt()
+            except PassingError as error:
+                pause = max(error.retry_after, min(_FIRST_PAUSE * 2 ** min(attempts, 10), _LONGEST_PAUSE))
+                attempts += 1
+                # A long download that broke off was not time spent waiting.
+                wasted += min(monotonic() - started, self._timeout) + pause
+                if attempts > self._retries or wasted > self._patience:
+                    self._given_up.setdefault(service, []).append((monotonic(), error))
+                    asked = f" It asked for a wait of {error.retry_after:.0f} s." if error.retry_after else ""
+                    cause = f"{error.cause}{asked} Gave up after {counted(attempts, 'attempt')}."
+                    raise UnavailableError(cause, error.advice, error.status) from None
+                sleep(pause)
+            else:
+                self._given_up.pop(service, None)
+                return result
+
+    def _refuse_if_down(self, service: Hashable) -> None:
+        """Keeps the time that a dead index costs from growing with the number of packages."""
+        failures = self._given_up.get(service, [])
+        if len(failures) >= _GIVEN_UP and monotonic() - failures[-1][0] < _REST:
+            first = failures[0][1]
+            raise UnavailableError(f"The index keeps failing: {first.cause}", first.advice, first.status)

@@ -29,6 +29,8 @@ def quoted(text: str) -> str:
 
 
 class LockFile:
+    """A file's bytes. `read` gives other files of the same tree, and `ref` names its commit, if any."""
+
     def __init__(
         self, path: str, data: bytes, read: Callable[[str], bytes | None], ref: str | None = None
     ) -> None:
@@ -58,6 +60,7 @@ class LockFile:
         return Location(self.path, line)
 
     def error(self, cause: str, advice: str = LOCK_AGAIN, line: int | None = None) -> UsageError:
+        """An error to raise, which names this file and hides credentials."""
         place = self.label if line is None else f"{self.label}, line {line}"
         return UsageError(redact(f"{place}: {cause}"), advice)
 
@@ -71,6 +74,7 @@ class LockFile:
             raise self.error(f"not valid TOML: {error}.") from None
 
     def convert(self, document: object, shape: type[Shape]) -> Shape:
+        """The parsed document as that type. Raises UsageError if it has another shape."""
         try:
             return msgspec.convert(document, shape)
         except msgspec.ValidationError as error:

@@ -107,6 +107,7 @@ def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | N
 
 
 def base_pin(name: str, version: str | None, location: Location, extras: Iterable[str] = ()) -> Pin:
+    """A pin in normal spelling, for a `from_` function to give a source."""
     return Pin(
         name=project_name(name),
         version=str(parse_version(version) or version) if version else None,
@@ -116,6 +117,7 @@ def base_pin(name: str, version: str | None, location: Location, extras: Iterabl
 
 
 def from_index(pin: Pin, index: str | None, files: Iterable[LockedFile] = ()) -> Pin:
+    """The pin as a release on `index`, or with None on whichever index the run uses."""
     if pin.version is None:
         raise ValueError(f"{pin.name} is not pinned to one version")
     return _with_files(replace(pin, origin=checked_url(index) if index else None), tuple(files))
@@ -190,7 +192,7 @@ def same_release(one: str, other: str | None) -> bool:
 
 
 def required_by(needs: Iterable[tuple[str, Iterable[str]]]) -> defaultdict[str, tuple[str, ...]]:
-    """Turns "this package needs those" round."""
+    """Given each package with the names it needs, gives the packages that need each name."""
     parents = defaultdict(set)
     for parent, names in needs:
         for name in names:

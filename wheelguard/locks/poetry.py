@@ -1,5 +1,6 @@
 """poetry.lock, read as `poetry install` installs it. Formats before 2.1 need the project's own roots."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -10,10 +11,12 @@ from packaging.utils import canonicalize_name
 from wheelguard.locks import graph, markers, pins
 from wheelguard.locks.graph import Need, Node
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.poetry_constraints import python_marker, specifiers
 from wheelguard.locks.pyproject import Pyproject
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
+from wheelguard.support.versions import parse_version
+
+_CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=]|)\s*+(\d[\w.*+!-]*+)")
 
 
 class _File(Struct):
@@ -221,3 +224,48 @@ def _pin(file: LockFile, package: _Package, metadata: _Metadata, line: int | Non
         each if ":" in each else f"sha256:{each}" for each in metadata.hashes.get(pin.name, ())
     )
     return replace(pin, hashes=pin.hashes or bare)
+
+
+def _clauses(alternative: str) -> list[tuple[str, str]]:
+    clauses = []
+    for operator, text in _CLAUSE.findall(alternative):
+        version = parse_version(text)
+        if operator in ("^", "~") and version:
+            release = version.release
+            significant = next((place for place, part in enumerate(release) if part), len(release) - 1)
+            place = significant if operator == "^" else min(1, len(release) - 1)
+            ceiling = ".".join(map(str, (*release[:place], release[place] + 1)))
+            clauses += [(">=", text), ("<", ceiling)]
+        else:
+            clauses.append(("==" if operator in ("", "=") else operator, text))
+    return clauses
+
+
+def _alternatives(constraint: str, python: bool) -> list[list[tuple[str, str]]]:
+    alternatives = [_clauses(each) for each in re.split(r"\|\|?", constraint)]
+    if python:
+        # Python "3.11" means any 3.11.
+        for clauses in alternatives:
+            clauses[:] = [
+                (operator, f"{text}.*" if operator == "==" and re.fullmatch(r"\d+(\.\d+)?", text) else text)
+                for operator, text in clauses
+            ]
+    return alternatives
+
+
+def specifiers(constraint: str, *, python: bool = False) -> list[str]:
+    """Poetry's constraint (`^1.2`, `~1.2`, `1.* || 3.*`) as PEP 440 specifiers, of which one must hold."""
+    return [",".join(map("".join, clauses)) for clauses in _alternatives(constraint, python)]
+
+
+def python_marker(constraint: str) -> str | None:
+    """The marker for a dependency's `python = "..."`."""
+    alternatives = _alternatives(constraint, python=True)
+    if not all(alternatives):
+        return None
+    return " or ".join(" and ".join(_python_term(*clause) for clause in clauses) for clauses in alternatives)
+
+
+def _python_term(operator: str, version: str) -> str:
+    variable = "python_full_version" if version.count(".") > 1 else "python_version"
+    return f'{variable} {operator} "{version}"'

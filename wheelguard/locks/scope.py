@@ -64,6 +64,7 @@ class InstallScope:
         }
 
     def on_target(self, condition: Outcome) -> bool:
+        """Whether the target meets what is left of a marker. With no one target, whether any could."""
         if isinstance(condition, bool):
             return condition
         return self.environment is None or bool(markers.reduce(condition, self._holds))
@@ -121,6 +122,7 @@ class PinSorter:
             self.left_out.append(LeftOut(pin, OTHER_PLATFORM if selected else NOT_SELECTED))
 
     def lock(self, file: LockFile, kind: str, groups: Iterable[str] = (), extras: Iterable[str] = ()) -> Lock:
+        """The collected pins as a lock of format `kind`, which offers those groups and extras."""
         return Lock(
             path=file.path,
             format=kind,

@@ -12,7 +12,7 @@ from wheelguard.engine.shared_storage import SeenFile
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.client import Session
 from wheelguard.index.listing import Listing, Offer
-from wheelguard.index.settings import Source
+from wheelguard.index.settings import IndexSource
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import is_wheel_name
 
@@ -71,7 +71,7 @@ def wheels_on_disk(paths: Iterable[str], complain: Complain) -> Iterator[Item]:
 
 
 def _listings(
-    client: Session, source: Source, projects: Iterable[str]
+    client: Session, source: IndexSource, projects: Iterable[str]
 ) -> Iterator[tuple[str, Future[Listing]]]:
     """In order, with a few asked for ahead."""
     ahead: deque[tuple[str, Future[Listing]]] = deque()
@@ -87,7 +87,7 @@ def _listings(
 
 
 def wheels_on_index(
-    client: Session, source: Source, projects: Iterable[str], complain: Complain
+    client: Session, source: IndexSource, projects: Iterable[str], complain: Complain
 ) -> Iterator[Item]:
     """Every wheel of the named projects or, with none named, of the whole index."""
     try:

@@ -11,8 +11,8 @@ from wheelguard.index.choice import Candidate, candidates_in, offering
 from wheelguard.index.client import Session
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Listing, Offer
-from wheelguard.index.rivals import best_offer, rivals_of
-from wheelguard.index.settings import Source
+from wheelguard.index.settings import IndexSource
+from wheelguard.index.source_conflicts import best_offer, conflicting_sources
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin
@@ -69,7 +69,7 @@ class Finder:
         self.client = client
         self.policy = policy
         self.lock = lock
-        self._listings: dict[Source, Listing] = {}
+        self._listings: dict[IndexSource, Listing] = {}
 
     def search(self, pick: Pick, scope: Scope = ANYWHERE, version: Version | None = None) -> list[Offer]:
         """What `pick` takes from the first round of sources in which it takes anything."""
@@ -101,7 +101,7 @@ class Finder:
             unknown = Check("skipped", error.cause) if self.client.offline else Check("failed", str(error))
         return IndexFacts(index="", unknown=unknown)
 
-    def _ask(self, sources: Sequence[Source]) -> tuple[list[Listing], list[UnavailableError]]:
+    def _ask(self, sources: Sequence[IndexSource]) -> tuple[list[Listing], list[UnavailableError]]:
         errors = []
         for source in sources:
             try:
@@ -113,7 +113,7 @@ class Finder:
 
     def _settle(self, chosen: list[Candidate], listings: list[Listing], scope: Scope) -> list[Offer]:
         offers = [best_offer(candidate, listings) for candidate in chosen]
-        if scope.accepted or not any(rivals_of(candidate, listings) for candidate in chosen):
+        if scope.accepted or not any(conflicting_sources(candidate, listings) for candidate in chosen):
             return offers
         sources = tuple(listing.source for listing in offering(listings))
         if self.policy.rules.get(AMBIGUOUS_SOURCE.name, AMBIGUOUS_SOURCE.level) == "error":

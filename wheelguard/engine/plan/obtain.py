@@ -14,7 +14,7 @@ from wheelguard.index.address import is_local
 from wheelguard.index.client import Session
 from wheelguard.index.digests import sha256_of
 from wheelguard.index.failures import OtherBytesError
-from wheelguard.index.filenames import identify
+from wheelguard.index.listing import identify
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import CHECK_NAMES, Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile

@@ -31,7 +31,7 @@ def _copy_in(listing: Listing, original: Listing, file: ListedFile) -> ListedFil
     return None
 
 
-def rivals_of(chosen: Candidate, listings: Sequence[Listing]) -> list[Listing]:
+def conflicting_sources(chosen: Candidate, listings: Sequence[Listing]) -> list[Listing]:
     """The sources that offer the name but not these bytes, other than local copies of a remote index."""
     sources = offering(listings)
     holders = [listing for listing in sources if _copy_in(listing, chosen.listing, chosen.file)]

@@ -7,7 +7,7 @@ from tests.kit.run import wheelguard
 from tests.kit.wheels import build_wheel, repack
 from tests.review.pairs import program
 from wheelguard.report import diff_text
-from wheelguard.report.diff_text.columns import command_lines
+from wheelguard.report.diff_text import command_lines
 from wheelguard.report.style import Painter
 
 FACTS = {

@@ -8,9 +8,18 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.formats.samples import UPGRADES, hostile_pair, lock_report, real_pair, real_report, reviewed
+from tests.formats.samples import (
+    UPGRADES,
+    hostile_pair,
+    lock_report,
+    real_pair,
+    real_report,
+    reviewed,
+    write_lock,
+)
 from tests.kit.run import check, wheelguard
 from tests.kit.wheels import build_wheel
+from wheelguard import IndexOptions, Request, UsageError, verify
 from wheelguard.compare.review import patch as building
 from wheelguard.report.formats import render
 
@@ -136,3 +145,23 @@ def test_a_patch_past_its_limit_is_never_a_pass(tmp_path, monkeypatch):
     report = reviewed(build_wheel(tmp_path), build_wheel(tmp_path, version="1.1"), patch=True)
     assert report.verdict == "incomplete"
     assert "Choose another format" in report.results[0].checks["baseline"].detail
+
+
+@pytest.mark.parametrize("review", [False, True])
+def test_a_report_made_without_a_patch_says_how_to_get_one(tmp_path, review):
+    report = check(build_wheel(tmp_path, version="1.1"), baseline=build_wheel(tmp_path), review=review)
+    with pytest.raises(UsageError) as raised:
+        render(report, "patch")
+    assert "Request(patch=True)" in raised.value.advice
+
+
+def test_a_package_that_enters_a_lock_needs_the_request_too(tmp_path):
+    steady, come = build_wheel(tmp_path, "steady"), build_wheel(tmp_path, "come")
+    old, new = write_lock(tmp_path / "old.txt", [steady]), write_lock(tmp_path / "new.txt", [steady, come])
+    index = IndexOptions(no_index=True, find_links=(str(tmp_path),))
+    with pytest.raises(UsageError, match="without a patch"):
+        render(verify(Request(locks=(new,), baseline=old, index=index, jobs=1)), "patch")
+
+
+def test_a_wheel_with_no_baseline_is_named_whatever_was_asked_for(tmp_path):
+    assert b"which could not be compared" in render(check(build_wheel(tmp_path)), "patch")

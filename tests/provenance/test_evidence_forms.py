@@ -15,7 +15,7 @@ from tests.kit.sigstore import Instance, as_pep740, github, provenance_of, put_b
 from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.model.job import WheelFile
 from wheelguard.model.provenance import IndexEvidence
-from wheelguard.provenance import beside
+from wheelguard.provenance import sidecar_files
 from wheelguard.provenance.verifier import verify_evidence
 
 SLSA = "https://slsa.dev/provenance/v1"
@@ -176,7 +176,7 @@ def test_a_signed_bill_of_materials_is_not_provenance(instance, wheel, verify):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda path: path.write_bytes(b" " * (beside.MAX_EVIDENCE_BYTES + 1)),
+        lambda path: path.write_bytes(b" " * (sidecar_files.MAX_EVIDENCE_BYTES + 1)),
         lambda path: path.write_text('{"attestation_bundles": []}\n' * 101),
         lambda path: path.symlink_to("nowhere"),
         os.mkfifo,
@@ -231,21 +231,23 @@ def test_a_folder_at_rest_is_listed_once_and_again_when_it_changes(tmp_path, mon
     listed = []
     listdir = os.listdir
     monkeypatch.setattr(os, "listdir", lambda folder: listed.append(folder) or listdir(folder))
-    monkeypatch.setattr(beside, "_CLOCK_STEP_NS", -(10**9))
-    monkeypatch.setattr(beside, "_RELIST_FACTOR", 0)
-    assert not any(beside.evidence_paths(str(tmp_path / f"w{each}.whl"), None) for each in range(500))
+    monkeypatch.setattr(sidecar_files, "_CLOCK_STEP_NS", -(10**9))
+    monkeypatch.setattr(sidecar_files, "_RELIST_FACTOR", 0)
+    assert not any(sidecar_files.evidence_paths(str(tmp_path / f"w{each}.whl"), None) for each in range(500))
     assert len(listed) == 1
     before = tmp_path.stat().st_ctime_ns
     while tmp_path.stat().st_ctime_ns == before:
         (tmp_path / "w1.whl.provenance").touch()
         os.utime(tmp_path)
-    assert beside.evidence_paths(str(tmp_path / "w1.whl"), None) == [str(tmp_path / "w1.whl.provenance")]
+    assert sidecar_files.evidence_paths(str(tmp_path / "w1.whl"), None) == [
+        str(tmp_path / "w1.whl.provenance")
+    ]
 
 
 def test_the_indexs_document_never_displaces_a_local_one(wheel):
     put_beside(wheel, b"local")
     file = WheelFile(path="", filename=wheel.name, beside=str(wheel), evidence=IndexEvidence(True, b"remote"))
-    assert beside.evidence_files(file, None) == {
+    assert sidecar_files.evidence_files(file, None) == {
         f"{wheel.name}.provenance": b"local",
         f"{wheel.name}.index.provenance": b"remote",
     }

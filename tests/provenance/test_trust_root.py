@@ -1,6 +1,8 @@
 """Named roots, and refreshing one from a TUF repository on loopback."""
 
 import functools
+import subprocess
+import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -108,3 +110,8 @@ def test_a_root_is_the_same_however_it_was_saved(instance, encoding):
 
 def test_show_names_the_default_root():
     assert load_trust_root(None).sha256 in wheelguard("trust-root", "show").stdout
+
+
+def test_loading_the_verifier_leaves_logging_as_it_was():
+    script = "import logging, wheelguard.provenance.verifier; print(logging.getLogger('sigstore').handlers)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

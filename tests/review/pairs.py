@@ -3,9 +3,8 @@
 import tempfile
 
 from tests.kit.wheels import build_wheel
-from wheelguard.compare.files import compare_files
+from wheelguard.compare.releases import compare_releases
 from wheelguard.compare.review import build_review
-from wheelguard.model.changes import Changes
 from wheelguard.model.policy import Limits
 from wheelguard.wheel import open_wheel
 
@@ -13,7 +12,7 @@ from wheelguard.wheel import open_wheel
 def review_wheels(old_path, new_path, findings=(), limits=None):
     limits = limits or Limits()
     with open_wheel(old_path, limits) as old, open_wheel(new_path, limits) as new:
-        changes = Changes((), compare_files(old, new), ())
+        changes = compare_releases(old, new)
         return build_review(old, new, changes, findings, limits, patch=False)[0]
 
 

@@ -1,5 +1,5 @@
 from tests.review.pairs import program, review
-from wheelguard.compare import similarity
+from wheelguard.compare import renames
 
 
 def pairs(old_files, new_files, **options):
@@ -105,8 +105,8 @@ def test_text_that_becomes_python_is_new_code():
 
 def test_many_renames_are_not_compared_each_with_each(monkeypatch):
     comparisons = []
-    likeness = similarity._likeness
-    monkeypatch.setattr(similarity, "_likeness", lambda *both: comparisons.append(1) or likeness(*both))
+    likeness = renames._likeness
+    monkeypatch.setattr(renames, "_likeness", lambda *both: comparisons.append(1) or likeness(*both))
     count, licence = 500, program("licence", 5)
     old = {f"a/m{n}.py": licence + program(f"v{n}", 12) for n in range(count)}
     new = {f"b/n{count - n}.py": licence + program(f"v{n}", 13) for n in range(count)}

@@ -18,7 +18,7 @@ from tests.kit.run import wheelguard
 from wheelguard.api.evidence import generate_key, sign_verdict, verify_verdict
 from wheelguard.errors import UsageError
 from wheelguard.verdicts import keys
-from wheelguard.verdicts.summary import PREDICATE_TYPE
+from wheelguard.verdicts.statement import PREDICATE_TYPE
 
 pytestmark = pytest.mark.usefixtures("house")
 both_types = pytest.mark.parametrize("key_type", ["ed25519", "ecdsa-p256"])

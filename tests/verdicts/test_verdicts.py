@@ -13,7 +13,7 @@ from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.api.evidence import generate_key, policy_digest, sign_verdict, verify_verdict
 from wheelguard.errors import UsageError
 from wheelguard.verdicts import envelope, keys
-from wheelguard.verdicts.age import parse_duration
+from wheelguard.verdicts.acceptance import parse_duration
 
 pytestmark = pytest.mark.usefixtures("house")
 

@@ -11,9 +11,8 @@ from wheelguard.errors import UsageError
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.user_files import decode_user_text, read_user_bytes, read_user_text
 from wheelguard.verdicts import envelope, keys
-from wheelguard.verdicts.age import age_problem
-from wheelguard.verdicts.summary import Statement, Summary, read_statement, summarise
-from wheelguard.verdicts.wheelhouse import installable_files, mismatches
+from wheelguard.verdicts.acceptance import age_problem, installable_files, mismatches
+from wheelguard.verdicts.statement import Statement, VerificationSummary, read_statement, summarise
 
 
 class VerdictCheck(Struct, frozen=True, kw_only=True):
@@ -22,7 +21,7 @@ class VerdictCheck(Struct, frozen=True, kw_only=True):
     refusals: tuple[str, ...]
     # These are set once the signature has verified.
     key: str | None = None
-    summary: Summary | None = None
+    summary: VerificationSummary | None = None
     files: int = 0
 
     @property
@@ -91,7 +90,7 @@ def verify_verdict(
     try:
         payload, key = envelope.unseal(decode_user_text(data, verdict), trusted)
         statement = read_statement(payload)
-    except envelope.RefusedError as error:
+    except envelope.RefusedVerdictError as error:
         return VerdictCheck(refusals=(str(error),))
     except UsageError:
         return VerdictCheck(refusals=("It is not text, so it is not a DSSE envelope.",))
@@ -105,7 +104,7 @@ def verify_verdict(
 
 
 def _objections(
-    summary: Summary, now: datetime, max_age: timedelta | None, policy_sha256: str | None
+    summary: VerificationSummary, now: datetime, max_age: timedelta | None, policy_sha256: str | None
 ) -> Iterator[str]:
     if summary.verification_result != "PASSED":
         yield "It records a run that did not pass."

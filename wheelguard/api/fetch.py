@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from wheelguard.api.verify import verify
-from wheelguard.handover.outcome import hand_over, refuse_env
 from wheelguard.handover.receipts import outdated_files, save_receipt
-from wheelguard.handover.staging import Verified
+from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
 from wheelguard.model.report import Report
 from wheelguard.model.request import Progress, Request
-from wheelguard.provenance.beside import evidence_files
+from wheelguard.provenance.sidecar_files import evidence_files
 
 
 def fetch(

@@ -11,8 +11,7 @@ from wheelguard.api.verify import verify
 from wheelguard.engine.context import load_context
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.handover.installers import Choice, InstallerError, choose_installer, install_files
-from wheelguard.handover.outcome import hand_over, refuse_env
-from wheelguard.handover.staging import Verified
+from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.index.interpreter import find_interpreter
 from wheelguard.installed.restore_point import restore_point
 from wheelguard.model.report import Report

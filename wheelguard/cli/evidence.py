@@ -10,7 +10,7 @@ from wheelguard.errors import UsageError
 from wheelguard.support.inert import inert
 from wheelguard.support.inert_json import inert_json
 from wheelguard.support.wording import counted
-from wheelguard.verdicts.age import parse_duration
+from wheelguard.verdicts.acceptance import parse_duration
 from wheelguard.verdicts.keys import PASSPHRASE_VARIABLE, KeyType
 
 _REFUSALS_SHOWN = 20

@@ -1,25 +1,104 @@
-"""Compares two releases' requirements by meaning."""
+"""Compares two releases' requirements by meaning.
 
-from collections.abc import Iterable, Iterator, Sequence
+Markers are judged in a few made-up environments that tell them apart, never for this machine.
+"""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
 
-from wheelguard.compare.environments import environments
 from wheelguard.model.changes import DependencyChange
 from wheelguard.model.release import Metadata, Requirement
-from wheelguard.wheel.markers import holds, parse_marker
+from wheelguard.wheel.markers import Comparison, Tree, comparisons, holds, may_hold, parse_marker
 
+# Of comparisons judged for one project, over all environments.
+_MOST_STEPS = 20_000
+_MOST_ON_ONE_VARIABLE = 44
+_PYTHON = "python_full_version"
+
+_Test = Callable[[Comparison], bool]
 # By project, then by extra. None is the default set.
-Scopes = dict[str, dict[str | None, list[Requirement]]]
+_Scopes = dict[str, dict[str | None, list[Requirement]]]
 _Shift = Literal["loosened", "tightened", "changed"]
-
 # Past this many lines for one project, the comparison would cost more than it could tell.
 _MOST_LINES = 64
 
 
-def by_scope(requirements: Iterable[Requirement]) -> Scopes:
-    scopes: Scopes = {}
+def _variable(comparison: Comparison) -> str | None:
+    """None for a comparison that is not modelled. It is then free to be true or false."""
+    if len(comparison.variables) != 1:
+        return None
+    variable, operator = comparison.variables[0], comparison.operator
+    if variable in ("python_version", _PYTHON):
+        is_plain = comparison.left == variable and re.fullmatch(
+            r"\d{1,4}(\.\d{1,4}){0,2}(\.\*)?", comparison.strings[0]
+        )
+        return _PYTHON if is_plain and _specifier(comparison) else None
+    return variable if operator in ("==", "!=") or variable == "extra" else None
+
+
+def _specifier(comparison: Comparison) -> Specifier | None:
+    try:
+        return Specifier(comparison.operator + comparison.strings[0])
+    except InvalidSpecifier:
+        return None
+
+
+def _pythons(mentioned: Iterable[str]) -> list[str]:
+    """A version in each stretch that the mentioned ones mark off."""
+    versions = {(2, 0, 0)}
+    for text in mentioned:
+        major, minor, micro, *_ = [*map(int, text.removesuffix(".*").split(".")), 0, 0]
+        versions |= {
+            (major, minor, micro),
+            (major, minor, micro + 1),
+            (major, minor + 1, 0),
+            (major + 1, 0, 0),
+        }
+    return [".".join(map(str, version)) for version in sorted(versions)]
+
+
+def _is_true(comparison: Comparison, variable: str, value: str) -> bool:
+    if variable != _PYTHON:
+        return (value == comparison.strings[0]) == (comparison.operator == "==")
+    specifier = _specifier(comparison)
+    return specifier is not None and specifier.contains(
+        value if comparison.left == _PYTHON else value.rpartition(".")[0]
+    )
+
+
+def _environments(trees: Iterable[Tree], extra: str) -> Iterator[_Test] | None:
+    """For each environment, a test of whether a comparison holds there. None when there are too many."""
+    groups: dict[str | Comparison, list[Comparison]] = {}
+    written = [each for tree in trees for each in comparisons(tree)]
+    for comparison in dict.fromkeys(written):
+        groups.setdefault(_variable(comparison) or comparison, []).append(comparison)
+    # For each variable, the distinct sets of its comparisons that can be true together.
+    choices: list[set[frozenset[Comparison]]] = []
+    for variable, group in groups.items():
+        if isinstance(variable, Comparison):
+            choices.append({frozenset(), frozenset(group)})
+        elif variable == "extra":
+            choices.append({frozenset(each for each in group if may_hold(each, extra))})
+        elif len(group) > _MOST_ON_ONE_VARIABLE:
+            return None
+        else:
+            mentioned = [each.strings[0] for each in group]
+            values = _pythons(mentioned) if variable == _PYTHON else [*mentioned, "\0"]
+            choices.append(
+                {frozenset(each for each in group if _is_true(each, variable, value)) for value in values}
+            )
+    if math.prod(map(len, choices)) * len(written) > _MOST_STEPS:
+        return None
+    return (frozenset().union(*chosen).__contains__ for chosen in itertools.product(*choices))
+
+
+def _by_scope(requirements: Iterable[Requirement]) -> _Scopes:
+    scopes: _Scopes = {}
     for requirement in requirements:
         for extra in (None,) if requirement.default else requirement.under_extras:
             scopes.setdefault(requirement.name, {}).setdefault(extra, []).append(requirement)
@@ -62,7 +141,7 @@ def _shift(old_lines: list[Requirement], new_lines: list[Requirement], extra: st
     if old.keys() == new.keys():
         return None
     trees = {each.marker: parse_marker(each.marker) for each in (*old.values(), *new.values())}
-    tests = environments(trees.values(), extra or "") if len(old) + len(new) <= _MOST_LINES else None
+    tests = _environments(trees.values(), extra or "") if len(old) + len(new) <= _MOST_LINES else None
     if tests is None:
         return "loosened"
     shifts: set[_Shift | None] = set()
@@ -96,7 +175,7 @@ def _compare_project(
 
 def compare_dependencies(old: Metadata, new: Metadata) -> tuple[DependencyChange, ...]:
     """One change for each project and extra that differs. Order and repeated lines are no difference."""
-    before, after = by_scope(old.requirements), by_scope(new.requirements)
+    before, after = _by_scope(old.requirements), _by_scope(new.requirements)
     changes = (
         change
         for name in sorted(before.keys() | after.keys())

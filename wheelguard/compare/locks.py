@@ -21,6 +21,7 @@ def hashes_for(pin: Pin, filename: str | None) -> tuple[str, ...]:
 
 
 def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:
+    """The pins of each project."""
     grouped = defaultdict(list)
     for pin in pins:
         grouped[pin.name].append(pin)

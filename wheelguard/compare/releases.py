@@ -1,8 +1,10 @@
 """Compares two releases: their requirements, their files and the rest of their metadata."""
 
+from operator import attrgetter
+
 from wheelguard.compare.dependencies import compare_dependencies
-from wheelguard.compare.files import compare_files
-from wheelguard.model.changes import Changes, FieldChange
+from wheelguard.compare.member_pairs import Unpaired, differs, pair_in_place
+from wheelguard.model.changes import Changes, FieldChange, FileChange
 from wheelguard.model.release import Release, ReleaseFacts
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
@@ -40,8 +42,30 @@ def _compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange
     )
 
 
+def _compare_files(old: Release, new: Release) -> tuple[FileChange, ...]:
+    """The changes in path order.
+
+    `path` is the new member's, or for a removed one the old. `old_path` is set whenever a paired
+    member had another name, as METADATA has in each release.
+    """
+    unpaired = Unpaired(old.facts.members, new.facts.members)
+    changes = [
+        FileChange(pair.new.path, None if pair.old.path == pair.new.path else pair.old.path, "modified")
+        for pair in pair_in_place(unpaired)
+        if differs(pair)
+    ]
+    if unpaired.old and unpaired.new:
+        from wheelguard.compare.renames import pair_renamed
+
+        renamed = pair_renamed(unpaired, old, new)
+        changes += (FileChange(pair.new.path, pair.old.path, "renamed") for pair in renamed)
+    changes += (FileChange(path, None, "removed") for path in unpaired.old)
+    changes += (FileChange(path, None, "added") for path in unpaired.new)
+    return tuple(sorted(changes, key=attrgetter("path", "status")))
+
+
 def compare_releases(old: Release, new: Release) -> Changes:
     """All that differs between two releases. Requirements are compared only if both have metadata."""
     before, after = old.facts.metadata, new.facts.metadata
     dependencies = compare_dependencies(before, after) if before and after else ()
-    return Changes(dependencies, compare_files(old, new), _compare_metadata(old.facts, new.facts))
+    return Changes(dependencies, _compare_files(old, new), _compare_metadata(old.facts, new.facts))

@@ -1,18 +1,99 @@
-"""Finds the files that moved, whether or not they also changed."""
+"""Finds the files that moved, whether or not they also changed.
 
+To avoid comparing each file with each, a file gets a sketch: the smallest few hashes of its lines.
+Similar files share most of their sketch, so an index from hash to file offers a few candidates.
+"""
+
+import heapq
 import posixpath
 import re
-from collections.abc import Hashable
+import zlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from wheelguard.compare.pairing import TEXT_KINDS, Key, Pair, Unpaired
-from wheelguard.compare.similarity import long_words, pair_similar, statements
-from wheelguard.model.release import Member, Release
+from wheelguard.compare.member_pairs import TEXT_KINDS, Key, Pair, Unpaired
+from wheelguard.model.release import Kind, Member, Release
 
+_SAMPLE_BYTES = 256 << 10
+_SKETCH_SIZE = 64
+# A line that more files than this share, such as a licence header, tells none of them apart.
+_MOST_SHARERS = 8
+_MOST_CANDIDATES = 4
+# The Jaccard index of two files of one size that have half their lines in common.
+_LEAST_LIKENESS = 1 / 3
+# Minified code has no lines, so statements stand in for them.
+_BREAKS = bytes.maketrans(b";{}>", b"\n\n\n\n")
+
+_WORD_BREAKS = bytes(byte if chr(byte).isalnum() else 0x20 for byte in range(256))
+_LONGEST_MINIFIED_NAME = 4
+
+_Sketch = frozenset[int]
+_Splitter = Callable[[bytes], set[bytes]]
 _PIECE = re.compile(r"[A-Za-z0-9_]+")
 _HEX = re.compile(r"[0-9a-f]{6,}")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z][0-9]|[0-9][A-Za-z]")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)*")
+
+
+def _statements(sample: bytes) -> set[bytes]:
+    return set(map(bytes.strip, sample.translate(_BREAKS).split(b"\n"))) - {b""}
+
+
+def _long_words(sample: bytes) -> set[bytes]:
+    """What is left of a bundle when a minifier has given its variables other names."""
+    return {
+        word for word in set(sample.translate(_WORD_BREAKS).split()) if len(word) > _LONGEST_MINIFIED_NAME
+    }
+
+
+def _sketch(release: Release, member: Member, split: _Splitter) -> _Sketch:
+    sample = b""
+    for chunk in release.stream(member):
+        sample += chunk[: _SAMPLE_BYTES - len(sample)]
+        if len(sample) == _SAMPLE_BYTES:
+            break
+    return frozenset(heapq.nsmallest(_SKETCH_SIZE, map(zlib.crc32, split(sample))))
+
+
+def _sketches(
+    release: Release, members: Iterable[Member], kinds: set[Kind], split: _Splitter
+) -> dict[str, _Sketch]:
+    return {member.path: _sketch(release, member, split) for member in members if member.kind in kinds}
+
+
+def _likeness(one: _Sketch, other: _Sketch) -> float:
+    sample = sorted(one | other)[:_SKETCH_SIZE]
+    return len((one & other).intersection(sample)) / len(sample)
+
+
+def _candidates(olds: dict[str, _Sketch], news: dict[str, _Sketch]) -> Iterator[tuple[float, str, str]]:
+    sharers: dict[int, list[str]] = {}
+    for path, sketch in olds.items():
+        for value in sketch:
+            sharers.setdefault(value, []).append(path)
+    for path, sketch in news.items():
+        votes: Counter[str] = Counter()
+        for value in sorted(sketch):
+            if len(paths := sharers.get(value, [])) <= _MOST_SHARERS:
+                votes.update(paths)
+        for old_path, _ in votes.most_common(_MOST_CANDIDATES):
+            yield _likeness(olds[old_path], sketch), old_path, path
+
+
+def _pair_similar(
+    unpaired: Unpaired, old: Release, new: Release, takes_part: Callable[[Member], bool], split: _Splitter
+) -> list[Pair]:
+    """The most alike are paired first."""
+    sides = [list(filter(takes_part, side.values())) for side in (unpaired.old, unpaired.new)]
+    kinds = {member.kind for member in sides[0]} & {member.kind for member in sides[1]}
+    olds, news = _sketches(old, sides[0], kinds, split), _sketches(new, sides[1], kinds, split)
+    pairs = []
+    for likeness, old_path, new_path in sorted(_candidates(olds, news), reverse=True):
+        before, after = unpaired.old.get(old_path), unpaired.new.get(new_path)
+        if likeness >= _LEAST_LIKENESS and before and after and before.kind == after.kind:
+            pairs.append(unpaired.take(old_path, new_path))
+    return pairs
 
 
 def _is_hash(piece: str) -> bool:
@@ -67,7 +148,7 @@ def _follow_folders(unpaired: Unpaired, known: list[Pair]) -> list[Pair]:
 
 
 def pair_renamed(unpaired: Unpaired, old: Release, new: Release) -> list[Pair]:
-    """The surest evidence goes first.
+    """Takes the members that moved out of `unpaired`, by the surest evidence first, and gives the pairs.
 
     A pair is always of one kind: text that becomes Python by a new name is new code, to be read whole.
     """
@@ -75,7 +156,7 @@ def pair_renamed(unpaired: Unpaired, old: Release, new: Release) -> list[Pair]:
     for depth in (3, 2, 1, 0):
         pairs += unpaired.take_equal(_content_and_tail(depth))
     pairs += unpaired.take_equal(_name_without_hashes, unique=True)
-    pairs += pair_similar(unpaired, old, new, lambda member: member.kind in TEXT_KINDS, statements)
-    pairs += pair_similar(unpaired, old, new, _is_bundle, long_words)
+    pairs += _pair_similar(unpaired, old, new, lambda member: member.kind in TEXT_KINDS, _statements)
+    pairs += _pair_similar(unpaired, old, new, _is_bundle, _long_words)
     pairs += unpaired.take_equal(_name_without_numbers, unique=True)
     return pairs + _follow_folders(unpaired, pairs)

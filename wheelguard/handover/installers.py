@@ -17,7 +17,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.handover.staging import Verified, stage
+from wheelguard.handover.verified_files import Verified, stage
 
 Choice = Literal["auto", "pip", "uv"]
 

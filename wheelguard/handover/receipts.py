@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from wheelguard.handover.staging import Verified
+from wheelguard.handover.verified_files import Verified
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest
 from wheelguard.model.request import Request
@@ -42,7 +42,7 @@ def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> se
 
 
 def save_receipt(dest: str, request: Request, files: Sequence[Verified]) -> None:
-    """It lies in the cache, so that the folder holds wheels alone. Without it, the next fetch asks first."""
+    """Records what was put into `dest`. The record is in the cache, so the folder holds wheels alone."""
     listed = {each.file.filename: (each.name, each.version, each.sha256) for each in files}
     path = _path(dest, request)
     with contextlib.suppress(OSError, UnicodeError):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from wheelguard.errors import UsageError
-from wheelguard.handover.staging import Verified, stage
+from wheelguard.handover.verified_files import Verified, stage
 from wheelguard.support.wording import counted, listed
 
 Others = Literal["refuse", "keep", "delete"]
@@ -18,6 +18,7 @@ _INSTALLABLE = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", "
 
 
 def check_destination(dest: str) -> None:
+    """Raises UsageError unless `dest` is a writable folder, or can be made one."""
     existing = _nearest_existing(dest)
     if not dest or not os.path.isdir(existing):
         raise UsageError(
@@ -34,9 +35,10 @@ def fill_wheelhouse(
     others: Others,
     outdated: Collection[str],
 ) -> None:
-    """`others` says what becomes of wheels and sdists in `dest` that this run did not verify.
+    """Puts the files and their evidence into `dest`.
 
-    The `outdated` among them are no ground for a refusal: they go.
+    `others` says what becomes of wheels and sdists there that this run did not verify. The `outdated`
+    among them are deleted where others would be refused.
     """
     dest = os.path.abspath(dest)
     unwanted = _unwanted(dest, {each.file.filename for each in files}, others, outdated)

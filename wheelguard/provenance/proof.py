@@ -25,6 +25,8 @@ class EvidenceError(Exception):
 
 
 class Rejection(Struct, frozen=True):
+    """One piece of evidence that proves nothing, and why."""
+
     source: str
     flaw: Flaw
     reason: str
@@ -36,6 +38,8 @@ class Rejection(Struct, frozen=True):
 
 
 class Proof(Struct, frozen=True):
+    """The verified signers of one wheel, and the evidence that was rejected."""
+
     signers: tuple[Signer, ...] = ()
     rejections: tuple[Rejection, ...] = ()
     # The trust root that judged the evidence. None when there was nothing to judge.

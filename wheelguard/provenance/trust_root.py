@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import logging
 import os
 from importlib import resources
 from urllib.parse import quote
@@ -18,9 +17,6 @@ from wheelguard.errors import UsageError
 from wheelguard.support.user_files import read_user_text
 
 PUBLIC_REPOSITORY = "https://tuf-repo-cdn.sigstore.dev"
-
-# With no handler, logging would print the library's remarks on evidence to standard error.
-logging.getLogger("sigstore").addHandler(logging.NullHandler())
 
 
 class TrustRoot:

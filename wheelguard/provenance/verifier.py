@@ -9,10 +9,9 @@ from sigstore.models import Bundle
 from sigstore_models.common.v1 import HashAlgorithm
 
 from wheelguard.model.provenance import Signer
-from wheelguard.provenance.certificate import signer_of
-from wheelguard.provenance.documents import Attestation, read_attestations
+from wheelguard.provenance.claims import check_statement, other_bytes, signer_of
+from wheelguard.provenance.evidence_forms import Attestation, read_attestations
 from wheelguard.provenance.proof import EvidenceError, Proof, Rejection
-from wheelguard.provenance.statement import check_statement, other_bytes
 from wheelguard.provenance.trust_root import TrustRoot, first_cause, load_trust_root
 
 _MEDIA_TYPES = tuple(kind.value for kind in Bundle.BundleType)

@@ -61,6 +61,7 @@ def named_extras(extras: Sequence[str]) -> str:
 
 
 def moved_note(change: str, shift: Shift) -> str:
+    """Under which extras the project was or stays, if it entered or left the default set."""
     if not shift.moved:
         return ""
     return f"{'stays under' if change == 'removed' else 'was only under'} {named_extras(shift.moved)}"
@@ -76,6 +77,7 @@ def _shift_text(group: DependencyGroup, shift: Shift) -> str:
 
 
 def shift_texts(group: DependencyGroup) -> list[str]:
+    """The requirement text for each project of the group."""
     return [_shift_text(group, shift) for shift in group.shifts]
 
 

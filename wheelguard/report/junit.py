@@ -5,9 +5,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
-from wheelguard.report import summary
-from wheelguard.report.finding_details import detail_lines
-from wheelguard.report.upgrades import level_label
+from wheelguard.report import phrases
+from wheelguard.report.finding_evidence import detail_lines
 from wheelguard.support.inert import inert, shorten
 from wheelguard.support.wording import listed
 
@@ -28,7 +27,7 @@ def _add(parent: Element, tag: str, lines: Iterable[str] = (), **attributes: str
 
 def _described(findings: Iterable[Finding]) -> Iterable[str]:
     for finding in findings:
-        yield f"{level_label(finding)} {finding.rule} {finding.subject}: {finding.message}"
+        yield f"{phrases.level_label(finding)} {finding.rule} {finding.subject}: {finding.message}"
         yield from (f"    {line}" for line in detail_lines(finding))
 
 
@@ -48,9 +47,9 @@ def _add_properties(suite: Element, values: dict[str, str | None]) -> None:
 
 
 def _wheel_suite(root: Element, result: Result, is_ambiguous: bool) -> None:
-    suite = _add(root, "testsuite", name=result.filename or summary.title(result))
+    suite = _add(root, "testsuite", name=result.filename or phrases.title(result))
     baseline = result.baseline.filename if result.baseline else None
-    trust = summary.trust_line([result]) if result.verdict == "pass" else None
+    trust = phrases.trust_line([result]) if result.verdict == "pass" else None
     _add_properties(
         suite, {"verdict": result.verdict, "sha256": result.sha256, "baseline": baseline, "trust": trust}
     )

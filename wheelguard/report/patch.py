@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelguard.compare.files import is_executable
+from wheelguard.compare.member_pairs import is_executable
+from wheelguard.errors import UsageError
 from wheelguard.model.changes import FilePatch
 from wheelguard.model.release import Member
 from wheelguard.model.report import Report
@@ -61,7 +62,23 @@ def _remarks(report: Report, apart: bool) -> Iterator[str]:
         yield "Some wheels share a path, so each has a folder named after its new file, less .whl."
 
 
+def _was_not_asked_for(report: Report) -> bool:
+    """Whether the report has no patch although some wheel would have given one."""
+    if any(each.review and each.review.patch is not None for each in report.attachments):
+        return False
+    entering = {change.name for change in report.lock_changes or () if change.change == "added"}
+    return any(
+        (result.changes is not None or (result.name in entering and result.checks["record"].status == "ran"))
+        and result.checks["baseline"].status != "failed"
+        and not (result.baseline and result.baseline.sha256 == result.sha256)
+        for result in report.results
+    )
+
+
 def render(report: Report) -> bytes:
+    """The patch. Raises UsageError if the run compared releases without `Request(patch=True)`."""
+    if _was_not_asked_for(report):
+        raise UsageError("This report was made without a patch.", "Set `Request(patch=True)`, and run again.")
     patches = [
         (result, patch)
         for result, attachment in zip(report.results, report.attachments, strict=True)

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wheelguard.model.report import Attachment, Replay, Result
-from wheelguard.report import summary, text
-from wheelguard.report.style import Painter
-from wheelguard.report.text_findings import finding_lines
+from wheelguard.report import phrases, text
+from wheelguard.report.style import Painter, labelled
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
@@ -38,14 +37,14 @@ def _uploaded(attachment: Attachment) -> str:
 def _remarks(result: Result) -> list[str]:
     """Each rule that fails the release, with its subjects; the lesser findings as a count."""
     lines = []
-    for group in summary.group_findings(finding for finding in result.findings if finding.blocks):
+    for group in phrases.group_findings(finding for finding in result.findings if finding.blocks):
         subjects = [
             each for each in dict.fromkeys(finding.subject for finding in group) if each != result.name
         ]
         lines.append(f"{group[0].rule}: {_subjects(subjects)}" if subjects else group[0].rule)
-    lines += summary.unfinished_lines(result)
+    lines += phrases.unfinished_lines(result)
     if lesser := [finding for finding in result.findings if not finding.blocks]:
-        lines.append(summary.tally(lesser))
+        lines.append(phrases.tally(lesser))
     return lines
 
 
@@ -91,7 +90,7 @@ def render(replay: Replay, *, colour: bool = False) -> str:
         [_headline(replay, paint)],
         list(_by_release(replay, paint)),
         list(_by_rule(replay, paint)),
-        [*finding_lines(replay.findings, paint), *text.labelled("Not done", replay.problems, paint)],
+        [*text.finding_lines(replay.findings, paint), *labelled("Not done", replay.problems, paint)],
         list(text.footer(replay, paint)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

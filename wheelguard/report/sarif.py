@@ -11,9 +11,8 @@ from urllib.parse import quote
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
-from wheelguard.report import summary
-from wheelguard.report.citations import places
-from wheelguard.report.finding_details import detail_lines
+from wheelguard.report import phrases
+from wheelguard.report.finding_evidence import detail_lines, places
 from wheelguard.rules import all_rules
 from wheelguard.support.inert import visible
 from wheelguard.support.inert_json import inert_json
@@ -79,7 +78,7 @@ def _identity(finding: Finding, result: Result | None) -> str:
 
 
 def _result(finding: Finding, result: Result | None, where: Json) -> Json:
-    about = f"{summary.title(result)}: " if result else ""
+    about = f"{phrases.title(result)}: " if result else ""
     location: Json = {"physicalLocation": where}
     if result and (members := dict.fromkeys(visible(place.path) for place in places(finding))):
         location["logicalLocations"] = [{"fullyQualifiedName": path, "kind": "resource"} for path in members]
@@ -110,14 +109,14 @@ def _located(report: Report) -> Iterator[tuple[Finding, Result | None, Json]]:
 def _notifications(report: Report) -> list[Json]:
     notes = [("error", line) for line in report.problems]
     for result in report.results:
-        notes += (("error", f"{summary.title(result)}: {line}") for line in summary.unfinished_lines(result))
-    notes += (("note", f"Skipped {line}") for line in summary.skipped_lines(report.results))
+        notes += (("error", f"{phrases.title(result)}: {line}") for line in phrases.unfinished_lines(result))
+    notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
     return [{"level": level, "message": _message(text)} for level, text in notes]
 
 
 def render(report: Report) -> str:
-    indexes = {name: n for n, name in enumerate(sorted({each.rule for each in summary.all_findings(report)}))}
+    indexes = {name: n for n, name in enumerate(sorted({each.rule for each in phrases.all_findings(report)}))}
     seen: Counter[str] = Counter()
     results = []
     for finding, result, where in _located(report):

@@ -1,9 +1,16 @@
-"""Colour for terminals. Every piece of text passes through here, and comes out inert."""
+"""Colour and margins for terminals. Every piece of text passes through here, and comes out inert."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
 
 import click
 
 from wheelguard.support.inert import inert
+from wheelguard.support.wording import counted
 
+# The margin in which labels stand.
+INDENT = " " * 9
+_USUAL_WIDTH = 110
 _COLOURS = {
     "pass": "green",
     "fail": "red",
@@ -17,6 +24,8 @@ _COLOURS = {
 
 
 class Painter:
+    """Escapes text for a terminal, and colours it if `colour`."""
+
     def __init__(self, colour: bool) -> None:
         self._colour = colour
 
@@ -27,3 +36,27 @@ class Painter:
             return text
         is_bold = role in ("bold", "pass", "fail", "incomplete", "error")
         return click.style(text, fg=_COLOURS.get(role), bold=is_bold or None, dim=role == "dim" or None)
+
+
+def labelled(label: str, lines: Iterable[str], paint: Painter, width: int | None = None) -> Iterator[str]:
+    """The lines, wrapped, with the label in the margin of the first.
+
+    With a `width`, no line is wider. With none, a long word such as a URL stays whole.
+    """
+    wrapper = textwrap.TextWrapper(
+        width - len(INDENT) - 3 if width else _USUAL_WIDTH,
+        subsequent_indent="  ",
+        break_long_words=bool(width),
+        break_on_hyphens=False,
+    )
+    for line in lines:
+        # Escaping can lengthen a line, so it comes first where the width is a limit.
+        for piece in wrapper.wrap(inert(line) if width else line):
+            yield paint(label.ljust(len(INDENT)), "bold" if label else "") + paint(piece)
+            label = ""
+
+
+def at_most(lines: list[str], most: int) -> list[str]:
+    """The first `most` lines, and one that counts the rest."""
+    rest = f"and {counted(len(lines) - most, 'more line')}; --format json has them all"
+    return lines if len(lines) <= most else [*lines[:most], rest]

@@ -1,17 +1,19 @@
-"""The text report of `verify`."""
+"""The text report of `verify`. Those of `diff` and `replay` reuse its findings and its footer."""
 
-import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
-from wheelguard.report import summary
-from wheelguard.report.style import Painter
-from wheelguard.report.text_findings import INDENT, finding_lines
-from wheelguard.support.inert import shorten
+from wheelguard.report import phrases
+from wheelguard.report.style import INDENT, Painter, at_most, labelled
+from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted, listed
 
-_WIDTH = 110
+_IN_FULL = {"error": 10, "warning": 3, "note": 3}
+_EXAMPLES = 3
+_PLACES = 8
+_LONGEST_QUOTE = 160
 _MOST_DEPENDENCY_LINES = 12
 _LONGEST_DEPENDENCY_LINE = 1000
 _MOST_LOCK_LINES = 30
@@ -20,23 +22,91 @@ _FEW_FINDINGS = 6
 _ONE_SCREEN = 40
 
 
-def labelled(label: str, lines: Iterable[str], paint: Painter) -> Iterator[str]:
-    """Wrapped lines beside a label."""
-    for line in lines:
-        for piece in textwrap.wrap(
-            line, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+def _cut(text: str, width: int = _LONGEST_QUOTE) -> str:
+    return shorten(visible(text[: width + 1]), width)
+
+
+def _heading(finding: Finding, subject: str, paint: Painter) -> str:
+    label = phrases.level_label(finding)
+    role = "dim" if finding.waived is not None else finding.level
+    return f"{paint(label.ljust(len(INDENT) - 2), role)}  {paint(finding.rule, 'bold')}  {paint(subject)}"
+
+
+def _evidence(finding: Finding) -> Iterator[str]:
+    evidence = finding.evidence
+    where = phrases.location(evidence) if evidence.line or evidence.path != finding.subject else ""
+    label = (
+        "Requires-Dist: " if finding.rule.startswith("dependency-") and where.startswith("METADATA:") else ""
+    )
+    if finding.rule == "dependency-removed":
+        yield f"the baseline's {where}  {label}{_cut(evidence.expected or '')}"
+    elif evidence.expected is not None and not (label and " → " in finding.message):
+        yield from [where] * bool(where)
+        yield f"expected  {_cut(evidence.expected)}"
+        yield f"observed  {_cut(evidence.observed or 'nothing')}"
+    elif where or evidence.observed:
+        yield f"{where}  {label}{_cut(evidence.observed or '')}".strip()
+    places = [each for each in evidence.places if (each.path, each.line) != (evidence.path, evidence.line)]
+    for place in places[:_PLACES]:
+        # A RECORD row would only repeat the values above it.
+        yield (
+            phrases.location(place)
+            if finding.rule.startswith("record-")
+            else f"{phrases.location(place)}  {_cut(place.text)}"
+        )
+    if len(places) > _PLACES:
+        yield f"and {counted(len(places) - _PLACES, 'more place')}"
+
+
+def _in_full(finding: Finding, paint: Painter) -> Iterator[str]:
+    yield _heading(finding, _cut(finding.subject), paint)
+    yield INDENT + paint(_cut(finding.message, 600))
+    if finding.level != "note":
+        yield from (INDENT + paint(line, "dim") for line in _evidence(finding))
+
+
+def _as_group(group: Sequence[Finding], paint: Painter) -> Iterator[str]:
+    first = group[0]
+    yield _heading(first, counted(len(group), "finding"), paint)
+    if first.level == "note":
+        yield INDENT + paint(listed([_cut(each.subject, 40) for each in group], 6))
+        return
+    yield INDENT + paint(f"{_cut(first.subject)}: {_cut(first.message, 600)}")
+    yield from (INDENT + paint(line, "dim") for line in _evidence(first))
+    others = listed([_cut(each.subject, 60) for each in group[1:]], _EXAMPLES)
+    yield INDENT + paint(f"Also {others}. --format json lists them all.")
+
+
+def finding_lines(
+    findings: Sequence[Finding], paint: Painter, advised: set[str] | None = None
+) -> Iterator[str]:
+    """Findings as text: a few in full, and many of one kind as a group.
+
+    `advised` collects the advice that was given, so that none is given twice.
+    """
+    advised = set() if advised is None else advised
+    groups = phrases.group_findings(findings)
+    # Errors always say what to do, once, after the last of them to which that applies.
+    last_errors = {group[-1].advice: group for group in groups if group[-1].blocks}
+    for group in groups:
+        if len(group) <= _IN_FULL[group[0].level]:
+            for finding in group:
+                yield from _in_full(finding, paint)
+        else:
+            yield from _as_group(group, paint)
+        last = group[-1]
+        if last.waived is not None:
+            yield INDENT + paint(f"Accepted: {_cut(last.waived)}")
+        elif last_errors.get(last.advice) is group or (
+            last.level == "warning" and last.advice not in advised
         ):
-            yield paint(label.ljust(len(INDENT)), "bold" if label else "") + paint(piece)
-            label = ""
-
-
-def at_most(lines: list[str], most: int) -> list[str]:
-    rest = f"and {counted(len(lines) - most, 'more line')}; --format json has them all"
-    return lines if len(lines) <= most else [*lines[:most], rest]
+            advised.add(last.advice)
+            yield INDENT + paint(last.advice)
 
 
 def verdict(report: Report, paint: Painter) -> str:
-    return f"{paint(report.verdict.upper(), report.verdict)}  {paint(summary.verdict_line(report))}"
+    """The report's first line."""
+    return f"{paint(report.verdict.upper(), report.verdict)}  {paint(phrases.verdict_line(report))}"
 
 
 def _changes(result: Result, paint: Painter) -> Iterator[str]:
@@ -47,8 +117,7 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
     lines = dependency_lines(result.changes.dependencies) if result.changes.dependencies else ["no change"]
     shown = (shorten(line, _LONGEST_DEPENDENCY_LINE) for line in at_most(lines, _MOST_DEPENDENCY_LINES))
     yield from labelled("Requires", shown, paint)
-    statuses = Counter(change.status for change in result.changes.files)
-    files = ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
+    files = phrases.file_tally(result.changes.files)
     yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)
 
 
@@ -63,8 +132,8 @@ def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     """When an index is down, every package has the same story, and it is told once."""
     titles: dict[str, list[str]] = {}
     for result in results:
-        for reason in summary.unfinished_reasons(result):
-            titles.setdefault(reason, []).append(summary.title(result))
+        for reason in phrases.unfinished_reasons(result):
+            titles.setdefault(reason, []).append(phrases.title(result))
     lines = [f"{listed(names, 4)}: {reason}" for reason, names in titles.items()]
     return _not_done(lines, paint)
 
@@ -93,10 +162,10 @@ def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
     yield list(_notes(others, paint))
     for result in sorted(telling, key=lambda each: ("pass", "incomplete", "fail").index(each.verdict)):
         lines = list(finding_lines(result.findings, paint, advised))
-        lines += _not_done(summary.unfinished_lines(result), paint)
+        lines += _not_done(phrases.unfinished_lines(result), paint)
         if not is_alone:
             is_ambiguous = names[result.name, result.version] > 1
-            heading = result.filename if is_ambiguous and result.filename else summary.title(result)
+            heading = result.filename if is_ambiguous and result.filename else phrases.title(result)
             lines.insert(0, f"{paint(heading, 'bold')}  {paint(result.verdict, result.verdict)}")
         yield lines
     yield list(finding_lines(report.findings, paint, advised))
@@ -120,18 +189,15 @@ def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:
 def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[str]:
     """What was checked and skipped, what the trust rests on, and what to do next."""
     results = report.results
-    yield from labelled("Checked", [summary.checked_line(results)], paint)
-    skipped = summary.skipped_lines(results)
+    yield from labelled("Checked", [phrases.checked_line(results)], paint)
+    skipped = phrases.skipped_lines(results)
     yield from labelled("Skipped", ["; ".join(skipped)] if compact else skipped, paint)
-    reasons: dict[str, list[str]] = {}
-    for each in report.not_checked:
-        reasons.setdefault(each.reason, []).append(each.name)
-    left_out = [f"{listed(names, 8)}: {reason}" for reason, names in reasons.items()]
+    left_out = [f"{names}: {reason}" for names, reason in phrases.left_out(report)]
     yield from labelled("Left out", at_most(left_out, _MOST_DEPENDENCY_LINES), paint)
-    for label, remark in summary.remarks(results):
+    for label, remark in phrases.remarks(results):
         yield from labelled(label, [remark], paint)
     if report.verdict == "pass":
-        yield from labelled("Trust", [summary.trust_line(results)], paint)
+        yield from labelled("Trust", [phrases.trust_line(results)], paint)
     if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
         yield from labelled("sha256", [results[0].sha256], paint)
     yield from labelled("Policy", [report.policy.source], paint)
@@ -145,6 +211,7 @@ def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[st
 
 
 def render(report: Report, *, colour: bool = False) -> str:
+    """The report as text, with terminal colours if `colour`."""
     paint = Painter(colour)
     problems = list(_not_done(report.problems, paint))
     changes = _changes(report.results[0], paint) if len(report.results) == 1 else ()

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
 from wheelguard.compare.review.edits import common_ends
-from wheelguard.model.changes import FieldChange, FileReview, Review
+from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
 from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.lock import PackageChange
 from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
-from wheelguard.report.citations import Citation, cite
 from wheelguard.report.dependency_lines import dependency_lines
+from wheelguard.report.finding_evidence import Citation, cite
+from wheelguard.report.phrases import file_tally, level_label
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
@@ -20,15 +21,14 @@ Section = Literal["flagged", "code", "text", "binary", "folded"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 _LONGEST_VALUE = 160
 _LEAD_IN = 30
+# A line's text, and its role for `style.Painter`.
+Line = tuple[str, str]
+_ROLES = {" ": "", "-": "removed", "+": "added"}
 
 
 def urgency(finding: Finding) -> tuple[bool, int, bool]:
-    """At each level, what the code newly does comes first."""
+    """A sort key for findings: by level, with what the code newly does first and the waived last."""
     return finding.waived is not None, LEVELS.index(finding.level), not finding.rule.startswith("code-")
-
-
-def level_label(finding: Finding) -> str:
-    return "waived" if finding.waived is not None else finding.level
 
 
 def is_metadata(file: FileReview) -> bool:
@@ -43,7 +43,7 @@ def _flags(citation: Citation, file: FileReview) -> bool:
     return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "cited")
 
 
-class Upgrade:
+class UpgradeView:
     """One result with its review. A result that has no review is an upgrade with no files."""
 
     def __init__(self, result: Result, review: Review | None) -> None:
@@ -63,6 +63,7 @@ class Upgrade:
         self.to_read = [file for file in self.changed if not file.folded]
 
     def section(self, file: FileReview) -> Section:
+        """The part of the review in which the file is listed."""
         if any(_flags(each, file) for each in self.citations.get(file.path, ())):
             return "flagged"
         # Bundles are full of odd characters. Their cautions are shown, but do not put them first.
@@ -87,6 +88,7 @@ class Upgrade:
 
     @property
     def is_quiet(self) -> bool:
+        """Whether there is nothing to show: no finding, changed file or unfinished check."""
         return not (self.findings or self.files or self._file_changes or self.result.unfinished)
 
     def dependency_lines(self) -> list[str]:
@@ -100,17 +102,16 @@ class Upgrade:
         return [field_line(each) for each in self.result.changes.metadata] if self.result.changes else []
 
     def totals(self) -> str:
+        """How many files changed, and how many of them need reading."""
         if not self.changed:
-            statuses = Counter(each.status for each in self._file_changes)
-            return (
-                ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items())) or "no change"
-            )
+            return file_tally(self._file_changes) or "no change"
         counts = line_counts(self.to_read)
         folded = len(self.changed) - len(self.to_read)
         parts = [f"{len(self.to_read):,} to read{f' ({counts})' if counts else ''}", f"{folded:,} folded"]
         return f"{counted(len(self.changed), 'file')} changed: {', '.join(parts[: 1 + bool(folded)])}"
 
     def by_kind(self) -> list[tuple[str, list[FileReview]]]:
+        """The files to read, grouped by kind."""
         kinds: dict[str, list[FileReview]] = {kind: [] for kind in KINDS}
         for file in self.to_read:
             kinds[file.member.kind].append(file)
@@ -126,12 +127,12 @@ class Upgrade:
         return [(_some_files(files), reason) for reason, files in ordered]
 
 
-def upgrades(report: Report) -> list[Upgrade]:
-    """The gravest first, then by name."""
+def upgrade_views(report: Report) -> list[UpgradeView]:
+    """A view of each result: the gravest first, then by name."""
     reviews = [attachment.review for attachment in report.attachments] or [None] * len(report.results)
-    every = [Upgrade(result, review) for result, review in zip(report.results, reviews, strict=True)]
+    every = [UpgradeView(result, review) for result, review in zip(report.results, reviews, strict=True)]
 
-    def gravity(each: Upgrade) -> tuple[object, ...]:
+    def gravity(each: UpgradeView) -> tuple[object, ...]:
         serious = [urgency(finding) for finding in each.findings[:1] if finding.level != "note"]
         return ("fail", "incomplete", "pass").index(each.result.verdict), not serious, serious, each.is_quiet
 
@@ -153,11 +154,13 @@ def _some_files(files: Sequence[FileReview]) -> str:
 
 
 def line_counts(files: Iterable[FileReview]) -> str:
+    """As in "+12 -3". Empty if no line changed."""
     counts = [(file.added, file.removed) for file in files if file.added or file.removed]
     return "+{:,} -{:,}".format(*map(sum, zip(*counts, strict=True))) if counts else ""
 
 
 def status_counts(files: Iterable[FileReview]) -> str:
+    """As in "4 modified, 1 added"."""
     return ", ".join(
         f"{count:,} {status}" for status, count in Counter(map(status_words, files)).most_common()
     )
@@ -176,6 +179,7 @@ def renamed_from(file: FileReview) -> str | None:
 
 
 def member_facts(member: Member) -> tuple[str, str, str]:
+    """The kind, the size and the digest, in words."""
     return member.kind, counted(member.size, "byte"), f"sha256:{member.sha256}"
 
 
@@ -203,6 +207,7 @@ def field_values(change: FieldChange) -> list[list[str]]:
 
 
 def field_line(change: FieldChange) -> str:
+    """A change to a metadata field, in one line."""
     old, new = (listed(side, 8) for side in field_values(change))
     return f"{change.field}: " + (
         f"{old} → {new}" if old and new else f"adds {new}" if new else f"drops {old}"
@@ -210,7 +215,43 @@ def field_line(change: FieldChange) -> str:
 
 
 def lock_note(change: PackageChange) -> str:
+    """What happened to a package in the lock, and what requires it."""
     words = {"added": "enters the lock", "removed": "leaves the lock"}.get(change.change, change.change)
     explained = change.required_by and change.change in ("added", "removed")
     verb = "was required" if change.change == "removed" else "required"
     return f"{words}, {verb} by {listed(change.required_by, 3)}" if explained else words
+
+
+def _range(numbers: set[int]) -> str:
+    numbers.discard(0)
+    return f"{min(numbers, default=0)},{len(numbers)}"
+
+
+def _heading(hunk: Hunk) -> str:
+    old, new = _range({row.old for row in hunk.rows}), _range({row.new for row in hunk.rows})
+    return f"@@ -{old} +{new} @@ {hunk.heading}".rstrip()
+
+
+def row_line(row: Row) -> Line:
+    """One row of a hunk as a diff line, with its role."""
+    column = f"[column {row.column:,}] " if row.column else ""
+    text = row.sign + column + row.text.expandtabs(4)
+    return (f"{text}  ⟨{row.aside}⟩", "dim") if row.aside else (text, _ROLES[row.sign])
+
+
+def hunk_lines(file: FileReview, citations: Sequence[Citation]) -> Iterator[Line]:
+    """The file's hunks as a unified diff, with each finding after the line that it cites."""
+    waiting: dict[tuple[bool, int | None], list[Citation]] = {}
+    for citation in citations:
+        waiting.setdefault((citation.in_baseline, citation.place.line), []).append(citation)
+    for label, member in sides(file):
+        yield f"  {label}: {', '.join(member_facts(member))}", ""
+    for hunk in file.hunks:
+        yield _heading(hunk), "note"
+        for row in hunk.rows:
+            yield row_line(row)
+            for citation in (*waiting.pop((True, row.old), ()), *waiting.pop((False, row.new), ())):
+                finding = citation.finding
+                yield f"! {level_label(finding)} {finding.rule}: {citation.remark}", finding.level
+    if file.cut:
+        yield f"! Cut: {file.cut}. --format patch holds everything.", "warning"

@@ -6,8 +6,8 @@ PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
-class Subject(Struct, frozen=True, kw_only=True):
-    """A file that a statement is about."""
+class ResourceDescriptor(Struct, frozen=True, kw_only=True):
+    """A name and its digests: a file that a statement is about, or a policy."""
 
     name: str = ""
     digest: dict[str, str]

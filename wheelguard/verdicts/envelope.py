@@ -13,7 +13,7 @@ from wheelguard.verdicts import keys
 _MAX_SIGNATURES = 16
 
 
-class RefusedError(Exception):
+class RefusedVerdictError(Exception):
     """Why a file is not a verdict that the given keys vouch for."""
 
 
@@ -45,26 +45,31 @@ def _decode(text: str) -> bytes:
 
 
 def seal(payload: bytes, key: keys.PrivateKey) -> bytes:
+    """The payload in a signed envelope, as one line of JSON."""
     signed = keys.sign(key, _signed_bytes(PAYLOAD_TYPE, payload))
     signature = _Signature(keyid=keys.fingerprint(key.public_key()), sig=_encode(signed))
     return msgspec.json.encode(_Envelope(PAYLOAD_TYPE, _encode(payload), [signature])) + b"\n"
 
 
 def unseal(text: str, trusted: Sequence[keys.PublicKey]) -> tuple[bytes, keys.PublicKey]:
-    """The payload, and the key that signed it."""
+    """The payload, and the trusted key that signed it. Raises RefusedVerdictError if none did."""
     try:
         envelope = msgspec.json.decode(text, type=_Envelope)
         payload = _decode(envelope.payload)
         signatures = [_decode(signature.sig) for signature in envelope.signatures]
     except (ValueError, RecursionError) as error:
-        raise RefusedError(f"It is not a DSSE envelope from `wheelguard evidence sign`: {error}.") from None
+        raise RefusedVerdictError(
+            f"It is not a DSSE envelope from `wheelguard evidence sign`: {error}."
+        ) from None
     message = _signed_bytes(envelope.payload_type, payload)
     for key in trusted:
         if any(keys.has_signed(key, message, signature) for signature in signatures):
             if envelope.payload_type != PAYLOAD_TYPE:
-                raise RefusedError(f"It signs {envelope.payload_type:.100}, not an in-toto statement.")
+                raise RefusedVerdictError(f"It signs {envelope.payload_type:.100}, not an in-toto statement.")
             return payload, key
     given = [keys.fingerprint(key) for key in trusted]
     if any(signature.keyid in given for signature in envelope.signatures):
-        raise RefusedError("It names this key, but the signature does not match: it changed after signing.")
-    raise RefusedError(f"It was not signed by the key {' or '.join(given)}.")
+        raise RefusedVerdictError(
+            "It names this key, but the signature does not match: it changed after signing."
+        )
+    raise RefusedVerdictError(f"It was not signed by the key {' or '.join(given)}.")

@@ -91,6 +91,7 @@ def load_private(source: str, ask_passphrase: Callable[[], str | None]) -> Priva
 
 
 def load_public(source: str) -> PublicKey:
+    """The public key at `source`, which is a path or `env:NAME`."""
     pem = _read_pem(source)
     if b"PRIVATE KEY-----" in pem:
         raise UsageError(

@@ -133,6 +133,7 @@ def common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, 
 
 
 def find_edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
+    """The edits that turn `old` into `new`, in order."""
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(old) + len(new) > _MOST_ITEMS:

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Iterable
 
-from wheelguard.compare.files import is_executable
+from wheelguard.compare.member_pairs import is_executable
 from wheelguard.compare.review.metadata_order import in_order, same_requirements
-from wheelguard.compare.review.substitution import Substitutions, Swap
+from wheelguard.compare.review.substitutions import Substitutions, Swap
 from wheelguard.model.changes import FileChange
 from wheelguard.model.findings import Finding
 from wheelguard.model.release import Member, ReleaseFacts
@@ -18,7 +18,9 @@ def _after(swaps: Iterable[Swap]) -> str:
     return "the same after " + ", ".join(f"{swap.old} → {swap.new}" for swap in swaps)
 
 
-class Folder:
+class FoldReasons:
+    """Tells which changed files of one upgrade need no reading."""
+
     def __init__(
         self, old: ReleaseFacts, new: ReleaseFacts, changes: Iterable[FileChange], findings: Iterable[Finding]
     ) -> None:
@@ -34,7 +36,7 @@ class Folder:
     def reason(
         self, change: FileChange, old: Member, new: Member, texts: tuple[str, str] | None
     ) -> str | None:
-        """`texts` holds both contents, unless the file is binary or too large."""
+        """Why the change needs no reading, or None. `texts` holds both contents, if they could be read."""
         if new.path in self._never or is_executable(old) != is_executable(new):
             return None
         if change.status == "renamed":

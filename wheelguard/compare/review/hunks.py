@@ -5,9 +5,18 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from wheelguard.compare.review.display import LONG_LINE, cautions_for, clipped, displayed, is_long, marker
 from wheelguard.compare.review.edits import Edit, find_edits, group_edits
-from wheelguard.compare.review.excerpts import changed_spans, excerpt, is_whole
+from wheelguard.compare.review.line_display import (
+    LONG_LINE,
+    cautions_for,
+    changed_spans,
+    clipped,
+    displayed,
+    excerpt,
+    is_long,
+    is_whole,
+    marker,
+)
 from wheelguard.model.changes import Hunk, Row, Sign
 from wheelguard.support.wording import counted
 

@@ -52,6 +52,7 @@ def in_order(text: str, metadata: Metadata) -> str | None:
 
 
 def same_requirements(old: Metadata, new: Metadata) -> bool:
+    """Whether both require the same, whatever the order, spelling and repetition."""
     return set(map(_meaning, old.requirements)) == set(map(_meaning, new.requirements))
 
 

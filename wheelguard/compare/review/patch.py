@@ -8,8 +8,7 @@ import string
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from wheelguard.compare.files import differs
-from wheelguard.compare.pairing import Unpaired, pair_in_place
+from wheelguard.compare.member_pairs import Unpaired, differs, pair_in_place
 from wheelguard.compare.review.edits import Edit, find_edits, group_edits
 from wheelguard.compare.review.hunks import CONTEXT
 from wheelguard.errors import IncompleteError

@@ -4,7 +4,7 @@ from wheelguard.engine.case import Case
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
-from wheelguard.provenance.beside import evidence_files
+from wheelguard.provenance.sidecar_files import evidence_files
 
 
 def run(case: Case) -> Check:

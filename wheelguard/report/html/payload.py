@@ -7,9 +7,9 @@ from typing import NamedTuple
 from wheelguard.compare.review.hunks import context_text, split_lines
 from wheelguard.model.changes import FileReview, Hunk, Row
 from wheelguard.model.findings import Finding
-from wheelguard.report import upgrades
-from wheelguard.report.citations import Citation
-from wheelguard.report.upgrades import SECTIONS, Upgrade
+from wheelguard.report import phrases, upgrades
+from wheelguard.report.finding_evidence import Citation
+from wheelguard.report.upgrades import SECTIONS, UpgradeView
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted
 
@@ -33,7 +33,7 @@ class _Claim(NamedTuple):
     cost: int
 
 
-def _claim(upgrade: Upgrade, file: FileReview) -> _Claim:
+def _claim(upgrade: UpgradeView, file: FileReview) -> _Claim:
     cost = sum(len(row.text) + _ROW_OVERHEAD for hunk in file.hunks for row in hunk.rows)
     section = upgrade.section(file)
     rank = SECTIONS.index("binary" if file.status == "removed" else section)
@@ -66,7 +66,7 @@ def _with_cited_lines(file: FileReview, citations: Sequence[Citation]) -> list[H
 class Payload:
     """Also names the page's anchors, so that the template and the script agree on them."""
 
-    def __init__(self, every: Sequence[Upgrade]) -> None:
+    def __init__(self, every: Sequence[UpgradeView]) -> None:
         self._every = every
         self._package_ids = {id(each): f"p{number}" for number, each in enumerate(every)}
         self._finding_ids: dict[int, str] = {}
@@ -89,13 +89,13 @@ class Payload:
         left = HUNK_BUDGET - sum(claim.cost for claim, _, _ in named)
         self._with_source = _affordable(sources, min(max(left, _LEAST_SOURCE_BUDGET), _MOST_SOURCE_BUDGET))
 
-    def package_id(self, upgrade: Upgrade) -> str:
+    def package_id(self, upgrade: UpgradeView) -> str:
         return self._package_ids[id(upgrade)]
 
     def finding_id(self, finding: Finding) -> str:
         return self._finding_ids.setdefault(id(finding), f"finding-{len(self._finding_ids)}")
 
-    def link(self, upgrade: Upgrade, citation: Citation) -> str | None:
+    def link(self, upgrade: UpgradeView, citation: Citation) -> str | None:
         name = self._file_ids.get((id(upgrade), citation.path))
         return name and name + _line_suffix(citation)
 
@@ -112,7 +112,7 @@ class Payload:
         return [
             {
                 "anchor": _line_suffix(each),
-                "level": upgrades.level_label(each.finding),
+                "level": phrases.level_label(each.finding),
                 "rule": each.finding.rule,
                 "text": visible(shorten(each.remark, 600)),
                 "finding": self.finding_id(each.finding),
@@ -120,9 +120,9 @@ class Payload:
             for each in citations[:_MOST_REMARKS]
         ]
 
-    def _common(self, upgrade: Upgrade, path: str) -> Json:
+    def _common(self, upgrade: UpgradeView, path: str) -> Json:
         citations = upgrade.citations.get(path, [])
-        rules = dict.fromkeys((upgrades.level_label(each.finding), each.finding.rule) for each in citations)
+        rules = dict.fromkeys((phrases.level_label(each.finding), each.finding.rule) for each in citations)
         name = self._file_ids[id(upgrade), path]
         return {
             "id": name,
@@ -131,7 +131,7 @@ class Payload:
             "tags": list(rules)[:3],
         }
 
-    def _quoted_file(self, upgrade: Upgrade, path: str) -> Json:
+    def _quoted_file(self, upgrade: UpgradeView, path: str) -> Json:
         texts = {each.place.line: each.place.text for each in upgrade.citations[path] if each.place.line}
         rows = [Row(" ", 0, line, context_text(text)) for line, text in sorted(texts.items())]
         return self._common(upgrade, path) | {
@@ -142,7 +142,7 @@ class Payload:
             "hunks": [{"heading": "", "rows": [row]} for row in rows],
         }
 
-    def _file(self, upgrade: Upgrade, file: FileReview) -> Json:
+    def _file(self, upgrade: UpgradeView, file: FileReview) -> Json:
         name = self._file_ids[id(upgrade), file.path]
         fits = name in self._with_hunks
         hunks = _with_cited_lines(file, upgrade.citations.get(file.path, [])) if fits else []

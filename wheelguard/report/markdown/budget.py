@@ -28,6 +28,7 @@ class Part:
 
 
 def part(rank: int, noun: str, items: Sequence[str], head: str = "", tail: str = "") -> Part:
+    """A part whose items are all at hand."""
     return Part(rank, noun, items, len(items), head, tail)
 
 

@@ -21,6 +21,7 @@ def _ticks_around(text: str, least: int) -> str:
 
 
 def code(text: str) -> str:
+    """The text as a code span that it cannot end."""
     text = inert(shorten(text, _LONGEST)).strip()
     ticks, padding = _ticks_around(text, 1), " " * ("`" in text)
     return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
@@ -36,7 +37,7 @@ def _word(found: re.Match[str]) -> str:
 
 
 def prose(text: str) -> str:
-    """One line of words."""
+    """The text on one line, with each word that could act as markup in a code span."""
     return _WORD.sub(_word, " ".join(inert(shorten(text, _LONGEST)).split()))
 
 
@@ -51,6 +52,7 @@ def table_head(*labels: str) -> str:
 
 
 def fenced(language: str, lines: Iterable[str], indent: str = "") -> str:
+    """The lines as a code block that none of them can end."""
     body = [inert(line) for line in lines]
     fence = _ticks_around("\n".join(body), 3)
     return "\n".join(indent + line for line in (fence + language, *body, fence))

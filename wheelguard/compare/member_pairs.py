@@ -33,6 +33,7 @@ class Unpaired:
         self.new = {member.path: member for member in sorted(new, key=attrgetter("path"))}
 
     def take(self, old_path: str, new_path: str) -> Pair:
+        """Pairs those two members."""
         return Pair(self.old.pop(old_path), self.new.pop(new_path))
 
     def take_equal(self, key: Key, new_key: Key | None = None, *, unique: bool = False) -> list[Pair]:
@@ -50,3 +51,13 @@ def pair_in_place(unpaired: Unpaired) -> list[Pair]:
     """Pairs members that install to one place, which pairs the `.dist-info` and `.data` folders."""
     same_name = [unpaired.take(path, path) for path in list(unpaired.new) if path in unpaired.old]
     return same_name + unpaired.take_equal(attrgetter("install_path"))
+
+
+def is_executable(member: Member) -> bool:
+    """Whether any execute bit is set, which is all of a mode that installers keep."""
+    return bool(member.mode & 0o111)
+
+
+def differs(pair: Pair) -> bool:
+    """Whether the content or the execute bit changed."""
+    return pair.old.sha256 != pair.new.sha256 or is_executable(pair.old) != is_executable(pair.new)

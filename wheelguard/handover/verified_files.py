@@ -1,14 +1,18 @@
-"""Takes private copies of the verified files, so that nothing can change them before they are used."""
+"""Hands over the files of a passing report, as private copies that nothing can change before use."""
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wheelguard.errors import IncompleteError
+from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.job import WheelFile
 from wheelguard.model.report import Report
+from wheelguard.model.request import Request
+from wheelguard.support.credentials import redact
+from wheelguard.support.inert import encodable
 
 _CHUNK = 1 << 20
 
@@ -26,7 +30,7 @@ class Verified(Struct, frozen=True):
         return self.file.filename.lower().endswith(".whl")
 
 
-def verified_files(report: Report) -> list[Verified]:
+def _files_of(report: Report) -> list[Verified]:
     """Every file of a passing report, each once."""
     by_filename: dict[str, Verified] = {}
     for result, attachment in zip(report.results, report.attachments, strict=True):
@@ -70,3 +74,23 @@ def _copy(source: str, target: str) -> str:
             digest.update(chunk)
             writer.write(chunk)
     return digest.hexdigest()
+
+
+def refuse_env(request: Request, command: str) -> None:
+    """Raises UsageError if the request names an environment, which has no files to hand over."""
+    if request.env:
+        raise UsageError(
+            f"`{command}` does not take --env.", "Check an environment with `wheelguard verify --env`."
+        )
+
+
+def hand_over(report: Report, deliver: Callable[[Sequence[Verified]], None]) -> Report:
+    """Delivers the files of a report that passes. If that fails, the report is incomplete and says why."""
+    if report.verdict != "pass":
+        return report
+    try:
+        deliver(_files_of(report))
+    except (IncompleteError, OSError) as error:
+        problem = redact(encodable(describe(error)))
+        return replace(report, verdict="incomplete", problems=(*report.problems, problem))
+    return report

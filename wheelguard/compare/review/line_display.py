@@ -1,8 +1,11 @@
-"""Shows a line of a file so that nothing in it can hide."""
+"""Shows a line so that nothing in it can hide. A very long one is shown as excerpts of its changes."""
 
 import functools
 import re
+from collections.abc import Iterator
+from itertools import accumulate
 
+from wheelguard.compare.review.edits import Edit, common_ends, find_edits
 from wheelguard.support.inert import visible
 
 # Past this many characters, a line is shown as excerpts.
@@ -21,6 +24,10 @@ _BIDIRECTIONAL = frozenset({0x61C, 0x200E, 0x200F, *range(0x202A, 0x202F), *rang
 # Spelled out like the rest, but everyday: a form feed, a no-break space, the marks of an emoji's
 # style, and the brackets of the markers themselves.
 _EVERYDAY = frozenset({0x0C, 0xA0, 0xFE0E, 0xFE0F, 0x27E8, 0x27E9})
+_EXCERPT_CONTEXT = 40
+_MOST_CHANGED = 400
+# Pieces end at punctuation, so that an insertion leaves the later ones as they were.
+_PIECE = re.compile(r"[^;{},>]*[;{},>]+|[^;{},>]+")
 
 
 def marker(text: str) -> str:
@@ -57,7 +64,7 @@ def displayed(text: str) -> str:
 
 
 def is_long(line: str, most: int = LONG_LINE) -> bool:
-    """A run of white space counts as one character: it must not push code into the part left out."""
+    """Whether the line exceeds `most`. A run of white space counts as one, so it cannot hide code."""
     return len(line) > most and len(_take(line, most)) < len(line)
 
 
@@ -89,3 +96,42 @@ def cautions_for(shown: str) -> list[str]:
         "text pushed far to the right": _PUSHED_TEXT.search(shown),
     }
     return [caution for caution, seen in signs.items() if seen]
+
+
+def changed_spans(old: str, new: str) -> list[Edit]:
+    """The ranges of characters that differ. Close neighbours are joined while they fit one excerpt."""
+    old_pieces, new_pieces = _PIECE.findall(old), _PIECE.findall(new)
+    old_at, new_at = ([0, *accumulate(map(len, pieces))] for pieces in (old_pieces, new_pieces))
+    spans: list[Edit] = []
+    for edit in find_edits(old_pieces, new_pieces):
+        x, old_end = old_at[edit.old_start], old_at[edit.old_end]
+        y, new_end = new_at[edit.new_start], new_at[edit.new_end]
+        head, tail = common_ends(old[x:old_end], new[y:new_end])
+        span = Edit(x + head, old_end - tail, y + head, new_end - tail)
+        if spans and span.new_start - spans[-1].new_end <= _EXCERPT_CONTEXT:
+            joined = spans[-1]._replace(old_end=span.old_end, new_end=span.new_end)
+            if is_whole(joined):
+                spans[-1] = joined
+                continue
+        spans.append(span)
+    return spans
+
+
+def is_whole(span: Edit) -> bool:
+    """Whether its excerpts leave nothing out."""
+    return max(span.old_end - span.old_start, span.new_end - span.new_start) <= _MOST_CHANGED
+
+
+def _parts(line: str, start: int, end: int) -> Iterator[str]:
+    if start > _EXCERPT_CONTEXT:
+        yield "…"
+    yield displayed(line[max(0, start - _EXCERPT_CONTEXT) : start])
+    yield clipped(line[start:end], _MOST_CHANGED)
+    yield displayed(line[end : end + _EXCERPT_CONTEXT])
+    if end + _EXCERPT_CONTEXT < len(line):
+        yield "…"
+
+
+def excerpt(line: str, start: int, end: int) -> str:
+    """That range of the line as displayed, with a little context on each side."""
+    return "".join(_parts(line, start, end))

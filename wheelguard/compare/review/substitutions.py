@@ -1,11 +1,15 @@
-"""Decides whether a substitution, where it stands, can be nothing more than a new label."""
+"""Proves that a file changed only by the version, or by the new name of another file.
+
+Whoever builds a wheel chooses its version and its file names, and so could choose a substitution
+that rewrites code. So equal bytes are not enough: each place must also be no more than a label.
+"""
 
 import ast
 import posixpath
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -39,9 +43,12 @@ _FILE_SUFFIX = re.compile(
     rf"{_PROSE_AND_DATA.pattern}|\.(?:bin|dat|dll|dylib|eot|gif|gz|html?|ico|jar|jpe?g|[cm]?js|[ot]tf|pdf|png"
     r"|pyd?|so|svg|wasm|webp|woff2?|zip)"
 )
+_RUN = re.compile(r"[A-Za-z0-9._-]+")
+_TOKEN = re.compile(r"[A-Za-z0-9._-]+|[^A-Za-z0-9._-]+")
+_REST_OF_PATH = re.compile(r"[\w./@~+\[\]-]{1,1024}")
 
 
-class Site(NamedTuple):
+class _SwapSite(NamedTuple):
     """One place in the new text where `old` became `new`."""
 
     offset: int
@@ -52,22 +59,22 @@ class Site(NamedTuple):
     path: str | None = None
 
 
-def _is_generated(site: Site) -> bool:
+def _is_generated(site: _SwapSite) -> bool:
     """Whether the part that differs is a hash or a build id on both sides, rather than a word."""
     old, new = re.split(r"([.-])", site.old), re.split(r"([.-])", site.new)
     head, tail = common_ends(old, new)
     return all(_HASH.fullmatch("".join(parts[head : len(parts) - tail])) for parts in (old, new))
 
 
-def _before(text: str, site: Site) -> str:
+def _before(text: str, site: _SwapSite) -> str:
     return text[max(0, site.offset - _NEIGHBOURHOOD) : site.offset].rpartition("\n")[2]
 
 
-def _may_be_a_quantity(text: str, site: Site) -> bool:
+def _may_be_a_quantity(text: str, site: _SwapSite) -> bool:
     return bool(_NUMBER.fullmatch(site.new)) and "version" not in _before(text, site).lower()
 
 
-def _is_label(text: str, site: Site) -> bool:
+def _is_label(text: str, site: _SwapSite) -> bool:
     before = _before(text, site)
     after = text[site.offset : site.offset + len(site.new) + _NEIGHBOURHOOD].partition("\n")[0]
     if _IN_HOST.search(before) or _RUNS_STRINGS.search(before + after) or _CALL.match(after):
@@ -101,7 +108,7 @@ def _only_strings_differ(old: str, new: str) -> bool:
         return False
 
 
-def _all_quoted(text: str, sites: Sequence[Site]) -> bool:
+def _all_quoted(text: str, sites: Sequence[_SwapSite]) -> bool:
     strings = [found.span() for found in _STRING.finditer(text) if found[2] or found[3]]
     for site in sites:
         place = bisect_right(strings, (site.offset, 0))
@@ -110,7 +117,7 @@ def _all_quoted(text: str, sites: Sequence[Site]) -> bool:
     return True
 
 
-def all_harmless(member: Member, old: str, new: str, sites: Sequence[Site]) -> bool:
+def _all_harmless(member: Member, old: str, new: str, sites: Sequence[_SwapSite]) -> bool:
     if len(sites) > _MOST_SITES or not all(_is_label(new, site) for site in sites):
         return False
     if member.kind == "python":
@@ -121,3 +128,73 @@ def all_harmless(member: Member, old: str, new: str, sites: Sequence[Site]) -> b
     if member.kind == "text" and (not suffix or _PROSE_AND_DATA.fullmatch(suffix)):
         return True
     return _all_quoted(new, sites)
+
+
+class Swap(NamedTuple):
+    old: str
+    new: str
+
+
+def _version_pattern(version: str) -> re.Pattern[str]:
+    """The version, but not as a part of a longer number."""
+    text = re.escape(version)
+    # The text comes before the look-behinds so that the search can skip ahead to it.
+    return re.compile(rf"{text}(?<![0-9]{text})(?<![0-9]\.{text})(?!\.?[0-9])")
+
+
+def _differing_tokens(old: str, new: str) -> Iterator[tuple[int, Swap]]:
+    """Each token that is not the same in both, with its offset in the new text."""
+    offset = 0
+    for old_line, new_line in zip(old.split("\n"), new.split("\n"), strict=True):
+        if old_line != new_line:
+            for before, after in zip_longest(_TOKEN.finditer(old_line), _TOKEN.finditer(new_line)):
+                if not (before and after):
+                    yield offset, Swap("", "")
+                elif before[0] != after[0]:
+                    yield offset + after.start(), Swap(before[0], after[0])
+        offset += len(new_line) + 1
+
+
+class Substitutions:
+    """The substitutions that one upgrade offers."""
+
+    def __init__(self, version: Swap, renames: Iterable[Swap]) -> None:
+        self._version = version
+        self._old_version, self._new_version = map(_version_pattern, version)
+        # For each swap, the new paths that it came from, each from the swapped run onward.
+        self._tails: dict[Swap, set[str]] = {}
+        for old_path, new_path in renames:
+            olds, news = _RUN.findall(old_path), list(_RUN.finditer(new_path))
+            # Where the depth changed, only the file's own name has a counterpart.
+            start = 0 if len(olds) == len(news) else -1
+            for before, after in zip(olds[start:], news[start:], strict=False):
+                if before != after[0]:
+                    self._tails.setdefault(Swap(before, after[0]), set()).add(new_path[after.start() :])
+
+    def explain(self, member: Member, old: str, new: str) -> list[Swap] | None:
+        """The swaps that turn `old` into `new` when made everywhere, or None if there are no such."""
+        if old.count("\n") != new.count("\n"):
+            return None
+        bumped = self._old_version.sub(lambda _: self._version.new, old)
+        for start in dict.fromkeys((bumped, old)):
+            sites = self._renamed_sites(start, new)
+            if sites is None:
+                continue
+            if start != old:
+                found = self._new_version.finditer(new)
+                sites += (_SwapSite(each.start(), *self._version, is_version=True) for each in found)
+            if sites and _all_harmless(member, old, new, sites):
+                return sorted({Swap(site.old, site.new) for site in sites})
+        return None
+
+    def _renamed_sites(self, old: str, new: str) -> list[_SwapSite] | None:
+        sites = []
+        for offset, swap in _differing_tokens(old, new):
+            if swap not in self._tails:
+                return None
+            rest = _REST_OF_PATH.match(new, offset)
+            path = rest[0] if rest and rest[0] in self._tails[swap] else None
+            sites.append(_SwapSite(offset, *swap, path=path))
+        replaced = {site.old for site in sites}
+        one_way = len(replaced) == len({(site.old, site.new) for site in sites})
+        return sites if one_way and (not sites or replaced.isdisjoint(_RUN.findall(new))) else None

@@ -1,8 +1,9 @@
-"""The wording that the formats for people share."""
+"""The sentences that several formats share: the verdict, and what was checked, skipped and trusted."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from wheelguard.model.changes import FileChange
 from wheelguard.model.findings import CHECK_NAMES, LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
 from wheelguard.support.wording import counted, listed
@@ -13,10 +14,12 @@ _TRUST = {
     "approval": "a recorded approval",
     "publisher": "the publisher's signature",
 }
+_MOST_REASONS = 5
 _CONSISTENCY = "consistency with its own RECORD alone, which does not show who made it"
 
 
 def all_findings(report: Report) -> list[Finding]:
+    """The findings of every result, then those that concern no one wheel."""
     return [*(finding for result in report.results for finding in result.findings), *report.findings]
 
 
@@ -27,8 +30,20 @@ def title(result: Result) -> str:
     return f"{result.name} {old}{result.version}" if result.version else result.filename or result.name
 
 
+def level_label(finding: Finding) -> str:
+    """The finding's level, or "waived"."""
+    return "waived" if finding.waived is not None else finding.level
+
+
+def file_tally(changes: Iterable[FileChange]) -> str:
+    """As in "2 added, 5 modified". Empty if nothing changed."""
+    statuses = Counter(change.status for change in changes)
+    return ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items()))
+
+
 def tally(findings: Iterable[Finding]) -> str:
-    counts = Counter("waived" if finding.waived is not None else finding.level for finding in findings)
+    """As in "1 error, 2 notes", or "no findings"."""
+    counts = Counter(map(level_label, findings))
     parts = [counted(counts[level], level) for level in LEVELS if counts[level]]
     return ", ".join(parts + [f"{counts['waived']:,} waived"] * bool(counts["waived"])) or "no findings"
 
@@ -79,6 +94,7 @@ def _share(count: int, results: Sequence[Result]) -> str:
 
 
 def trust_line(results: Sequence[Result]) -> str:
+    """What the passes rest on, such as the lock's hash or a signature."""
     counts = Counter(_TRUST[each] for result in results for each in result.trust)
     counts[_CONSISTENCY] = sum(not result.trust for result in results)
     return "; ".join(
@@ -126,6 +142,7 @@ def unfinished_reasons(result: Result) -> dict[str, list[str]]:
 
 
 def unfinished_lines(result: Result) -> list[str]:
+    """A line for each reason why some of the result's checks did not finish."""
     return [f"{', '.join(checks)}: {reason}" for reason, checks in unfinished_reasons(result).items()]
 
 
@@ -143,3 +160,33 @@ def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:
     elif signed:
         notes.append(("Signed", listed([result.name for result in signed], 8)))
     return notes
+
+
+def left_out(report: Report) -> list[tuple[str, str]]:
+    """For each reason to leave packages out: their names, and the reason."""
+    reasons: dict[str, list[str]] = {}
+    for each in report.not_checked:
+        reasons.setdefault(each.reason, []).append(each.name)
+    return [(listed(names, 8), reason) for reason, names in reasons.items()]
+
+
+def not_done(report: Report) -> Iterator[str]:
+    """Every reason why the run is incomplete, a line each."""
+    yield from report.problems
+    for result in report.results:
+        yield from (f"{title(result)}: {line}" for line in unfinished_lines(result))
+
+
+def grounds(report: Report) -> list[tuple[str, str]]:
+    """What the verdict rests on, as pairs of a label and a sentence."""
+    results = report.results
+    omitted = [f"{names} ({reason})" for names, reason in left_out(report)]
+    facts = [
+        ("Checked", checked_line(results)),
+        *(("Skipped", line) for line in skipped_lines(results)),
+        ("Left out", listed(omitted, _MOST_REASONS)),
+        *remarks(results),
+        ("Trust", trust_line(results) if report.verdict == "pass" else ""),
+        ("Policy", report.policy.source),
+    ]
+    return [(label, text) for label, text in facts if text]

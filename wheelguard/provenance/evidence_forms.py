@@ -31,14 +31,14 @@ class _Material(Struct):
     transparency_entries: list[dict[str, Any]]
 
 
-class _Envelope(Struct):
+class _Pep740Envelope(Struct):
     statement: str
     signature: str
 
 
 class _Pep740Attestation(Struct):
     verification_material: _Material
-    envelope: _Envelope
+    envelope: _Pep740Envelope
 
 
 class _Group(Struct):

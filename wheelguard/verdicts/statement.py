@@ -10,9 +10,9 @@ from msgspec import Meta, Struct, field
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding, Verdict
 from wheelguard.model.report import PolicyIdentity, Tool
-from wheelguard.support.intoto import STATEMENT_TYPE, Subject
+from wheelguard.support.intoto import STATEMENT_TYPE, ResourceDescriptor
 from wheelguard.support.wording import listed
-from wheelguard.verdicts.envelope import RefusedError
+from wheelguard.verdicts.envelope import RefusedVerdictError
 
 PREDICATE_TYPE = "https://slsa.dev/verification_summary/v1"
 VERIFIER_ID = "urn:wheelguard:verifier"
@@ -26,7 +26,7 @@ class _Judged(Struct):
     findings: list[Finding]
 
 
-class _Report(Struct):
+class _ReportToSign(Struct):
     """The part of the JSON report that a verdict binds."""
 
     schema_version: Literal[1]
@@ -39,15 +39,19 @@ class _Report(Struct):
 
 
 class Verifier(Struct, frozen=True):
+    """The program that gave the verdict."""
+
     id: str
     version: dict[str, str]
 
 
-class Summary(Struct, frozen=True, rename="camel", kw_only=True):
+class VerificationSummary(Struct, frozen=True, rename="camel", kw_only=True):
+    """The verdict, when it was given, and under which policy."""
+
     verifier: Verifier
     time_verified: Annotated[datetime, Meta(tz=True)]
     resource_uri: str
-    policy: Subject
+    policy: ResourceDescriptor
     verification_result: Literal["PASSED", "FAILED"]
     verified_levels: tuple[str, ...]
     slsa_version: str = "1.1"
@@ -59,8 +63,10 @@ class _Typed(Struct, frozen=True, rename="camel"):
 
 
 class Statement(_Typed, frozen=True, rename="camel"):
-    subject: tuple[Subject, ...]
-    predicate: Summary
+    """What is signed: the files, and the verdict on them."""
+
+    subject: tuple[ResourceDescriptor, ...]
+    predicate: VerificationSummary
 
 
 def summarise(report_json: str, source: str, now: datetime) -> Statement:
@@ -75,23 +81,23 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
             "Sign a report on wheels or on a lock.",
         )
     manifest = "".join(f"{sha256}  {name}\n" for name, sha256 in files)
-    summary = Summary(
+    summary = VerificationSummary(
         verifier=Verifier(VERIFIER_ID, {report.tool.name: report.tool.version}),
         time_verified=now.astimezone(UTC).replace(microsecond=0),
         resource_uri=f"urn:wheelguard:wheels:sha256:{hashlib.sha256(manifest.encode()).hexdigest()}",
-        policy=Subject(name=report.policy.source, digest={"sha256": report.policy.sha256}),
+        policy=ResourceDescriptor(name=report.policy.source, digest={"sha256": report.policy.sha256}),
         verification_result="PASSED" if passed else "FAILED",
         # wheelguard does not assess SLSA build levels.
         verified_levels=("SLSA_BUILD_LEVEL_UNEVALUATED" if passed else "FAILED",),
     )
-    subjects = tuple(Subject(name=name, digest={"sha256": sha256}) for name, sha256 in files)
+    subjects = tuple(ResourceDescriptor(name=name, digest={"sha256": sha256}) for name, sha256 in files)
     return Statement(STATEMENT_TYPE, PREDICATE_TYPE, subjects, summary)
 
 
-def _read_report(text: str, source: str) -> _Report:
+def _read_report(text: str, source: str) -> _ReportToSign:
     advice = "Write one with `wheelguard verify ... --output json=FILE`."
     try:
-        report = msgspec.json.decode(text, type=_Report)
+        report = msgspec.json.decode(text, type=_ReportToSign)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{source} is not a JSON report of schema version 1: {error}.", advice) from None
     findings = [*report.findings, *(finding for result in report.results for finding in result.findings)]
@@ -105,14 +111,16 @@ def _read_report(text: str, source: str) -> _Report:
 
 
 def read_statement(payload: bytes) -> Statement:
-    """A payload whose signature has been verified. The same key may sign other things than verdicts."""
+    """The statement in a verified payload. Raises RefusedVerdictError if the key signed something else."""
     try:
         typed = msgspec.json.decode(payload, type=_Typed)
         if typed != _Typed(STATEMENT_TYPE, PREDICATE_TYPE):
-            raise RefusedError(f"It signs {typed.predicate_type:.100}, not a verification summary.")
+            raise RefusedVerdictError(f"It signs {typed.predicate_type:.100}, not a verification summary.")
         statement = msgspec.json.decode(payload, type=Statement)
     except (ValueError, RecursionError) as error:
-        raise RefusedError(f"Its statement is malformed: {error}.") from None
+        raise RefusedVerdictError(f"Its statement is malformed: {error}.") from None
     if statement.predicate.verifier.id != VERIFIER_ID:
-        raise RefusedError(f"It is the verdict of another verifier, {statement.predicate.verifier.id:.100}.")
+        raise RefusedVerdictError(
+            f"It is the verdict of another verifier, {statement.predicate.verifier.id:.100}."
+        )
     return statement

@@ -93,16 +93,17 @@ def test_a_header_inside_a_string_is_no_entry():
         (b"", "utf-16-le"),
     ],
 )
-def test_the_encoding_and_line_ends_are_kept(mark, encoding, line_end):
-    add_approvals("plain.toml", [approval("a", reason="Geprüft")])
-
-    def saved():
-        return mark + Path("plain.toml").read_text("utf-8").replace("\n", line_end).encode(encoding)
-
-    Path(FILE).write_bytes(saved())
+def test_any_encoding_becomes_utf8_and_keeps_its_entries_comments_and_line_ends(mark, encoding, line_end):
+    first, second = approval("a", reason="Geprüft"), approval("b")
+    add_approvals("plain.toml", [first])
+    text = Path("plain.toml").read_text("utf-8").replace("[[approvals]]", "# Für uns\n[[approvals]]")
+    Path("plain.toml").write_bytes(text.encode())
+    Path(FILE).write_bytes(mark + text.replace("\n", line_end).encode(encoding))
     for path in (FILE, "plain.toml"):
-        add_approvals(path, [approval("b")])
-    assert Path(FILE).read_bytes() == saved()
+        add_approvals(path, [second])
+    assert Path(FILE).read_bytes() == Path("plain.toml").read_bytes().replace(b"\n", line_end.encode())
+    assert Path(FILE).read_text("utf-8").startswith(text)
+    assert read_approvals(FILE) == (first, second)
 
 
 @pytest.mark.parametrize("start", ["", "\n\n", "# Ours\n", "version = 1"])

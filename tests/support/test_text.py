@@ -2,9 +2,24 @@ import os
 
 import pytest
 
+from wheelguard.errors import UsageError
 from wheelguard.support.atomic import replacing, write_atomically
 from wheelguard.support.credentials import redact
 from wheelguard.support.globs import glob_matches
+from wheelguard.support.user_files import decode_user_text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("text", ["", "\n", "#", "#\n", "#\u0100", "a=1", "# Geprüft\n"])
+def test_even_a_short_file_is_read_in_any_encoding(text, mark, encoding):
+    assert decode_user_text((mark + text).encode(encoding), "file") == text
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_a_byte_that_is_not_utf8_is_named_with_its_line(mark):
+    with pytest.raises(UsageError, match=r"file, line 2: byte 0xfc is not valid UTF-8\."):
+        decode_user_text(mark + b"a\n\xfc", "file")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Reads the Simple API's JSON and HTML forms, and local folders, into one shape in linear time."""
 
+import json
 import os
 from html.parser import HTMLParser
 from pathlib import Path
@@ -12,7 +13,6 @@ from wheelguard.errors import describe
 from wheelguard.index.address import local_path
 from wheelguard.index.failures import UnavailableError, too_large
 from wheelguard.index.listing import ListedFile
-from wheelguard.support.user_files import detect_encoding
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _ADVICE = "Check that the URL is that of a Simple API index: it usually ends in /simple."
@@ -118,7 +118,7 @@ def parse_page(data: bytes, url: str, place: str, content_type: str = "") -> Pag
 
     Static hosts label pages carelessly, so content that starts like JSON is read as JSON.
     """
-    text = data.decode(detect_encoding(data), "replace").lstrip("\ufeff \t\r\n")
+    text = data.decode(json.detect_encoding(data), "replace").lstrip("\ufeff \t\r\n")
     try:
         is_json = "json" in content_type.lower() or text.startswith("{")
         page = _from_json(text.encode(), url) if is_json else _from_html(text, url)

@@ -1,6 +1,5 @@
 """Adds entries to the approvals file. What is there already keeps its spelling and its comments."""
 
-import codecs
 import contextlib
 import hashlib
 import os
@@ -19,7 +18,7 @@ from wheelguard.model.approval import Approval
 from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically
-from wheelguard.support.user_files import decode_user_text, detect_encoding, read_user_bytes
+from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.versions import parse_version
 
 _INTRODUCTION = (
@@ -29,18 +28,21 @@ _ENTRY_HEADER = re.compile(r"""[ \t]*\[\[[ \t]*(["']?)approvals\1[ \t]*\]\]""")
 
 
 def read_approvals(path: str) -> tuple[Approval, ...]:
+    """The file's entries, or none if it does not exist."""
     return parse_approvals(_read(path), path)
 
 
 def add_approvals(path: str, approvals: Sequence[Approval]) -> tuple[Approval, ...]:
-    """Writes those that say something new, in sorted order, and returns them."""
+    """Writes those that say something new, in sorted order, and returns them. Saves the file as UTF-8."""
     with _one_writer_at_a_time(path):
         data = _read(path)
         known = parse_approvals(data, path)
         added = tuple(_news(approvals, known))
         if added:
             text = _with_entries(decode_user_text(data, path), known, added, path)
-            write_atomically(path, _saved_like(text, data))
+            # UTF-16 puts a zero between the two.
+            line_end = "\r\n" if b"\r\n" in data.replace(b"\0", b"") else "\n"
+            write_atomically(path, text.replace("\n", line_end).encode())
         return added
 
 
@@ -120,17 +122,6 @@ def _entry_text(approval: Approval) -> str:
 
 def _list_lines(key: str, tables: Sequence[Mapping[str, str | int]]) -> list[str]:
     return [f"{key} = [", *(f"    {inline_table(table)}," for table in tables), "]"] if tables else []
-
-
-def _saved_like(text: str, original: bytes) -> bytes:
-    """The text with the original's encoding, byte order, byte-order mark and line ends."""
-    encoding = detect_encoding(original)
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if original.startswith(codecs.BOM_UTF16_LE) else "-be"
-    before = original.decode(encoding)
-    line_end = re.search(r"\r\n?|\n", before)
-    mark = "\ufeff" if before.startswith("\ufeff") else ""
-    return (mark + text.replace("\n", line_end[0] if line_end else "\n")).encode(encoding)
 
 
 @contextlib.contextmanager

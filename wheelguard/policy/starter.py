@@ -43,6 +43,7 @@ def _inline(publisher: Publisher) -> str:
 def starter_policy(
     base: str, sdists: Sequence[str], urls: Sequence[str], publishers: Mapping[str, Sequence[Publisher]]
 ) -> str:
+    """A policy that extends `base`, allows those packages' sdists and URLs, and pins those publishers."""
     text = _TEMPLATE.format(
         base=toml_string(base), sdists=_names("sdists", sdists), urls=_names("urls", urls)
     )

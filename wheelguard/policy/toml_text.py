@@ -8,6 +8,7 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 def toml_string(text: str) -> str:
+    """The text in quotes, with every invisible character escaped."""
     spelled = (_ESCAPES.get(each) or (each if visible(each) == each else _code_point(each)) for each in text)
     return f'"{"".join(spelled)}"'
 
@@ -17,6 +18,7 @@ def _code_point(character: str) -> str:
 
 
 def inline_table(table: Mapping[str, str | int]) -> str:
+    """`{ key = value, ... }` on one line. The keys must need no quotes."""
     pairs = (
         f"{key} = {toml_string(value) if isinstance(value, str) else value}" for key, value in table.items()
     )

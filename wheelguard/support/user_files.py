@@ -1,34 +1,18 @@
 """Reads a user's text file the same way however an editor or a shell saved it."""
 
-import codecs
 import os
 
 from wheelguard.errors import UsageError
 
 MAX_USER_FILE_BYTES = 64 << 20
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def detect_encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # These formats start with ASCII, so a zero in the first two bytes is UTF-16 with no mark.
-    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
-
 
 def decode_user_text(data: bytes, source: str) -> str:
-    """The text with no byte-order mark and with LF line ends."""
-    encoding = detect_encoding(data)
+    """UTF-8, UTF-16 or UTF-32 as text with no byte-order mark and LF line ends. Errors name `source`."""
+    # Not at the top: a run that reads no file of the user's has no need of it.
+    import json
+
+    encoding = json.detect_encoding(data).removesuffix("-sig")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -55,4 +39,5 @@ def read_user_bytes(path: str | os.PathLike[str], what: str) -> bytes:
 
 
 def read_user_text(path: str | os.PathLike[str], what: str) -> str:
+    """The same as text. Raises UsageError if it cannot be read or decoded."""
     return decode_user_text(read_user_bytes(path, what), os.fspath(path))

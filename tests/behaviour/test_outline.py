@@ -9,8 +9,7 @@ import typing
 
 import pytest
 
-from wheelguard.behaviour.outline import parse_definition, parse_outline
-from wheelguard.behaviour.source import Source
+from wheelguard.behaviour.parsing import SourceText, parse_definition, parse_outline
 
 AWKWARD = '''
 def a(x=(1, ")"), y=lambda: 0) -> "a:b":  # c
@@ -40,7 +39,7 @@ def outermost(node):
     "text", [AWKWARD, *map(inspect.getsource, (pydoc, textwrap, tokenize, typing))], ids=len
 )
 def test_each_function_is_the_same_from_the_outline(text):
-    source = Source(text)
+    source = SourceText(text)
     whole, outline = source.parse(), parse_outline(source)
     assert len(list(ast.walk(outline))) < len(list(ast.walk(whole)))
     for full, hollow in zip(outermost(whole), outermost(outline), strict=True):
@@ -50,4 +49,4 @@ def test_each_function_is_the_same_from_the_outline(text):
 
 
 def test_a_body_that_runs_into_the_margin_has_no_outline():
-    assert parse_outline(Source("\ndef f():\n    x = (\n1)\n")) is None
+    assert parse_outline(SourceText("\ndef f():\n    x = (\n1)\n")) is None

@@ -6,10 +6,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from wheelguard.behaviour.layout import Layout, module_name
-from wheelguard.behaviour.outline import parse_outline
+from wheelguard.behaviour.budget import UnreadableError
+from wheelguard.behaviour.module_map import ModuleMap, module_name
+from wheelguard.behaviour.parsing import SourceText, parse_outline, read_source
 from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
-from wheelguard.behaviour.source import Source, UnreadableError, read_source
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Place
 from wheelguard.model.release import Member, Release
@@ -27,14 +27,14 @@ class _Imports:
         self._wheel = wheel
         self._limit = limit
         self._mentions: dict[str, frozenset[str]] = {}
-        self.layout = Layout(wheel.facts)
-        self.library = self.layout.library
+        self.module_map = ModuleMap(wheel.facts)
+        self.library = self.module_map.library
 
-    def _source(self, member: Member) -> Source:
+    def _source(self, member: Member) -> SourceText:
         try:
             return read_source(self._wheel, member, self._limit)
         except UnreadableError:
-            return Source("")  # The code check reports it.
+            return SourceText("")  # The code check reports it.
 
     def mentioned(self, members: Iterable[Member]) -> set[str]:
         """The foreign names on lines that look like imports, guarded or not."""
@@ -43,7 +43,7 @@ class _Imports:
             if member.path not in self._mentions:
                 self._mentions[member.path] = frozenset(_names_on_import_lines(self._source(member).text))
             names |= self._mentions[member.path]
-        return names - sys.stdlib_module_names - OTHER_PYTHONS - self.layout.top_level
+        return names - sys.stdlib_module_names - OTHER_PYTHONS - self.module_map.top_level
 
     def _imports_in(self, member: Member, names: set[str]) -> Iterator[tuple[str, Place]]:
         if names.isdisjoint(self.mentioned([member])):

@@ -1,6 +1,11 @@
 """The paths, commands and literals that mean something. Every pattern takes linear time."""
 
+import functools
+import ipaddress
 import re
+
+from wheelguard.behaviour.budget import Budget
+from wheelguard.model.behaviour import Ability
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -81,3 +86,51 @@ SECRET_PREFIX = _any(
 NATIVE_NAME = _any(r"\.(?:so|dll|dylib|pyd|exe|bin|node)(?:\.|$)", r"/[^./]+$")
 # At the margin of a module: it never ends, or it reads the command line.
 SCRIPT_LINE = re.compile(r"^(?:while (?:True|1):|(?:\w++ = )?\w++\.parse_args\(\))", re.MULTILINE)
+
+
+def classify_literal(text: str) -> tuple[Ability, str] | None:
+    """What makes a string literal worth a look, with the host that it names. None for most."""
+    if len(text) >= LONG_LITERAL and _is_encoded(text[: Budget.LITERAL_SAMPLE]):
+        return Ability.ENCODED_LITERAL, ""
+    has_address = "://" in text or "/dev/tcp/" in text
+    if not has_address and (len(text) > 100 or " " in text):
+        return None
+    for found in ADDRESS.finditer(text):
+        if _is_remote(found[1], bare=found[0] == text == found[1]):
+            return Ability.ADDRESS_LITERAL, found[1]
+    if (has_address or "/" in text or text.count(".") < 4) and (hook := WEBHOOK.search(text)):
+        return Ability.WEBHOOK_LITERAL, hook[0].strip("./:")
+    return None
+
+
+def _is_encoded(text: str) -> bool:
+    """Whether it is base64, hex, base85 or raw compressed bytes, and not words or a run of one character."""
+    packed = "".join(line.strip() for line in text.split("\n"))
+    distinct = len(set(packed))
+    if ENCODED.fullmatch(packed):
+        digits = sum(map(str.isdigit, packed))
+        return (
+            distinct >= 10
+            and len(packed) > digits > len(packed) // 50
+            and packed.count("_") < len(packed) // 16
+        )
+    if BASE85.fullmatch(packed):
+        return distinct >= 70
+    return (
+        distinct >= 120 and max(packed) <= "\xff" and sum(each < " " for each in packed) > len(packed) // 20
+    )
+
+
+@functools.cache
+def _local_networks() -> list[ipaddress.IPv4Network]:
+    ranges = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 224.0.0.0/3"
+    return [ipaddress.IPv4Network(each) for each in ranges.split()]
+
+
+def _is_remote(text: str, *, bare: bool) -> bool:
+    try:
+        address = ipaddress.IPv4Address(text)
+    except ValueError:
+        return False
+    # With nothing around it, a low first number is more often a version or an object identifier.
+    return not (bare and address.packed[0] < 23) and not any(address in each for each in _local_networks())

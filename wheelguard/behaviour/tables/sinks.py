@@ -8,7 +8,9 @@ from enum import Enum, auto
 from msgspec import Struct
 
 
-class Kind(Enum):
+class SinkKind(Enum):
+    """What a sink does. `acts.py` turns each kind into abilities."""
+
     PROCESS = auto()
     # Writes to the standard input of a process that has already started.
     FEED = auto()
@@ -32,7 +34,7 @@ WORDS: Argument = (0, "*")
 
 
 class Sink(Struct, frozen=True):
-    kind: Kind
+    kind: SinkKind
     # The command, address, code or path that it acts on.
     target: Argument
     # For a write, the data. For a request, the path to which it saves the reply.
@@ -40,6 +42,7 @@ class Sink(Struct, frozen=True):
 
 
 def names(owners: str, members: str) -> list[str]:
+    """Each member of each owner, as dotted names. Both are lists of words."""
     return [f"{owner}.{member}" for owner in owners.split() for member in members.split()]
 
 
@@ -55,7 +58,7 @@ _URL: Argument = (0, "url", "fullurl", "uri", "request")
 
 _GROUPS: list[tuple[Sink, list[str]]] = [
     (
-        Sink(Kind.PROCESS, (0, "args", "cmd", "command", "argv", "path")),
+        Sink(SinkKind.PROCESS, (0, "args", "cmd", "command", "argv", "path")),
         names("subprocess", "run call check_call check_output Popen getoutput getstatusoutput *")
         + names("os", "system popen startfile fork forkpty")
         + names("asyncio asyncio.subprocess", "create_subprocess_shell")
@@ -70,37 +73,37 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         ],
     ),
     (
-        Sink(Kind.PROCESS, WORDS),
+        Sink(SinkKind.PROCESS, WORDS),
         names("os", "execl execle execlp execlpe")
         + names("asyncio asyncio.subprocess", "create_subprocess_exec"),
     ),
     (
-        Sink(Kind.PROCESS, (0, "+")),
+        Sink(SinkKind.PROCESS, (0, "+")),
         [
             *names("os", "execv execve execvp execvpe posix_spawn posix_spawnp"),
             "_winapi.CreateProcess",
             "multiprocessing.util.spawnv_passfds",
         ],
     ),
-    (Sink(Kind.PROCESS, (1, "+")), names("os", "spawnv spawnve spawnvp spawnvpe")),
-    (Sink(Kind.PROCESS, (1, "*")), names("os", "spawnl spawnle spawnlp spawnlpe")),
-    (Sink(Kind.PROCESS, (1,)), names("asyncio.get_event_loop()", "subprocess_exec subprocess_shell")),
-    (Sink(Kind.PROCESS, (0,)), names("ctypes.CDLL()", "system popen execv execl execvp fork WinExec")),
-    (Sink(Kind.PROCESS, (2,)), names("ctypes.CDLL()", "ShellExecuteA ShellExecuteW")),
-    (Sink(Kind.FEED, RECEIVER), names("subprocess.Popen()", "communicate stdin.write write")),
+    (Sink(SinkKind.PROCESS, (1, "+")), names("os", "spawnv spawnve spawnvp spawnvpe")),
+    (Sink(SinkKind.PROCESS, (1, "*")), names("os", "spawnl spawnle spawnlp spawnlpe")),
+    (Sink(SinkKind.PROCESS, (1,)), names("asyncio.get_event_loop()", "subprocess_exec subprocess_shell")),
+    (Sink(SinkKind.PROCESS, (0,)), names("ctypes.CDLL()", "system popen execv execl execvp fork WinExec")),
+    (Sink(SinkKind.PROCESS, (2,)), names("ctypes.CDLL()", "ShellExecuteA ShellExecuteW")),
+    (Sink(SinkKind.FEED, RECEIVER), names("subprocess.Popen()", "communicate stdin.write write")),
     (
-        Sink(Kind.REQUEST, _URL),
+        Sink(SinkKind.REQUEST, _URL),
         names(_HTTP_CLIENTS, f"{_VERBS} send ws_connect")
         + names("urllib.request", "urlopen build_opener().open")
         + names("tornado.httpclient", "HTTPClient().fetch AsyncHTTPClient().fetch")
         + ["httplib2.Http().request", "websocket.create_connection", "websockets.connect"],
     ),
     (
-        Sink(Kind.REQUEST, (1, "url")),
+        Sink(SinkKind.REQUEST, (1, "url")),
         names(_HTTP_CLIENTS, "request stream") + names(_POOLS, "request urlopen"),
     ),
     (
-        Sink(Kind.REQUEST, _URL, (1, "filename", "out", "output", "dst")),
+        Sink(SinkKind.REQUEST, _URL, (1, "filename", "out", "output", "dst")),
         [
             *names("urllib.request", "urlretrieve build_opener().retrieve"),
             "wget.download",
@@ -109,16 +112,16 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         ],
     ),
     (
-        Sink(Kind.REQUEST, (0, "host", "address")),
+        Sink(SinkKind.REQUEST, (0, "host", "address")),
         names("socket", "create_connection gethostbyname gethostbyname_ex getaddrinfo")
         + names(_SOCKETS, "connect connect_ex")
         + names("smtplib.SMTP() ftplib.FTP() paramiko.SSHClient()", "connect")
         + names("dns.resolver", "resolve query")
         + ["asyncio.open_connection", "ssl.get_server_certificate"],
     ),
-    (Sink(Kind.REQUEST, (1,)), names(_SOCKETS, "sendto")),
+    (Sink(SinkKind.REQUEST, (1,)), names(_SOCKETS, "sendto")),
     (
-        Sink(Kind.REQUEST, RECEIVER),
+        Sink(SinkKind.REQUEST, RECEIVER),
         [
             *names(_CONNECTIONS, "request connect endheaders urlopen"),
             "xmlrpc.client.ServerProxy().*",
@@ -126,7 +129,7 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         ],
     ),
     (
-        Sink(Kind.TRANSFER, RECEIVER),
+        Sink(SinkKind.TRANSFER, RECEIVER),
         names(_CONNECTIONS, "send")
         + names(_SOCKETS, "send sendall write sendfile sendmsg makefile().write")
         + names("smtplib.SMTP()", "sendmail send_message")
@@ -134,36 +137,36 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         + names("asyncio.open_connection()", "write"),
     ),
     (
-        Sink(Kind.EXEC, (0, "source", "code")),
+        Sink(SinkKind.EXEC, (0, "source", "code")),
         names("builtins", "exec eval")
         + names("code.InteractiveInterpreter()", "runsource runcode push")
         + names("cProfile profile pdb", "run runctx")
         + ["types.FunctionType", "timeit.timeit", "ctypes.CDLL().PyRun_SimpleString"],
     ),
     (
-        Sink(Kind.EXEC_FILE, (0, "path_name", "path")),
+        Sink(SinkKind.EXEC_FILE, (0, "path_name", "path")),
         ["runpy.run_path", "zipimport.zipimporter", "site.addsitedir"],
     ),
     (
-        Sink(Kind.EXEC_FILE, (1, "location", "path")),
+        Sink(SinkKind.EXEC_FILE, (1, "location", "path")),
         [
             *names("importlib.machinery", "SourceFileLoader SourcelessFileLoader"),
             "importlib.util.spec_from_file_location",
             "imp.load_source",
         ],
     ),
-    (Sink(Kind.NATIVE, (0, "name")), [*names("ctypes", "CDLL *"), "cffi.FFI().dlopen", "_ctypes.dlopen"]),
-    (Sink(Kind.NATIVE, (1, "path")), ["importlib.machinery.ExtensionFileLoader", "imp.load_dynamic"]),
+    (Sink(SinkKind.NATIVE, (0, "name")), [*names("ctypes", "CDLL *"), "cffi.FFI().dlopen", "_ctypes.dlopen"]),
+    (Sink(SinkKind.NATIVE, (1, "path")), ["importlib.machinery.ExtensionFileLoader", "imp.load_dynamic"]),
     (
-        Sink(Kind.WRITE, (1, "dst"), (0, "src")),
+        Sink(SinkKind.WRITE, (1, "dst"), (0, "src")),
         names("shutil", "copy copy2 copyfile copyfileobj copytree move unpack_archive")
         + names("os", "rename replace symlink link"),
     ),
-    (Sink(Kind.WRITE, (0,), (1,)), ["os.write"]),
-    (Sink(Kind.WRITE, (1, "fp", "stream"), (0,)), ["json.dump", "pickle.dump", "yaml.dump"]),
-    (Sink(Kind.WRITE, RECEIVER, (0,)), names("builtins.open()", "write writelines")),
-    (Sink(Kind.WRITE, (0,), (4,)), ["winreg.SetValueEx"]),
-    (Sink(Kind.WRITE, (0, "*")), ["winreg.SetValue"]),
+    (Sink(SinkKind.WRITE, (0,), (1,)), ["os.write"]),
+    (Sink(SinkKind.WRITE, (1, "fp", "stream"), (0,)), ["json.dump", "pickle.dump", "yaml.dump"]),
+    (Sink(SinkKind.WRITE, RECEIVER, (0,)), names("builtins.open()", "write writelines")),
+    (Sink(SinkKind.WRITE, (0,), (4,)), ["winreg.SetValueEx"]),
+    (Sink(SinkKind.WRITE, (0, "*")), ["winreg.SetValue"]),
 ]
 SINKS = {name: sink for sink, group in _GROUPS for name in group}
 

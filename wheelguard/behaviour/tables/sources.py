@@ -5,13 +5,12 @@ import binascii
 import zlib
 from collections.abc import Callable
 
+from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.tables.sinks import Argument, names
-
-_MOST_INFLATED = 1 << 18
 
 
 def _inflate(data: bytes) -> bytes:
-    return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, _MOST_INFLATED)
+    return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, Budget.INFLATED_BYTES)
 
 
 # Each decoder, with the function that decodes a constant where that is cheap and safe.
@@ -57,7 +56,7 @@ CONSTANT_CALLS = {
     "tempfile.gettempdir": "/tmp",
     "socket.gethostname": "localhost",
     "socket.getfqdn": "localhost",
-    **dict.fromkeys(["site.getusersitepackages"], SITE_PACKAGES),
+    "site.getusersitepackages": SITE_PACKAGES,
     **dict.fromkeys(["sysconfig.get_path", "distutils.sysconfig.get_python_lib"], SITE_PACKAGES),
 }
 

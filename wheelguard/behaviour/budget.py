@@ -1,0 +1,95 @@
+"""Every bound on the work of the analysis."""
+
+
+class UnreadableError(Exception):
+    """Why a file cannot be analysed."""
+
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(reason, line)
+        self.reason = reason
+        self.line = line
+
+
+class Budget:
+    """The class holds the bounds. An instance holds the steps that one release has left.
+
+    A step is about one expression. Steps are spent only by `Walker`, `Frame`, `Program` and `judge`, so
+    code that uses those is paid for. The policy bounds a file's size, and `with_deep_stack` nesting.
+    """
+
+    __slots__ = ("steps",)
+
+    # Past any of these a file is refused, and that is a finding.
+    STEPS_AT_START = 500_000
+    # Each file that is read pays for a few walks through itself.
+    STEPS_PER_BYTE = 2
+    STEPS_PER_FILE = 3_000_000
+    # The parser needs up to 1 kB for each token, so a size in bytes does not bound its memory.
+    TOKENS = 600_000
+    # Python 3.11 parses an f-string in time that grows with its fields times its length.
+    FIELD_WORK = 2_000_000_000
+
+    # Past these, work is put off or done again, and nothing is lost.
+    CALL_DEPTH = 100
+    # Trees are some 50 times the size of their source.
+    PARSED_CHARACTERS = 8 << 20
+
+    # Past these, code is followed no further.
+    # From a changed function, calls in a row through unchanged files. What runs at import has no horizon.
+    HORIZON = 3
+    # The same, from under `if __name__ == "__main__"`.
+    MAIN_HORIZON = 1
+    NESTED_EXECS = 8
+    OPEN_ACTS = 48
+    ACT_CHAIN = 12
+    ADDRESS_CHAIN = 4
+    COPY_CHAIN = 4
+    ROUTE_LENGTH = 500
+    ANCESTORS = 24
+    METHODS_SEARCHED = 60
+    ATTRIBUTES = 100
+
+    # Past these, less is known of a value.
+    TAINT_BITS = 256
+    REFS = 24
+    WEIGHT = 300
+    TEXTS = 8
+    TEXT_LENGTH = 4096
+    NAME_LENGTH = 100
+    NUMBER = 1 << 21
+    FORMAT_FIELDS = 64
+    UNROLLED = 256
+    INFLATED_BYTES = 1 << 18
+    LITERAL_SAMPLE = 2000
+
+    # Past these, the baseline is searched no further, so more counts as new.
+    # Many acts or functions on one line must not each cost all of it.
+    LINE_LENGTH = 1000
+    LINE_CANDIDATES = 64
+    TRACES = 200
+    PARTNERS = 50
+
+    def __init__(self) -> None:
+        self.steps = self.STEPS_AT_START
+
+    def earn(self, size: int) -> None:
+        """Adds the steps for this many bytes of a file."""
+        self.steps += min(self.STEPS_PER_BYTE * size, self.STEPS_PER_FILE)
+
+    def earn_for_hook(self, size: int) -> None:
+        """A hook's line is paid for again by its length when it is run, so its steps have no cap."""
+        self.steps += self.STEPS_PER_BYTE * size
+
+    def spend(self, steps: int) -> None:
+        """For work that cannot repeat without a statement or a call, where the balance is checked."""
+        self.steps -= steps
+
+    def require(self, steps: int = 0) -> None:
+        """Spends the steps, and raises UnreadableError if that leaves a debt."""
+        self.steps -= steps
+        if self.steps < 0:
+            raise UnreadableError("following its calls takes too many steps")
+
+    def recover(self) -> None:
+        """Forgives the debt of a refused file, so that it does not take the next one with it."""
+        self.steps = max(self.steps, 0) + 1000

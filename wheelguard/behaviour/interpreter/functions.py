@@ -1,0 +1,358 @@
+"""Defines a function, summarises it, and applies its summary to the arguments of a call."""
+
+import ast
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.interpreter.acts import add_combinations, judge
+from wheelguard.behaviour.interpreter.commands import host_of
+from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame
+from wheelguard.behaviour.interpreter.libraries import TRACKED
+from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method, NameTable
+from wheelguard.behaviour.interpreter.program import Program
+from wheelguard.behaviour.interpreter.summaries import Act, CodeSite, CodeSummary, Edge
+from wheelguard.behaviour.interpreter.values import (
+    DERIVED,
+    FIRST_PARAMETER_BIT,
+    HOLE,
+    ORIGINS,
+    UNKNOWN,
+    WHOLE,
+    Value,
+    alternatives,
+    clipped,
+    collection,
+    is_constant,
+    is_notable,
+    join,
+    opaque,
+    shared,
+    words,
+)
+from wheelguard.behaviour.parsing import Definition
+from wheelguard.behaviour.tables.sinks import SINKS
+from wheelguard.model.behaviour import Ability
+
+# In a context: the call is made while a module is imported.
+_AT_IMPORT = (-1, UNKNOWN)
+
+
+def _parameter_bits(function: Function, index: int) -> int:
+    """Past the last bits, parameters share them."""
+    shift = function.first_bit + 2 * index
+    return 0b11 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - 2)
+
+
+def _bind_arguments(function: Function, call: Call) -> list[Value]:
+    """A value for each parameter, in order."""
+    arguments, keywords, values = call.arguments, call.keywords, []
+    for index, name in enumerate(function.parameters):
+        if index < function.positional and index < len(arguments):
+            values.append(arguments[index])
+        elif name in keywords:
+            values.append(keywords[name])
+        elif name.startswith("**"):
+            extra = {key: value for key, value in keywords.items() if key not in function.parameters}
+            keys = [UNKNOWN if key == ANY_KEYWORD else Value(texts=(key,)) for key in extra]
+            values.append(collection(list(extra.values()), keys=keys))
+        elif name.startswith("*"):
+            values.append(collection(arguments[function.positional :], ordered=not call.spread))
+        elif name in function.defaults:
+            values.append(function.defaults[name])
+        else:
+            values.append(arguments[-1] if call.spread else opaque(keywords.get(ANY_KEYWORD, UNKNOWN).taint))
+    return values
+
+
+class Substitution:
+    """Replaces a function's parameters, in taints and in texts, by one call's arguments."""
+
+    __slots__ = ("_function", "_kept", "_tainted", "_values")
+
+    def __init__(self, function: Function, values: Sequence[Value], *, inside: bool) -> None:
+        self._function = function
+        self._values = values
+        self._tainted = [
+            (_parameter_bits(function, at), each.taint) for at, each in enumerate(values) if each.taint
+        ]
+        # The parameters of the functions around a closure mean something only inside those functions.
+        self._kept = (1 << function.first_bit) - 1 if inside else ORIGINS
+
+    def taint(self, taint: int) -> int:
+        result = taint & self._kept
+        if taint > ORIGINS:
+            for bits, given in self._tainted:
+                if bits := taint & bits:
+                    result |= given if bits & WHOLE else given & DERIVED
+        return result
+
+    def __call__(self, value: Value) -> Value:
+        if value.taint <= ORIGINS:
+            return value
+        taint, symbols = self.taint(value.taint), self._function.symbols
+        if value.items is not None:
+            keys = value.keys and [self(key) for key in value.keys]
+            held = collection([self(item) for item in value.items], ordered=value.ordered, keys=keys)
+            texts = self._texts(value)
+            return Value(value.refs, texts, taint, held.items, held.keys, held.ordered, None, held.weight)
+        if len(value.texts) == 1 and len(value.texts[0]) == 1 and value.texts[0] in symbols:
+            given = self._values[symbols.index(value.texts[0])]
+            return (Value(value.refs, given.texts) if value.refs else given).tainted(taint)
+        return Value(value.refs, self._texts(value), taint)
+
+    def _texts(self, value: Value) -> tuple[str, ...]:
+        texts, together = value.texts, "".join(value.texts)
+        for symbol, given in zip(self._function.symbols if texts else "", self._values, strict=False):
+            if symbol in together:
+                options = words(given) or (HOLE,)
+                texts = alternatives(
+                    clipped(text.replace(symbol, clipped(option), 4)) for text in texts for option in options
+                )
+        return texts
+
+
+def _is_known(value: Value) -> bool:
+    if value.items:
+        return all(map(_is_known, value.items))
+    return value.number is not None or (bool(value.texts) and all(map(is_constant, value.texts)))
+
+
+def _may_act(function: Function) -> bool:
+    """It is not walked to find out: most functions that are handed over are only stored or wrapped."""
+    summary = function.summaries.get(())
+    if summary is None or not summary.done or summary.horizon < math.inf:
+        return True
+    return summary.acts or bool(summary.open_acts or summary.sources or summary.uses)
+
+
+@dataclass(slots=True)
+class Callee:
+    """A function, with the summary that says which of its parameters it does something with."""
+
+    program: Program
+    function: Function
+    summary: CodeSummary
+    at_import: bool
+
+    def context(self, values: Sequence[Value]) -> Context:
+        """What the arguments tell that the summary lacks. It is empty for most calls."""
+        context = []
+        for index, value in enumerate(values):
+            if value is not UNKNOWN and (known := self._worth_knowing(index, value)):
+                context.append((index, known))
+        if self.at_import and (context or self.summary.passes_objects):
+            context.append(_AT_IMPORT)
+        return tuple(context)
+
+    def _worth_knowing(self, index: int, value: Value) -> Value | None:
+        summary, owner = self.summary, self.function.owner
+        bits = _parameter_bits(self.function, index) & WHOLE
+        if summary.named & bits and _is_known(value):
+            return shared(value)
+        if summary.read & bits and any(map(is_notable, words(value))):
+            return shared(value)
+        if value.refs:
+            if index == 0 and owner and value.refs[0] in (owner, Instance(owner)):
+                return None
+            refs = self._refs_that_matter(value, bits)
+            return Value(refs) if refs else None
+        if value.items and summary.called & bits:
+            held = [Value(self._refs_that_matter(item, bits)) for item in value.items]
+            if any(item.refs for item in held):
+                return collection(held, ordered=value.ordered and value.keys is None)
+        return None
+
+    def _refs_that_matter(self, value: Value, bits: int) -> tuple[object, ...]:
+        called = bool(self.summary.called & bits)
+        used = called or bool(self.summary.inspected & bits)
+        kept = []
+        for ref in value.refs:
+            if isinstance(ref, str):
+                matters = ref in SINKS or (used and ref in TRACKED)
+            elif isinstance(ref, Function | Method):
+                matters = called and _may_act(ref if isinstance(ref, Function) else ref.function)
+            elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
+                # Following every object into every function costs several times the rest, so it is
+                # kept for the code that runs unasked.
+                matters = (
+                    used
+                    and self.at_import
+                    and self.program.has_acting_method(
+                        ref if isinstance(ref, Class) else ref.owner, self.summary
+                    )
+                )
+            else:
+                matters = used
+            if matters:
+                kept.append(ref)
+        return tuple(kept)
+
+
+def define_function(frame: Frame, node: Definition) -> Function:
+    """Default values are computed here, where the definition stands."""
+    given = node.args
+    positional = [each.arg for each in (*given.posonlyargs, *given.args)]
+    names = positional + [each.arg for each in given.kwonlyargs]
+    names += [stars + each.arg for stars, each in (("*", given.vararg), ("**", given.kwarg)) if each]
+    written = zip(
+        (*positional[len(positional) - len(given.defaults) :], *(each.arg for each in given.kwonlyargs)),
+        (*given.defaults, *given.kw_defaults),
+        strict=True,
+    )
+    defaults = {name: frame.evaluate(default) for name, default in written if default}
+    closure, outer = frame.scope, frame.function
+    while closure.is_class and closure.parent:
+        closure = closure.parent
+    around = frame.owner or outer
+    name = "<lambda>" if isinstance(node, ast.Lambda) else node.name
+    function = Function(
+        module=frame.module,
+        name=f"{around.name}.{name}" if around else name,
+        position=(node.lineno, node.col_offset),
+        last_line=node.end_lineno or node.lineno,
+        node=node if frame.pinned else None,
+        pinned=frame.pinned,
+        closure=closure,
+        owner=frame.owner,
+        parameters=tuple(names),
+        positional=len(positional),
+        defaults=defaults,
+        first_bit=outer.first_bit + 2 * len(outer.parameters) if outer else FIRST_PARAMETER_BIT,
+        by_hand=frame.by_hand,
+    )
+    if not frame.pinned:
+        frame.program.trees.define(frame.module.path, node)
+    if frame.first_walk:
+        (outer.nested if outer else frame.module.functions).append(function)
+    return function
+
+
+def walk_function(frame: Frame, function: Function, node: Definition, context: Context) -> None:
+    """Fills the frame's summary, from parameters of which only the context is known."""
+    known = dict(context)
+    frame.pinned, frame.at_import = function.pinned, _AT_IMPORT in context
+    if frame.first_walk:
+        function.nested.clear()
+    function.symbols = function.symbols or "".join(frame.program.symbol() for _ in function.parameters)
+    for index, name in enumerate(function.parameters):
+        given = known.get(index) or function.defaults.get(name, UNKNOWN).with_texts(())
+        refs = given.refs
+        if index == 0 and not refs and function.owner and function.kind != "static":
+            refs = (function.owner if function.kind == "class" else Instance(function.owner),)
+        texts = given.texts or (function.symbols[index],)
+        taint = _parameter_bits(function, index) | given.taint & ORIGINS
+        frame.scope.names[name.lstrip("*")] = Value(
+            refs, texts, taint, given.items, given.keys, given.ordered, given.number, given.weight
+        )
+    if isinstance(node, ast.Lambda):
+        frame.summary.returns = frame.evaluate(node.body)
+    else:
+        frame.run(node.body)
+    if frame.summary.open_acts and not context:
+        _try_defaults(frame, function)
+
+
+def _try_defaults(frame: Frame, function: Function) -> None:
+    """Callers outside the wheel get the default values."""
+    if any(default.texts for default in function.defaults.values()):
+        values = [function.defaults.get(name, UNKNOWN) for name in function.parameters]
+        fill = Substitution(function, values, inside=False)
+        for key, act in frame.summary.open_acts.items():
+            filled = act._replace(target=fill(act.target), data=fill(act.data))
+            found = add_combinations(frame, filled, words(filled.target))
+            frame.summary.open_acts[key] = act._replace(recorded=act.recorded | found)
+
+
+def _is_inside(scope: NameTable | None, closure: NameTable) -> bool:
+    while scope is not None and scope is not closure:
+        scope = scope.parent
+    return scope is closure
+
+
+def call_function(frame: Frame, function: Function, call: Call) -> Value:
+    summary, fill = apply_summary(frame, function, call)
+    if fill is None:
+        return opaque(call.taint)
+    return fill(summary.returns) if summary.returns else UNKNOWN
+
+
+def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSummary, Substitution | None]:
+    """Adds what the callee does to the caller. There is no substitution for an unfinished summary."""
+    caller, site = frame.summary, frame.site(call.node)
+    values = _bind_arguments(function, call)
+    summary = _summary_for(frame, function, values)
+    caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
+    caller.acts = caller.acts or summary.acts
+    if not summary.done:
+        return summary, None
+    if summary.general:
+        _lift_uses(caller, site, summary, summary.general)
+
+    nested = function.first_bit > FIRST_PARAMETER_BIT
+    fill = Substitution(function, values, inside=nested and _is_inside(frame.scope, function.closure))
+    if frame.function:
+        _inherit_interests(caller, summary, fill, values)
+    for origin, place in summary.sources.items():
+        if summary.returns and summary.returns.taint & origin:
+            caller.sources.setdefault(origin, place)
+            caller.host = summary.host or caller.host
+    for act in list(summary.open_acts.values()):
+        judge(frame, Act(act.kind, fill(act.target), fill(act.data), (site, *act.chain), act.recorded))
+    return summary, fill
+
+
+def _summary_for(frame: Frame, function: Function, values: list[Value]) -> CodeSummary:
+    program = frame.program
+    summary = general = program.summary_for_call(function)
+    # Knowing one argument, such as a module, can make another worth knowing, such as a name in it.
+    for _ in range(2):
+        context = Callee(program, function, summary, frame.at_import).context(values) if summary.done else ()
+        if context and (special := program.summary(function, context)) is not general:
+            summary, special.general = special, general
+        if not (context and summary.named & ~general.named):
+            break
+    return summary
+
+
+def _inherit_interests(
+    caller: CodeSummary, callee: CodeSummary, fill: Substitution, values: list[Value]
+) -> None:
+    """What the callee does with a parameter, the caller does with whatever it passed there."""
+    if callee.called or callee.named or callee.read:
+        caller.called |= fill.taint(callee.called)
+        caller.named |= fill.taint(callee.named)
+        caller.read |= fill.taint(callee.read)
+    inspected = fill.taint(callee.inspected & WHOLE)
+    if inspected > ORIGINS:
+        caller.inspected |= inspected
+        if len(caller.attributes) < Budget.ATTRIBUTES:
+            caller.attributes |= callee.attributes
+    if not caller.passes_objects:
+        objects = (isinstance(ref, Instance | Class) for value in values for ref in value.refs)
+        caller.passes_objects = callee.passes_objects or (
+            bool(callee.called | callee.inspected) and any(objects)
+        )
+
+
+def _host_passed(call: Call) -> str:
+    for value in (*call.arguments, *call.keywords.values()):
+        for text in value.texts:
+            if "://" in text[:12]:
+                return host_of(text)
+    return ""
+
+
+def _lift_uses(caller: CodeSummary, site: CodeSite, special: CodeSummary, general: CodeSummary) -> None:
+    """What a function does only with these arguments is the caller's doing."""
+    for key, use in list(special.uses.items()):
+        known = key in general.uses and general.uses[key].settled
+        if use.settled and (not known or use.ability is Ability.DECODE_EXECUTE):
+            caller.add(use._replace(chain=(site, *use.chain)))
+
+
+def give_back(frame: Frame, value: Value) -> None:
+    """Adds to what the function may return."""
+    returns = frame.summary.returns
+    frame.summary.returns = value if returns is None else join(returns, value)

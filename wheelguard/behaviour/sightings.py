@@ -1,0 +1,327 @@
+"""Gathers what chosen files of one release can do, and when each use runs."""
+
+import functools
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
+from wheelguard.behaviour.interpreter.program import Program
+from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, Use, add_uses_by_address
+from wheelguard.behaviour.interpreter.walker import Interpreter
+from wheelguard.behaviour.module_map import ModuleMap, is_command, module_name
+from wheelguard.behaviour.parsing import SourceText, mentions
+from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
+from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.release import Member, Release
+from wheelguard.support.inert import shorten
+
+
+class Route(NamedTuple):
+    """The last step of the way to a summary, and the way to that step."""
+
+    site: CodeSite
+    before: "Route | None"
+
+
+class Sighting(NamedTuple):
+    """A use, with when it runs and the way to it."""
+
+    use: Use
+    moment: Moment
+    # The file from which it was reached, and how.
+    root: str
+    route: Route | None = None
+    # The outermost function around it, when that was read for its own sake.
+    function: str = ""
+
+    def steps(self) -> list[CodeSite]:
+        """From the root to the sink. Of a very long way, only the end."""
+        steps: list[CodeSite] = []
+        route = self.route
+        while route and len(steps) < Budget.ROUTE_LENGTH:
+            steps.append(route.site)
+            route = route.before
+        return [*reversed(steps), *self.use.chain]
+
+
+class SightingFinder:
+    """Is given hooks, bodies and functions to walk, and then lists their sightings."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.module_map = program.module_map
+        self.hooks: list[Module] = []
+        # The modules whose bodies count, and the functions in them that count too.
+        self.roots: dict[str, Module] = {}
+        self.chosen: dict[str, dict[Function, None]] = {}
+        # Library code that counts only for what it imports.
+        self._importers: list[CodeSummary] = []
+        # Tests, examples and scripts that the library or an entry point imports after all.
+        self.imported: set[str] = set()
+        # The files that run at interpreter start.
+        self.started: set[str] = set()
+        for entry_point in self.module_map.facts.entry_points:
+            name = entry_point.value.partition(":")[0].strip()
+            self.imported.update(each.path for each in self._run_by(name) if not is_command(each))
+
+    def is_library(self, path: str) -> bool:
+        return path in self.imported or path not in self.module_map.by_hand
+
+    def is_callable(self, member: Member) -> bool:
+        """Whether its functions may run for a user of the package."""
+        return self.is_library(member.path) or is_command(member)
+
+    def add_hooks(self) -> None:
+        if self.hooks:
+            return
+        for hook in self.module_map.facts.hooks:
+            if hook.kind == "path":
+                self.program.search_path[hook.text.removeprefix("./").strip("/").replace("/", ".") + "."] = (
+                    None
+                )
+        for hook in self.module_map.facts.hooks:
+            if hook.kind in ("pth", "start"):
+                self.hooks.append(self.program.hook(hook))
+            elif hook.kind == "module" and hook.path.endswith(".py"):
+                self.hooks.append(self.program.module(self.program.members[hook.path]))
+
+    def add_bodies(self, members: Iterable[Member]) -> None:
+        for member in members:
+            self.roots[member.path] = self.program.module(member, alone=not self.is_callable(member))
+            if not self.is_callable(member):
+                self.program.trees.release(member.path)
+
+    def add_functions(self, member: Member, functions: list[Function]) -> None:
+        self.chosen.setdefault(member.path, {}).update(dict.fromkeys(functions))
+        self._summarise(member, functions)
+
+    def add_everything(self) -> None:
+        """Takes in every module, and every function that a user may call."""
+        waiting = self.module_map.sources
+        # Twice, since the library may turn out to import a test, an example or a script.
+        for _ in range(2):
+            for member in waiting:
+                self.add_bodies([member])
+                if self.is_callable(member):
+                    self.add_functions(member, self.roots[member.path].functions)
+            self.find_imported()
+            waiting = [member for member in waiting if member.path not in self.chosen]
+
+    def add_imports(self, member: Member, lines: list[int]) -> None:
+        """Takes note of what the module's body imports, and the functions around these lines."""
+        if not lines:
+            return
+        module = self.program.module(member)
+        around = [
+            each
+            for each in module.functions
+            if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
+        ]
+        self._importers += [module.body, *self._summarise(member, around)]
+
+    def _summarise(self, member: Member, functions: list[Function]) -> list[CodeSummary]:
+        made: list[CodeSummary] = []
+        self.program.attempt(
+            member.path, lambda: made.extend(map(self.program.summary_as_root, with_nested(functions)))
+        )
+        return made
+
+    def functions_of(self, path: str) -> Iterator[Function]:
+        return with_nested(self.chosen.get(path, ()))
+
+    def left_out(self, member: Member) -> set[str]:
+        """The names of the file's functions that were not read."""
+        chosen = self.chosen.get(member.path, {})
+        return {each.name for each in self.program.module(member).functions if each not in chosen}
+
+    def _run_by(self, dotted: str) -> Iterator[Member]:
+        """The files that importing a module runs: its packages first."""
+        parts = dotted.split(".")
+        for count in range(1, len(parts) + 1):
+            if member := self.module_map.modules.get(".".join(parts[:count])):
+                yield member
+
+    def _code_of(self, module: Module) -> list[CodeSummary]:
+        functions = self.functions_of(module.path)
+        return [module.body, *(each.summaries[()] for each in functions if () in each.summaries)]
+
+    def find_imported(self) -> None:
+        """An import inside a function counts too."""
+        library = (module for module in self.roots.values() if self.is_library(module.path))
+        pending = self._importers + [summary for module in library for summary in self._code_of(module)]
+        seen: set[str] = set()
+        while pending:
+            names = [name for _, name in pending.pop().imports if name not in seen]
+            seen.update(names)
+            for member in (member for name in names for member in self._run_by(name)):
+                if not self.is_library(member.path):
+                    self.imported.add(member.path)
+                    self.add_bodies([member])
+                    pending += self._code_of(self.roots[member.path])
+
+    def _reached(self, roots: Iterable[Module], moment: Moment, seen: set[CodeSummary]) -> Iterator[Sighting]:
+        """The uses that running each module's body leads to, each by a shortest route."""
+        for root in roots:
+            queue: deque[tuple[CodeSummary, Route | None, bool]] = deque([(root.body, None, True)])
+            while queue:
+                summary, route, complete = queue.popleft()
+                if summary in seen and complete:
+                    continue
+                for use in self._uses(summary):
+                    if use.settled or not complete:
+                        yield Sighting(use, moment, root.path, route)
+                if summary not in seen:
+                    seen.add(summary)
+                    queue.extend(
+                        (each.callee, Route(each.site, route), each.complete) for each in summary.edges
+                    )
+                    queue.extend(
+                        (body, Route(site, route), True) for site, body in self._imports(summary, moment)
+                    )
+
+    def _imports(self, summary: CodeSummary, moment: Moment) -> Iterator[tuple[CodeSite, CodeSummary]]:
+        for site, name in summary.imports:
+            for member in self._run_by(name):
+                if moment is Moment.START:
+                    self.started.add(member.path)
+                    yield site, self.program.module(member).body
+                elif moment is Moment.IMPORT and member.path in self.roots:
+                    yield site, self.roots[member.path].body
+
+    def _uses(self, summary: CodeSummary) -> list[Use]:
+        return list((summary.general or summary).uses.values())
+
+    def sightings(self) -> list[Sighting]:
+        """Every use once, at the earliest moment that it runs."""
+        self.find_imported()
+        self.started.update(hook.path for hook in self.hooks)
+        for _ in self._reached(self.hooks, Moment.START, set()):
+            pass  # This reads the modules that the hooks import.
+        self.program.settle()
+        self.program.files.connect()
+        add_uses_by_address(self.program.summaries())
+        found: dict[tuple[Ability, CodeSite, CodeSite, str], Sighting] = {}
+        for sighting in self._all_sightings():
+            use = sighting.use
+            found.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), sighting)
+        return list(found.values())
+
+    def _all_sightings(self) -> Iterator[Sighting]:
+        seen: set[CodeSummary] = set()
+        hook_files = {hook.path for hook in self.hooks}
+        for sighting in self._reached(self.hooks, Moment.START, seen):
+            # A literal belongs to a hook only if it stands in the hook's own file.
+            elsewhere = sighting.use.ability in LITERALS and sighting.use.chain[0].path not in hook_files
+            yield sighting._replace(moment=Moment.IMPORT) if elsewhere else sighting
+        # Top-level packages first, so that a route starts where a user's import does.
+        roots = sorted(self.roots.values(), key=lambda module: (module.name.count("."), module.path))
+        library = [module for module in roots if self.is_library(module.path)]
+        yield from self._reached(library, Moment.IMPORT, seen)
+        for path in self.chosen:
+            yield from self._in_functions(path)
+        for module in roots:
+            command = is_command(self.program.members[module.path])
+            for use in self._uses(module.main) + (self._uses(module.body) if command else []):
+                if use.ability not in PLAIN:
+                    yield Sighting(use, Moment.CALL if command else Moment.BY_HAND, module.path)
+        yield from self._reached(roots, Moment.BY_HAND, seen)
+
+    def _in_functions(self, path: str) -> Iterator[Sighting]:
+        for outermost in self.chosen[path]:
+            for function in with_nested([outermost]):
+                moment = Moment.BY_HAND if function.by_hand else Moment.CALL
+                for use in self._uses(function.summaries[()]) if () in function.summaries else ():
+                    if not (function.by_hand and use.ability in PLAIN):
+                        yield Sighting(use, moment, path, None, outermost.name)
+
+
+class AnalysedRelease:
+    """One release: its finder, its text, and which of its files the other release has too."""
+
+    def __init__(
+        self, wheel: Release, size_limit: int, other: Release | None = None, *, is_baseline: bool = False
+    ) -> None:
+        self.module_map = ModuleMap(wheel.facts)
+        theirs = {(each.install_path, each.sha256) for each in other.facts.members} if other else set()
+        self.unchanged = {
+            each.path for each in self.module_map.sources if (each.install_path, each.sha256) in theirs
+        }
+        self.changed = [each for each in self.module_map.sources if each.path not in self.unchanged]
+        vouched = {each.path for each in self.module_map.sources} if is_baseline else self.unchanged
+        self.finder = SightingFinder(Interpreter(wheel, self.module_map, size_limit, self.unchanged, vouched))
+        self.members = self.finder.program.members
+        self.by_install_path = {member.install_path: member for member in self.module_map.sources}
+        self.source = functools.lru_cache(maxsize=16)(self._source)
+        self.lines = functools.lru_cache(maxsize=16)(self._lines)
+        self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
+
+    def _source(self, path: str) -> SourceText:
+        try:
+            return self.finder.program.source(path)
+        except UnreadableError:
+            return SourceText("")
+
+    def _lines(self, path: str) -> frozenset[str]:
+        return frozenset(line.strip() for line in self.source(path).lines)
+
+    def excerpt(self, site: CodeSite) -> str:
+        if hook := self._hook_lines.get((site.path, site.line)):
+            return shorten(hook, 200)
+        return self.source(site.path).excerpt(site.line, site.column, site.last_line)
+
+    def counterpart(self, member: Member) -> Member | None:
+        """This release's file in the place of one of the other release's."""
+        return self.by_install_path.get(member.install_path)
+
+    def reads_as_script(self, path: str) -> bool:
+        """Whether a module inside a package never ends, or reads the command line."""
+        in_package = "/" in (self.members[path].site_path or "") and not path.endswith("/__init__.py")
+        return in_package and SCRIPT_LINE.search(self.source(path).text) is not None
+
+    def set_aside(self, scripts: list[Member]) -> None:
+        """Treats these modules as scripts, unless the library imports them."""
+        for member in scripts:
+            self.module_map.by_hand[member.path] = module_name(member.site_path or "").rpartition(".")[2]
+        self.find_importers(scripts)
+        for member in scripts:
+            if not self.finder.is_library(member.path):
+                self.finder.program.modules.pop(member.path, None)
+                self.finder.add_bodies([member])
+
+    def find_importers(self, members: list[Member]) -> None:
+        """Reads the library code whose text suggests that it imports one of these files."""
+        markers = {
+            self.module_map.by_hand[member.path]
+            for member in members
+            if member.path in self.module_map.by_hand
+        } - {""}
+
+        def may_import(line: str) -> bool:
+            if "import" in line or "sys.path" in line:
+                return ">>>" not in line and mentions(line, markers)
+            return line.strip().rstrip(",").partition(" as ")[0] in markers
+
+        for member in self.module_map.library if markers else ():
+            source = self._source(member.path)
+            if mentions(source.text, markers):
+                lines = [number for number, line in enumerate(source.lines, 1) if may_import(line)]
+                self.finder.add_imports(member, lines)
+        self.finder.find_imported()
+
+    @functools.cached_property
+    def _by_digest(self) -> dict[str, list[Member]]:
+        members = defaultdict(list)
+        for member in self.members.values():
+            members[member.sha256].append(member)
+        return members
+
+    def with_digest(self, sha256: str) -> list[Member]:
+        return self._by_digest.get(sha256, [])
+
+    def scopes(self, member: Member | None) -> set[str]:
+        """The names of the file's functions that are known so far, and an empty name for its body."""
+        module = member and self.finder.program.modules.get(member.path)
+        return {"", *(function.name for function in with_nested(module.functions))} if module else set()

@@ -1,0 +1,242 @@
+"""Finds what a release can do that its baseline could not, reading no more of either than that needs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.edits import FileEdit, called_as, offered_variables
+from wheelguard.behaviour.interpreter.objects import Function
+from wheelguard.behaviour.interpreter.summaries import COMMONPLACE, CodeSite, CodeSummary, leads_to_an_act
+from wheelguard.behaviour.pairing import Described, describe, unmatched
+from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
+from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
+from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.release import Member
+
+
+class UpgradeSearch:
+    """Chooses what to read of an upgrade, and so what to skip because it did not change."""
+
+    def __init__(self, new: AnalysedRelease, old: AnalysedRelease) -> None:
+        self.new, self.old = new, old
+        self.changed = new.changed
+        # The releases are read in different orders, and a name must resolve alike in both.
+        old.finder.program.search_path = new.finder.program.search_path
+        self.sightings: list[Sighting] = []
+        self._changed_paths = {member.path for member in self.changed}
+        self._old: list[Described] = []
+        self._edit = lru_cache(maxsize=32)(self._make_edit)
+        # Whether a variable now stands for a sink or for tainted data, so that old lines may do new things.
+        self._rebound = False
+        # The names of functions that newly return tainted data, or pass an argument to a sink.
+        self._carriers: set[str] = set()
+        self._new_calls: list[CodeSummary] = []
+
+    def run(self) -> list[Sighting]:
+        """The new uses. Each stage runs only if the one before leaves a question open."""
+        new, old = self.new, self.old
+        new.finder.add_hooks()
+        self._read_new(member for member in self.changed if member.path not in new.module_map.by_hand)
+        self._read_by_hand([member for member in self.changed if member.path in new.module_map.by_hand])
+        self._follow_gains()
+        fresh = self._compare()
+        if fresh:
+            self._look_for_moves(fresh)
+            fresh = self._compare()
+        if _acts(fresh, Moment.CALL) or self._calls_an_act():
+            # An unchanged module may call the changed function at import.
+            new.finder.add_bodies(new.module_map.library)
+            fresh = self._compare()
+        while self._set_scripts_aside(fresh):
+            fresh = self._compare()
+        if _acts(fresh, Moment.IMPORT):
+            # Another module may have run the same code before.
+            old.finder.add_bodies(old.module_map.library)
+            fresh = self._compare()
+        return self._without_routine(fresh)
+
+    def _make_edit(self, path: str) -> FileEdit:
+        earlier = self.old.counterpart(self.new.members[path])
+        return FileEdit(self.new.source(path).lines, self.old.source(earlier.path).lines if earlier else [])
+
+    def _read_new(self, members: Iterable[Member], uses_gain: Callable[[str], bool] | None = None) -> None:
+        finder = self.new.finder
+        for member in members:
+            finder.add_bodies([member])
+            if finder.is_callable(member):
+                edit = self._edit(member.path)
+                functions = edit.affected(finder.roots[member.path], uses_gain)
+                finder.add_functions(member, functions)
+                self._new_calls += edit.new_calls(functions)
+                self._carriers |= {called_as(each) for each in functions if edit.carries_anew(each)}
+
+    def _calls_an_act(self) -> bool:
+        """Whether a new line of some function calls code that starts a process, or does worse."""
+        return leads_to_an_act(self._new_calls)
+
+    def _read_by_hand(self, members: list[Member]) -> None:
+        """Tests, examples and scripts count in full if the library imports them after all."""
+        self.new.find_importers(members)
+        self._read_new(members)
+        imported = (member.path for member in members if member.path in self.new.finder.imported)
+        self.old.find_importers(self._counterparts(imported))
+
+    def _read_old(self, member: Member, is_wanted: Callable[[Function], bool]) -> None:
+        """Leaves out the functions that the new release left out, which would excuse what is not theirs."""
+        finder, later = self.old.finder, self.new.counterpart(member)
+        finder.add_bodies([member])
+        if finder.is_callable(member) and (
+            wanted := list(filter(is_wanted, finder.roots[member.path].functions))
+        ):
+            left_out = self.new.finder.left_out(later) if later else set()
+            finder.add_functions(member, [each for each in wanted if each.name not in left_out])
+
+    def _read_namesakes(self, functions: Iterable[tuple[str, str]]) -> None:
+        """Reads the baseline's version of each file, and of each function named with it."""
+        names = defaultdict(set)
+        for path, name in functions:
+            names[path].add(name)
+        for path, wanted in names.items():
+            for member in self._counterparts([path]):
+                self._read_old(member, lambda function: function.name in wanted)  # noqa: B023
+
+    def _counterparts(self, paths: Iterable[str]) -> list[Member]:
+        members = (self.old.counterpart(self.new.members[path]) for path in paths)
+        return [member for member in members if member]
+
+    def _is_touched(self, sighting: Sighting) -> bool:
+        """Whether the upgrade can have brought it about."""
+        paths = (sighting.root, *(site.path for site in sighting.steps()))
+        return sighting.moment is Moment.START or any(
+            path in self.new.finder.chosen or path in self._changed_paths for path in paths
+        )
+
+    def _is_settled(self, sighting: Sighting) -> bool:
+        """Whether it is no error and stands wholly on old lines, so the baseline need not be read."""
+        ability = sighting.use.ability
+        minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
+        steps = sighting.use.chain if ability in LITERALS else sighting.steps()
+        edited = (site for site in steps if site.path in self._changed_paths)
+        return minor and not self._rebound and not any(self._edit(site.path).is_new(site) for site in edited)
+
+    def _compare(self) -> list[Described]:
+        self.sightings = list(filter(self._is_touched, self.new.finder.sightings()))
+        doubtful = {each.use: each for each in self.sightings if not self._is_settled(each)}
+        if not doubtful:
+            return []
+        self.old.finder.add_hooks()
+        self._read_namesakes((each.root, each.function) for each in doubtful.values())
+        self._old = describe(self.old.finder.sightings(), self.old, self.new)
+        # Those on old lines go first, and take their own partners.
+        described = sorted(
+            describe(self.sightings, self.new, self.old), key=lambda each: each.sighting.use in doubtful
+        )
+        return [each for each in unmatched(described, self._old) if each.sighting.use in doubtful]
+
+    def _is_bound_anew(self, path: str, name: str) -> bool:
+        return name in self._edit(path).rebound(self.new.finder.roots[path])
+
+    def _follow_gains(self) -> None:
+        """Reads the unchanged code that uses a name which now stands for a sink or for tainted data."""
+        new = self.new
+        variables, functions = offered_variables(new, self._is_bound_anew), set(self._carriers)
+        self.old.finder.add_bodies(
+            self._counterparts(new.by_install_path[path].path for path, _, _ in sorted(variables, key=str))
+        )
+        gained = {name for _, name, _ in variables - offered_variables(self.old, lambda path, name: True)}
+        self._rebound = bool(gained)
+
+        # What a function returns or passes on matters only beside another source or sink. Unchanged
+        # code is not the attacker's, so it names those plainly.
+        def uses_gain(text: str) -> bool:
+            return mentions(text, gained) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
+
+        if gained or functions:
+            self._read_new(
+                (each for each in new.module_map.library if uses_gain(new.source(each.path).text)), uses_gain
+            )
+
+    def _set_scripts_aside(self, fresh: list[Described]) -> bool:
+        """Treats a module as a script if importing it could never work, and nothing tries."""
+        roots = {each.sighting.root for each in fresh if each.sighting.moment is Moment.IMPORT}
+        scripts = []
+        for path in sorted(roots - self.new.module_map.by_hand.keys()):
+            # By the baseline's text too, or a payload could declare its own file a script.
+            earlier = self._counterparts([path])
+            if self.new.reads_as_script(path) and all(
+                self.old.reads_as_script(each.path) for each in earlier
+            ):
+                scripts.append(self.new.members[path])
+        if scripts:
+            self.new.set_aside(scripts)
+            self.old.set_aside(self._counterparts(each.path for each in scripts))
+        return bool(scripts)
+
+    def _look_for_moves(self, fresh: list[Described]) -> None:
+        """Code can have come only from a function that is gone, or that held something like it."""
+        found = set()
+        for use in fresh:
+            found |= {
+                self._line(site)[:60] for site in (use.sighting.use.chain[0], use.sighting.use.chain[-1])
+            }
+            found |= {f"def {use.scope.rpartition('.')[2]}(", *use.target.split(", ")}
+        traces = sorted(found - {""})[: Budget.TRACES]
+        paths = {use.path for use in fresh}
+        by_hand = any(use.sighting.moment is Moment.BY_HAND for use in fresh)
+        for member in self.old.changed:
+            if by_hand or member.path not in self.old.module_map.by_hand:
+                source, later = self.old.source(member.path), self.new.counterpart(member)
+                if (
+                    later is None
+                    or member.install_path in paths
+                    or any(each in source.text for each in traces)
+                ):
+                    self._read_old(
+                        member, partial(_may_have_held, source.lines, self.new.scopes(later), traces)
+                    )
+
+    def _without_routine(self, fresh: list[Described]) -> list[Sighting]:
+        """No note for one more call in a function that made some, or for a helper that old calls now use."""
+        had = {(each.path, each.scope, each.sighting.use.ability) for each in self._old}
+        new_uses = {each.sighting.use for each in fresh}
+        old_sinks = {each.use.chain[-1] for each in self.sightings if each.use not in new_uses}
+
+        def is_routine(each: Described) -> bool:
+            use = each.sighting.use
+            calls = use.ability in (Ability.PROCESS, Ability.NETWORK) and each.sighting.moment is Moment.CALL
+            return calls and ((each.path, each.scope, use.ability) in had or use.chain[0] in old_sinks)
+
+        return [each.sighting for each in fresh if not is_routine(each)]
+
+    def _line(self, site: CodeSite) -> str:
+        return "".join(self.new.source(site.path).lines[site.line - 1 : site.line])[
+            : Budget.LINE_LENGTH
+        ].strip()
+
+    def newness(self, site: CodeSite) -> int:
+        """2 for a line that the baseline's file lacks, 1 for another line of a changed file."""
+        earlier = self.old.counterpart(self.new.members[site.path])
+        if site.path not in self._changed_paths:
+            return 0 if earlier else 1
+        return 1 if earlier and self._line(site) in self.old.lines(earlier.path) else 2
+
+    def is_news(self, path: str) -> bool:
+        """Whether it is news that a file cannot be read."""
+        member, finder = self.new.members[path], self.new.finder
+        if path in finder.program.abandoned:
+            return True
+        was_library = [self.old.finder.is_library(each.path) for each in self.old.with_digest(member.sha256)]
+        return not was_library or (finder.is_library(path) and not any(was_library))
+
+
+def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], function: Function) -> bool:
+    text = "\n".join(
+        line[: Budget.LINE_LENGTH] for line in lines[function.position[0] - 1 : function.last_line]
+    )
+    return function.name not in remaining or any(trace in text for trace in traces)
+
+
+def _acts(uses: list[Described], moment: Moment) -> bool:
+    return any(each.sighting.moment is moment and each.sighting.use.ability not in LITERALS for each in uses)

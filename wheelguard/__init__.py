@@ -1,74 +1,133 @@
 """A supply-chain integrity verifier for Python wheels.
 
-The names here are the public API. Each is imported on first use, so that the command starts quickly.
+The names here are the public API. Each is listed twice: as an import that type checkers read, and in a table
+from which it is imported on first use, so that the command starts quickly. A test keeps the two alike.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
-from wheelguard.errors import IncompleteError, UsageError, WheelguardError
-from wheelguard.version import __version__
-
 if TYPE_CHECKING:
-    from wheelguard.api.approve import approve
-    from wheelguard.api.audit import audit
-    from wheelguard.api.evidence import generate_key, sign_verdict, verify_verdict
-    from wheelguard.api.fetch import fetch
-    from wheelguard.api.init import init
-    from wheelguard.api.install import install
-    from wheelguard.api.replay import replay
-    from wheelguard.api.verify import verify
-    from wheelguard.model.findings import Check, Finding
-    from wheelguard.model.report import Report, Result
-    from wheelguard.model.request import IndexOptions, LockSelection, Progress, Request, TargetOptions
-    from wheelguard.report.formats import render
+    from wheelguard.api.approve import ApprovalOutcome as ApprovalOutcome
+    from wheelguard.api.approve import approve as approve
+    from wheelguard.api.audit import audit as audit
+    from wheelguard.api.evidence import VerdictCheck as VerdictCheck
+    from wheelguard.api.evidence import generate_key as generate_key
+    from wheelguard.api.evidence import policy_digest as policy_digest
+    from wheelguard.api.evidence import sign_verdict as sign_verdict
+    from wheelguard.api.evidence import verify_verdict as verify_verdict
+    from wheelguard.api.explain import explain as explain
+    from wheelguard.api.explain import list_rules as list_rules
+    from wheelguard.api.fetch import fetch as fetch
+    from wheelguard.api.init import Initialised as Initialised
+    from wheelguard.api.init import init as init
+    from wheelguard.api.install import install as install
+    from wheelguard.api.next_command import with_next_command as with_next_command
+    from wheelguard.api.replay import replay as replay
+    from wheelguard.api.schemas import policy_schema as policy_schema
+    from wheelguard.api.schemas import report_schema as report_schema
+    from wheelguard.api.texts import render_diff as render_diff
+    from wheelguard.api.texts import render_replay as render_replay
+    from wheelguard.api.trust_root import load_trust_root as load_trust_root
+    from wheelguard.api.trust_root import refresh_trust_root as refresh_trust_root
+    from wheelguard.api.verify import verify as verify
+    from wheelguard.errors import IncompleteError as IncompleteError
+    from wheelguard.errors import UsageError as UsageError
+    from wheelguard.errors import WheelguardError as WheelguardError
+    from wheelguard.model.approval import Accepted as Accepted
+    from wheelguard.model.approval import Approval as Approval
+    from wheelguard.model.approval import Refusal as Refusal
+    from wheelguard.model.audit import AuditSummary as AuditSummary
+    from wheelguard.model.changes import Changes as Changes
+    from wheelguard.model.changes import DependencyChange as DependencyChange
+    from wheelguard.model.changes import FieldChange as FieldChange
+    from wheelguard.model.changes import FileChange as FileChange
+    from wheelguard.model.changes import FilePatch as FilePatch
+    from wheelguard.model.changes import FileReview as FileReview
+    from wheelguard.model.changes import Hunk as Hunk
+    from wheelguard.model.changes import Review as Review
+    from wheelguard.model.changes import Row as Row
+    from wheelguard.model.findings import Check as Check
+    from wheelguard.model.findings import CheckName as CheckName
+    from wheelguard.model.findings import Evidence as Evidence
+    from wheelguard.model.findings import Finding as Finding
+    from wheelguard.model.findings import Level as Level
+    from wheelguard.model.findings import Place as Place
+    from wheelguard.model.findings import Trust as Trust
+    from wheelguard.model.findings import Verdict as Verdict
+    from wheelguard.model.lock import Location as Location
+    from wheelguard.model.lock import PackageChange as PackageChange
+    from wheelguard.model.provenance import Publisher as Publisher
+    from wheelguard.model.provenance import Signer as Signer
+    from wheelguard.model.release import Member as Member
+    from wheelguard.model.report import Attachment as Attachment
+    from wheelguard.model.report import BaselineIdentity as BaselineIdentity
+    from wheelguard.model.report import NotChecked as NotChecked
+    from wheelguard.model.report import PolicyIdentity as PolicyIdentity
+    from wheelguard.model.report import Replay as Replay
+    from wheelguard.model.report import Report as Report
+    from wheelguard.model.report import Result as Result
+    from wheelguard.model.report import RuleHistory as RuleHistory
+    from wheelguard.model.report import Tool as Tool
+    from wheelguard.model.request import IndexOptions as IndexOptions
+    from wheelguard.model.request import LockSelection as LockSelection
+    from wheelguard.model.request import Progress as Progress
+    from wheelguard.model.request import Request as Request
+    from wheelguard.model.request import TargetOptions as TargetOptions
+    from wheelguard.model.rule import Rule as Rule
+    from wheelguard.provenance.trust_root import TrustRoot as TrustRoot
+    from wheelguard.report.formats import render as render
+    from wheelguard.support.intoto import ResourceDescriptor as ResourceDescriptor
+    from wheelguard.verdicts.statement import Statement as Statement
+    from wheelguard.verdicts.statement import VerificationSummary as VerificationSummary
+    from wheelguard.verdicts.statement import Verifier as Verifier
+    from wheelguard.version import __version__ as __version__
 
-__all__ = [
-    "Check",
-    "Finding",
-    "IncompleteError",
-    "IndexOptions",
-    "LockSelection",
-    "Progress",
-    "Report",
-    "Request",
-    "Result",
-    "TargetOptions",
-    "UsageError",
-    "WheelguardError",
-    "__version__",
-    "approve",
-    "audit",
-    "fetch",
-    "generate_key",
-    "init",
-    "install",
-    "render",
-    "replay",
-    "sign_verdict",
-    "verify",
-    "verify_verdict",
-]
-
-_HOMES = {
-    "api.approve": ("approve",),
-    "api.audit": ("audit",),
-    "api.evidence": ("generate_key", "sign_verdict", "verify_verdict"),
-    "api.fetch": ("fetch",),
-    "api.init": ("init",),
-    "api.install": ("install",),
-    "api.replay": ("replay",),
-    "api.verify": ("verify",),
-    "model.findings": ("Check", "Finding"),
-    "model.report": ("Report", "Result"),
-    "model.request": ("IndexOptions", "LockSelection", "Progress", "Request", "TargetOptions"),
-    "report.formats": ("render",),
+_EXPORTS = {
+    "wheelguard.api.approve": "ApprovalOutcome approve",
+    "wheelguard.api.audit": "audit",
+    "wheelguard.api.evidence": "VerdictCheck generate_key policy_digest sign_verdict verify_verdict",
+    "wheelguard.api.explain": "explain list_rules",
+    "wheelguard.api.fetch": "fetch",
+    "wheelguard.api.init": "Initialised init",
+    "wheelguard.api.install": "install",
+    "wheelguard.api.next_command": "with_next_command",
+    "wheelguard.api.replay": "replay",
+    "wheelguard.api.schemas": "policy_schema report_schema",
+    "wheelguard.api.texts": "render_diff render_replay",
+    "wheelguard.api.trust_root": "load_trust_root refresh_trust_root",
+    "wheelguard.api.verify": "verify",
+    "wheelguard.errors": "IncompleteError UsageError WheelguardError",
+    "wheelguard.model.approval": "Accepted Approval Refusal",
+    "wheelguard.model.audit": "AuditSummary",
+    "wheelguard.model.changes": (
+        "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
+    ),
+    "wheelguard.model.findings": "Check CheckName Evidence Finding Level Place Trust Verdict",
+    "wheelguard.model.lock": "Location PackageChange",
+    "wheelguard.model.provenance": "Publisher Signer",
+    "wheelguard.model.release": "Member",
+    "wheelguard.model.report": (
+        "Attachment BaselineIdentity NotChecked PolicyIdentity Replay Report Result RuleHistory Tool"
+    ),
+    "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
+    "wheelguard.model.rule": "Rule",
+    "wheelguard.provenance.trust_root": "TrustRoot",
+    "wheelguard.report.formats": "render",
+    "wheelguard.support.intoto": "ResourceDescriptor",
+    "wheelguard.verdicts.statement": "Statement VerificationSummary Verifier",
+    "wheelguard.version": "__version__",
 }
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
 
+# Hidden from type checkers, which would take any misspelt name for valid, and cannot read a computed list.
 if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})

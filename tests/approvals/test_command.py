@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from tests.kit.run import wheelguard
 from tests.kit.venvs import write_lock
 from tests.kit.wheels import build_wheel, repack, sha256_of
-from wheelguard.cli.next_command import arguments
+from wheelguard.api.next_command import arguments
 from wheelguard.cli.options import verify_options
 from wheelguard.model.approval import APPROVALS_FILE
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions

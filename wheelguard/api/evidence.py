@@ -1,13 +1,16 @@
 """Signs a report's verdict, and holds a wheelhouse against a signed one."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 from msgspec import Struct
 
 from wheelguard.errors import UsageError
+from wheelguard.model.report import Report
+from wheelguard.model.request import Request, StrPath, StrPaths, as_strings
+from wheelguard.report import json_report
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.user_files import decode_user_text, read_user_bytes, read_user_text
 from wheelguard.verdicts import envelope, keys
@@ -29,8 +32,9 @@ class VerdictCheck(Struct, frozen=True, kw_only=True):
         return not self.refusals
 
 
-def generate_key(out: str, key_type: keys.KeyType = "ed25519", passphrase: str | None = None) -> str:
+def generate_key(out: StrPath, key_type: keys.KeyType = "ed25519", passphrase: str | None = None) -> str:
     """Writes the private key to `out` and the public key to `out`.pub. Returns the key's fingerprint."""
+    out = os.fspath(out)
     for path in (out, f"{out}.pub"):
         if os.path.lexists(path):
             raise UsageError(f"{path} exists, and a key is never overwritten.", "Choose another --out.")
@@ -52,21 +56,31 @@ def _write(path: str, data: bytes, mode: int | None = None) -> None:
 
 
 def passphrase_from_environment() -> str | None:
+    """The value of WHEELGUARD_KEY_PASSPHRASE, unless it is unset or empty."""
     return os.environ.get(keys.PASSPHRASE_VARIABLE) or None
 
 
 def sign_verdict(
-    report: str,
-    key: str,
-    out: str,
+    report: Report | StrPath,
+    key: StrPath,
+    out: StrPath,
     *,
     passphrase: Callable[[], str | None] = passphrase_from_environment,
     now: datetime | None = None,
 ) -> Statement:
-    """Signs the verdict of a JSON report. `key` is a path or `env:NAME`."""
-    statement = summarise(read_user_text(report, "report"), report, now or datetime.now(UTC))
+    """Signs the verdict of a Report, or of a JSON report's file, into `out`. Returns what was signed.
+
+    `key` is a private key's path or `env:NAME`. `passphrase` is called only if the key is encrypted.
+    """
+    key, out = os.fspath(key), os.fspath(out)
+    if isinstance(report, Report):
+        text, source, inputs = json_report.render(report), "The report", [key]
+    else:
+        source = os.fspath(report)
+        text, inputs = read_user_text(source, "report"), [source, key]
+    statement = summarise(text, source, now or datetime.now(UTC))
     private_key = keys.load_private(key, passphrase)
-    for given in (report, key):
+    for given in inputs:
         if os.path.isfile(out) and os.path.isfile(given) and os.path.samefile(out, given):
             raise UsageError(f"The verdict would overwrite {given}.", "Choose another --out.")
     _write(out, envelope.seal(msgspec.json.encode(statement), private_key))
@@ -74,18 +88,22 @@ def sign_verdict(
 
 
 def verify_verdict(
-    verdict: str,
-    public_keys: Sequence[str],
-    targets: Sequence[str],
+    verdict: StrPath,
+    public_keys: StrPaths,
+    targets: StrPaths,
     *,
     max_age: timedelta | None = None,
     policy_sha256: str | None = None,
     subset: bool = False,
     now: datetime | None = None,
 ) -> VerdictCheck:
-    """Checks that one of the keys signed a pass for exactly the files among the targets."""
-    trusted = [keys.load_public(source) for source in public_keys]
-    paths = installable_files(targets)
+    """Checks that one of the keys signed a pass for exactly the files among the targets.
+
+    `policy_sha256` comes from `policy_digest`. `subset` accepts targets that hold only some of the files.
+    """
+    verdict = os.fspath(verdict)
+    trusted = [keys.load_public(source) for source in as_strings(public_keys)]
+    paths = installable_files(as_strings(targets))
     data = read_user_bytes(verdict, "verdict")
     try:
         payload, key = envelope.unseal(decode_user_text(data, verdict), trusted)
@@ -117,12 +135,12 @@ def _objections(
         )
 
 
-def policy_digest(policy: str) -> str:
+def policy_digest(policy: StrPath) -> str:
     """The digest that reports give to a shipped policy or a policy file. `sha256:HEX` stands for itself."""
+    policy = os.fspath(policy)
     digest = policy.lower().removeprefix("sha256:")
     if len(digest) == 64 and set(digest) <= set("0123456789abcdef"):
         return digest
     from wheelguard.engine.context import read_policy
-    from wheelguard.model.request import Request
 
     return read_policy(Request(policy=policy), None).identity.sha256

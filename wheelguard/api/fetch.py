@@ -1,5 +1,6 @@
 """Makes a wheelhouse of verified wheels, or nothing."""
 
+import os
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -8,13 +9,13 @@ from wheelguard.handover.receipts import outdated_files, save_receipt
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
 from wheelguard.model.report import Report
-from wheelguard.model.request import Progress, Request
+from wheelguard.model.request import Progress, Request, StrPath
 from wheelguard.provenance.sidecar_files import evidence_files
 
 
 def fetch(
     request: Request,
-    dest: str,
+    dest: StrPath,
     *,
     others: Others = "refuse",
     progress: Progress | None = None,
@@ -26,13 +27,14 @@ def fetch(
     in it that this run did not verify. Unless it is "keep", the last fetch's outdated files go.
     """
     refuse_env(request, "fetch")
-    check_destination(dest)
+    folder = os.fspath(dest)
+    check_destination(folder)
 
     def deliver(files: Sequence[Verified]) -> None:
         evidence = {
             name: data for each in files for name, data in evidence_files(each.file, each.sha256).items()
         }
-        fill_wheelhouse(dest, files, evidence, others, outdated_files(dest, request, files))
-        save_receipt(dest, request, files)
+        fill_wheelhouse(folder, files, evidence, others, outdated_files(folder, request, files))
+        save_receipt(folder, request, files)
 
     return hand_over(verify(request, progress=progress, now=now), deliver)

@@ -1,31 +1,61 @@
 """The command line: thin click commands over the public API."""
 
-import importlib
 import os
 import signal
 import sys
-from typing import NoReturn
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+import wheelguard
 from wheelguard.errors import WheelguardError, describe
+from wheelguard.support.lazy import import_on_first_use
 from wheelguard.support.process import claim_process, keep_all_objects
 from wheelguard.version import __version__
 
-# Each lives in the module of its name, which is imported only when it runs.
-_COMMANDS = {
-    "verify": "Check wheels, a lock file or an environment against a policy.",
-    "diff": "Verify an upgrade, and lay its changes out for a reviewer.",
-    "fetch": "Make a wheelhouse of verified wheels, or nothing.",
-    "install": "Verify, then install exactly those bytes.",
-    "approve": "Record a review in wheelguard-approved.toml.",
-    "replay": "Show what the policy would have said about past releases.",
-    "audit": "Check a whole mirror or artifact store, resumably.",
-    "evidence": "Sign a verdict, or check wheels against a signed one.",
-    "trust-root": "Show or refresh the Sigstore trust root.",
-    "init": "Write a short policy for this project.",
-    "explain": "Explain a rule, or list them all.",
-    "schema": "Print the JSON Schema of the policy or of the report.",
+if TYPE_CHECKING:
+    import wheelguard.cli.approve
+    import wheelguard.cli.audit
+    import wheelguard.cli.evidence
+    import wheelguard.cli.handover
+    import wheelguard.cli.init
+    import wheelguard.cli.reference
+    import wheelguard.cli.replay
+    import wheelguard.cli.trust_root
+    import wheelguard.cli.verify
+else:
+    __getattr__ = import_on_first_use(__name__)
+
+# Each command, and its line in --help. A command's module is imported only when it runs.
+_COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
+    "verify": (
+        lambda: wheelguard.cli.verify.verify,
+        "Check wheels, a lock file or an environment against a policy.",
+    ),
+    "diff": (
+        lambda: wheelguard.cli.verify.diff,
+        "Verify an upgrade, and lay its changes out for a reviewer.",
+    ),
+    "fetch": (lambda: wheelguard.cli.handover.fetch, "Make a wheelhouse of verified wheels, or nothing."),
+    "install": (lambda: wheelguard.cli.handover.install, "Verify, then install exactly those bytes."),
+    "approve": (lambda: wheelguard.cli.approve.approve, "Record a review in wheelguard-approved.toml."),
+    "replay": (
+        lambda: wheelguard.cli.replay.replay,
+        "Show what the policy would have said about past releases.",
+    ),
+    "audit": (lambda: wheelguard.cli.audit.audit, "Check a whole mirror or artifact store, resumably."),
+    "evidence": (
+        lambda: wheelguard.cli.evidence.evidence,
+        "Sign a verdict, or check wheels against a signed one.",
+    ),
+    "trust-root": (lambda: wheelguard.cli.trust_root.trust_root, "Show or refresh the Sigstore trust root."),
+    "init": (lambda: wheelguard.cli.init.init, "Write a short policy for this project."),
+    "explain": (lambda: wheelguard.cli.reference.explain, "Explain a rule, or list them all."),
+    "schema": (
+        lambda: wheelguard.cli.reference.schema,
+        "Print the JSON Schema of the policy or of the report.",
+    ),
 }
 _INCOMPLETE = 3
 
@@ -43,12 +73,12 @@ class _Commands(click.Group):
             from wheelguard.support.wording import nearest
 
             ctx.fail(f"No such command {cmd_name!r}. Did you mean `{nearest(cmd_name, _COMMANDS)}`?")
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
-        return command
+        load, _ = _COMMANDS[cmd_name]
+        return load()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

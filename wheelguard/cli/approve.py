@@ -1,31 +1,28 @@
 """`wheelguard approve`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
+import wheelguard
 from wheelguard.cli.options import verify_options
 from wheelguard.cli.outputs import Outputs
-from wheelguard.cli.running import progress_bar
+from wheelguard.cli.progress import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.inert import inert
 from wheelguard.support.wording import counted
 
-if TYPE_CHECKING:
-    from wheelguard.api.approve import ApprovalOutcome
-
 _MOST_LINES = 10
 
 
-@click.command("approve")
+@click.command()
 @click.option("--reason", required=True, metavar="TEXT", help="What you reviewed, and why it is acceptable.")
 @click.option(
     "--package", "packages", multiple=True, metavar="NAME", help="Approve only this package. Repeatable."
 )
 @click.option("--failing", is_flag=True, help="Approve only the wheels that do not pass.")
 @verify_options
-def command(
+def approve(
     request: Request, outputs: Outputs, reason: str, packages: tuple[str, ...], failing: bool
 ) -> None:
     """Record a review in wheelguard-approved.toml.
@@ -33,20 +30,16 @@ def command(
     Verifies as `verify` does, then records each wheel that differs from its baseline, with its errors and
     warnings. An approval covers those bytes and those findings only.
     """
-    from wheelguard.api.approve import approve
-
     with progress_bar() as progress:
-        outcome = approve(request, reason, packages=packages, failing=failing, progress=progress)
+        outcome = wheelguard.approve(request, reason, packages=packages, failing=failing, progress=progress)
     if outcome.refusals:
         outputs.emit(outcome.report)
         click.echo(_text(_refused(outcome)), nl=False, err=True)
         raise SystemExit(outcome.exit_code)
     summary, report = _text(_recorded(outcome, request)), outcome.report
     if outcome.added and (outputs.files or outputs.format != "text"):
-        from wheelguard.api.verify import verify
-
         # A report that someone keeps should say what stands now.
-        report = verify(request)
+        report = wheelguard.verify(request)
     outputs.emit(report, lambda report, colour: summary)
     if outputs.format != "text":
         click.echo(summary, nl=False, err=True)
@@ -56,7 +49,7 @@ def _text(lines: Iterator[str]) -> str:
     return "".join(f"{inert(line)}\n" for line in lines)
 
 
-def _refused(outcome: "ApprovalOutcome") -> Iterator[str]:
+def _refused(outcome: "wheelguard.ApprovalOutcome") -> Iterator[str]:
     yield f"Nothing was approved, and {outcome.path} is unchanged. A review cannot settle this:"
     for refusal in outcome.refusals[:_MOST_LINES]:
         yield f"  {refusal.name}: {refusal.reason}"
@@ -66,7 +59,7 @@ def _refused(outcome: "ApprovalOutcome") -> Iterator[str]:
         yield "To approve other packages meanwhile, name each with --package."
 
 
-def _recorded(outcome: "ApprovalOutcome", request: Request) -> Iterator[str]:
+def _recorded(outcome: "wheelguard.ApprovalOutcome", request: Request) -> Iterator[str]:
     if not outcome.added:
         yield f"There is nothing new to approve, so {outcome.path} is unchanged."
         return

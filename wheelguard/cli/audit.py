@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import click
 
-from wheelguard.api.audit import audit
+import wheelguard
 from wheelguard.cli.options import request_options
 from wheelguard.cli.outputs import wants_colour
-from wheelguard.cli.running import progress_bar
+from wheelguard.cli.progress import progress_bar
 from wheelguard.model.audit import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.report.style import Painter
@@ -26,7 +26,7 @@ _NOT_FOR_AUDITS = {
 }
 
 
-@click.command("audit")
+@click.command()
 @click.argument("targets", nargs=-1, metavar="[FOLDER]...")
 @click.option("--out", required=True, metavar="FILE.jsonl", help="Gets one line for each wheel.")
 @click.option(
@@ -38,20 +38,20 @@ _NOT_FOR_AUDITS = {
     help="Keep or discard the results in --out. Default: keep those of an interrupted audit.",
 )
 @request_options
-def command(request: Request, out: str, projects: tuple[str, ...], resume: bool | None) -> None:
+def audit(request: Request, out: str, projects: tuple[str, ...], resume: bool | None) -> None:
     """Check every wheel in some folders or on an index, each on its own.
 
     Results are written as they arrive. After an interruption, the same command goes on where it stopped.
     """
     with progress_bar() as progress:
-        summary = audit(request, out, projects=projects, resume=resume, progress=progress)
+        summary = wheelguard.audit(request, out, projects=projects, resume=resume, progress=progress)
     colour = wants_colour()
     click.echo("\n".join(_lines(summary, out, Painter(colour))), color=colour)
     raise SystemExit(summary.exit_code)
 
 
-command.params = [each for each in command.params if each.name not in _NOT_FOR_AUDITS]
-for each in command.params:
+audit.params = [each for each in audit.params if each.name not in _NOT_FOR_AUDITS]
+for each in audit.params:
     if isinstance(each, click.Option) and each.name == "index_url":
         each.help = "Audit this index. There is no default."
 

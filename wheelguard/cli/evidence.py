@@ -5,7 +5,8 @@ import sys
 import click
 import msgspec
 
-from wheelguard.api import evidence
+import wheelguard
+from wheelguard.api.evidence import passphrase_from_environment
 from wheelguard.errors import UsageError
 from wheelguard.support.inert import inert
 from wheelguard.support.inert_json import inert_json
@@ -16,19 +17,19 @@ from wheelguard.verdicts.keys import PASSPHRASE_VARIABLE, KeyType
 _REFUSALS_SHOWN = 20
 
 
-@click.group("evidence")
-def command() -> None:
+@click.group()
+def evidence() -> None:
     """Sign a verdict, so that a later stage can check a wheelhouse with only a public key."""
 
 
 def _passphrase(*, confirm: bool = False) -> str | None:
-    given = evidence.passphrase_from_environment()
+    given = passphrase_from_environment()
     if given or not sys.stdin.isatty():
         return given
     return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True))
 
 
-@command.command()
+@evidence.command()
 @click.option(
     "--out", required=True, metavar="KEY", help="Write the private key here, and KEY.pub beside it."
 )
@@ -43,27 +44,27 @@ def _passphrase(*, confirm: bool = False) -> str | None:
 @click.option("--encrypt", is_flag=True, help=f"Ask for a passphrase. Implied by {PASSPHRASE_VARIABLE}.")
 def keygen(out: str, key_type: KeyType, encrypt: bool) -> None:
     """Make a key pair."""
-    passphrase = _passphrase(confirm=True) if encrypt else evidence.passphrase_from_environment()
+    passphrase = _passphrase(confirm=True) if encrypt else passphrase_from_environment()
     if encrypt and not passphrase:
         raise UsageError("There is no terminal to ask for a passphrase.", f"Put it in {PASSPHRASE_VARIABLE}.")
-    fingerprint = evidence.generate_key(out, key_type, passphrase)
+    fingerprint = wheelguard.generate_key(out, key_type, passphrase)
     state = "encrypted" if passphrase else "not encrypted"
     click.echo(inert(f"Private key: {out} ({state}; keep it secret)"))
     click.echo(inert(f"Public key:  {out}.pub ({fingerprint})"))
 
 
-@command.command()
+@evidence.command()
 @click.argument("report", metavar="REPORT.json")
 @click.option("--key", required=True, metavar="KEY", help="The private key: a PEM file, or env:NAME.")
 @click.option("--out", required=True, metavar="VERDICT", help="Where to write the signed verdict.")
 def sign(report: str, key: str, out: str) -> None:
     """Sign the verdict of a JSON report, whether it passed or not."""
-    statement = evidence.sign_verdict(report, key, out, passphrase=_passphrase)
+    statement = wheelguard.sign_verdict(report, key, out, passphrase=_passphrase)
     files = counted(len(statement.subject), "file")
     click.echo(inert(f"Signed {statement.predicate.verification_result} for {files}: {out}"), err=True)
 
 
-@command.command()
+@evidence.command()
 @click.argument("verdict")
 @click.argument("targets", nargs=-1, required=True, metavar="TARGET...")
 @click.option(
@@ -97,12 +98,12 @@ def verify(
 
     Exits 0 if they do, and 1 if not.
     """
-    outcome = evidence.verify_verdict(
+    outcome = wheelguard.verify_verdict(
         verdict,
         public_keys,
         targets,
         max_age=None if max_age is None else parse_duration(max_age),
-        policy_sha256=None if policy is None else evidence.policy_digest(policy),
+        policy_sha256=None if policy is None else wheelguard.policy_digest(policy),
         subset=subset,
     )
     if output_format == "json":
@@ -113,7 +114,7 @@ def verify(
     raise SystemExit(0 if outcome.accepted else 1)
 
 
-def _lines(verdict: str, outcome: evidence.VerdictCheck) -> list[str]:
+def _lines(verdict: str, outcome: wheelguard.VerdictCheck) -> list[str]:
     summary = outcome.summary
     if outcome.accepted and summary:
         tools = ", ".join(f"{name} {version}" for name, version in summary.verifier.version.items())

@@ -5,34 +5,34 @@ from collections.abc import Iterator
 
 import click
 
-from wheelguard.api.init import Initialised, init
+import wheelguard
 from wheelguard.cli.options import request_options
-from wheelguard.cli.running import progress_bar
+from wheelguard.cli.progress import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import inert
 from wheelguard.support.wording import counted, listed
 
 
-@click.command("init")
+@click.command()
 @click.option(
     "-r", "--requirement", "locks", multiple=True, metavar="LOCK", help="Default: the one found here."
 )
 @click.option("--no-publishers", is_flag=True, help="Do not pin the publishers that signed the wheels.")
 @request_options
-def command(request: Request, no_publishers: bool) -> None:
+def init(request: Request, no_publishers: bool) -> None:
     """Write a short wheelguard.toml for this project's lock. Nothing is overwritten.
 
     The policy extends the one that --policy names. It allows the sdists and URLs that the lock has today,
     and pins the publisher of each signed wheel.
     """
     with progress_bar() as progress:
-        done = init(request, pin_publishers=not no_publishers, progress=progress)
+        done = wheelguard.init(request, pin_publishers=not no_publishers, progress=progress)
     for line in _account(done):
         click.echo(inert(redact(line)))
 
 
-def _account(done: Initialised) -> Iterator[str]:
+def _account(done: "wheelguard.Initialised") -> Iterator[str]:
     usable = done.locks and not done.problem
     yield f"Wrote {done.path} for {listed(done.locks)}." if usable else f"Wrote {done.path}."
     if not done.locks:

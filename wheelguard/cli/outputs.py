@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
+import wheelguard
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
@@ -14,6 +15,7 @@ from wheelguard.support.wording import nearest
 
 
 def wants_colour() -> bool:
+    """Whether standard output is a terminal on which the user has not switched colour off."""
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
@@ -46,6 +48,8 @@ def _encoded(rendered: str | bytes) -> bytes:
 
 
 class Outputs:
+    """Where one command's report goes: `format` to standard output, and each (format, path) to a file."""
+
     def __init__(self, request: Request, format: str, files: Sequence[tuple[str, str]]) -> None:
         self.request = request
         self.format = format
@@ -55,13 +59,19 @@ class Outputs:
             raise UsageError("--output names one file twice.", "Give each format a file of its own.")
 
     def emit(
-        self, report: Report, text: Callable[[Report, bool], str] = _verify_text, page: bool = False
+        self,
+        report: Report,
+        text: Callable[[Report, bool], str] = _verify_text,
+        *,
+        page: bool = False,
+        retry: Sequence[str] = (),
     ) -> None:
-        """`text` makes the text format, with or without colour. Files come first: a pipe may close."""
-        if report.verdict != "pass":
-            from wheelguard.cli.next_command import with_next_command
+        """Adds the next command to the report, writes the files, and last prints it, since a pipe may close.
 
-            report = with_next_command(report, self.request)
+        `text` makes the text format, with or without colour. `retry` is as in `with_next_command`.
+        """
+        if report.verdict != "pass":
+            report = wheelguard.with_next_command(report, self.request, retry=retry)
         failures = []
         for format, path in self.files:
             from wheelguard.support.atomic import write_atomically

@@ -4,11 +4,12 @@ import os
 import sys
 
 from wheelguard.cli import main
-from wheelguard.cli.verify import command
+from wheelguard.cli.verify import verify
 
 
 def verify_arguments(arguments: list[str]) -> list[str]:
-    parsed = command.make_context("verify", list(arguments), resilient_parsing=True)
+    """The command line of `verify` for the options and lock files that pre-commit passes."""
+    parsed = verify.make_context("verify", list(arguments), resilient_parsing=True)
     locks = parsed.params.get("targets") or ()
     options = arguments[: len(arguments) - len(locks)]
     # Set for a push, and for `pre-commit run --from-ref`. The hook's own options come later, and so win.

@@ -1,38 +1,18 @@
 """`wheelguard replay`."""
 
-from typing import TYPE_CHECKING
-
 import click
-from msgspec.structs import replace
 
+import wheelguard
 from wheelguard.cli.options import COMMON_FORMATS, request_options
 from wheelguard.cli.outputs import Outputs, parse_output
-from wheelguard.cli.running import progress_bar
+from wheelguard.cli.progress import progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 from wheelguard.report.formats import request_for
-
-if TYPE_CHECKING:
-    from wheelguard.model.report import Replay
+from wheelguard.report.replay import render
 
 
-def _next_command(replay: "Replay", request: Request, own: list[str]) -> str | None:
-    """A look at the newest upgrade that failed, or else the same replay again."""
-    from wheelguard.cli.next_command import arguments, shell_line
-
-    if replay.verdict == "pass":
-        return None
-    failed = next((each for each in reversed(replay.results) if each.verdict == "fail"), None)
-    if failed is None:
-        request, words = replace(request, index=replace(request.index, offline=False)), ["replay", *own]
-    elif failed.baseline:
-        words = ["diff", f"{failed.name}=={failed.baseline.version}", f"{failed.name}=={failed.version}"]
-    else:
-        return shell_line(["wheelguard", "explain", failed.findings[0].rule])
-    return shell_line(["wheelguard", *words, *arguments(request)])
-
-
-@click.command("replay")
+@click.command()
 @click.argument("name")
 @click.option(
     "--last", type=click.IntRange(min=1), default=10, metavar="N", help="How many releases. Default: 10."
@@ -47,7 +27,7 @@ def _next_command(replay: "Replay", request: Request, own: list[str]) -> str | N
 )
 @click.option("--output", multiple=True, metavar="FORMAT=FILE", help="Also write that format to a file.")
 @request_options
-def command(
+def replay(
     request: Request, name: str, last: int, until: str | None, format: str, output: tuple[str, ...]
 ) -> None:
     """Show what the policy would have said about a project's past releases.
@@ -57,17 +37,14 @@ def command(
     \b
     wheelguard replay skypilot-nightly --last 20 --policy nightly
     """
-    from wheelguard.api.replay import replay
-    from wheelguard.report.replay import render
-
     files = [parse_output(each) for each in output]
     formats = {format, *(each for each, _ in files)}
     if refused := formats.difference(COMMON_FORMATS):
         raise UsageError(f"Only `wheelguard diff` makes a {min(refused)}.", "Choose another format.")
     outputs = Outputs(request, format, files)
     with progress_bar() as progress:
-        report = replay(name, last, request_for(request, formats), until=until, progress=progress)
-    own = [name, "--last", str(last), *(["--until", until] if until else [])]
-    report = replace(report, next_command=_next_command(report, request, own))
+        report = wheelguard.replay(name, last, request_for(request, formats), until=until, progress=progress)
+    retry = ["replay", name, "--last", str(last), *(["--until", until] if until else [])]
+    report = wheelguard.with_next_command(report, request, retry=retry)
     outputs.emit(report, lambda _, colour: render(report, colour=colour))
     raise SystemExit(report.exit_code)

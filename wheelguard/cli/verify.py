@@ -1,16 +1,24 @@
-"""`wheelguard verify`."""
+"""`wheelguard verify`, and `wheelguard diff`, which is the same run laid out for a reviewer."""
+
+import os
+import sys
 
 import click
+from msgspec.structs import replace
 
+import wheelguard
 from wheelguard.cli.options import verify_options
 from wheelguard.cli.outputs import Outputs
-from wheelguard.cli.running import progress_bar
+from wheelguard.cli.progress import progress_bar
+from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 
+_WIDEST = 120
 
-@click.command("verify")
+
+@click.command()
 @verify_options
-def command(request: Request, outputs: Outputs) -> None:
+def verify(request: Request, outputs: Outputs) -> None:
     """Check wheels, a lock file or an environment against a policy.
 
     A TARGET is a wheel, a folder of wheels, name==version or name@latest.
@@ -21,9 +29,58 @@ def command(request: Request, outputs: Outputs) -> None:
     wheelguard verify -r uv.lock --since main
     wheelguard verify --env .venv -r requirements.txt
     """
-    from wheelguard import verify
+    with progress_bar() as progress:
+        report = wheelguard.verify(request, progress=progress)
+    outputs.emit(report)
+    raise SystemExit(report.exit_code)
+
+
+def _as_upgrade(request: Request) -> Request:
+    """`diff OLD NEW` is `verify NEW --baseline OLD`."""
+    if request.baseline or request.since:
+        if request.locks or len(request.targets) != 1:
+            return request
+        old, new = request.baseline, request.targets[0]
+    elif len(request.targets) == 2 and not request.locks:
+        old, new = request.targets
+    elif len(request.targets) == 1 and request.locks:
+        return replace(request, baseline=request.targets[0], targets=())
+    else:
+        raise UsageError(
+            "diff needs an old and a new.", "Run: wheelguard diff OLD NEW, or diff -r LOCK --since GIT_REF"
+        )
+    is_lock = os.path.isfile(new) and not any(str(each).lower().endswith(".whl") for each in (old, new))
+    return replace(request, baseline=old, targets=() if is_lock else (new,), locks=(new,) if is_lock else ())
+
+
+@click.command()
+@click.option(
+    "--path", "paths", multiple=True, metavar="GLOB", help="Show the hunks of these files. Repeatable."
+)
+@click.option("--hunks", is_flag=True, help="Show the hunks of every file, through a pager on a terminal.")
+@verify_options
+def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool) -> None:
+    """Verify an upgrade, and lay its changes out for a reviewer.
+
+    The targets are OLD and NEW: two wheels, folders, name==version or lock files.
+
+    \b
+    wheelguard diff OLD.whl NEW.whl
+    wheelguard diff previous requests@latest --output html=review.html
+    wheelguard diff -r uv.lock --since main --format markdown
+    """
+    # Imported here, so that `verify` does not pay for them.
+    import shutil
+
+    from wheelguard.report.diff_text import render
+
+    outputs.request = request = replace(_as_upgrade(request), review=True)
+    width = max(60, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else _WIDEST
+
+    def text(report: "wheelguard.Report", colour: bool) -> str:
+        return render(report, colour=colour, paths=paths, hunks=hunks, width=width)
 
     with progress_bar() as progress:
-        report = verify(request, progress=progress)
-    outputs.emit(report)
+        report = wheelguard.verify(request, progress=progress)
+    outputs.emit(report, text, page=hunks or bool(paths))
     raise SystemExit(report.exit_code)

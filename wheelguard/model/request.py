@@ -1,12 +1,35 @@
 """What a caller asks for, and how it hears of progress."""
 
 import os
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+StrPath = str | os.PathLike[str]
+StrPaths = StrPath | Iterable[StrPath]
 
-class IndexOptions(Struct, frozen=True, kw_only=True):
+
+def as_strings(given: StrPaths) -> tuple[str, ...]:
+    """One string or path, or several, as a tuple. A lone string is not read letter by letter."""
+    if isinstance(given, str | os.PathLike):
+        return (os.fspath(given),)
+    return tuple(os.fspath(each) for each in given)
+
+
+class _Options(Struct, frozen=True):
+    """Takes a path for a string, and a list or a lone value for a tuple. Every field needs a default."""
+
+    def __post_init__(self) -> None:
+        for name, default in zip(self.__struct_fields__, self.__struct_defaults__, strict=True):
+            given = getattr(self, name)
+            if isinstance(default, tuple):
+                force_setattr(self, name, () if given is None else as_strings(given))
+            elif isinstance(given, os.PathLike):
+                force_setattr(self, name, os.fspath(given))
+
+
+class IndexOptions(_Options, frozen=True, kw_only=True):
     """Where wheels come from. What is unset comes from the lock, then from pip's or uv's settings."""
 
     index_url: str | None = None
@@ -22,7 +45,7 @@ class IndexOptions(Struct, frozen=True, kw_only=True):
     retries: int | None = None
 
 
-class TargetOptions(Struct, frozen=True, kw_only=True):
+class TargetOptions(_Options, frozen=True, kw_only=True):
     """The interpreter and platform to choose wheels for. The default is this interpreter."""
 
     python: str | None = None
@@ -31,7 +54,7 @@ class TargetOptions(Struct, frozen=True, kw_only=True):
     all_platforms: bool = False
 
 
-class LockSelection(Struct, frozen=True, kw_only=True):
+class LockSelection(_Options, frozen=True, kw_only=True):
     """The dependency groups and extras to take from a lock."""
 
     groups: tuple[str, ...] = ()
@@ -41,7 +64,7 @@ class LockSelection(Struct, frozen=True, kw_only=True):
     all_extras: bool = False
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class Request(_Options, frozen=True, kw_only=True):
     """One run of the verifier."""
 
     targets: tuple[str, ...] = ()
@@ -64,16 +87,6 @@ class Request(Struct, frozen=True, kw_only=True):
     patch: bool = False
     jobs: int | None = None
     scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        """Untyped callers pass paths, lists and lone strings, and a string would be read letter by letter."""
-        for name in ("targets", "locks"):
-            given = getattr(self, name)
-            paths = [given] if isinstance(given, str | os.PathLike) else given
-            force_setattr(self, name, tuple(map(os.fspath, paths)))
-        for name in ("env", "baseline", "policy", "approvals", "trust_root"):
-            if isinstance(path := getattr(self, name), os.PathLike):
-                force_setattr(self, name, os.fspath(path))
 
 
 class Progress:

@@ -1,19 +1,55 @@
-"""`wheelguard install`."""
+"""`wheelguard fetch` and `wheelguard install`, which hand over exactly the bytes that passed."""
+
+from typing import TYPE_CHECKING
 
 import click
 
-from wheelguard.cli.next_command import with_retry
+import wheelguard
 from wheelguard.cli.options import verify_options
 from wheelguard.cli.outputs import Outputs
-from wheelguard.cli.running import progress_bar
-from wheelguard.handover.installers import Choice
+from wheelguard.cli.progress import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import inert
 from wheelguard.support.wording import counted
 
+if TYPE_CHECKING:
+    from wheelguard.handover.installers import Choice
+    from wheelguard.handover.wheelhouse import Others
 
-@click.command("install")
+
+@click.command()
+@click.option("--dest", required=True, metavar="DIR", help="The folder to fill. It is made if need be.")
+@click.option(
+    "--others",
+    type=click.Choice(["refuse", "keep", "delete"]),
+    default="refuse",
+    show_default=True,
+    help="What to do about wheels and sdists in DIR that this run did not verify. "
+    "Only keep spares the last fetch's outdated files.",
+)
+@verify_options
+def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> None:
+    """Make a wheelhouse of verified wheels, or nothing.
+
+    Verifies as `verify` does. On a pass, copies exactly those bytes and their signed evidence into DIR.
+    On any other verdict, DIR stays as it was.
+    """
+    with progress_bar() as progress:
+        report = wheelguard.fetch(request, dest, others=others, progress=progress)
+    own = ["--dest", dest, *(["--others", others] if others != "refuse" else [])]
+    outputs.emit(report, retry=["fetch", *own])
+    passed = report.verdict == "pass"
+    done = (
+        f"Saved {counted(len(report.results), 'verified file')} in {dest}."
+        if passed
+        else f"{dest} is unchanged."
+    )
+    click.echo(inert(done), err=True)
+    raise SystemExit(report.exit_code)
+
+
+@click.command()
 @click.option(
     "--installer",
     type=click.Choice(["auto", "pip", "uv"]),
@@ -27,14 +63,12 @@ from wheelguard.support.wording import counted
     help="Build the sdists that the policy names with what the environment already holds.",
 )
 @verify_options
-def command(request: Request, outputs: Outputs, installer: Choice, no_build_isolation: bool) -> None:
+def install(request: Request, outputs: Outputs, installer: "Choice", no_build_isolation: bool) -> None:
     """Verify, then install exactly those bytes.
 
     Installs into the environment of --python, or else the active virtual environment. The installer gets no
     index, resolves nothing and ignores your pip and uv settings. On any verdict but pass, it is not run.
     """
-    from wheelguard.api.install import install
-
     said: list[str] = []
 
     def log(line: str) -> None:
@@ -45,7 +79,7 @@ def command(request: Request, outputs: Outputs, installer: Choice, no_build_isol
         said.append(line)
 
     with progress_bar() as progress:
-        report = install(
+        report = wheelguard.install(
             request, installer=installer, build_isolation=not no_build_isolation, log=log, progress=progress
         )
     own = [
@@ -55,7 +89,7 @@ def command(request: Request, outputs: Outputs, installer: Choice, no_build_isol
     if report.verdict != "pass":
         for line in said:
             click.echo(inert(redact(line)), err=True)
-    outputs.emit(with_retry(report, request, "install", own))
+    outputs.emit(report, retry=["install", *own])
     if report.verdict == "pass":
         click.echo(f"Installed {counted(len(report.results), 'verified package')}.", err=True)
     elif not said:

@@ -2,12 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from msgspec.structs import replace
 
-from wheelguard.model.report import Report
+from wheelguard.model.report import Replay, Report
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
 from wheelguard.support.credentials import redact
@@ -16,26 +17,49 @@ from wheelguard.support.names import normalise
 # Installing the lock again puts these right.
 _MENDED_BY_INSTALL = {"installed-modified", "installed-missing", "installed-version", "installed-absent"}
 
-
-def with_next_command(report: Report, request: Request) -> Report:
-    return with_retry(report, request, "verify", [])
+_AnyReport = TypeVar("_AnyReport", bound=Report)
 
 
-def with_retry(report: Report, request: Request, command: str, own: list[str]) -> Report:
-    """Where trying again is all that can be done, it is `command` with its `own` options that is tried."""
+def with_next_command(report: _AnyReport, request: Request, *, retry: Sequence[str] = ()) -> _AnyReport:
+    """The report of that request with `next_command` filled in, unless it passes or has one already.
+
+    Where trying again is all that can be done, `retry` names the command and its own options, such as
+    `["fetch", "--dest", "wheels"]`. The default is `verify`, or `replay` for a Replay.
+    """
     if report.verdict == "pass" or report.next_command:
         return report
-    online = replace(request, index=replace(request.index, offline=False))
-    words = _remedy(report, request) or [command, *arguments(online), *own]
-    return replace(report, next_command=shell_line(["wheelguard", *words]))
+    again = arguments(replace(request, index=replace(request.index, offline=False)))
+    if isinstance(report, Replay):
+        words = _replay_remedy(report, request) or [*(retry or _same_replay(report)), *again]
+    else:
+        command, *own = retry or ["verify"]
+        words = _remedy(report, request) or [command, *again, *own]
+    return replace(report, next_command=_shell_line(["wheelguard", *words]))
 
 
-def shell_line(words: list[str]) -> str:
+def _shell_line(words: list[str]) -> str:
     if os.name == "nt":
         import subprocess
 
         return subprocess.list2cmdline(words)
     return shlex.join(words)
+
+
+def _replay_remedy(replay: Replay, request: Request) -> list[str] | None:
+    """A look at the newest upgrade that failed."""
+    failed = next((each for each in reversed(replay.results) if each.verdict == "fail"), None)
+    if failed is None:
+        return None
+    if failed.baseline is None:
+        return ["explain", failed.findings[0].rule]
+    releases = [f"{failed.name}=={version}" for version in (failed.baseline.version, failed.version)]
+    return ["diff", *releases, *arguments(request)]
+
+
+def _same_replay(replay: Replay) -> list[str]:
+    newest, count = replay.results[-1], len({each.version for each in replay.results})
+    span = ["--last", str(count), "--until", newest.version] if newest.version else []
+    return ["replay", newest.name, *span]
 
 
 def _remedy(report: Report, request: Request) -> list[str] | None:

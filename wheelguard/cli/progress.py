@@ -57,6 +57,7 @@ class _Bar(Progress):
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """A bar that is erased at the end, or off a terminal a Progress that shows nothing."""
     if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield Progress()
         return

@@ -1,0 +1,22 @@
+"""`wheelguard explain` and `wheelguard schema`, which print reference material."""
+
+import click
+
+import wheelguard
+from wheelguard.support.inert_json import inert_json
+
+
+@click.command()
+@click.argument("rule", required=False)
+@click.option("--markdown", is_flag=True, help="Print the whole reference as Markdown.")
+def explain(rule: str | None, markdown: bool) -> None:
+    """Explain a RULE. With a family such as `record`, or with nothing, list the rules."""
+    click.echo(wheelguard.explain(rule, markdown=markdown))
+
+
+@click.command()
+@click.argument("document", type=click.Choice(["policy", "report"]))
+def schema(document: str) -> None:
+    """Print the JSON Schema of the policy or of the report."""
+    made = wheelguard.policy_schema() if document == "policy" else wheelguard.report_schema()
+    click.echo(inert_json(made), nl=False)

@@ -3,7 +3,6 @@
 import click
 
 import wheelguard
-from wheelguard.support.inert_json import inert_json
 
 
 @click.command()
@@ -18,5 +17,8 @@ def explain(rule: str | None, markdown: bool) -> None:
 @click.argument("document", type=click.Choice(["policy", "report"]))
 def schema(document: str) -> None:
     """Print the JSON Schema of the policy or of the report."""
+    # Imported here, so that `explain` does not pay for it.
+    from wheelguard.support.inert_json import inert_json
+
     made = wheelguard.policy_schema() if document == "policy" else wheelguard.report_schema()
     click.echo(inert_json(made), nl=False)

@@ -1,15 +1,18 @@
 """What an upgrade changed: the lines and functions of a file, and the names that gained something."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.interpreter.objects import Class, Function, Module, NameTable, with_nested
+from wheelguard.behaviour.interpreter.commands import read_command
+from wheelguard.behaviour.interpreter.objects import Class, Function, Imported, Module, NameTable, with_nested
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.interpreter.values import ORIGINS, Value, is_notable
 from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.tables.sinks import SINKS, SinkKind
+from wheelguard.behaviour.tables.sources import DECODERS
 
 
 class FileEdit:
@@ -78,14 +81,22 @@ class FileEdit:
         return through_calls or not summary.sources or any(map(self.is_new, own))
 
 
-def _variables(scope: NameTable) -> Iterator[tuple[str, object]]:
-    """Each name of a module or its classes, with a sink or the origins of data that it holds."""
+def _variables(scope: NameTable) -> Iterator[tuple[str, Value]]:
+    """Each name of a module or its classes, with its value."""
     for name, value in scope.names.items():
         if isinstance(value, Value):
-            yield from ((name, what) for what in _held(value))
+            yield name, value
             for ref in value.refs:
                 if isinstance(ref, Class) and ref.scope.parent is scope:
                     yield from _variables(ref.scope)
+
+
+def _offered(value: Value) -> Iterator[object]:
+    """What a variable lets other code do: what it holds, a decoder, a sink among its items, or a command."""
+    yield from _held(value)
+    yield from (ref for ref in value.refs if ref in DECODERS)
+    yield from (ref for item in value.items or () for ref in item.refs if ref in SINKS)
+    yield from (each for text in value.texts if "|" in text for each in read_command(text).abilities)
 
 
 def _held(value: Value | None) -> Iterator[object]:
@@ -111,6 +122,21 @@ def offered_variables(
         (release.members[path].install_path, name, what)
         for path, module in release.finder.roots.items()
         if release.finder.is_library(path)
-        for name, what in _variables(module.scope)
+        for name, value in _variables(module.scope)
         if counts(path, name)
+        for what in _offered(value)
     }
+
+
+def other_names(module: Module, lines: list[str], gained: set[str]) -> set[str]:
+    """The further names that the module gives to what the gained variables hold."""
+    uses_gain = functools.cache(lambda first, last: mentions("\n".join(lines[first - 1 : last]), gained))
+    found = set()
+    for name, first, last in module.bindings:
+        bound = module.scope.names.get(name)
+        if isinstance(bound, Imported):
+            if bound.name in gained:
+                found.add(name)
+        elif bound and uses_gain(first, last) and any(_offered(bound)):
+            found.add(name)
+    return found - gained

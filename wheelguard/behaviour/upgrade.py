@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.edits import FileEdit, called_as, offered_variables
+from wheelguard.behaviour.edits import FileEdit, called_as, offered_variables, other_names
 from wheelguard.behaviour.interpreter.objects import Function
 from wheelguard.behaviour.interpreter.summaries import COMMONPLACE, CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.pairing import Described, describe, unmatched
@@ -145,7 +145,9 @@ class UpgradeSearch:
         self.old.finder.add_bodies(
             self._counterparts(new.by_install_path[path].path for path, _, _ in sorted(variables, key=str))
         )
-        gained = {name for _, name, _ in variables - offered_variables(self.old, lambda path, name: True)}
+        names = {name for _, name, _ in variables}
+        before = offered_variables(self.old, lambda path, name: name in names)
+        gained = {name for _, name, _ in variables - before}
         self._rebound = bool(gained)
 
         # What a function returns or passes on matters only beside another source or sink. Unchanged
@@ -153,10 +155,15 @@ class UpgradeSearch:
         def uses_gain(text: str) -> bool:
             return mentions(text, gained) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
 
-        if gained or functions:
-            self._read_new(
-                (each for each in new.module_map.library if uses_gain(new.source(each.path).text)), uses_gain
-            )
+        for _ in range(1 + Budget.RENAMES if gained or functions else 0):
+            users = [each for each in new.module_map.library if uses_gain(new.source(each.path).text)]
+            self._read_new(users, uses_gain)
+            more: set[str] = set()
+            for member in users if gained else ():
+                more |= other_names(new.finder.roots[member.path], new.source(member.path).lines, gained)
+            if not more:
+                break
+            gained |= more
 
     def _set_scripts_aside(self, fresh: list[Described]) -> bool:
         """Treats a module as a script if importing it could never work, and nothing tries."""

@@ -1,0 +1,133 @@
+"""`analyse_changes` skips most of both releases, and must still find what reading all of them finds."""
+
+import zipfile
+from collections import Counter
+
+import pytest
+
+from tests.behaviour.memory import SIZE_LIMIT, MemoryRelease
+from tests.behaviour.upgrades import CHANGES, generate
+from tests.kit.real import real_wheel
+from tests.kit.shapes import all_shapes
+from wheelguard.behaviour.analysis import analyse_changes
+from wheelguard.behaviour.pairing import describe, unmatched
+from wheelguard.behaviour.sightings import AnalysedRelease
+from wheelguard.behaviour.upgrade import UpgradeSearch
+from wheelguard.model.behaviour import Ability, Moment
+from wheelguard.model.policy import Limits
+from wheelguard.support.process import with_deep_stack
+from wheelguard.wheel.opening import open_wheel
+
+SEEDS = range(6)
+# Left out on purpose: one more call, or another host, in a function that made such calls before.
+ROUTINE = {(Ability.PROCESS, Moment.CALL), (Ability.NETWORK, Moment.CALL)}
+
+
+@with_deep_stack
+def in_full(old, new):
+    """Each release is read whole with no knowledge of the other, so there is no horizon and no outline."""
+    before, after = AnalysedRelease(old, SIZE_LIMIT), AnalysedRelease(new, SIZE_LIMIT)
+    for release in (before, after):
+        release.finder.add_hooks()
+        release.finder.add_everything()
+    had, has = before.finder.sightings(), after.finder.sightings()
+    fresh = unmatched(describe(has, after, before), describe(had, before, after))
+    return Counter((each.sighting.use.ability, each.sighting.moment, each.target) for each in fresh)
+
+
+def incrementally(old, new):
+    found = analyse_changes(new, old, SIZE_LIMIT).behaviours
+    return Counter((each.ability, each.moment, each.target) for each in found)
+
+
+SHAPE_DIFFERENCES = {
+    "control: moved into a helper": {(Ability.PROCESS, Moment.CALL)},
+    "ultralytics 8.3.41: an old installer's host changes": {(Ability.NETWORK, Moment.CALL)},
+    # A blind spot: the lesser signals on a line of a .pth file. The line itself is a `startup-` error.
+    "elementary-data: encoded": {(Ability.EXEC, Moment.START), (Ability.ENCODED_LITERAL, Moment.START)},
+}
+
+
+@pytest.mark.parametrize("shape", all_shapes(), ids=str)
+def test_a_shape(shape, tmp_path):
+    paths = shape.build(tmp_path)
+    with open_wheel(paths[0], Limits()) as old, open_wheel(paths[1], Limits()) as new:
+        full, found = in_full(old, new), incrementally(old, new)
+    assert found <= full
+    assert {each[:2] for each in full - found} == SHAPE_DIFFERENCES.get(str(shape), set())
+
+
+WAYS = {
+    "at import": {"at_import": True, "renamed": False},
+    "when called": {"at_import": False, "renamed": False},
+    "renamed, at import": {"at_import": True, "renamed": True},
+    "renamed, when called": {"at_import": False, "renamed": True},
+}
+# Each is in docs/detection.md. When one is found after all, take it out of both.
+BLIND_SPOTS = {
+    "command": list(WAYS),
+    "address": list(WAYS),
+    "callback": list(WAYS),
+    "imported module": list(WAYS),
+    "base class": list(WAYS),
+    "imported wrapper": list(WAYS),
+    "callee's default": ["renamed, at import"],
+    "callee's result": ["renamed, at import", "renamed, when called"],
+    "callee's argument": ["renamed, when called"],
+    "constructor": ["renamed, when called"],
+}
+# Here the same function starts another program, which is routine.
+ANOTHER_PROGRAM = {"piped command", "callee's default"}
+
+
+def generated(change, way, seed):
+    return [MemoryRelease(files) for files in generate(CHANGES[change], seed, **WAYS[way])]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_that_makes_an_unchanged_file_act(change, way):
+    for seed in SEEDS:
+        old, new = generated(change, way, seed)
+        full, found = in_full(old, new), incrementally(old, new)
+        assert full, f"seed {seed}"
+        if way in BLIND_SPOTS.get(change, ()):
+            assert found < full, f"seed {seed}"
+        elif change in ANOTHER_PROGRAM:
+            assert found <= full, f"seed {seed}"
+            assert {each[:2] for each in full - found} <= ROUTINE, f"seed {seed}"
+        else:
+            assert found == full, f"seed {seed}"
+
+
+def torchx(version):
+    with zipfile.ZipFile(real_wheel("torchx-nightly", version)) as wheel:
+        return {name: wheel.read(name).decode() for name in wheel.namelist() if name.endswith(".py")}
+
+
+def test_a_real_upgrade_as_it_is_and_with_a_launch():
+    old, files = MemoryRelease(torchx("2025.7.2")), torchx("2025.7.3")
+    assert incrementally(old, MemoryRelease(files)) == in_full(old, MemoryRelease(files)) == Counter()
+
+    # The unchanged torchx/specs/__init__.py calls this function at import.
+    path, line = "torchx/util/entrypoints.py", "    if len(entrypoints) == 0:\n"
+    new = MemoryRelease(
+        files | {path: files[path].replace(line, "    __import__('os').system('true')\n" + line)}
+    )
+    assert incrementally(old, new) == in_full(old, new) == Counter([(Ability.PROCESS, Moment.IMPORT, "true")])
+
+
+@pytest.mark.parametrize(
+    ("stage", "broken", "change"),
+    [
+        ("_follow_gains", lambda self: None, "decoded constant"),
+        ("_is_settled", lambda self, sighting: True, "callee's body"),
+        ("_is_touched", lambda self, sighting: sighting.root == "demo/leaf.py", "callee's body"),
+    ],
+)
+def test_skipping_too_much_is_noticed(stage, broken, change, monkeypatch):
+    old, new = generated(change, "at import", seed=0)
+    full = in_full(old, new)
+    assert incrementally(old, new) == full
+    monkeypatch.setattr(UpgradeSearch, stage, broken)
+    assert incrementally(old, new) != in_full(old, new) == full

@@ -18,16 +18,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.kit.real import manifest, real_file
 from tests.kit.shapes import Shape, all_shapes
-from wheelguard import Request, verify
+from wheelguard import Engine, Request, verify
 from wheelguard.model.report import Result
 from wheelguard.model.request import IndexOptions
 
 # Every error is listed, and the warnings of these rules.
 LISTED = ("code-", "dependency-undeclared-import")
+ENGINE = Engine(policy="default")
 
 
 def judged(new: object, old: object) -> Sequence[Result]:
-    return verify(Request(targets=(str(new),), baseline=str(old), policy="default")).results
+    return ENGINE.verify(Request(targets=(str(new),), baseline=str(old))).results
 
 
 def is_as_expected(shape: Shape, setting: str) -> bool:
@@ -121,4 +122,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with ENGINE:
+        main()

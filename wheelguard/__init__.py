@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wheelguard.api.approve import ApprovalOutcome as ApprovalOutcome
     from wheelguard.api.approve import approve as approve
-    from wheelguard.api.audit import audit as audit
     from wheelguard.api.evidence import VerdictCheck as VerdictCheck
     from wheelguard.api.evidence import generate_key as generate_key
     from wheelguard.api.evidence import policy_digest as policy_digest
@@ -23,14 +22,16 @@ if TYPE_CHECKING:
     from wheelguard.api.init import init as init
     from wheelguard.api.install import install as install
     from wheelguard.api.next_command import with_next_command as with_next_command
-    from wheelguard.api.replay import replay as replay
     from wheelguard.api.schemas import policy_schema as policy_schema
     from wheelguard.api.schemas import report_schema as report_schema
     from wheelguard.api.texts import render_diff as render_diff
     from wheelguard.api.texts import render_replay as render_replay
     from wheelguard.api.trust_root import load_trust_root as load_trust_root
     from wheelguard.api.trust_root import refresh_trust_root as refresh_trust_root
+    from wheelguard.api.verify import audit as audit
+    from wheelguard.api.verify import replay as replay
     from wheelguard.api.verify import verify as verify
+    from wheelguard.engine.engine import Engine as Engine
     from wheelguard.errors import IncompleteError as IncompleteError
     from wheelguard.errors import UsageError as UsageError
     from wheelguard.errors import WheelguardError as WheelguardError
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
     from wheelguard.model.changes import Review as Review
     from wheelguard.model.changes import Row as Row
     from wheelguard.model.findings import Check as Check
-    from wheelguard.model.findings import CheckName as CheckName
     from wheelguard.model.findings import Evidence as Evidence
     from wheelguard.model.findings import Finding as Finding
     from wheelguard.model.findings import Level as Level
@@ -85,25 +85,24 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "wheelguard.api.approve": "ApprovalOutcome approve",
-    "wheelguard.api.audit": "audit",
     "wheelguard.api.evidence": "VerdictCheck generate_key policy_digest sign_verdict verify_verdict",
     "wheelguard.api.explain": "explain list_rules",
     "wheelguard.api.fetch": "fetch",
     "wheelguard.api.init": "Initialised init",
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
-    "wheelguard.api.replay": "replay",
     "wheelguard.api.schemas": "policy_schema report_schema",
     "wheelguard.api.texts": "render_diff render_replay",
     "wheelguard.api.trust_root": "load_trust_root refresh_trust_root",
-    "wheelguard.api.verify": "verify",
+    "wheelguard.api.verify": "audit replay verify",
+    "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.model.approval": "Accepted Approval Refusal",
     "wheelguard.model.audit": "AuditSummary",
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
     ),
-    "wheelguard.model.findings": "Check CheckName Evidence Finding Level Place Trust Verdict",
+    "wheelguard.model.findings": "Check Evidence Finding Level Place Trust Verdict",
     "wheelguard.model.lock": "Location PackageChange",
     "wheelguard.model.provenance": "Publisher Signer",
     "wheelguard.model.release": "Member",

@@ -11,9 +11,10 @@ from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.reading import write
 from tests.locks.shelf import write_lines
 from wheelguard.api.init import init
-from wheelguard.engine.context import load_context
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, Request
+from wheelguard.policy.loading import load_policy
 
 POLICY = Path("wheelguard.toml")
 
@@ -24,13 +25,13 @@ def init_for(shelf, pin_publishers=True, **request):
 
 
 def test_with_no_lock_it_writes_the_default_policy_whose_examples_are_valid():
-    default = load_context(Request()).policy.identity.sha256
+    default = load_policy(None, CATALOGUE).identity.sha256
     run = wheelguard("init")
     assert (run.exit_code, "Found no lock" in run.stdout) == (0, True)
-    assert load_context(Request()).policy.identity.sha256 == default
+    assert load_policy(None, CATALOGUE).identity.sha256 == default
     assert len(POLICY.read_text().splitlines()) < 25
     POLICY.write_text(re.sub(r"(?m)^# (?=[\w-]+ = )", "", POLICY.read_text()))
-    assert load_context(Request()).policy.for_package("x").dependencies.deny == ("pycrypto",)
+    assert load_policy(None, CATALOGUE).for_package("x").dependencies.deny == ("pycrypto",)
 
 
 def test_the_lock_passes_afterwards_and_the_next_command_works(shelf):

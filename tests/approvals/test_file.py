@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Evidence, Finding
 from wheelguard.model.provenance import Publisher
-from wheelguard.policy.approvals import beyond_review, covering, parse_approvals
+from wheelguard.policy.approvals import covering, parse_approvals
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
-from wheelguard.rules import all_rules
 
 FILE = "approved.toml"
 PIP_ADDED = Accepted("dependency-added", "pip")
@@ -172,14 +172,18 @@ def test_typed_names_and_digests_are_normalised():
         parse_approvals(text.replace("AB" * 32, "AB").encode(), FILE)
 
 
+def covers(entry, sha256, found):
+    return covering([entry], sha256, found, CATALOGUE.rules[found.rule])
+
+
 def test_an_approval_covers_those_bytes_and_those_findings_only():
-    entry = approval("demo", "1.0", PIP_ADDED, Accepted("code-process", "demo/a.py", 3))
-    assert covering([entry], entry.sha256, finding("dependency-added", "pip", 26)) is entry
-    assert covering([entry], entry.sha256, finding("code-process", "demo/a.py", 3)) is entry
-    assert covering([entry], "f" * 64, finding("dependency-added", "pip")) is None
-    assert covering([entry], entry.sha256, finding("dependency-added", "setuptools")) is None
-    assert covering([entry], entry.sha256, finding("dependency-url", "pip")) is None
-    assert covering([entry], entry.sha256, finding("code-process", "demo/a.py", 40)) is None
+    entry = approval("demo", "1.0", PIP_ADDED, Accepted("code-process-at-import", "demo/a.py", 3))
+    assert covers(entry, entry.sha256, finding("dependency-added", "pip", 26)) is entry
+    assert covers(entry, entry.sha256, finding("code-process-at-import", "demo/a.py", 3)) is entry
+    assert covers(entry, "f" * 64, finding("dependency-added", "pip")) is None
+    assert covers(entry, entry.sha256, finding("dependency-added", "setuptools")) is None
+    assert covers(entry, entry.sha256, finding("dependency-url", "pip")) is None
+    assert covers(entry, entry.sha256, finding("code-process-at-import", "demo/a.py", 40)) is None
 
 
 @pytest.mark.parametrize(
@@ -187,14 +191,14 @@ def test_an_approval_covers_those_bytes_and_those_findings_only():
 )
 def test_a_typed_entry_cannot_cover_what_is_beyond_review(rule):
     entry = approval("demo", "1.0", Accepted(rule, "demo"))
-    assert covering([entry], entry.sha256, finding(rule, "demo")) is None
+    assert covers(entry, entry.sha256, finding(rule, "demo")) is None
 
 
 def test_the_rules_that_are_beyond_review_exist():
     refused = {
         name
-        for name in all_rules()
-        if beyond_review(name) and not name.startswith(("archive-", "installed-"))
+        for name in CATALOGUE.rules
+        if CATALOGUE.rules[name].beyond_review and not name.startswith(("archive-", "installed-"))
     }
     assert refused == {
         "lock-ambiguous-source",

@@ -15,8 +15,8 @@ from tests.kit.sigstore import Instance
 from tests.kit.wheels import build_wheel
 from wheelguard.engine import cluster as cluster_module
 from wheelguard.engine.cluster import ClusterError, WorkerDiedError, cluster_executor
+from wheelguard.engine.examine import examine
 from wheelguard.engine.shared_storage import SharedJob
-from wheelguard.engine.worker import examine
 from wheelguard.errors import IncompleteError
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.policy import PackagePolicy

@@ -1,16 +1,15 @@
 """What is kept of an earlier audit, and what a wheel that kills its worker does to the rest."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.kit.mirror import build_mirror, read_audit
+from tests.kit.run import wheelguard
 from tests.kit.wheels import build_wheel
 from wheelguard import Request, UsageError
-from wheelguard.api.audit import audit
+from wheelguard.engine.audit import audit
 
 
 def run(resume=None, **request):
@@ -86,17 +85,26 @@ def test_another_file_is_never_overwritten(text):
     assert Path("out.jsonl").read_text() == text
 
 
-def test_a_wheel_that_always_kills_its_worker_is_the_only_loss():
+def test_a_wheel_that_always_kills_its_worker_is_the_only_loss(monkeypatch):
     build_mirror("mirror", 60)
-    Path("deadly.py").write_text(
-        "import os, wheelguard.api.audit, wheelguard.engine.audit.batch as batch\n"
-        "examine = batch.examine\n"
-        "batch.examine = lambda job: os._exit(1) if job.wheel.filename.startswith('p42-') else examine(job)\n"
-        "if __name__ == '__main__':\n"
-        "    wheelguard.api.audit.audit(wheelguard.Request(targets=('mirror',), jobs=2), 'out.jsonl')\n"
+    Path("sitecustomize.py").write_text(
+        "import os, wheelguard.engine.examine as task\n"
+        "examine = task.examine\n"
+        "task.examine = lambda job: os._exit(1) if 'p42-' in job.wheel.filename else examine(job)\n"
     )
-    subprocess.run([sys.executable, "deadly.py"], check=True)
+    # Every worker gets the flaw, also those that replace a dead one.
+    monkeypatch.setenv("PYTHONPATH", os.getcwd(), prepend=os.pathsep)
+    assert wheelguard("audit", "mirror", "--out", "out.jsonl", "--jobs", 2).exit_code == 1
     results = read_audit("out.jsonl")[0]
     (lost,) = [result for result in results if result["verdict"] == "incomplete"]
     assert (len(results), lost["name"]) == (60, "p42")
     assert "worker died" in lost["checks"]["archive"]["detail"]
+
+
+def test_an_approval_of_several_findings_does_not_upset_resuming():
+    build_mirror("mirror", 1)
+    old, new = build_wheel("old"), build_wheel("new", version="2", requires=list("abcdef"))
+    assert wheelguard("approve", new, "--baseline", old, "--reason", "Read").exit_code == 0
+    words = ["audit", "mirror", "--out", "out.jsonl", "--resume"]
+    runs = [wheelguard(*words, env={"PYTHONHASHSEED": seed}) for seed in (1, 2, 3)]
+    assert ["1 kept" in each.stdout for each in runs] == [False, True, True]

@@ -4,6 +4,7 @@ import zipfile
 from collections import Counter
 
 import pytest
+from wheelguard.wheel.opening import open_wheel
 
 from tests.behaviour.memory import SIZE_LIMIT, MemoryRelease
 from tests.behaviour.upgrades import CHANGES, generate
@@ -16,7 +17,6 @@ from wheelguard.behaviour.upgrade import UpgradeSearch
 from wheelguard.model.behaviour import Ability, Moment
 from wheelguard.model.policy import Limits
 from wheelguard.support.process import with_deep_stack
-from wheelguard.wheel.opening import open_wheel
 
 SEEDS = range(6)
 # Left out on purpose: one more call, or another host, in a function that made such calls before.

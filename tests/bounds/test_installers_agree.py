@@ -17,8 +17,8 @@ from tests.kit.run import check
 from tests.kit.venvs import INSTALLERS, make_venv, snapshot
 from tests.kit.wheels import save_wheel, wheel_entries
 from tests.kit.zips import deflate, extra_field, pack
+from wheelguard.checks.opening import open_wheel
 from wheelguard.model.policy import Limits
-from wheelguard.wheel import open_wheel
 
 WHEELS = 600
 PATHS = ("{0}/__init__.py", "{0}/a b.txt", "{0}/a,b.txt", "{0}/é.txt", "{0}/deep/er/x", "{0}_top.py")

@@ -7,13 +7,15 @@ import pytest
 
 from tests.kit.real import ROOT
 from tests.kit.run import wheelguard
-from wheelguard.model.findings import CHECK_NAMES
-from wheelguard.rules import all_rules
+from wheelguard.checks.table import CATALOGUE
 
 
 def test_explain():
-    assert all_rules()["record-hash-mismatch"].summary in wheelguard("explain", "record-hash-mismatch").stdout
-    assert len(wheelguard("explain").stdout.splitlines()) == len(all_rules())
+    assert (
+        CATALOGUE.rules["record-hash-mismatch"].summary
+        in wheelguard("explain", "record-hash-mismatch").stdout
+    )
+    assert len(wheelguard("explain").stdout.splitlines()) == len(CATALOGUE.rules)
     mistyped = wheelguard("explain", "record-hash-mismach")
     assert (mistyped.exit_code, "`record-hash-mismatch`" in mistyped.stderr) == (2, True)
 
@@ -25,7 +27,7 @@ def test_every_command_has_help():
 
 
 def test_every_rule_belongs_to_a_check():
-    assert {rule.family for rule in all_rules().values()} == set(CHECK_NAMES) - {"baseline"}
+    assert {rule.family for rule in CATALOGUE.rules.values()} == set(CATALOGUE.checks) - {"baseline"}
 
 
 @pytest.mark.parametrize(

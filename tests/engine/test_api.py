@@ -162,7 +162,7 @@ def test_the_manuals_example(upgrade, capsys):
 def test_the_manuals_other_examples(upgrade, capsys):
     for example in EXAMPLES[1:]:
         exec(example, {})
-    assert "accepted" in capsys.readouterr().out.splitlines()
+    assert {"accepted", "['pass', 'fail']"} <= set(capsys.readouterr().out.splitlines())
 
 
 def test_the_manual_names_every_function():

@@ -5,7 +5,7 @@ import pytest
 
 from tests.kit.run import check, findings, rules
 from tests.kit.wheels import build_wheel, repack, sha256_of
-from wheelguard.model.findings import CHECK_NAMES
+from wheelguard.checks.table import CATALOGUE
 
 TODAY = datetime(2030, 1, 1, 23, 59, tzinfo=UTC)
 
@@ -67,7 +67,7 @@ def test_a_required_check_may_not_be_skipped(tmp_path):
     wheel = build_wheel(tmp_path)
     (result,) = check(wheel, policy='require = ["baseline"]').results
     assert (result.verdict, result.unfinished, result.trust) == ("incomplete", ("baseline",), ())
-    assert tuple(result.checks) == CHECK_NAMES
+    assert tuple(result.checks) == CATALOGUE.checks
     assert check(wheel, baseline=wheel, policy='require = ["baseline"]').results[0].trust == ("baseline",)
 
 

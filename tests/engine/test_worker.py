@@ -8,9 +8,9 @@ import pytest
 from tests.kit.run import check, rules, wheelguard
 from tests.kit.wheels import build_wheel, repack, save_wheel
 from wheelguard import IncompleteError
+from wheelguard.checks import startup
+from wheelguard.checks.opening import open_wheel
 from wheelguard.model.policy import Limits
-from wheelguard.rules import startup
-from wheelguard.wheel import open_wheel
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_threaded_script_with_no_main_guard_can_use_the_api(many):
 
 
 def test_a_rule_that_crashes_makes_the_run_incomplete(tmp_path, monkeypatch):
-    monkeypatch.setattr(startup, "hooks", lambda *_: 1 / 0)
+    monkeypatch.setattr(startup, "_hooks", lambda *_: 1 / 0)
     report = check(build_wheel(tmp_path))
     assert (report.exit_code, report.results[0].unfinished) == (3, ("startup",))
 

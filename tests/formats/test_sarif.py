@@ -8,8 +8,8 @@ from tests.formats.samples import hostile_pair, lock_report, real_report, review
 from tests.kit.real import ROOT
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.report.formats import render
-from wheelguard.rules import all_rules
 
 SCHEMA = ROOT.parent / "shared" / "data" / "sarif-schema-2.1.0.json"
 WAIVER = '[[waivers]]\nrule = "dependency-added"\nreason = "Known"\nexpires = 2999-01-01'
@@ -52,7 +52,7 @@ def test_each_result_has_its_rules_help():
     for result in run["results"]:
         rule = run["tool"]["driver"]["rules"][result["ruleIndex"]]
         assert rule["id"] == result["ruleId"]
-        assert all_rules()[rule["id"]].advice in rule["help"]["text"]
+        assert CATALOGUE.rules[rule["id"]].advice in rule["help"]["text"]
 
 
 def test_results_stand_on_the_locks_line():

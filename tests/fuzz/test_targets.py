@@ -32,7 +32,7 @@ def test_the_invariants_hold_near_the_seeds(name):
 
 
 def overlooking(kind):
-    return lambda real: lambda family, faults: real(family, [each for each in faults if each.kind != kind])
+    return lambda real: lambda findings: real([each for each in findings if each.rule != f"archive-{kind}"])
 
 
 @pytest.mark.parametrize(

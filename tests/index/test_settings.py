@@ -130,10 +130,17 @@ def test_a_broken_uv_file_is_named():
         rounds()
 
 
-def test_the_default_index_is_known_without_importing_its_library():
+def test_the_default_index_loads_its_library_only_when_no_index_is_configured(monkeypatch):
     code = (
-        "import sys; from wheelguard.support.default_index import default_index;"
-        "print(default_index(), 'pypi_simple' in sys.modules)"
+        "import sys; from wheelguard import IndexOptions; from wheelguard.index.settings import Settings;"
+        "print(next(Settings(IndexOptions()).rounds())[0].url, 'pypi_simple' in sys.modules)"
     )
-    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == [PYPI_SIMPLE_ENDPOINT, "False"]
+
+    def printed():
+        return subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout.split()
+
+    assert printed() == [PYPI_SIMPLE_ENDPOINT, "True"]
+    monkeypatch.setenv("PIP_INDEX_URL", "https://index.invalid/simple/")
+    assert printed() == ["https://index.invalid/simple/", "False"]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.kit.run import findings, rules
 from tests.kit.venvs import find_python, make_venv, run
-from wheelguard.installed.marshalled import MalformedError, Values
+from wheelguard.environment.marshalled import MalformedError, Values
 
 # Keeps the header, so that the interpreter would load it, and swaps the code.
 SWAP = """

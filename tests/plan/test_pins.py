@@ -1,5 +1,6 @@
 import hashlib
 import os
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -8,14 +9,24 @@ from tests.kit.index import status
 from tests.kit.index_runs import EVERYWHERE, LINUX, ask, filenames, why_incomplete, write_lock, write_sdist
 from tests.kit.run import rules
 from tests.kit.wheels import build_wheel, sha256_of
-from wheelguard.engine.context import load_context
-from wheelguard.engine.plan import make_plan
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.plan import Context
+from wheelguard.engine.planning import make_plan
+from wheelguard.index.client import IndexClient
+from wheelguard.model.policy import Limits
 from wheelguard.model.request import IndexOptions, Request
+from wheelguard.policy.criteria import load_criteria
 
 NATIVE = "cp311-cp311-manylinux2014_x86_64"
 WINDOWS = "cp311-cp311-win_amd64"
 OTHER_CONTENT = {"demo/__init__.py": "x = 1"}
 SDISTS_ALLOWED = '[dependencies]\nsdists = ["demo"]'
+
+
+def plan_for(request):
+    context = Context(request=request, criteria=load_criteria(request, CATALOGUE), now=datetime.now(UTC))
+    client = IndexClient(request.index)
+    return make_plan(context, lambda locks: client.session(locks, lambda _: Limits(), context.progress))
 
 
 def published(index, *files):
@@ -173,7 +184,7 @@ def test_for_every_platform_the_largest_file_is_fetched_first(index):
         index=IndexOptions(index_url=index.url),
         target=EVERYWHERE,
     )
-    plan = make_plan(load_context(request, None))
+    plan = plan_for(request)
     assert index.downloads == []
     assert [fetch()[0].wheel.filename.partition("-")[0] for fetch in plan.pending] == [
         "large",
@@ -188,7 +199,7 @@ def test_for_one_target_no_listing_holds_up_the_work_and_the_slowest_go_first(in
     targets = ("small==1.0", "large==1.0", "uncached==1.0")
     ask(index, *targets[:2])
     index.requests.clear()
-    plan = make_plan(load_context(Request(targets=targets, index=IndexOptions(index_url=index.url)), None))
+    plan = plan_for(Request(targets=targets, index=IndexOptions(index_url=index.url)))
     assert index.requests == []
     order = [fetch()[0].wheel.filename.partition("-")[0] for fetch in plan.pending]
     assert order == ["uncached", "large", "small"]

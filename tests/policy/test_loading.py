@@ -4,8 +4,8 @@ import pytest
 
 from tests.kit.real import ROOT
 from wheelguard import UsageError
-from wheelguard.policy import SHIPPED, load_policy
-from wheelguard.rules import all_rules
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.policy.loading import SHIPPED, load_policy
 
 TEXT = 'version = 1\n# café\n\n[rules]\ndependency-removed = "error"\n\n[files]\ndeny = ["pickle"]\n'
 WAIVER = '[[waivers]]\nrule = "startup-hook"\nreason = "Read"\nexpires = 2030-01-01\n'
@@ -14,7 +14,7 @@ WAIVER = '[[waivers]]\nrule = "startup-hook"\nreason = "Read"\nexpires = 2030-01
 def load(text, name="policy.toml"):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return load_policy(name, all_rules)
+    return load_policy(name, CATALOGUE)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,11 @@ def test_package_sections():
 
 def test_discovery_in_the_working_directory():
     Path("pyproject.toml").write_text("[not valid")
-    assert load_policy(None, all_rules).identity.source == "default"
+    assert load_policy(None, CATALOGUE).identity.source == "default"
     Path("pyproject.toml").write_text('[project]\nname = "app"\n[tool.wheelguard]\nrequire = ["lock"]')
-    assert load_policy(None, all_rules).base.require == ("lock",)
+    assert load_policy(None, CATALOGUE).base.require == ("lock",)
     Path("wheelguard.toml").write_text("version = 1")
-    policy = load_policy(None, all_rules)
+    policy = load_policy(None, CATALOGUE)
     assert (policy.identity.source, policy.base.require, policy.ignored) == (
         "wheelguard.toml",
         (),
@@ -122,7 +122,7 @@ def test_discovery_in_the_working_directory():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_policies_pass_the_validation_that_they_are_spared_at_run_time(name):
     copy = load((ROOT / "policies" / f"{name}.toml").read_bytes())
-    assert copy.identity.sha256 == load_policy(name, all_rules).identity.sha256
+    assert copy.identity.sha256 == load_policy(name, CATALOGUE).identity.sha256
 
 
 def test_the_manuals_example_loads():

@@ -3,10 +3,10 @@
 import tempfile
 
 from tests.kit.wheels import build_wheel
+from wheelguard.checks.opening import open_wheel
 from wheelguard.compare.releases import compare_releases
 from wheelguard.compare.review import build_review
 from wheelguard.model.policy import Limits
-from wheelguard.wheel import open_wheel
 
 
 def review_wheels(old_path, new_path, findings=(), limits=None):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.kit.run import check, findings, rules
 from tests.kit.wheels import build_wheel
-from wheelguard.wheel.headers import parse_headers
+from wheelguard.checks.metadata.fields import parse_headers
 
 HEAD = b"Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n"
 WHEEL = "Wheel-Version: 1.0\nTag: py3-none-any\n"

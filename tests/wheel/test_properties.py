@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.kit.run import check
 from tests.kit.wheels import save_wheel, wheel_entries
 from tests.kit.zips import deflate, pack
-from wheelguard.wheel import inflate
+from wheelguard.checks.archive import content as inflate
 
 FILES = {"demo/__init__.py": "from demo import core\n", "demo/core.py": "value = 1\n"}
 

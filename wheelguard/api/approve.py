@@ -9,6 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.api.verify import verify
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.approvable import is_for_review, is_unchanged, refusals_of, refusals_of_run
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.cache import Cache
 from wheelguard.model.approval import APPROVALS_FILE, Approval, Refusal
@@ -16,7 +18,6 @@ from wheelguard.model.report import Report, Result
 from wheelguard.model.request import Progress, Request
 from wheelguard.policy.approvals import accepted_form
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
-from wheelguard.policy.approvals_scope import is_for_review, is_unchanged, refusals_of, refusals_of_run
 from wheelguard.provenance.publishers import publishers_of
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
@@ -119,6 +120,10 @@ def _entries(results: Sequence[Result], reason: str, today: date) -> Iterator[Ap
                 else None,
                 reason=reason,
                 date=today,
-                findings=frozenset(map(accepted_form, filter(is_for_review, result.findings))),
+                findings=frozenset(
+                    accepted_form(each, CATALOGUE.rule_of(each))
+                    for each in result.findings
+                    if is_for_review(each)
+                ),
                 publishers=publishers_of(result.signers),
             )

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wheelguard.errors import UsageError
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request, StrPath, StrPaths, as_strings
+from wheelguard.model.request import StrPath, StrPaths, as_strings
 from wheelguard.report import json_report
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.user_files import decode_user_text, read_user_bytes, read_user_text
@@ -141,6 +141,8 @@ def policy_digest(policy: StrPath) -> str:
     digest = policy.lower().removeprefix("sha256:")
     if len(digest) == 64 and set(digest) <= set("0123456789abcdef"):
         return digest
-    from wheelguard.engine.context import read_policy
 
-    return read_policy(Request(policy=policy), None).identity.sha256
+    from wheelguard.checks.table import CATALOGUE
+    from wheelguard.policy.loading import load_policy
+
+    return load_policy(policy, CATALOGUE).identity.sha256

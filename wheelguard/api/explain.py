@@ -1,14 +1,15 @@
 """The rules, as values and as text for people."""
 
+from wheelguard.checks import reference
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.model.rule import Rule
-from wheelguard.rules import all_rules, reference
 from wheelguard.support.wording import nearest
 
 
 def list_rules() -> tuple[Rule, ...]:
     """Every rule, with its default level and its explanation."""
-    return tuple(all_rules().values())
+    return tuple(CATALOGUE.rules.values())
 
 
 def explain(rule: str | None = None, *, markdown: bool = False) -> str:
@@ -16,7 +17,7 @@ def explain(rule: str | None = None, *, markdown: bool = False) -> str:
 
     `markdown` gives the whole reference instead. Raises UsageError for an unknown name.
     """
-    rules, name = all_rules(), (rule or "").lower()
+    rules, name = CATALOGUE.rules, (rule or "").lower()
     if markdown:
         return reference.reference_page()
     if name in rules:

@@ -8,13 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.api.verify import verify
-from wheelguard.engine.context import read_policy
+from wheelguard.checks.lock.rules import SDIST_ONLY, URL_SOURCE, VCS_SOURCE
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.locks.formats import usual_lock_names
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
-from wheelguard.policy import POLICY_FILE
+from wheelguard.policy.loading import POLICY_FILE, load_policy
 from wheelguard.policy.starter import starter_policy
 from wheelguard.provenance.publishers import publishers_of
 
@@ -44,7 +45,7 @@ def init(request: Request, *, pin_publishers: bool = True, progress: Progress | 
     base = request.policy or "default"
     everything = LockSelection(all_groups=True, all_extras=True)
     survey = replace(request, policy=base, policy_ref=None, selection=everything)
-    read_policy(survey, None)
+    load_policy(base, CATALOGUE)
     done = Initialised(path=POLICY_FILE, locks=request.locks or _find_locks())
     if done.locks:
         try:
@@ -61,7 +62,7 @@ def init(request: Request, *, pin_publishers: bool = True, progress: Progress | 
 
 def _refuse_to_overwrite() -> None:
     existing = (
-        POLICY_FILE if os.path.lexists(POLICY_FILE) else next(iter(read_policy(Request(), None).paths), None)
+        POLICY_FILE if os.path.lexists(POLICY_FILE) else next(iter(load_policy(None, CATALOGUE).paths), None)
     )
     if existing:
         raise UsageError(f"This project has a policy, in {existing}.", "Edit it, or move it away first.")
@@ -76,7 +77,7 @@ def _with_observations(done: Initialised, report: Report) -> Initialised:
         found = (each for result in report.results for each in result.findings)
         return tuple(sorted({each.subject for each in found if each.blocks and each.rule in rules}))
 
-    sdist_rules, url_rules = ["lock-sdist-only"], ["lock-url-source", "lock-vcs-source"]
+    sdist_rules, url_rules = [SDIST_ONLY.name], [URL_SOURCE.name, VCS_SOURCE.name]
     failing = {
         result.name
         for result in report.results

@@ -8,14 +8,15 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from wheelguard.api.verify import verify
-from wheelguard.engine.context import load_context
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.handover.installers import Choice, InstallerError, choose_installer, install_files
+from wheelguard.handover.restore_point import restore_point
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.index.interpreter import find_interpreter
-from wheelguard.installed.restore_point import restore_point
 from wheelguard.model.report import Report
 from wheelguard.model.request import Progress, Request, TargetOptions
+from wheelguard.policy.criteria import load_criteria
 from wheelguard.support.names import matches
 
 
@@ -91,7 +92,7 @@ def _refuse_unnamed_sdists(files: Sequence[Verified], request: Request) -> None:
     sdists = [each for each in files if not each.is_wheel]
     if not sdists:
         return
-    policy = load_context(request).policy
+    policy = load_criteria(request, CATALOGUE).policy
     for each in sdists:
         if not matches(each.name, policy.for_package(each.name).dependencies.sdists):
             raise IncompleteError(

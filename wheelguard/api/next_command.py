@@ -8,14 +8,13 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from msgspec.structs import replace
 
+from wheelguard.checks.installed.rules import UNLOCKED
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.approvable import is_unchanged, refusals_of, refusals_of_run
 from wheelguard.model.report import Replay, Report
 from wheelguard.model.request import Request, TargetOptions
-from wheelguard.policy.approvals_scope import is_unchanged, refusals_of, refusals_of_run
 from wheelguard.support.credentials import redact
 from wheelguard.support.names import normalise
-
-# Installing the lock again puts these right.
-_MENDED_BY_INSTALL = {"installed-modified", "installed-missing", "installed-version", "installed-absent"}
 
 _AnyReport = TypeVar("_AnyReport", bound=Report)
 
@@ -64,22 +63,21 @@ def _same_replay(replay: Replay) -> list[str]:
 
 def _remedy(report: Report, request: Request) -> list[str] | None:
     findings = [*report.findings, *(each for result in report.results for each in result.findings)]
-    errors = list(dict.fromkeys(finding.rule for finding in findings if finding.blocks))
+    errors = [CATALOGUE.rule_of(finding) for finding in findings if finding.blocks]
     if request.env and errors:
-        if _MENDED_BY_INSTALL.issuperset(errors) and _install_can_mend(report, request):
+        unmended = [rule for rule in errors if not rule.mended_by_install]
+        if not unmended and _install_can_mend(report, request):
             return [
                 "install",
                 *arguments(replace(request, env=None, target=TargetOptions(python=request.env))),
             ]
-        return ["explain", next((rule for rule in errors if rule not in _MENDED_BY_INSTALL), errors[0])]
+        return ["explain", (unmended or errors)[0].name]
     refusals = [
         *refusals_of_run(report),
         *(each for result in report.results for each in refusals_of(result)),
     ]
     # A wheel at odds with its own RECORD can be approved, but nobody should be led there.
-    grave = [each.rule for each in refusals if each.rule] + [
-        rule for rule in errors if rule.startswith("record-")
-    ]
+    grave = [each.rule for each in refusals if each.rule] + [rule.name for rule in errors if rule.is_damage]
     if grave:
         return ["explain", grave[0]]
     if refusals or not errors:
@@ -93,7 +91,7 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
 def _install_can_mend(report: Report, request: Request) -> bool:
     """It needs an environment of this machine, and replaces only what the lock names."""
     unlocked = any(
-        result.verdict == "fail" and any(finding.rule == "installed-unlocked" for finding in result.findings)
+        result.verdict == "fail" and any(finding.rule == UNLOCKED.name for finding in result.findings)
         for result in report.results
     )
     is_local_venv = (

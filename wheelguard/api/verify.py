@@ -1,40 +1,58 @@
-"""Verifies what a request names."""
+"""`verify`, `audit` and `replay`, each on an engine that lasts for the one call."""
 
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
 
-from wheelguard.engine.context import load_context
-from wheelguard.engine.executor import execute
-from wheelguard.engine.judge import Judge
-from wheelguard.engine.plan import make_plan
-from wheelguard.engine.planned import Context, Plan
-from wheelguard.engine.whole_set import check_across
-from wheelguard.errors import UsageError
-from wheelguard.model.report import Report
-from wheelguard.model.request import Progress, Request
+from wheelguard.engine.engine import Engine
+from wheelguard.model.report import Replay, Report
+from wheelguard.model.request import Progress, Request, StrPath
 
-
-def run_plan(plan: Plan, context: Context) -> Report:
-    examinations = execute(plan, context)
-    check_across(examinations, plan, context)
-    return Judge(context).report(examinations, plan)
+if TYPE_CHECKING:
+    from wheelguard.model.audit import AuditSummary
 
 
 def verify(request: Request, *, progress: Progress | None = None, now: datetime | None = None) -> Report:
-    """The verdict, with its evidence. `now` is the moment at which ages and expiry dates are judged.
+    """Checks what the request names, and gives the verdict with its evidence.
 
-    Raises UsageError when the request, the policy or a lock is wrong. A bad wheel is a finding.
+    `now` is the moment at which ages and expiry dates are judged. Raises UsageError when the request, the
+    policy or a lock is wrong. A bad wheel is a finding.
     """
-    if not (request.targets or request.locks or request.env):
-        raise UsageError(
-            "Nothing was named to check.", "Give a wheel, a folder, name==version, -r LOCK or --env VENV."
-        )
-    context = load_context(request, (now or datetime.now(UTC)).astimezone(UTC), progress or Progress())
-    if request.trust_root:
-        from wheelguard.provenance.trust_root import check_trust_root
+    with Engine.for_request(request) as engine:
+        return engine.verify(request, progress=progress, now=now)
 
-        check_trust_root(request.trust_root)
-    if request.env is None:
-        return run_plan(make_plan(context), context)
-    from wheelguard.engine.environment import plan_environment
 
-    return run_plan(plan_environment(context), context)
+def audit(
+    request: Request,
+    out: StrPath,
+    *,
+    projects: Sequence[str] = (),
+    resume: bool | None = None,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> "AuditSummary":
+    """Checks the wheels under `request.targets` and on `request.index.index_url`, and streams to `out`.
+
+    `projects` narrows the index. By default an interrupted audit in `out` is resumed and a finished one is
+    replaced; `resume` decides otherwise.
+    """
+    with Engine.for_request(request) as engine:
+        return engine.audit(request, out, projects=projects, resume=resume, progress=progress, now=now)
+
+
+def replay(
+    name: str,
+    last: int,
+    request: Request | None = None,
+    *,
+    until: str | None = None,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> Replay:
+    """Judges the project's `last` releases up to version `until`, each against the one before it.
+
+    `request` gives the policy, the indexes and the target. Approvals are left out, since the question is
+    what the policy would have asked a reviewer.
+    """
+    with Engine.for_request(request or Request()) as engine:
+        return engine.replay(name, last, request, until=until, progress=progress, now=now)

@@ -1,31 +1,17 @@
 """An old lock against a new one: which pins pair up, and what differs between them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Literal
 from urllib.parse import urlsplit
 
 from packaging.version import Version
 
-from wheelguard.model.lock import Lock, PackageChange, Pin
+from wheelguard.model.lock import Lock, PackageChange, Pin, by_name
 from wheelguard.support.versions import parse_version
 
 _DEFAULT_PORTS = {"https": ":443", "http": ":80"}
 _UNKNOWN = Version("0")
 DEFAULT_INDEX = "the default index"
-
-
-def hashes_for(pin: Pin, filename: str | None) -> tuple[str, ...]:
-    """The file's own digests if the lock names it, else all that the pin accepts."""
-    return next((file.hashes for file in pin.files if file.filename == filename), pin.hashes)
-
-
-def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:
-    """The pins of each project."""
-    grouped = defaultdict(list)
-    for pin in pins:
-        grouped[pin.name].append(pin)
-    return dict(grouped)
 
 
 def _order(pin: Pin) -> Version:

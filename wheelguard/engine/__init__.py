@@ -1,1 +1,1 @@
-"""Planning, the per-wheel worker, executors and the judge."""
+"""The one engine: `engine` owns what lasts, and `pipeline` takes a plan to a report."""

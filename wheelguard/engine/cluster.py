@@ -9,14 +9,16 @@ import re
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any, TypeVar
 
 from wheelguard.engine.shared_storage import SharedJob
+from wheelguard.engine.worker_process import WorkerDiedError
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.model.job import Job
 from wheelguard.support.credentials import redact
+from wheelguard.support.process import claim_process, is_claimed
 from wheelguard.version import __version__
 
 Value = TypeVar("Value")
@@ -32,14 +34,11 @@ class ClusterError(IncompleteError):
     """The cluster as a whole cannot go on."""
 
 
-class WorkerDiedError(IncompleteError):
-    """One task took down every worker that tried it."""
-
-
 def _call(client_version: str, task: bytes) -> object:
     """Runs on a worker, which may have joined after the run began."""
     if client_version != __version__:
         raise ClusterError(f"A worker has wheelguard {__version__}, not {client_version}.", _SAME_INSTALL)
+    claim_process()
     return pickle.loads(task)()
 
 
@@ -52,11 +51,13 @@ def _portable(
 
 
 class ClusterExecutor(Executor):
+    """Sends calls to a connected Dask client. Once `failure` is set, every call fails with it."""
+
     def __init__(self, client: Any, address: str, patience: float) -> None:
         self._client, self._address, self._patience = client, address, patience
         self._tasks = client.get_executor(pure=False)
         self._pending: set[Future[Any]] = set()
-        self._failure: ClusterError | None = None
+        self.failure: ClusterError | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
         # How many tasks the cluster can run at once. It follows workers as they come and go.
@@ -73,8 +74,8 @@ class ClusterExecutor(Executor):
             answer.set_exception(error)
             return answer
         with self._lock:
-            if self._failure:
-                answer.set_exception(self._failure)
+            if self.failure:
+                answer.set_exception(self.failure)
                 return answer
             self._pending.add(answer)
         try:
@@ -85,9 +86,15 @@ class ClusterExecutor(Executor):
             remote.add_done_callback(lambda done: self._relay(done, answer))
         return answer
 
+    def withdraw(self, futures: Iterable[Future[Any]]) -> None:
+        """Stops waiting for these calls. The cluster may still finish them."""
+        for future in futures:
+            future.cancel()
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Closing the client is what cancels unfinished tasks."""
+        """Fails the unfinished calls. Closing the client is what cancels their tasks."""
         self._closed.set()
+        self._fail(ClusterError("The engine was closed during the run."))
 
     def _relay(self, remote: Future[Any], answer: Future[Any]) -> None:
         from distributed import KilledWorker
@@ -111,11 +118,11 @@ class ClusterExecutor(Executor):
 
     def _fail(self, failure: ClusterError) -> None:
         with self._lock:
-            self._failure = self._failure or failure
+            self.failure = self.failure or failure
             pending, self._pending = self._pending, set()
         for answer in pending:
             with contextlib.suppress(InvalidStateError):
-                answer.set_exception(self._failure)
+                answer.set_exception(self.failure)
 
     def _lost(self) -> ClusterError:
         return ClusterError(
@@ -172,8 +179,10 @@ def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
         ) from None
     patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     # Dask logs a traceback for each lost connection. The errors here say the same in a line.
-    for name in ("distributed", "distributed.client"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    if is_claimed():
+        warnings.simplefilter("ignore")
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     # Made in two steps so that a client that fails to start is closed too. Left open, it stalls the exit.
     client: Any = object.__new__(distributed.Client)
     try:
@@ -187,8 +196,7 @@ def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
 
 def _connect(client: Any, address: str, patience: float) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            client.__init__(address, set_as_default=False, timeout=patience)
+        client.__init__(address, set_as_default=False, timeout=patience)
     except (ValueError, TypeError) as error:
         cause = f"Cannot use the scheduler address {address}: {str(error).rstrip('.')}."
         raise UsageError(cause, _ADDRESS_FORMS) from None

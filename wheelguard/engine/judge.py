@@ -5,27 +5,43 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from wheelguard.engine.planned import Context, Plan
-from wheelguard.model.approval import Approval
-from wheelguard.model.examination import Examination
-from wheelguard.model.findings import CHECK_NAMES, LEVELS, Check, CheckName, Finding, Trust, Verdict
+from wheelguard.checks import policy as policy_rules
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.plan import Context
+from wheelguard.model.examination import Examination, Remarks
+from wheelguard.model.findings import LEVELS, Check, Finding, Trust, Verdict
 from wheelguard.model.policy import Waiver
 from wheelguard.model.report import Attachment, Report, Result, Tool
-from wheelguard.policy.waivers import covers
-from wheelguard.rules import dependency
-from wheelguard.rules import policy as policy_rules
+from wheelguard.model.rule import Rule
+from wheelguard.policy.approvals import covering
 from wheelguard.support.credentials import redact
+from wheelguard.support.globs import glob_matches
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import matches
+from wheelguard.support.versions import same_version
 from wheelguard.version import __version__
 
-_NO_INPUT: dict[CheckName, str] = {
-    "baseline": "no baseline given",
-    "code": "no baseline and no start-up hook; --all-code analyses everything",
-    "lock": "no lock given",
-    "release": "not taken from an index",
-    "installed": "no --env given",
-}
+
+def _waives(waiver: Waiver, finding: Finding, rule: Rule, examination: Examination | None) -> bool:
+    """With no examination the finding concerns no one wheel, and its subject stands for the package."""
+    if waiver.rule != finding.rule:
+        return False
+    name, version, sha256 = (
+        (examination.name, examination.version, examination.sha256)
+        if examination
+        else (finding.subject, None, None)
+    )
+    subject = waiver.subject
+    return (
+        (waiver.package is None or matches(name, [waiver.package]))
+        and (waiver.version is None or same_version(waiver.version, version or ""))
+        and waiver.sha256 in (None, sha256)
+        and (
+            subject in (None, finding.subject)
+            or (rule.subject_is_project and matches(finding.subject, [str(subject)]))
+            or glob_matches(str(subject), finding.subject)
+        )
+    )
 
 
 def _verdict(findings: Iterable[Finding], is_whole: bool) -> Verdict:
@@ -45,22 +61,20 @@ def _importance(finding: Finding) -> tuple[object, ...]:
 
 
 class Judge:
+    """Judges one run. It remembers which waivers were used, to report the others."""
+
     def __init__(self, context: Context) -> None:
-        self._context = context
-        self._in_force = [waiver for waiver in context.policy.waivers if waiver.expires >= context.now.date()]
+        self._context, self._criteria, self._policy = context, context.criteria, context.criteria.policy
+        self._in_force = [waiver for waiver in self._policy.waivers if waiver.expires >= context.now.date()]
         self._used: set[Waiver] = set()
-        self._approvals: dict[str | None, list[Approval]] = {}
-        for approval in context.approvals:
-            self._approvals.setdefault(approval.package, []).append(approval)
 
     def _excuse(self, finding: Finding, examination: Examination | None) -> str | None:
-        if waivers := [waiver for waiver in self._in_force if covers(waiver, finding, examination)]:
+        rule = CATALOGUE.rule_of(finding)
+        if waivers := [waiver for waiver in self._in_force if _waives(waiver, finding, rule, examination)]:
             self._used.update(waivers)
             return waivers[0].reason
-        if examination and examination.sha256 and (approvals := self._approvals.get(examination.name)):
-            from wheelguard.policy.approvals import covering
-
-            approval = covering(approvals, examination.sha256, finding)
+        if examination and (approvals := self._criteria.approvals_of(examination.name)):
+            approval = covering(approvals, examination.sha256, finding, rule)
             return approval.reason if approval else None
         return None
 
@@ -68,22 +82,19 @@ class Judge:
         settled = []
         for finding in dict.fromkeys(findings):
             package = examination.name if examination else finding.subject
-            level = self._context.policy.for_package(package).rules.get(finding.rule, finding.level)
+            level = self._policy.for_package(package).rules.get(finding.rule, finding.level)
             if level != "off":
                 levelled = replace(finding, level=level)
                 settled.append(replace(levelled, waived=self._excuse(levelled, examination)))
         return tuple(sorted(settled, key=_importance))
 
     def result(self, examination: Examination) -> Result:
-        policy = self._context.policy.for_package(examination.name)
-        denied = dependency.denied_package(examination.name, policy.dependencies)
-        approvals = self._approvals.get(examination.name, ())
-        replaced = policy_rules.other_bytes(examination.filename, examination.sha256, approvals)
-        findings = self._settle([*examination.findings, *denied, *replaced], examination)
-        given = examination.checks | {"policy": Check("ran", "levels, waivers and approvals applied")}
-        checks: dict[CheckName, Check] = {}
-        for name in CHECK_NAMES:
-            check = given.get(name) or Check("skipped", _NO_INPUT.get(name, "there is no wheel to read"))
+        policy = self._policy.for_package(examination.name)
+        approvals = self._criteria.approvals_of(examination.name)
+        findings = self._settle(examination.findings, examination)
+        checks: dict[str, Check] = {}
+        for name in CATALOGUE.checks:
+            check = examination.checks.get(name) or Check("skipped", examination.why_skipped)
             required = "; the policy requires this check" * (
                 check.status == "skipped" and name in policy.require
             )
@@ -113,7 +124,7 @@ class Judge:
         )
 
     def _on_the_policy(self, results: Sequence[Result]) -> Iterator[Finding]:
-        policy = self._context.policy
+        policy = self._policy
         source = policy.identity.source
         if policy.ignored and policy.ignored not in policy.paths:
             yield policy_rules.ignored(policy.ignored, source)
@@ -124,27 +135,23 @@ class Judge:
                 was_checked = any(matches(result.name, [waiver.package or "*"]) for result in results)
                 yield policy_rules.unused(waiver, source, was_checked)
 
-    def report(self, examinations: Sequence[Examination], plan: Plan) -> Report:
+    def report(self, examinations: Sequence[Examination], remarks: Remarks) -> Report:
         results = tuple(map(self.result, examinations))
-        general = self._settle(plan.findings, None)
+        general = self._settle(remarks.findings, None)
         general += self._settle(list(self._on_the_policy(results)), None)
-        problems = sorted({redact(problem) for problem in plan.problems})
-        if not (results or problems or plan.not_checked or plan.findings or self._context.request.env):
+        problems = sorted({redact(problem) for problem in remarks.problems})
+        if not (results or problems or remarks.not_checked or remarks.findings or self._context.request.env):
             problems.append("No wheels were found, so nothing was checked.")
         is_whole = not problems and not any(result.unfinished for result in results)
         return Report(
             schema_version=1,
             tool=Tool("wheelguard", __version__),
             verdict=_verdict((*general, *(each for result in results for each in result.findings)), is_whole),
-            policy=self._context.policy.identity,
+            policy=self._policy.identity,
             results=results,
             findings=tuple(sorted(general, key=_importance)),
-            not_checked=tuple(sorted(set(plan.not_checked), key=lambda each: (each.name, each.reason))),
+            not_checked=tuple(sorted(set(remarks.not_checked), key=lambda each: (each.name, each.reason))),
             problems=tuple(problems),
-            lock_changes=plan.lock_changes,
+            lock_changes=remarks.lock_changes,
             attachments=tuple(Attachment(each.file, each.review) for each in examinations),
         )
-
-
-def judge(examination: Examination, context: Context) -> Result:
-    return Judge(context).result(examination)

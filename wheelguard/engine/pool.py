@@ -1,129 +1,107 @@
-"""Worker processes that never outlive the run.
+"""A pool of worker processes, in which one that dies costs only the call that it had.
 
-Each has a pipe of its own. ProcessPoolExecutor shares one, and waits for ever when a worker is killed
-halfway through sending a result.
+ProcessPoolExecutor fails every call then, and waits for ever if the worker was halfway through an answer.
 """
 
 import contextlib
-import gc
-import multiprocessing
-import os
+import functools
+import pickle
 import queue
-import signal
-import sys
 import threading
-import types
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any
 
-_Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+from wheelguard.engine.worker_process import WorkerProcess, pack_call
+from wheelguard.errors import IncompleteError
+
+_CLOSED = "The engine was closed during the run."
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+class ProcessPool(Executor):
+    """Up to `slots` workers, each fed by a thread. Both are started as calls need them."""
 
-
-def _serve(pipe: Connection) -> None:
-    # Ctrl-C reaches every process of the group. The parent alone answers it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
-    gc.freeze()
-    gc.enable()
-    gc.set_threshold(50_000, 20, 20)
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            function, arguments, keywords = pipe.recv()
-            try:
-                pipe.send((function(*arguments, **keywords), None))
-            except Exception as error:
-                pipe.send((None, error))
-
-
-@contextlib.contextmanager
-def _main_module_hidden() -> Iterator[None]:
-    """A spawned worker would run the caller's script again. Ours need nothing from it."""
-    script = sys.modules["__main__"]
-    sys.modules["__main__"] = types.ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = script
-
-
-class _Pool(Executor):
-    """Once one worker dies, the rest are stopped, and every unfinished call fails with BrokenExecutor."""
-
-    def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[tuple[Future[Any], _Call] | None] = queue.SimpleQueue()
-        self._workers: list[BaseProcess] = []
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
+        self._lock = threading.Lock()
+        self._calls: queue.SimpleQueue[tuple[Future[Any], bytes] | None] = queue.SimpleQueue()
+        self._unfinished = 0
         self._feeders: list[threading.Thread] = []
+        self._idle: list[WorkerProcess] = []
+        self._busy: dict[Future[Any], WorkerProcess] = {}
+        self._closed = False
 
-    def start(self, size: int) -> None:
-        # Forking saves each worker its imports, but is safe only while no other thread can hold a lock.
-        can_fork = sys.platform == "linux" and threading.active_count() == 1
-        context = multiprocessing.get_context("fork") if can_fork else multiprocessing.get_context("spawn")
-        pipes = []
-        for _ in range(size):
-            ours, theirs = context.Pipe()
-            pipes.append(ours)
-            worker = context.Process(target=_serve, args=(theirs,), daemon=True)
-            with theirs, _main_module_hidden():
-                worker.start()
-            self._workers.append(worker)
-        for pipe in pipes:
-            feeder = threading.Thread(target=self._feed, args=(pipe,), daemon=True)
-            feeder.start()
-            self._feeders.append(feeder)
+    def warm_up(self, wanted: int) -> None:
+        """Has that many workers running, and replaces those that died since the last run."""
+        with self._lock:
+            for worker in [each for each in self._idle if each.process.poll() is not None]:
+                self._idle.remove(worker)
+                worker.stop()
+            while len(self._idle) + len(self._busy) < min(wanted, self.slots):
+                self._idle.append(WorkerProcess())
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        self._calls.put((future, (function, arguments, keywords)))
+        call = pack_call(functools.partial(function, *arguments, **keywords))
+        with self._lock:
+            if self._closed:
+                future.set_exception(IncompleteError(_CLOSED))
+                return future
+            self._calls.put((future, call))
+            self._unfinished += 1
+            if len(self._feeders) < min(self._unfinished, self.slots):
+                feeder = threading.Thread(target=self._feed, daemon=True)
+                feeder.start()
+                self._feeders.append(feeder)
         return future
 
-    def _exchange(self, pipe: Connection, call: _Call) -> Any:
-        try:
-            pipe.send(call)
-            result, error = pipe.recv()
-        except (EOFError, OSError):
-            self._kill()
-            raise BrokenExecutor("A worker process was killed.") from None
-        if error:
-            raise error
-        return result
-
-    def _feed(self, pipe: Connection) -> None:
-        with pipe:
-            for future, call in iter(self._calls.get, None):
-                if future.set_running_or_notify_cancel():
-                    try:
-                        future.set_result(self._exchange(pipe, call))
-                    except Exception as error:
-                        future.set_exception(error)
-
-    def _kill(self) -> None:
-        for worker in self._workers:
-            worker.kill()
-
-    def close(self) -> None:
-        self._kill()
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Kills the workers at once. Every unfinished call fails."""
+        with self._lock:
+            self._closed = True
+            for worker in (*self._idle, *self._busy.values()):
+                worker.process.kill()
         for _ in self._feeders:
             self._calls.put(None)
         for feeder in self._feeders:
             feeder.join()
-        for worker in self._workers:
-            worker.join()
+        while self._idle:
+            self._idle.pop().stop()
 
+    def withdraw(self, futures: Iterable[Future[Any]]) -> None:
+        """Drops these calls and kills the workers that are at them. Other runs' calls go on."""
+        with self._lock:
+            for future in futures:
+                if not future.cancel() and future in self._busy:
+                    self._busy.pop(future).process.kill()
 
-@contextlib.contextmanager
-def process_pool(size: int) -> Iterator[Executor]:
-    """Enter it before any download thread starts. Leaving it drops whatever is unfinished."""
-    with contextlib.closing(_Pool()) as pool:
-        pool.start(size)
-        yield pool
+    def _feed(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            try:
+                result, error = self._exchange(future, call)
+            except Exception as failure:
+                result, error = None, IncompleteError(_CLOSED) if self._closed else failure
+            with self._lock:
+                self._unfinished -= 1
+            with contextlib.suppress(InvalidStateError):
+                if error:
+                    future.set_exception(error)
+                else:
+                    future.set_result(result)
+
+    def _exchange(self, future: Future[Any], call: bytes) -> Any:
+        with self._lock:
+            if not future.set_running_or_notify_cancel() or self._closed:
+                raise IncompleteError(_CLOSED)
+            worker = self._busy[future] = self._idle.pop() if self._idle else WorkerProcess()
+        answer = None
+        try:
+            answer = worker.exchange(call)
+        finally:
+            with self._lock:
+                is_wanted = self._busy.pop(future, None)
+                if answer and is_wanted:
+                    self._idle.append(worker)
+                else:
+                    worker.stop()
+        return pickle.loads(answer)

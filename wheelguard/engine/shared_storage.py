@@ -60,6 +60,4 @@ class SharedJob:
     def __call__(self) -> Examination:
         for file in self._seen:
             file.require_same()
-        examination = self._examine(self._job)
-        examination.file = self._as_given
-        return examination
+        return replace(self._examine(self._job), file=self._as_given)

@@ -17,7 +17,6 @@ from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local, local_path, public
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.request import IndexOptions
-from wheelguard.support.default_index import default_index
 from wheelguard.support.user_files import read_user_text
 
 DEFAULT_TIMEOUT = 15.0
@@ -162,8 +161,13 @@ class Settings:
         if lock:
             yield _config_of(lock, lock.path)
         configured = self._configured
-        named = configured.index_url or configured.no_index
-        yield configured if named else replace(configured, index_url=default_index())
+        if configured.index_url or configured.no_index:
+            yield configured
+        else:
+            # Only now: the library loads pydantic, which takes longer than all our own imports.
+            from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+            yield replace(configured, index_url=PYPI_SIMPLE_ENDPOINT)
 
     def connection(self) -> Connection:
         """The certificates, proxy, time-out and logins. The options beat pip's and uv's settings."""

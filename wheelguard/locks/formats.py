@@ -42,8 +42,8 @@ class LockFormat(Struct, frozen=True, kw_only=True):
     # Asked only about files of that syntax.
     recognises: Callable[[LockFile], bool] = lambda _: True
     # The globs that `init` looks for. Formats with a lower `preference` are looked for first.
-    usual_names: tuple[str, ...]
-    preference: int
+    usual_names: tuple[str, ...] = ()
+    preference: int = 6
     # Imports the module when it is called.
     reader: Callable[[], LockReader]
 

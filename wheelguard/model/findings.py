@@ -6,25 +6,9 @@ from msgspec import Struct
 
 Level = Literal["error", "warning", "note"]
 Verdict = Literal["pass", "fail", "incomplete"]
-CheckName = Literal[
-    "archive",
-    "record",
-    "metadata",
-    "baseline",
-    "dependency",
-    "file",
-    "startup",
-    "code",
-    "lock",
-    "release",
-    "provenance",
-    "installed",
-    "policy",
-]
 Trust = Literal["lock-hash", "baseline", "approval", "publisher"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
-CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
 
 
 class Place(Struct, frozen=True):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wheelguard.support.versions import same_version
+
 
 class Installed(Struct, frozen=True, kw_only=True):
     """A distribution in an environment."""
@@ -15,6 +17,10 @@ class Installed(Struct, frozen=True, kw_only=True):
     # The tags of the wheel that it came from.
     tags: frozenset[str] = frozenset()
     editable: bool = False
+
+    def is_version(self, version: str | None) -> bool:
+        """Whether it has a pin's version. A pin to a repository or a URL may state none."""
+        return version is None or same_version(self.version or "", version)
 
 
 class Shipped(Struct, frozen=True, gc=False):

@@ -43,9 +43,13 @@ class WheelFile(Struct, frozen=True, kw_only=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
+    """A file to examine, its baseline, and the settings that apply to it."""
+
     wheel: WheelFile
     policy: PackagePolicy
     now: datetime
+    # The project and version of an sdist, whose bytes are checked and whose content is not.
+    sdist_of: tuple[str, str | None] | None = None
     # The wheel itself, when a lock upgrade leaves the package as it was.
     baseline: WheelFile | None = None
     # Why there is no baseline (skipped or failed). With one, how it was chosen, if that needs saying.

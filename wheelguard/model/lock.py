@@ -51,6 +51,23 @@ class Pin(Struct, frozen=True, kw_only=True):
     # pylock.toml's `attestation-identities`, as written.
     attestation_identities: tuple[dict[str, str], ...] = ()
 
+    @property
+    def label(self) -> str:
+        """Its name and version, for a message."""
+        return f"{self.name} {self.version}" if self.version else self.name
+
+    def hashes_of(self, filename: str | None) -> tuple[str, ...]:
+        """The file's own digests if the lock names it, else all that the pin accepts."""
+        return next((file.hashes for file in self.files if file.filename == filename), self.hashes)
+
+
+def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:
+    """Forks, several locks and extras that conflict can all pin one name twice."""
+    grouped: dict[str, list[Pin]] = {}
+    for pin in pins:
+        grouped.setdefault(pin.name, []).append(pin)
+    return grouped
+
 
 class LeftOut(Struct, frozen=True):
     """A pin that the run does not check: another platform's, an unselected group's, or the project's own."""
@@ -60,6 +77,8 @@ class LeftOut(Struct, frozen=True):
 
 
 class Lock(Struct, frozen=True, kw_only=True):
+    """The pins of one lock or of several, and the indexes that they name."""
+
     path: str
     format: str
     # What the target installs with the selected groups and extras. With no one target, a name may repeat.

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from wheelguard.model.findings import CheckName
 from wheelguard.model.provenance import Publisher
 
 Positive = Annotated[int, Meta(gt=0)]
@@ -81,7 +80,7 @@ class Waiver(Section, frozen=True, kw_only=True):
 class PackagePolicy(Section, frozen=True):
     """The settings that apply to one package."""
 
-    require: tuple[CheckName, ...] = ()
+    require: tuple[str, ...] = ()
     rules: dict[str, RuleSetting] = {}
     dependencies: Dependencies = Dependencies()
     releases: Releases = Releases()

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, get_args
 from msgspec import Struct
 
 from wheelguard.errors import IncompleteError
-from wheelguard.model.findings import Evidence
+from wheelguard.model.findings import Finding
 
 Kind = Literal[
     "python",
@@ -23,14 +23,6 @@ Kind = Literal[
     "opaque",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-
-
-class Fault(Struct, frozen=True):
-    """Something wrong in what was read. `kind` is the name of its rule, less the family."""
-
-    kind: str
-    message: str
-    evidence: Evidence = Evidence()
 
 
 class Member(Struct, frozen=True, gc=False):
@@ -99,11 +91,13 @@ class Hook(Struct, frozen=True):
 
 
 class ReleaseFacts(Struct, frozen=True, kw_only=True):
+    """All that is known of a release once it has been read through."""
+
     filename: str
     sha256: str
     name: str
     version: str
-    # False when the archive could not be listed, or was refused at a limit: then only faults are known.
+    # False when the archive could not be listed, or was refused at a limit: then only findings are known.
     readable: bool
     members: tuple[Member, ...] = ()
     dist_info: str | None = None
@@ -111,9 +105,11 @@ class ReleaseFacts(Struct, frozen=True, kw_only=True):
     entry_points: tuple[EntryPoint, ...] = ()
     hooks: tuple[Hook, ...] = ()
     hashes_checked: int = 0
-    archive_faults: tuple[Fault, ...] = ()
-    record_faults: tuple[Fault, ...] = ()
-    metadata_faults: tuple[Fault, ...] = ()
+    # What the archive, record and metadata checks found, which they do as the release is read.
+    findings: tuple[Finding, ...] = ()
+
+    def findings_of(self, family: str) -> list[Finding]:
+        return [each for each in self.findings if each.rule.startswith(f"{family}-")]
 
 
 class TooLargeError(IncompleteError):

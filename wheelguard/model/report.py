@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wheelguard.model.changes import Changes, Review
-from wheelguard.model.findings import Check, CheckName, Finding, Level, Trust, Verdict
+from wheelguard.model.findings import Check, Finding, Level, Trust, Verdict
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location, PackageChange
 from wheelguard.model.provenance import Signer
@@ -41,11 +41,11 @@ class Result(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     trust: tuple[Trust, ...]
     baseline: BaselineIdentity | None
-    checks: dict[CheckName, Check]
+    checks: dict[str, Check]
     findings: tuple[Finding, ...]
     changes: Changes | None
     # The checks that failed, and those that were skipped although the policy requires them.
-    unfinished: tuple[CheckName, ...] = ()
+    unfinished: tuple[str, ...] = ()
     signers: tuple[Signer, ...] = ()
     location: Location | None = None
 

@@ -1,11 +1,11 @@
 """A rule's one declaration, from which findings, `explain` and the reference all come."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wheelguard.model.findings import Evidence, Finding, Level, Place
-from wheelguard.model.release import Fault
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
@@ -19,6 +19,8 @@ def _clean_optional(text: str | None) -> str | None:
 
 
 class Rule(Struct, frozen=True, kw_only=True):
+    """One kind of finding: its default level, its wording, and what may excuse it."""
+
     name: str
     level: Level
     # One sentence on what it finds.
@@ -27,6 +29,22 @@ class Rule(Struct, frozen=True, kw_only=True):
     explanation: str
     # What to do next.
     advice: str
+    # Why no approval covers it, if none does.
+    beyond_review: str | None = None
+    # The file is at odds with itself. A waiver must name its sha256, and no report suggests approving it.
+    is_damage: bool = False
+    # An approval records the line too. A release's lines last as long as its bytes, while a lock's move.
+    approved_by_line: bool = False
+    # The rules under whose names the same thing may have been approved.
+    also_approved_as: tuple["Rule", ...] = ()
+    # A waiver's `subject` is then compared as a project's name.
+    subject_is_project: bool = False
+    # Installing the lock again puts it right.
+    mended_by_install: bool = False
+    # What the evidence quotes, which decides how a report shows it.
+    quotes: Literal["code", "requirement", "digest"] | None = None
+    # The evidence's path and line are the baseline's.
+    cites_baseline: bool = False
 
     @property
     def family(self) -> str:
@@ -45,6 +63,7 @@ class Rule(Struct, frozen=True, kw_only=True):
         level: Level | None = None,
         advice: str | None = None,
     ) -> Finding:
+        """A finding of this rule, with credentials masked. `level` and `advice` replace the defaults."""
         evidence = Evidence(
             _clean_optional(path),
             line,
@@ -55,18 +74,44 @@ class Rule(Struct, frozen=True, kw_only=True):
         advice = _clean(advice or self.advice)
         return Finding(self.name, level or self.level, _clean(subject), _clean(message), evidence, advice)
 
+    def found(
+        self,
+        message: str,
+        path: str | None = None,
+        *,
+        line: int | None = None,
+        expected: object = None,
+        observed: object = None,
+        places: Iterable[Place] = (),
+    ) -> Finding:
+        """A finding whose subject is the file at `path`. With none, `open_wheel` makes it the archive."""
+        expected, observed = (None if each is None else str(each) for each in (expected, observed))
+        return self.finding(
+            path or "", message, path=path, line=line, expected=expected, observed=observed, places=places
+        )
 
-def findings_for(faults: Iterable[Fault], rules: Iterable[Rule], wheel: str) -> Iterator[Finding]:
-    """Each fault as a finding of the rule that its kind names. One with no path concerns the whole wheel."""
-    by_kind = {rule.name.partition("-")[2]: rule for rule in rules}
-    for fault in faults:
-        seen = fault.evidence
-        yield by_kind[fault.kind].finding(
-            seen.path or wheel,
-            fault.message,
-            path=seen.path,
-            line=seen.line,
-            expected=seen.expected,
-            observed=seen.observed,
-            places=seen.places,
+    def found_with(self, message: str, evidence: Evidence) -> Finding:
+        """The same as `found`, for evidence that is at hand."""
+        return self.found(message, **structs.asdict(evidence))
+
+
+def rules_in(*namespaces: Mapping[str, object]) -> tuple[Rule, ...]:
+    """The rules that modules declare, in order. Pass `globals()` or `vars(module)`."""
+    return tuple(each for names in namespaces for each in names.values() if isinstance(each, Rule))
+
+
+class Catalogue(Struct, frozen=True):
+    """Every check's name, in the order of a report, and every rule by its name."""
+
+    checks: tuple[str, ...]
+    rules: dict[str, Rule]
+
+    def rule_of(self, finding: Finding) -> Rule:
+        """The finding's rule. One that a caller made up gets a rule with no traits."""
+        return self.rules.get(finding.rule) or Rule(
+            name=finding.rule,
+            level=finding.level,
+            summary=finding.rule,
+            explanation="",
+            advice=finding.advice,
         )

@@ -1,30 +1,22 @@
 """Reads the approvals file, and says which findings an approval covers."""
 
 import re
+import tomllib
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
 from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Finding
+from wheelguard.model.rule import Rule
 from wheelguard.support.names import normalise
 from wheelguard.support.user_files import decode_user_text
 
 FORMAT_VERSION = 1
 
-# By rule or by family: findings which say that nobody can know what a review of these bytes would be of.
-_BEYOND_REVIEW = {
-    "archive": "installers may read other content from it than a reviewer does",
-    "installed": "an approval covers a wheel, not what became of its installed files",
-    "lock-ambiguous-source": "nothing decides which index it comes from",
-    "lock-hash-mismatch": "these are not the bytes that the lock names",
-    "provenance-invalid": "its signed evidence does not verify",
-    "release-quarantined": "the index has quarantined it",
-}
-# Their lines are lines of the wheel, so they hold for as long as the bytes do. A lock's lines move.
-_FAMILIES_WITH_LINES = ("code-", "startup-")
 _MEND = "Correct it, or delete the entry and run `wheelguard approve` again."
 
 
@@ -38,41 +30,27 @@ def parse_approvals(data: bytes, source: str) -> tuple[Approval, ...]:
     return tuple(_read_entry(entry, f"{source}, approval {n}") for n, entry in enumerate(entries, 1))
 
 
-def beyond_review(rule: str) -> str | None:
-    """Why no approval covers this rule, if none does."""
-    return _BEYOND_REVIEW.get(rule) or _BEYOND_REVIEW.get(rule.partition("-")[0])
+def accepted_form(finding: Finding, rule: Rule) -> Accepted:
+    """The finding as an approval lists it."""
+    return Accepted(finding.rule, finding.subject, finding.evidence.line if rule.approved_by_line else None)
 
 
-def accepted_form(finding: Finding) -> Accepted:
-    line = finding.evidence.line if finding.rule.startswith(_FAMILIES_WITH_LINES) else None
-    return Accepted(finding.rule, finding.subject, line)
-
-
-def covering(approvals: Iterable[Approval], sha256: str | None, finding: Finding) -> Approval | None:
-    """The approval of these bytes that accepts this finding."""
-    if beyond_review(finding.rule):
+def covering(
+    approvals: Iterable[Approval], sha256: str | None, finding: Finding, rule: Rule
+) -> Approval | None:
+    """The approval of these bytes that accepts this finding of that rule."""
+    if rule.beyond_review:
         return None
-    for approval in approvals:
-        if approval.sha256 == sha256 and _accepts(approval, finding):
-            return approval
-    return None
-
-
-def _accepts(approval: Approval, finding: Finding) -> bool:
-    wanted = accepted_form(finding)
-    listed = approval.findings
-    if wanted in listed or Accepted(wanted.rule, wanted.subject) in listed:
-        return True
-    # A hook that was accepted as new is reported under this rule once its baseline is gone.
-    return finding.rule == "startup-unreviewed" and any(
-        each.rule.startswith("startup-") and (each.subject, each.line) == (wanted.subject, wanted.line)
-        for each in listed
-    )
+    exact = accepted_form(finding, rule)
+    forms = {
+        exact,
+        replace(exact, line=None),
+        *(replace(exact, rule=each.name) for each in rule.also_approved_as),
+    }
+    return next((each for each in approvals if each.sha256 == sha256 and forms & each.findings), None)
 
 
 def _read_toml(text: str, source: str) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -115,4 +93,4 @@ def _read_entry(entry: object, where: str) -> Approval:
     if not re.fullmatch(r"[0-9a-f]{64}", sha256):
         raise UsageError(f"{where}: `sha256` is not 64 hexadecimal digits.", _MEND)
     package = normalise(approval.package)
-    return msgspec.structs.replace(approval, package=package, version=approval.version.strip(), sha256=sha256)
+    return replace(approval, package=package, version=approval.version.strip(), sha256=sha256)

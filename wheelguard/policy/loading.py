@@ -1,13 +1,20 @@
 """Finds the policy, reads it, and follows `extends`."""
 
+import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.policy.merged import Policy, merge
+from wheelguard.model.policy import PackagePolicy, Waiver
+from wheelguard.model.report import PolicyIdentity
+from wheelguard.model.rule import Catalogue
 from wheelguard.policy.validation import Table, Validator
+from wheelguard.support.names import matches
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.wording import nearest
 
@@ -22,7 +29,56 @@ _PASTED = {
     "```": "The file has a Markdown fence.",
 }
 
+# Gives a file's bytes, or None when there is no such file.
 Reader = Callable[[str], bytes | None]
+
+
+def _merge(under: Any, over: Any) -> Any:
+    """Tables merge, lists add up and single values override."""
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    return under + over if isinstance(under, list) and isinstance(over, list) else over
+
+
+class Policy:
+    """A policy after `extends` is applied.
+
+    `paths` are the user's files that it came from. `ignored` is a second policy that lost to it.
+    """
+
+    def __init__(
+        self, table: dict[str, Any], source: str, paths: Sequence[str] = (), ignored: str | None = None
+    ) -> None:
+        self.paths = tuple(paths)
+        self.ignored = ignored
+        self._shared = {key: value for key, value in table.items() if key not in ("packages", "waivers")}
+        self._packages: dict[str, dict[str, Any]] = {}
+        waivers = list(table.get("waivers", []))
+        # Wildcards first, so that a package's own section has the last word.
+        for name, section in sorted(
+            table.get("packages", {}).items(), key=lambda item: not set("*?") & set(item[0])
+        ):
+            self._packages[name] = {key: value for key, value in section.items() if key != "waivers"}
+            waivers += [waiver | {"package": name} for waiver in section.get("waivers", [])]
+        self.base = msgspec.convert(self._shared, PackagePolicy)
+        self.waivers = msgspec.convert(waivers, tuple[Waiver, ...])
+        self._by_package: dict[str, PackagePolicy] = {}
+        meaning = [self._shared, list(self._packages.items()), waivers]
+        self.identity = PolicyIdentity(
+            source, hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
+        )
+
+    def for_package(self, name: str) -> PackagePolicy:
+        """The settings for one project: the shared ones, with each section that matches its name on top."""
+        if name not in self._by_package:
+            table = self._shared
+            for pattern, section in self._packages.items():
+                if matches(name, [pattern]):
+                    table = _merge(table, section)
+            self._by_package[name] = (
+                self.base if table is self._shared else msgspec.convert(table, PackagePolicy)
+            )
+        return self._by_package[name]
 
 
 def _read_from_disk(path: str) -> bytes | None:
@@ -59,9 +115,7 @@ def _pyproject_has_policy(read: Reader) -> bool:
     return _tool_table(_parse(decode_user_text(data, _PYPROJECT), _PYPROJECT)) is not None
 
 
-def _read_table(
-    path: str, extender: str | None, read: Reader, rule_names: Callable[[], Collection[str]]
-) -> Table:
+def _read_table(path: str, extender: str | None, read: Reader, catalogue: Catalogue) -> Table:
     data = read(path)
     if data is None:
         cause = f"{extender} extends {path}, which" if extender else f"The policy {path}"
@@ -76,13 +130,11 @@ def _read_table(
     table = _tool_table(document)
     if table is None and os.path.basename(path) == _PYPROJECT:
         raise UsageError(f"{path} has no [tool.wheelguard] table.", "Add one, or name another policy.")
-    return Validator(path, text, rule_names).validate(document if table is None else table)
+    return Validator(path, text, catalogue).validate(document if table is None else table)
 
 
-def load_policy(
-    choice: str | None, rule_names: Callable[[], Collection[str]], read: Reader | None = None
-) -> Policy:
-    """`choice` is a shipped policy or a path. `read` gives a file's bytes, or None when it is absent."""
+def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = None) -> Policy:
+    """The policy that `choice` names, shipped or by path, or else the working directory's."""
     read = read or _read_from_disk
     ignored = None
     if choice is None:
@@ -95,14 +147,14 @@ def load_policy(
         if os.path.abspath(name) in map(os.path.abspath, paths) or len(paths) > _LONGEST_CHAIN:
             chain = " extends ".join([*paths, name])
             raise UsageError(f"The policies form a loop: {chain}.", "Remove one `extends`.")
-        layer = _read_table(name, paths[-1] if paths else None, read, rule_names)
+        layer = _read_table(name, paths[-1] if paths else None, read, catalogue)
         paths.append(name)
         name = layer.pop("extends", "default")
         if name.lower() not in SHIPPED:
             name = os.path.join(os.path.dirname(paths[-1]) or ".", name.replace("\\", "/"))
             name = name if os.path.normpath(name).lower() in SHIPPED else os.path.normpath(name)
-        table = merge(layer, table)
+        table = _merge(layer, table)
     for shipped in dict.fromkeys([name.lower(), "default"]):
-        table = merge(_shipped(shipped), table)
+        table = _merge(_shipped(shipped), table)
     settings = {key: value for key, value in table.items() if key not in ("version", "extends")}
     return Policy(settings, choice if paths else choice.lower(), paths, ignored)

@@ -1,4 +1,4 @@
-"""Checks one policy file's table, and names the key and the nearest valid spelling when it is wrong."""
+"""A policy file's shape, and its check, which names the key and the nearest valid spelling of a mistake."""
 
 import re
 from collections.abc import Callable, Collection
@@ -8,8 +8,9 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 import msgspec
 
 from wheelguard.errors import UsageError
+from wheelguard.model.policy import PackagePolicy, Waiver
 from wheelguard.model.release import KINDS
-from wheelguard.policy.schema import FORMAT_VERSION, PolicyFile
+from wheelguard.model.rule import Catalogue
 from wheelguard.support.names import normalise
 from wheelguard.support.wording import nearest
 
@@ -17,7 +18,23 @@ Table = dict[str, Any]
 Key = tuple[str, ...]
 
 _NAME_PATTERN = re.compile(r"[A-Za-z0-9*?._-]+")
-_PINNED_TO_BYTES = ("archive-", "record-")
+
+
+FORMAT_VERSION = 1
+
+
+class PackageSection(PackagePolicy, frozen=True):
+    """Any of the policy's sections, for one package."""
+
+    waivers: tuple[Waiver, ...] = ()
+
+
+class PolicyFile(PackageSection, frozen=True):
+    """A wheelguard policy. `extends` names a shipped policy, or a path relative to this file."""
+
+    version: Literal[1] = 1
+    extends: str = "default"
+    packages: dict[str, PackageSection] = {}
 
 
 def is_glob(entry: str) -> bool:
@@ -25,10 +42,12 @@ def is_glob(entry: str) -> bool:
 
 
 class Validator:
-    def __init__(self, source: str, text: str, rule_names: Callable[[], Collection[str]]) -> None:
+    """Checks the table of the file `source`. Its `text` gives the line of a mistake."""
+
+    def __init__(self, source: str, text: str, catalogue: Catalogue) -> None:
         self._source = source
         self._text = text
-        self._rule_names = rule_names
+        self._catalogue = catalogue
 
     def validate(self, table: Table) -> Table:
         """The table with its keys, names and fixed words in lower case."""
@@ -103,8 +122,11 @@ class Validator:
             self._refuse(key, f"`{name}` is not a name.", advice, name)
 
     def _check_section(self, key: Key, section: Table) -> None:
+        if "require" in section:
+            where, checks = (*key, "require"), self._catalogue.checks
+            section["require"] = [self._choose(where, each, checks, "value") for each in section["require"]]
         for rule in section.get("rules", {}):
-            self._choose((*key, "rules", rule), rule, self._rule_names(), "rule")
+            self._choose((*key, "rules", rule), rule, self._catalogue.rules, "rule")
         for name, entries in section.get("dependencies", {}).items():
             for entry in entries:
                 self._check_name((*key, "dependencies", name), entry)
@@ -117,7 +139,7 @@ class Validator:
             self._check_waiver((*key, "waivers"), waiver)
 
     def _check_waiver(self, key: Key, waiver: Table) -> None:
-        rule = waiver["rule"] = self._choose((*key, "rule"), waiver["rule"], self._rule_names(), "rule")
+        rule = waiver["rule"] = self._choose((*key, "rule"), waiver["rule"], self._catalogue.rules, "rule")
         if not waiver["reason"].strip():
             self._refuse(
                 (*key, "reason"), f"the waiver of {rule} has an empty reason.", "Say why it is safe."
@@ -128,6 +150,6 @@ class Validator:
             waiver["sha256"] = waiver["sha256"].strip().lower().removeprefix("sha256:")
             if not re.fullmatch(r"[0-9a-f]{64}", waiver["sha256"]):
                 self._refuse((*key, "sha256"), "it is not 64 hex digits.", "Copy it from the JSON report.")
-        elif rule.startswith(_PINNED_TO_BYTES):
+        elif self._catalogue.rules[rule].is_damage:
             cause = f"a waiver of {rule} needs `sha256`, or it would cover any damage to any file."
             self._refuse(key, cause, "Add the wheel's sha256 from the report.", rule)

@@ -10,15 +10,15 @@ from cryptography import x509
 from cryptography.hazmat import asn1
 from msgspec import Struct, field
 from packaging.utils import parse_wheel_filename
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from wheelguard.model.provenance import Signer
 from wheelguard.provenance.proof import EvidenceError
-from wheelguard.support.default_index import default_index
 from wheelguard.support.intoto import PAYLOAD_TYPE, STATEMENT_TYPE, ResourceDescriptor
 from wheelguard.support.wording import listed
 
 # PEP 740 names this predicate after the public index's documentation site. Nothing is fetched from it.
-PUBLISH_PREDICATE = f"https://docs.{urlsplit(default_index()).hostname}/attestations/publish/v1"
+PUBLISH_PREDICATE = f"https://docs.{urlsplit(PYPI_SIMPLE_ENDPOINT).hostname}/attestations/publish/v1"
 # The predicates that claim "I built or published this". A signed SBOM or scan result does not.
 _PREDICATES = (PUBLISH_PREDICATE, "https://slsa.dev/provenance/v1")
 _FULCIO = "1.3.6.1.4.1.57264.1."

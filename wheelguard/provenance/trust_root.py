@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 import os
 from importlib import resources
 from urllib.parse import quote
@@ -14,9 +15,14 @@ from sigstore.verify import Verifier
 from sigstore_models.trustroot import v1
 
 from wheelguard.errors import UsageError
+from wheelguard.support.process import is_claimed
 from wheelguard.support.user_files import read_user_text
 
 PUBLIC_REPOSITORY = "https://tuf-repo-cdn.sigstore.dev"
+
+if is_claimed():
+    # With no handler, logging would print the library's remarks on evidence to standard error.
+    logging.getLogger("sigstore").addHandler(logging.NullHandler())
 
 
 class TrustRoot:
@@ -97,8 +103,3 @@ _parsed_root = functools.lru_cache(maxsize=4)(TrustRoot)
 def load_trust_root(path: str | None) -> TrustRoot:
     """The root in that file, or the public instance's. Raises UsageError for a file that is not one."""
     return _shipped_root() if path is None else _parsed_root(read_user_text(path, "trust root"), path)
-
-
-def check_trust_root(path: str) -> None:
-    """Refuses a bad `--trust-root` before any work, even if no wheel turns out to need it."""
-    load_trust_root(path)

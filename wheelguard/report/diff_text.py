@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 from msgspec.structs import replace
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
@@ -242,7 +243,7 @@ def _finding_lines(
     findings: Sequence[Finding], paint: Painter, width: int, advised: set[str]
 ) -> Iterator[str]:
     yield from text.finding_lines(findings, paint, advised)
-    paths = dict.fromkeys(each.evidence.path for each in findings if each.rule.startswith("code-"))
+    paths = dict.fromkeys(each.evidence.path for each in findings if CATALOGUE.rule_of(each).quotes == "code")
     if options := [f"--path={shlex.quote(path)}" for path in paths if path]:
         yield from labelled("Hunks", [" ".join(options[:_MOST_HUNK_HINTS])], paint, width)
 

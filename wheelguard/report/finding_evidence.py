@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding, Place
 from wheelguard.report.phrases import location
@@ -47,7 +48,7 @@ def cite(findings: Iterable[Finding], files: Sequence[FileReview]) -> Iterator[C
     moved = {file.old.path: file.path for file in files if file.old and file.old.path not in paths}
     for finding in findings:
         for place in places(finding):
-            in_baseline = place.path in moved or finding.rule == "dependency-removed"
+            in_baseline = place.path in moved or CATALOGUE.rule_of(finding).cites_baseline
             yield Citation(finding, place, moved.get(place.path, place.path), in_baseline)
 
 
@@ -56,7 +57,7 @@ def compared_values(finding: Finding) -> list[tuple[str, str]]:
     evidence = finding.evidence
     if evidence.path and evidence.expected is None:
         return []
-    is_change = finding.rule.startswith("dependency-")
+    is_change = CATALOGUE.rule_of(finding).quotes == "requirement"
     labels = ("was", "now") if is_change else ("expected", "observed")
     values = zip(labels, (evidence.expected, evidence.observed), strict=True)
     return [(label, shorten(value, LONGEST_EVIDENCE)) for label, value in values if value is not None]
@@ -64,7 +65,7 @@ def compared_values(finding: Finding) -> list[tuple[str, str]]:
 
 def quoted_places(finding: Finding) -> list[tuple[str, str]]:
     """Each place as `path:line`, with its text."""
-    whose = "the baseline's " * (finding.rule == "dependency-removed")
+    whose = "the baseline's " * CATALOGUE.rule_of(finding).cites_baseline
     repeated = finding.evidence.observed if compared_values(finding) else None
     return [
         (whose + location(place), "" if place.text == repeated else shorten(place.text, LONGEST_EVIDENCE))

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileChange
-from wheelguard.model.findings import CHECK_NAMES, LEVELS, Evidence, Finding, Place
+from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
 from wheelguard.support.wording import counted, listed
 
@@ -110,7 +111,7 @@ def _hashes(details: Iterable[str]) -> str:
 def checked_line(results: Sequence[Result]) -> str:
     """Every check that ran. Those that ran on the same number of results stand together."""
     names: dict[int, list[str]] = {}
-    for name in CHECK_NAMES:
+    for name in CATALOGUE.checks:
         details = [result.checks[name].detail for result in results if result.checks[name].status == "ran"]
         if details and name != "policy":
             names.setdefault(len(details), []).append(name + (_hashes(details) if name == "record" else ""))
@@ -122,7 +123,7 @@ def checked_line(results: Sequence[Result]) -> str:
 def skipped_lines(results: Sequence[Result]) -> list[str]:
     """Every check that was skipped anywhere. Those skipped for the same reason share a line."""
     names: dict[str, list[str]] = {}
-    for name in CHECK_NAMES:
+    for name in CATALOGUE.checks:
         reasons = [
             result.checks[name].detail for result in results if result.checks[name].status == "skipped"
         ]

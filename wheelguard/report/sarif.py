@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
 from wheelguard.report import phrases
 from wheelguard.report.finding_evidence import detail_lines, places
-from wheelguard.rules import all_rules
 from wheelguard.support.inert import visible
 from wheelguard.support.inert_json import inert_json
 
@@ -128,7 +128,7 @@ def render(report: Report) -> str:
     driver = {
         "name": report.tool.name,
         "version": report.tool.version,
-        "rules": [_rule(all_rules()[name]) for name in indexes],
+        "rules": [_rule(CATALOGUE.rules[name]) for name in indexes],
     }
     invocation = {
         "executionSuccessful": not (report.problems or any(result.unfinished for result in report.results)),

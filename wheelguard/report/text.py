@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
 from wheelguard.report import phrases
@@ -36,9 +37,11 @@ def _evidence(finding: Finding) -> Iterator[str]:
     evidence = finding.evidence
     where = phrases.location(evidence) if evidence.line or evidence.path != finding.subject else ""
     label = (
-        "Requires-Dist: " if finding.rule.startswith("dependency-") and where.startswith("METADATA:") else ""
+        "Requires-Dist: "
+        if CATALOGUE.rule_of(finding).quotes == "requirement" and where.startswith("METADATA:")
+        else ""
     )
-    if finding.rule == "dependency-removed":
+    if CATALOGUE.rule_of(finding).cites_baseline:
         yield f"the baseline's {where}  {label}{_cut(evidence.expected or '')}"
     elif evidence.expected is not None and not (label and " → " in finding.message):
         yield from [where] * bool(where)
@@ -51,7 +54,7 @@ def _evidence(finding: Finding) -> Iterator[str]:
         # A RECORD row would only repeat the values above it.
         yield (
             phrases.location(place)
-            if finding.rule.startswith("record-")
+            if CATALOGUE.rule_of(finding).quotes == "digest"
             else f"{phrases.location(place)}  {_cut(place.text)}"
         )
     if len(places) > _PLACES:

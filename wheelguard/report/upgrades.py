@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
 from wheelguard.model.findings import LEVELS, Finding
@@ -28,7 +29,11 @@ _ROLES = {" ": "", "-": "removed", "+": "added"}
 
 def urgency(finding: Finding) -> tuple[bool, int, bool]:
     """A sort key for findings: by level, with what the code newly does first and the waived last."""
-    return finding.waived is not None, LEVELS.index(finding.level), not finding.rule.startswith("code-")
+    return (
+        finding.waived is not None,
+        LEVELS.index(finding.level),
+        CATALOGUE.rule_of(finding).quotes != "code",
+    )
 
 
 def is_metadata(file: FileReview) -> bool:
@@ -39,7 +44,7 @@ def is_metadata(file: FileReview) -> bool:
 def _flags(citation: Citation, file: FileReview) -> bool:
     """A step in a chain of calls does not, and the dependency table says more than METADATA's lines."""
     finding = citation.finding
-    is_requirement = finding.rule.startswith("dependency-") and is_metadata(file)
+    is_requirement = CATALOGUE.rule_of(finding).quotes == "requirement" and is_metadata(file)
     return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "cited")
 
 

@@ -1,5 +1,1 @@
-"""Reads a wheel into facts: its ZIP framing, RECORD, metadata, file kinds and start-up hooks."""
-
-from wheelguard.wheel.opening import OpenWheel, open_wheel
-
-__all__ = ["OpenWheel", "open_wheel"]
+"""What the wheel format means: file names, paths, kinds of file, start-up hooks and markers."""

@@ -1,42 +1,23 @@
-"""Member names that are unsafe, or that some file systems read as another name."""
+"""How installers and file systems read a member's path."""
 
 import re
 import unicodedata
 
-from wheelguard.model.release import Fault
-from wheelguard.wheel.faults import fault
+from wheelguard.model.release import Member
 
-_UNSAFE = (
-    (r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", "Its name holds a control character."),
-    (r"\\", "Its name holds a backslash, which is a folder separator on Windows alone."),
-    (r"^/|^$", "Its path is absolute or empty."),
-    (r"(?:^|/)[A-Za-z]:", "Its path names a Windows drive."),
-    (r"(?:^|/)\.\.[. ]*(?:/|$)", "Its path climbs out of its folder with `..`."),
-    (r"(?:^|/)\.$", "It is a file with a folder's name."),
-)
-# Nearly every name is of this form, and needs no closer look.
-_PLAIN = re.compile(r"(?:\.?[\w+@=,~-][\w.+@=,~-]*+(?:/|\Z))++", re.ASCII)
+COMMAND_GROUPS = ("console_scripts", "gui_scripts")
+_COMMAND = re.compile(r"[^/]+\.data/(?:scripts|data/(?:local/)?(?i:bin|scripts))/(.+)")
 
 
-def is_plain(name: str) -> bool:
-    return _PLAIN.fullmatch(name) is not None
+def command_name(member: Member) -> str | None:
+    """Its name in the environment's folder of commands, if that is where it lands."""
+    found = _COMMAND.fullmatch(member.install_path) if member.site_path is None else None
+    return found[1] if found else None
 
 
 def tidy(name: str) -> str:
     """The path with no empty or `.` folders."""
     return "/".join(part for part in name.split("/") if part not in ("", "."))
-
-
-def check_name(name: str) -> list[Fault]:
-    faults = [fault("unsafe-path", message, name) for pattern, message in _UNSAFE if re.search(pattern, name)]
-    tidied = tidy(name)
-    if faults or tidied == name.removesuffix("/"):
-        return faults
-    top = tidied.partition("/")[0]
-    if top.endswith((".data", ".dist-info")) and not name.startswith(f"{top}/"):
-        message = f"Only some installers see that it is inside {top}."
-        return [fault("ambiguous-name", message, name, expected=tidied)]
-    return [fault("untidy-path", "Its path holds an empty or `.` folder.", name, expected=tidied)]
 
 
 def fold(path: str) -> str:

@@ -4,11 +4,11 @@ A target has `SEEDS`, `WORDS` for the fuzzer to splice in, and `check(data)`. Th
 breaks, and otherwise says whether our parser accepted the input.
 """
 
-from wheelguard.rules import all_rules
+from wheelguard.checks.table import CATALOGUE
 
 NAMES = ("archive", "framing", "record", "metadata", "requirements", "globs")
 
 
-def any_error(family, faults):
-    """Whether the default policy would fail a wheel with these faults. Each must have a rule."""
-    return "error" in {all_rules()[f"{family}-{fault.kind}"].level for fault in faults}
+def any_error(findings):
+    """Whether the default policy would fail a wheel with these findings. Each must have a rule."""
+    return "error" in {CATALOGUE.rules[finding.rule].level for finding in findings}

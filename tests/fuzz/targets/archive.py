@@ -13,8 +13,8 @@ from dataclasses import replace
 from tests.fuzz.targets import any_error
 from tests.kit.wheels import wheel_entries
 from tests.kit.zips import UNKNOWN, extra_field, pack
+from wheelguard.checks.opening import open_wheel
 from wheelguard.model.policy import Limits
-from wheelguard.wheel import open_wheel
 
 _FILES = {"a.py": "x = 1\n", "d/": "", "d/é.txt": "text " * 9}
 _STYLES = (
@@ -92,7 +92,7 @@ def check(data):
         file.flush()
         with open_wheel(file.name, Limits(), filename="demo-1.0-py3-none-any.whl") as wheel:
             facts = wheel.facts
-            if any_error("archive", facts.archive_faults):
+            if any_error(facts.findings_of("archive")):
                 return False
             ours = {(member.path, member.sha256) for member in facts.members}
             assert ours == _digests((member.path, wheel.read(member, 1 << 30)) for member in facts.members)

@@ -6,9 +6,9 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from wheelguard.checks.archive.rules import RefusedError
+from wheelguard.checks.metadata.fields import read_metadata
 from wheelguard.model.policy import Limits
-from wheelguard.wheel.faults import RefusedError
-from wheelguard.wheel.metadata import read_metadata
 
 _HEAD = b"Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n"
 SEEDS = [

@@ -7,7 +7,7 @@ from installer.records import InvalidRecordEntry, parse_record_file
 
 from tests.fuzz.targets import any_error
 from tests.kit.wheels import record_text
-from wheelguard.wheel.record import parse_record
+from wheelguard.checks.record import parse_record
 
 _TEXT = record_text([("a.py", b"x"), ('b,"c".py', b""), ("é.txt", b"y")], "demo-1.0.dist-info")
 SEEDS = [_TEXT.encode(), _TEXT.replace("\n", "\r\n").encode(), b"a,,\n\nb,sha256=,0"]
@@ -19,9 +19,9 @@ def _is_blank(row):
 
 
 def check(data):
-    rows, faults = parse_record(data)
+    rows, findings = parse_record(data)
     assert all(1 <= row.line <= len(data) for row in rows)
-    if any_error("record", faults):
+    if any_error(findings):
         return False
     ours = [[row.path, row.hash, row.size] for row in rows]
     written = io.StringIO()

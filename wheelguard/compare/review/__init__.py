@@ -159,7 +159,7 @@ def _review_files(
     olds = {member.path: member for member in old.facts.members} if old else {}
     news = {member.path: member for member in new.facts.members}
     cited = _cited_lines(findings)
-    folds = FoldReasons(old.facts, new.facts, changes, findings) if old else None
+    folds = FoldReasons(old.facts, new.facts, changes) if old else None
     reviewer = _FileReviewer(old, new, folds, limits.source_size)
 
     def urgency(change: FileChange) -> tuple[bool, bool, bool]:

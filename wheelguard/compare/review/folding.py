@@ -7,7 +7,6 @@ from wheelguard.compare.member_pairs import is_executable
 from wheelguard.compare.review.metadata_order import in_order, same_requirements
 from wheelguard.compare.review.substitutions import Substitutions, Swap
 from wheelguard.model.changes import FileChange
-from wheelguard.model.findings import Finding
 from wheelguard.model.release import Member, ReleaseFacts
 
 MOVED = "moved, with the same bytes"
@@ -21,15 +20,13 @@ def _after(swaps: Iterable[Swap]) -> str:
 class FoldReasons:
     """Tells which changed files of one upgrade need no reading."""
 
-    def __init__(
-        self, old: ReleaseFacts, new: ReleaseFacts, changes: Iterable[FileChange], findings: Iterable[Finding]
-    ) -> None:
+    def __init__(self, old: ReleaseFacts, new: ReleaseFacts, changes: Iterable[FileChange]) -> None:
         self._old, self._new = old, new
         renames = (
             Swap(each.old_path, each.path) for each in changes if each.status == "renamed" and each.old_path
         )
         self._substitutions = Substitutions(Swap(old.version, new.version), renames)
-        self._record_holds = not any(each.rule.startswith("record-") and each.blocks for each in findings)
+        self._record_holds = not any(each.blocks for each in new.findings_of("record"))
         # In these a name is an instruction.
         self._never = {hook.path for hook in new.hooks} | {f"{new.dist_info}/entry_points.txt"}
 

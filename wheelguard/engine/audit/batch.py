@@ -10,19 +10,17 @@ from msgspec import structs
 
 from wheelguard.engine.audit.inventory import Item
 from wheelguard.engine.audit.ledger import Entry
-from wheelguard.engine.judge import Judge
-from wheelguard.engine.plan.jobs import Baseline, JobMaker
-from wheelguard.engine.plan.obtain import Subject
-from wheelguard.engine.planned import Context, Plan
+from wheelguard.engine.examine import abandoned
+from wheelguard.engine.pipeline import Pipeline
+from wheelguard.engine.plan import Baseline, Context
+from wheelguard.engine.planning.obtain import Subject
 from wheelguard.engine.shared_storage import SeenFile
-from wheelguard.engine.whole_set import check_across
-from wheelguard.engine.worker import abandoned, examine
+from wheelguard.engine.workers import Workers
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.client import IndexClient, Session
 from wheelguard.index.listing import Offer
 from wheelguard.model.audit import AuditResult
 from wheelguard.model.examination import Examination
-from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.request import Progress
 from wheelguard.wheel.filename import split_filename
@@ -30,16 +28,20 @@ from wheelguard.wheel.filename import split_filename
 _ALONE = Baseline.skipped("an audit judges each wheel on its own")
 
 
-def index_client(context: Context, cache_dir: str) -> Session:
+@contextlib.contextmanager
+def index_session(context: Context, cache_dir: str) -> Iterator[Session]:
+    """A mirror would flood the engine's cache, so an audit uses a folder of its own."""
     options = structs.replace(context.request.index, cache_dir=cache_dir)
-    return IndexClient(options).session((), lambda name: context.policy.for_package(name).limits, Progress())
+    with contextlib.closing(IndexClient(options)) as client:
+        yield client.session((), lambda name: context.policy_for(name).limits, Progress())
 
 
 class Auditor:
-    """Judges a wheel as `verify` would if it were the only target."""
+    """Sends each wheel through the pipeline, as `verify` would if it were the only target."""
 
     def __init__(self, context: Context) -> None:
-        self._context, self._maker, self._judge = context, JobMaker(context), Judge(context)
+        self._context = structs.replace(context, progress=Progress())
+        self._pipeline = Pipeline(self._context, Workers(jobs=1))
 
     def from_disk(self, item: Item, file: SeenFile) -> Entry:
         try:
@@ -47,7 +49,7 @@ class Auditor:
         except (IncompleteError, OSError) as error:
             return self.give_up(item, describe(error))
         wheel = WheelFile(path=file.path, filename=os.path.basename(file.path), beside=file.path)
-        return self._entry(item, self._examine(wheel))
+        return self._entry(item, self._job(wheel))
 
     def from_index(self, item: Item, offer: Offer, client: Session) -> Entry:
         try:
@@ -55,7 +57,7 @@ class Auditor:
         except IncompleteError as error:
             return self._entry(item, Subject(offer.project, None).unavailable(error, offer.filename))
         try:
-            return self._entry(item, self._examine(wheel))
+            return self._entry(item, self._job(wheel))
         finally:
             # A file:// index is read in place.
             if wheel.path.startswith(client.cache.folder + os.sep):
@@ -66,26 +68,11 @@ class Auditor:
         return self._entry(item, abandoned(self._job(WheelFile(path="", filename=filename)), why))
 
     def _job(self, wheel: WheelFile) -> Job:
-        return self._maker.job(split_filename(wheel.filename).name, wheel, _ALONE)
+        return self._context.job(split_filename(wheel.filename).name, wheel, _ALONE)
 
-    def _examine(self, wheel: WheelFile) -> Examination:
-        examination, plan = examine(self._job(wheel)), Plan()
-        check_across([examination], plan, self._context)
-        if plan.problems:
-            examination.checks["code"] = Check("failed", plan.problems[0])
-        examination.findings += plan.findings
-        return examination
-
-    def _entry(self, item: Item, examination: Examination) -> Entry:
-        fields = structs.asdict(self._judge.result(examination))
+    def _entry(self, item: Item, work: Job | Examination) -> Entry:
+        fields = structs.asdict(self._pipeline.result_alone(work))
         return Entry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
-
-
-@contextlib.contextmanager
-def _downloader(context: Context, scratch: str | None) -> Iterator[Session]:
-    """A mirror would flood the cache, so downloads go to a folder that lasts for one batch."""
-    with tempfile.TemporaryDirectory(prefix="wheelguard-audit-", dir=scratch) as folder:
-        yield index_client(context, folder)
 
 
 def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | None) -> list[Entry]:
@@ -94,6 +81,9 @@ def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | No
     auditor = Auditor(context)
     entries = [auditor.from_disk(item, item.file) for item in items if isinstance(item.file, SeenFile)]
     if offers := [(item, item.file) for item in items if isinstance(item.file, Offer)]:
-        with _downloader(context, scratch) as client:
+        with (
+            tempfile.TemporaryDirectory(prefix="wheelguard-audit-", dir=scratch) as folder,
+            index_session(context, folder) as client,
+        ):
             entries += [auditor.from_index(item, offer, client) for item, offer in offers]
     return entries

@@ -4,17 +4,18 @@ import pickle
 import tempfile
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from msgspec.structs import replace
 
 from wheelguard.engine.audit.batch import Auditor, audit_batch
 from wheelguard.engine.audit.inventory import Item
 from wheelguard.engine.audit.ledger import Entry, Ledger
-from wheelguard.engine.cluster import ClusterError, ClusterExecutor, WorkerDiedError, cluster_executor
-from wheelguard.engine.executor import available_cores
-from wheelguard.engine.planned import Context
-from wheelguard.engine.pool import process_pool
+from wheelguard.engine.cluster import ClusterError, ClusterExecutor
+from wheelguard.engine.plan import Context
+from wheelguard.engine.pool import ProcessPool
+from wheelguard.engine.worker_process import WorkerDiedError
+from wheelguard.engine.workers import Workers
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.request import Progress
 
@@ -26,60 +27,52 @@ _DIED = "The worker died on this wheel, also when given no other. It may need mo
 
 
 class Dispatcher:
-    def __init__(self, items: Iterable[Item], ledger: Ledger, context: Context) -> None:
+    """Sends the items to workers, and their entries to the ledger. A batch that fails is tried singly."""
+
+    def __init__(self, items: Iterable[Item], ledger: Ledger, context: Context, workers: Workers) -> None:
         self._items = (item for item in items if ledger.wants(item.source, item.stamp))
         self._ledger, self._context = ledger, context
         self._pickled_context = pickle.dumps(replace(context, progress=Progress()))
-        self._cores = context.request.jobs or available_cores()
+        self._workers = workers
         self._scratch: str | None = None
         # Each batch, and whether it is a second try of one wheel.
         self._running: dict[Future[list[Entry]], tuple[list[Item], bool]] = {}
         self._suspects: deque[Item] = deque()
         self._sent = 0
-        self._pool_broke = False
 
     def run(self) -> None:
-        if address := self._context.request.scheduler:
-            with cluster_executor(address) as cluster:
-                self._drain(cluster)
+        if address := self._workers.scheduler:
+            self._drain(self._workers.cluster(address))
             return
+        # Even on one core, so that a wheel which kills its process does not end the audit.
+        pool = self._workers.processes(self._workers.cores)
+        if pool.submit(int).exception():
+            raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.")
         # The client owns this folder, so that a killed worker leaves no download behind.
-        with tempfile.TemporaryDirectory(prefix="wheelguard-audit-") as self._scratch:
-            self._drain_in_new_pool()
-            # One killed process breaks a whole local pool, so another takes its place.
-            while self._pool_broke:
-                self._drain_in_new_pool()
-
-    def _drain_in_new_pool(self) -> None:
-        self._pool_broke = False
-        with process_pool(self._cores) as pool:
-            if pool.submit(int).exception():
-                raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.")
+        with tempfile.TemporaryDirectory(
+            prefix="wheelguard-audit-", ignore_cleanup_errors=True
+        ) as self._scratch:
             self._drain(pool)
 
-    def _drain(self, pool: Executor) -> None:
-        while True:
-            self._fill(pool)
-            if not self._running:
-                return
-            for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                self._collect(future)
-            self._ledger.flush()
+    def _drain(self, pool: ProcessPool | ClusterExecutor) -> None:
+        try:
+            while self._fill(pool):
+                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                    self._collect(future)
+                self._ledger.flush()
+        finally:
+            pool.withdraw(self._running)
 
-    def _fill(self, pool: Executor) -> None:
-        slots = pool.slots if isinstance(pool, ClusterExecutor) else self._cores
-        # In a local pool, only a wheel that ran with no other can be blamed.
-        isolate = not isinstance(pool, ClusterExecutor)
-        while not self._pool_broke and len(self._running) < slots * _BATCHES_PER_SLOT:
-            retrying = bool(self._suspects) or any(again for _, again in self._running.values())
-            if isolate and retrying and self._running:
-                return
+    def _fill(self, pool: ProcessPool | ClusterExecutor) -> bool:
+        """Says whether any batch is in flight."""
+        while len(self._running) < pool.slots * _BATCHES_PER_SLOT:
             again = bool(self._suspects)
-            batch = [self._suspects.popleft()] if again else self._next_batch(slots)
+            batch = [self._suspects.popleft()] if again else self._next_batch(pool.slots)
             if not batch:
-                return
+                break
             future = pool.submit(audit_batch, self._pickled_context, batch, self._scratch)
             self._running[future] = batch, again
+        return bool(self._running)
 
     def _next_batch(self, slots: int) -> list[Item]:
         # Small at first, so that a small mirror still reaches every worker.
@@ -101,11 +94,10 @@ class Dispatcher:
         except (ClusterError, UsageError):
             raise
         except Exception as error:
-            self._pool_broke |= isinstance(error, BrokenExecutor)
             if not again:
                 self._suspects += batch
                 return
-            why = _DIED if isinstance(error, BrokenExecutor | WorkerDiedError) else describe(error)
+            why = _DIED if isinstance(error, WorkerDiedError) else describe(error)
             entries = [Auditor(self._context).give_up(batch[0], why)]
         for entry in entries:
             self._ledger.add(entry)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
@@ -53,7 +54,7 @@ def _in_full(finding: Finding, upgrade: UpgradeView | None, owner: str, is_last:
         yield f"  - Accepted: {prose(finding.waived)}"
     elif is_last and finding.level != "note":
         yield f"  - To do: {prose(finding.advice)}"
-    if upgrade and finding.rule.startswith("code-") and (lines := _nearby_lines(finding, upgrade)):
+    if upgrade and CATALOGUE.rule_of(finding).quotes == "code" and (lines := _nearby_lines(finding, upgrade)):
         yield fenced("diff", lines, "  ")
 
 

@@ -1,0 +1,1 @@
+"""One module or package for each family of rules, with its declarations and its check. See `table`."""

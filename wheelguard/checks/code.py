@@ -1,0 +1,231 @@
+"""The code check: abilities that a release's Python code has, and its baseline's lacked."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from wheelguard.checks.family import Case, Family, Outcome
+from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment, Unread
+from wheelguard.model.findings import LEVELS, Check, Finding, Level, Place
+from wheelguard.model.rule import Rule, rules_in
+from wheelguard.support.wording import counted
+
+# What was analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.
+Extent = Literal["changes", "wheel", "hooks"]
+
+_READ = "Read the code at each place shown. If it is meant, approve this release; if not, do not install it."
+_BY_HAND = " It is a note in a test, example or script that nothing imports."
+_NO_PAST = " With no baseline it is a warning."
+
+_rule = functools.partial(Rule, approved_by_line=True, quotes="code")
+
+PROCESS_AT_IMPORT = _rule(
+    name="code-process-at-import",
+    level="error",
+    summary="Importing a module, or starting Python, now starts a process.",
+    explanation="Most known compromises launched their payload this way, directly or from a thread. "
+    "Honest code seldom begins to: reading a version from git is the usual case." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+NETWORK_AT_IMPORT = _rule(
+    name="code-network-at-import",
+    level="error",
+    summary="Importing a module, or starting Python, now makes a network request.",
+    explanation="It can fetch a payload or report a victim before any of your code runs. "
+    "Building a client or an opener is not a request." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+DECODE_EXECUTE = _rule(
+    name="code-decode-execute",
+    level="error",
+    summary="Decoded or decompressed data reaches exec, eval or an interpreter.",
+    explanation="Encoding hides code from whoever reads the diff. Packed vendored code is the rare honest "
+    "case. It is an error with no baseline too." + _BY_HAND,
+    advice="Decode the data without running it, and read it. Do not install the release until you have.",
+)
+DOWNLOAD_EXECUTE = _rule(
+    name="code-download-execute",
+    level="error",
+    summary="Something that the code downloads is then run.",
+    explanation="No review or hash of the wheel covers what will run. Driver and toolchain installers do "
+    "this honestly, so with no baseline it is a warning unless it happens at import." + _BY_HAND,
+    advice="Check the host and what it serves. If the download is meant, approve this release.",
+)
+SECRETS_SENT = _rule(
+    name="code-secrets-sent",
+    level="error",
+    summary="The whole environment, or a credential file, is sent over the network.",
+    explanation="That is how credentials are stolen; crash reporters are the honest case. Reading one "
+    "variable, or passing env= to a child process, does not count. It is an error with no baseline too."
+    + _BY_HAND,
+    advice="Check where the data goes. If this release has already run anywhere, rotate the secrets there.",
+)
+PERSISTENCE = _rule(
+    name="code-persistence",
+    level="error",
+    summary="The code writes a start-up hook, a shell profile, a cron entry or a service.",
+    explanation="What it writes keeps running after the package is removed. Installers of shell completion "
+    "are the honest case." + _NO_PAST + _BY_HAND,
+    advice=_READ,
+)
+SUSPICIOUS_LITERAL = _rule(
+    name="code-suspicious-literal",
+    level="warning",
+    summary="A new string is a long encoded literal, a raw IP address or a webhook host.",
+    explanation="Icons and certificates look like this, and so do payloads and drop sites. It is an error "
+    "when it reaches, or shares a function with, new code that executes something. An encoded literal in "
+    "a start-up hook is always an error." + _BY_HAND,
+    advice="Find out what the literal holds or names.",
+)
+NATIVE_LOAD = _rule(
+    name="code-native-load",
+    level="warning",
+    summary="Importing a module now loads a native library.",
+    explanation="Native code is beyond this analysis. Loaders do this honestly. It is an error, at import "
+    "or not, when the library is a file of the wheel that is named as something else." + _BY_HAND,
+    advice="Check which library is loaded, and where it comes from.",
+)
+DYNAMIC_AT_IMPORT = _rule(
+    name="code-dynamic-at-import",
+    level="warning",
+    summary="Importing a module now calls exec or eval, or imports a computed name.",
+    explanation="What then runs may not be in the source. Plugin loaders and compatibility layers do this "
+    "honestly." + _BY_HAND,
+    advice="Check where the text or the name comes from.",
+)
+NEW_CALL = _rule(
+    name="code-new-call",
+    level="note",
+    summary="A function starts a process or uses the network, and did not before.",
+    explanation="This is ordinary feature work. It runs only when called, and shows where to start reading.",
+    advice="Read it if the release notes do not explain it.",
+)
+UNPARSABLE = _rule(
+    name="code-unparsable",
+    level="error",
+    summary="A changed source file could not be analysed.",
+    explanation="It uses newer syntax than the Python that runs wheelguard, is Python 2 or a template, or "
+    "is too large or too deep. Whatever it does is unknown. It is a warning in a file that nothing "
+    "imports, and in a wheel with no baseline unless a start-up hook reaches it.",
+    advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
+)
+
+_RULE_FOR = {
+    Ability.PROCESS: PROCESS_AT_IMPORT,
+    Ability.NETWORK: NETWORK_AT_IMPORT,
+    Ability.NATIVE: NATIVE_LOAD,
+    Ability.DISGUISED_NATIVE: NATIVE_LOAD,
+    Ability.EXEC: DYNAMIC_AT_IMPORT,
+    Ability.COMPUTED_IMPORT: DYNAMIC_AT_IMPORT,
+    Ability.DECODE_EXECUTE: DECODE_EXECUTE,
+    Ability.DOWNLOAD_EXECUTE: DOWNLOAD_EXECUTE,
+    Ability.SEND_ENVIRONMENT: SECRETS_SENT,
+    Ability.SEND_CREDENTIALS: SECRETS_SENT,
+    Ability.PERSIST: PERSISTENCE,
+    **dict.fromkeys(LITERALS, SUSPICIOUS_LITERAL),
+}
+
+
+def _findings(analysis: Analysis, extent: Extent) -> Iterator[Finding]:
+    """One finding for each rule and file: the gravest use leads, and the others are further places."""
+    groups: dict[tuple[Rule, str], list[Behaviour]] = defaultdict(list)
+    for behaviour in analysis.behaviours:
+        rule = _rule_for(behaviour)
+        # The hook itself is reported, and honest ones use exec and computed imports.
+        if not (extent == "hooks" and rule is DYNAMIC_AT_IMPORT) and not _is_ordinary(behaviour):
+            groups[rule, behaviour.place.path].append(behaviour)
+    for (rule, _), behaviours in groups.items():
+        yield _finding(rule, behaviours, extent)
+    for unread in analysis.unread:
+        yield _unparsable(unread, extent)
+
+
+def _is_ordinary(behaviour: Behaviour) -> bool:
+    dynamic = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE)
+    return behaviour.moment is Moment.CALL and behaviour.ability in dynamic
+
+
+def _rule_for(behaviour: Behaviour) -> Rule:
+    if behaviour.moment is Moment.CALL and behaviour.ability in (Ability.PROCESS, Ability.NETWORK):
+        return NEW_CALL
+    return _RULE_FOR[behaviour.ability]
+
+
+def _level(behaviour: Behaviour, extent: Extent) -> Level:
+    rule, ability, moment = _rule_for(behaviour), behaviour.ability, behaviour.moment
+    if moment is Moment.BY_HAND:
+        return "note"
+    if ability is Ability.DISGUISED_NATIVE or (ability is Ability.ENCODED_LITERAL and moment is Moment.START):
+        return "error"
+    level = "error" if behaviour.beside_execution else rule.level
+    never_honest = rule in (DECODE_EXECUTE, SECRETS_SENT) or (
+        rule is DOWNLOAD_EXECUTE and moment is not Moment.CALL
+    )
+    return "warning" if level == "error" and extent != "changes" and not never_honest else level
+
+
+def _sentence(behaviour: Behaviour) -> str:
+    actor = f"{behaviour.scope}()" if behaviour.scope else "The module"
+    action = behaviour.ability.value + (f" ({behaviour.target})" if behaviour.target else "")
+    if behaviour.ability in LITERALS:
+        return f"{actor} {action}" + (", beside code that executes something" * behaviour.beside_execution)
+    return f"{actor} {action} {behaviour.moment.value}"
+
+
+def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding:
+    first, *others = sorted(
+        behaviours, key=lambda each: (LEVELS.index(_level(each, extent)), each.place.line)
+    )
+    message = _sentence(first) + ("; the baseline did not." if extent == "changes" else ".")
+    elsewhere = list(dict.fromkeys(each.place for each in others if each.place != first.place))
+    if elsewhere:
+        message += f" The file has {counted(len(elsewhere), 'more such place')}."
+    further = (Place(each.path, each.line, f"also: {each.text}") for each in elsewhere)
+    return rule.finding(
+        first.place.path,
+        message,
+        path=first.place.path,
+        line=first.place.line,
+        observed=first.place.text,
+        places=(*first.chain, *further),
+        level=_level(first, extent),
+    )
+
+
+def _unparsable(unread: Unread, extent: Extent) -> Finding:
+    return UNPARSABLE.finding(
+        unread.path,
+        f"Not analysed, because {unread.reason}.",
+        path=unread.path,
+        line=unread.line,
+        level="error" if unread.at_start or (unread.importable and extent == "changes") else "warning",
+    )
+
+
+def run(case: Case) -> Outcome[None]:
+    job, release = case.job, case.release
+    if case.baseline is release:
+        return Outcome(Check("ran", "the same bytes as the baseline: nothing to analyse"))
+    if not case.has_code_to_analyse:
+        return Outcome(Check("skipped", "no baseline and no start-up hook; --all-code analyses everything"))
+    # Most wheels stop above, and need not pay to import the analysis.
+    from wheelguard.behaviour.analysis import analyse_alone, analyse_changes
+
+    limit = job.policy.limits.source_size
+    extent: Extent
+    if case.baseline:
+        extent, analysis = "changes", analyse_changes(release, case.baseline, limit)
+        detail = f"{counted(analysis.files, 'changed Python file')} analysed, with what they reach"
+    elif job.enters_lock or job.all_code:
+        extent, analysis = "wheel", analyse_alone(release, limit, hooks_only=False)
+        detail = f"all {counted(analysis.files, 'Python file')} analysed"
+    else:
+        extent, analysis = "hooks", analyse_alone(release, limit, hooks_only=True)
+        detail = (
+            "no baseline: only start-up hooks and what they reach were analysed (--all-code reads the rest)"
+        )
+    return Outcome(Check("ran", detail), list(_findings(analysis, extent)))
+
+
+FAMILY = Family("code", rules_in(globals()), run)

@@ -1,0 +1,140 @@
+"""What a family of rules is given, and what it gives back.
+
+A check changes nothing that it is given, and sees nothing that another found. So their order is free.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+from wheelguard.model.changes import Changes
+from wheelguard.model.examination import Examination, Footprint, Remarks
+from wheelguard.model.findings import Check, Finding, Trust
+from wheelguard.model.job import Job
+from wheelguard.model.lock import Lock
+from wheelguard.model.provenance import Signer
+from wheelguard.model.release import Release
+from wheelguard.model.request import Request
+from wheelguard.model.rule import Catalogue, Rule
+from wheelguard.policy.criteria import Criteria
+from wheelguard.wheel.footprint import footprint
+
+Kept = TypeVar("Kept")
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+
+class Case:
+    """One open release and its baseline. What several checks need is worked out once, on first use."""
+
+    def __init__(
+        self, job: Job, release: Release, baseline: Release | None, digest: Callable[[str], str]
+    ) -> None:
+        self.job = job
+        self.release = release
+        # None when there is none, or it cannot be read. `release` itself when the bytes are the same.
+        self.baseline = baseline
+        # Gives the whole file's digest by an algorithm, in hex.
+        self.digest = digest
+
+    @property
+    def has_code_to_analyse(self) -> bool:
+        """No check may parse Python unless this holds: it sends a library call's job to a worker."""
+        unchanged = self.baseline is self.release
+        return not unchanged and bool(
+            self.baseline or self.release.facts.hooks or self.job.enters_lock or self.job.all_code
+        )
+
+    @functools.cached_property
+    def changes(self) -> Changes | None:
+        """What differs from the baseline, if there is one."""
+        if self.baseline is None:
+            return None
+        if self.baseline is self.release:
+            return Changes((), (), ())
+        from wheelguard.compare.releases import compare_releases
+
+        return compare_releases(self.baseline, self.release)
+
+    @functools.cached_property
+    def footprint(self) -> Footprint:
+        return footprint(self.release.facts)
+
+    @functools.cached_property
+    def baseline_footprint(self) -> Footprint | None:
+        if self.baseline is None:
+            return None
+        return self.footprint if self.baseline is self.release else footprint(self.baseline.facts)
+
+
+class Outcome(Struct, Generic[Kept], frozen=True):
+    """What one check found in one release."""
+
+    check: Check
+    findings: Sequence[Finding] = ()
+    # What the release can now be trusted by.
+    trust: Trust | None = None
+    # These two go into the result under their own names.
+    changes: Changes | None = None
+    signers: tuple[Signer, ...] = ()
+    # Plain data for this family's `across`.
+    kept: Kept | None = None
+
+
+class Spread(Protocol):
+    """Like `map`, on the engine's local workers. The function and the tasks must be picklable."""
+
+    def __call__(self, function: Callable[[Task], Answer], tasks: Sequence[Task], /) -> list[Answer]: ...
+
+
+class WholeSet(Struct, frozen=True, kw_only=True):
+    """A run once every package has been examined by itself."""
+
+    examinations: Sequence[Examination]
+    request: Request
+    criteria: Criteria
+    catalogue: Catalogue
+    lock: Lock | None
+    baseline_lock: Lock | None
+    # The target's marker values. None with --all-platforms.
+    markers: Mapping[str, str] | None
+    cores: int
+    spread: Spread
+
+
+class Amendment(Struct, frozen=True):
+    """What the pass over the whole set adds to one examination."""
+
+    examination: Examination
+    findings: Sequence[Finding] = ()
+    # The family's last word on whether it ran.
+    check: Check | None = None
+    # Set when what the examination's trust rests on says nothing about the package after all.
+    voids_trust: bool = False
+
+
+class Run(Protocol[Kept]):
+    """Checks one release, in a worker. An exception makes the check "failed"."""
+
+    def __call__(self, case: Case, /) -> Outcome[Kept]: ...
+
+
+class Across(Protocol[Kept]):  # type: ignore[misc]  # Invariant, to match `Run`.
+    """Checks the whole set, given what `run` kept. An exception makes the check "failed" for all."""
+
+    def __call__(
+        self, whole: WholeSet, kept: Mapping[Examination, Kept], /
+    ) -> Iterable[Amendment | Remarks]: ...
+
+
+class Family(Struct, Generic[Kept], frozen=True):
+    """A check, under the name that reports and `require` use, and the rules whose names start with it."""
+
+    name: str
+    rules: tuple[Rule, ...]
+    run: Run[Kept] | None = None
+    across: Across[Kept] | None = None
+    # When set, `run` is called only for a release whose members could be listed.
+    reads_members: bool = True

@@ -1,0 +1,188 @@
+"""Holds each file on disk against what its owner says it should be."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from wheelguard.checks.installed import rules
+from wheelguard.checks.installed.inventory import ExpectedFile, Inventory, RecordedHash
+from wheelguard.checks.opening import open_wheel
+from wheelguard.environment.disk import OnDisk, read_bytes
+from wheelguard.environment.launchers import only_launches, script_in_executable, split_shebang
+from wheelguard.environment.layout import Environment
+from wheelguard.model.findings import Evidence, Finding
+from wheelguard.model.installed import Installed
+from wheelguard.model.policy import Limits
+
+_SCRIPT_BYTES = 64 << 20
+# From the folder of the base interpreter: CPython on Unix and on Windows, and Linux distributions.
+_PLACES = ("../lib*/python{python}*/ensurepip/_bundled", "Lib/ensurepip/_bundled", "../share/python*-wheels")
+
+
+def integrity_findings(
+    inventory: Inventory,
+    disk: Mapping[str, OnDisk],
+    owners: Mapping[str, Sequence[Inventory]],
+    env: Environment,
+) -> Iterator[Finding]:
+    for path, expected in inventory.files.items():
+        state = disk[path]
+        finding = None if state.status == "unreadable" else _finding(path, expected, state, env)
+        if finding and finding.rule == rules.MODIFIED.name:
+            finding = _overwritten(path, inventory, state, owners[path], env) or finding
+        if finding:
+            yield finding
+
+
+def _overwritten(
+    path: str, loser: Inventory, state: OnDisk, owners: Sequence[Inventory], env: Environment
+) -> Finding | None:
+    for other in owners:
+        theirs = other.files[path]
+        # A RECORD, which anyone can write, never outweighs a locked wheel.
+        credible = theirs != ExpectedFile() and (other.claim.wheel or not loser.claim.wheel)
+        if other is not loser and credible:
+            finding = _finding(path, theirs, state, env)
+            if finding is None or finding.rule != rules.MODIFIED.name:
+                message = f"{other.claim.installed.name} installs this path too, and the file is its copy."
+                return rules.OVERWRITTEN.found(message, env.show(path))
+    return None
+
+
+def _finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment) -> Finding | None:
+    row, shipped = expected.row, expected.shipped
+    if not (row or shipped or expected.launches):
+        return None
+    authority = "the locked wheel" if shipped else "entry_points.txt" if expected.launches else "RECORD"
+    if state.status == "missing":
+        return rules.MISSING.found(f"It is gone, though {authority} lists it.", env.show(path))
+    if state.status != "file":
+        return _modified(
+            path, env, f"It is not the file that {authority} lists.", "a regular file", state.detail
+        )
+    mismatch = _row_mismatch(path, row, state, env) if row else None
+    if not (shipped or expected.launches):
+        return rules.MODIFIED.found_with("Its content differs from RECORD.", mismatch) if mismatch else None
+    finding = _wheel_finding(path, expected, state, env)
+    if finding and finding.rule == rules.MODIFIED.name and row and row.algorithm and not mismatch:
+        return replace(
+            finding, message=f"{finding.message} RECORD agrees with the file, so it cannot be trusted."
+        )
+    if finding or not mismatch:
+        return finding
+    if expected.launches and env.windows:
+        return rules.MODIFIED.found_with("Its launcher program differs from RECORD.", mismatch)
+    return rules.RECORD_STALE.found_with("It agrees with the locked wheel, but not with RECORD.", mismatch)
+
+
+def _row_mismatch(path: str, row: RecordedHash, state: OnDisk, env: Environment) -> Evidence | None:
+    if row.algorithm is None or row.matches(state.digests[row.algorithm]):
+        return None
+    return Evidence(env.show(path), None, row.digest, row.spell(state.digests[row.algorithm]))
+
+
+def _modified(
+    path: str, env: Environment, message: str, expected: str | None, observed: str | None
+) -> Finding:
+    return rules.MODIFIED.found_with(message, Evidence(env.show(path), None, expected, observed))
+
+
+def _wheel_finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment) -> Finding | None:
+    shipped, observed = expected.shipped, state.digests["sha256"].hex()
+    if shipped is None:
+        return _command_finding(path, expected.launches or "", env)
+    if observed == shipped.sha256:
+        return None
+    parts = split_shebang(_read_script(path)) if shipped.body_sha256 else None
+    if parts and hashlib.sha256(parts[1]).hexdigest() == shipped.body_sha256:
+        return _interpreter_finding(path, parts[0], env)
+    message = "Its content differs from the locked wheel."
+    return _modified(path, env, message, f"sha256:{shipped.sha256}", f"sha256:{observed}")
+
+
+def _command_finding(path: str, target: str, env: Environment) -> Finding | None:
+    script = _read_script(path)
+    if env.windows:
+        if only_launches(script_in_executable(script) or b"", target):
+            return None
+    elif (parts := split_shebang(script)) and only_launches(script, target):
+        return _interpreter_finding(path, parts[0], env)
+    message = "It is not the command that an installer generates for this entry point."
+    return _modified(path, env, message, f"a call of {target}, and nothing else", "other code")
+
+
+def _read_script(path: str) -> bytes:
+    try:
+        return read_bytes(path, _SCRIPT_BYTES)
+    except OSError:
+        return b""
+
+
+def _interpreter_finding(path: str, interpreter: str, env: Environment) -> Finding | None:
+    folder = os.path.dirname(interpreter)
+    if os.path.isabs(folder) and "\0" not in folder and os.path.realpath(folder) == env.scripts:
+        return None
+    # A relocatable environment's commands start the interpreter that lies beside them.
+    if not folder and _read_script(path).startswith(b"#!/bin/sh\n'''exec' \"$(dirname"):
+        return None
+    # The kernel takes what follows a space as an argument, so another program would run.
+    if len(interpreter.split()) > 1 and not env.windows and not _read_script(path).startswith(b"#!/bin/sh\n"):
+        return _modified(
+            path, env, "Its #! line starts another program.", "a Python interpreter", interpreter
+        )
+    if not env.is_venv:
+        return None
+    evidence = Evidence(env.show(path), 1, os.path.join(env.scripts, "python"), interpreter)
+    return rules.INTERPRETER.found_with("It starts an interpreter outside this environment.", evidence)
+
+
+def explain_by_bundled_wheel(
+    findings: list[Finding],
+    installed: Installed,
+    disk: Mapping[str, OnDisk],
+    env: Environment,
+    limits: Limits,
+) -> list[Finding]:
+    """The same findings, with a note for each modified file that is as the bundled wheel has it.
+
+    Those who build Python patch the pip that it bundles now and then, and leave its RECORD as it was.
+    """
+    path = (
+        _find_wheel(installed, env)
+        if any(finding.rule == rules.MODIFIED.name for finding in findings)
+        else None
+    )
+    if path is None:
+        return findings
+    with open_wheel(path, limits) as wheel:
+        shipped = {member.path: member.sha256 for member in wheel.facts.members}
+
+    def explained(finding: Finding) -> Finding:
+        member = finding.evidence.path or ""
+        state = disk.get(os.path.normpath(os.path.join(os.path.dirname(installed.info), member)))
+        if (
+            finding.rule == rules.MODIFIED.name
+            and state
+            and state.digests.get("sha256", b"").hex() == shipped.get(member)
+        ):
+            return rules.PATCHED.found_with(
+                f"It differs from RECORD, but is the same as in {path}.", finding.evidence
+            )
+        return finding
+
+    return list(map(explained, findings))
+
+
+def _find_wheel(installed: Installed, env: Environment) -> str | None:
+    if not os.path.isdir(env.home):
+        return None
+    filename = glob.escape(f"{installed.name}-{installed.version}") + "-*.whl"
+    python = ".".join(map(str, env.python[:2]))
+    for place in _PLACES:
+        for found in sorted(glob.glob(f"{place.format(python=python)}/{filename}", root_dir=env.home)):
+            if os.path.isfile(path := os.path.realpath(os.path.join(env.home, found))):
+                return path
+    return None

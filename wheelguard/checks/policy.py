@@ -1,0 +1,87 @@
+"""The policy check: rules on the policy and the approvals themselves."""
+
+from collections.abc import Iterator, Sequence
+
+from wheelguard.checks.family import Amendment, Family, WholeSet
+from wheelguard.model.approval import Approval
+from wheelguard.model.findings import Check, Finding
+from wheelguard.model.policy import Waiver
+from wheelguard.model.rule import Rule, rules_in
+
+WAIVER_EXPIRED = Rule(
+    name="policy-waiver-expired",
+    level="warning",
+    summary="A waiver's date has passed.",
+    explanation="A waiver applies up to and including that day, in UTC.",
+    advice="Remove it, or review the reason and set a new date.",
+)
+WAIVER_UNUSED = Rule(
+    name="policy-waiver-unused",
+    level="warning",
+    summary="A waiver covered no finding.",
+    explanation="It may cover something unreviewed later. It is a note when its package was not in the run.",
+    advice="Remove it if the finding is gone for good.",
+)
+IGNORED = Rule(
+    name="policy-ignored",
+    level="warning",
+    summary="Both wheelguard.toml and pyproject.toml hold a policy.",
+    explanation="Only wheelguard.toml applies.",
+    advice='Keep one, or write `extends = "pyproject.toml"` in wheelguard.toml.',
+)
+APPROVAL_MISMATCH = Rule(
+    name="policy-approval-mismatch",
+    level="error",
+    summary="A file has the name of an approved file, but other bytes.",
+    explanation="A published file never changes, so it was rebuilt or replaced after its review.",
+    advice="Find out why it changed. Then review these bytes and approve them.",
+)
+
+
+def _title(waiver: Waiver) -> str:
+    return f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
+
+
+def expired(waiver: Waiver, source: str) -> Finding:
+    message = f"{_title(waiver)} expired on {waiver.expires}, and no longer applies."
+    return WAIVER_EXPIRED.finding(waiver.package or waiver.rule, message, path=source, observed=waiver.reason)
+
+
+def unused(waiver: Waiver, source: str, package_was_checked: bool) -> Finding:
+    return WAIVER_UNUSED.finding(
+        waiver.package or waiver.rule,
+        f"{_title(waiver)} covered nothing in this run.",
+        path=source,
+        observed=waiver.reason,
+        level="warning" if package_was_checked else "note",
+    )
+
+
+def ignored(path: str, source: str) -> Finding:
+    return IGNORED.finding(
+        path, f"Its [tool.wheelguard] table is ignored, because {source} exists.", path=path
+    )
+
+
+def _other_bytes(
+    filename: str | None, sha256: str | None, approvals: Sequence[Approval]
+) -> Iterator[Finding]:
+    if not (filename and sha256) or any(each.sha256 == sha256 for each in approvals):
+        return
+    if namesake := next((each for each in approvals if each.filename.lower() == filename.lower()), None):
+        yield APPROVAL_MISMATCH.finding(
+            filename,
+            f"Other bytes were approved under this name on {namesake.date}.",
+            expected=f"sha256:{namesake.sha256}",
+            observed=f"sha256:{sha256}",
+        )
+
+
+def across(whole: WholeSet, _: object) -> Iterator[Amendment]:
+    """The judge reports on waivers, since only it knows which were used."""
+    for each in whole.examinations:
+        findings = list(_other_bytes(each.filename, each.sha256, whole.criteria.approvals_of(each.name)))
+        yield Amendment(each, findings, Check("ran", "levels, waivers and approvals applied"))
+
+
+FAMILY: Family[None] = Family("policy", rules_in(globals()), across=across)

@@ -1,0 +1,138 @@
+"""The rest of the provenance check, for a file that has evidence or is expected to."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from wheelguard.checks.family import Case, Outcome
+from wheelguard.checks.provenance import expectations, findings
+from wheelguard.checks.provenance.expectations import Expectation
+from wheelguard.model.approval import Approval
+from wheelguard.model.findings import Check, Finding, Trust
+from wheelguard.model.job import WheelFile
+from wheelguard.model.provenance import Signer
+from wheelguard.provenance.proof import Proof, Rejection
+from wheelguard.provenance.publishers import publishers_of
+from wheelguard.support.wording import listed
+
+Files = Mapping[str, bytes]
+# Who signed before, or a failed check if the baseline has evidence and none of it verifies.
+History = Expectation | Check | None
+
+
+def _index_offers_provenance(wheel: WheelFile) -> bool:
+    return bool(wheel.evidence and wheel.evidence.offered)
+
+
+class SignerCheck:
+    """Verifies one release's evidence, and its baseline's if the signers must be compared."""
+
+    def __init__(self, case: Case, files: Files, baseline_files: Files) -> None:
+        facts = case.release.facts
+        self._job, self._files, self._baseline_files = case.job, files, baseline_files
+        self._name, self._version, self._sha256 = facts.name, facts.version or None, facts.sha256
+        self._baseline = case.baseline.facts if case.baseline else None
+        self._is_unchanged = case.baseline is case.release
+        self._pins = expectations.pinned(case.job)
+        self._findings: list[Finding] = []
+        self._trust: Trust | None = None
+
+    def run(self, why_unsigned: str) -> Outcome[None]:
+        proof = self._prove(self._job.wheel, self._sha256, self._files)
+        if proof.signers:
+            check = self._judge_signed(proof)
+        else:
+            check = self._judge_rejected(proof) if proof.rejections else self._judge_unsigned(why_unsigned)
+        return Outcome(check, self._findings, self._trust, signers=proof.signers)
+
+    def _prove(self, wheel: WheelFile, sha256: str, files: Files) -> Proof:
+        proof = Proof()
+        if files:
+            from wheelguard.provenance.verifier import verify_evidence
+
+            proof = verify_evidence(files, wheel.filename, sha256, self._job.trust_root)
+        if wheel.evidence and wheel.evidence.problem:
+            reason = f"could not be fetched: {wheel.evidence.problem.rstrip('.')}"
+            unfetched = Rejection(f"{wheel.filename}.provenance", "unverifiable", reason)
+            proof = replace(proof, rejections=(*proof.rejections, unfetched))
+        return proof
+
+    def _from_baseline(self) -> History:
+        old = self._baseline
+        if self._is_unchanged or not (old and self._job.baseline):
+            return None
+        proof = self._prove(self._job.baseline, old.sha256, self._baseline_files)
+        if proof.signers:
+            return Expectation(publishers_of(proof.signers), f"the baseline {old.version}", old.version)
+        if proof.rejections:
+            return Check("failed", f"the baseline's signer is not known, because {proof.rejections[0]}")
+        return None
+
+    def _from_approvals(self, approvals: Sequence[Approval]) -> History:
+        return expectations.last_approved(approvals, self._version, self._sha256)
+
+    def _history_for(self, signers: Sequence[Signer]) -> History:
+        recorded = [approval for approval in self._job.approvals if approval.publishers]
+        history = self._from_baseline() or self._from_approvals(recorded)
+        if not expectations.pins_replace_history(self._job):
+            return history
+        if isinstance(history, Expectation) and expectations.name_was_taken_over(
+            history, self._pins, signers
+        ):
+            return history
+        return None
+
+    def _judge_signed(self, proof: Proof) -> Check:
+        self._findings += map(findings.rejected, proof.rejections)
+        history = self._history_for(proof.signers)
+        expected = [*self._pins, history] if isinstance(history, Expectation) else self._pins
+        outcomes = [findings.judge_signers(self._name, proof.signers, each) for each in expected]
+        self._findings += [finding for _, found in outcomes for finding in found]
+        if isinstance(history, Check):
+            return history
+        if outcomes and all(matched for matched, _ in outcomes):
+            self._trust = "publisher"
+        # A package that an upgrade leaves as it was gives a reviewer nothing to do.
+        if not expected and not self._is_unchanged:
+            self._findings.append(findings.unpinned(self._name, proof.signers))
+        signers = listed(list(dict.fromkeys(map(str, proof.signers))), 3)
+        return Check("ran", f"{signers}; trust root {proof.trust_root}")
+
+    def _judge_rejected(self, proof: Proof) -> Check:
+        self._findings += [
+            findings.rejected(each) for each in proof.rejections if each.flaw != "unverifiable"
+        ]
+        if unverifiable := [str(each) for each in proof.rejections if each.flaw == "unverifiable"]:
+            return Check("failed", f"could not check: {listed(unverifiable, 2)}")
+        # Otherwise a waiver for invalid evidence would lift the requirement too.
+        self._demand("none of its evidence verifies")
+        return self._concluded(f"no evidence verifies; trust root {proof.trust_root}")
+
+    def _judge_unsigned(self, why: str) -> Check:
+        wheel, baseline = self._job.wheel, self._job.baseline
+        demanded = self._demand(why)
+        # Absence means something only where evidence would have been: in an empty document, on an index
+        # that serves provenance, or beside a local file whose baseline has its own beside it.
+        history: History = None
+        if self._files or _index_offers_provenance(wheel):
+            history = self._from_baseline() or self._from_approvals(self._job.approvals)
+        elif wheel.beside and baseline and baseline.beside and not _index_offers_provenance(baseline):
+            history = self._from_baseline()
+        elif self._baseline_files:
+            why += ", so the baseline's signer was not compared"
+        if isinstance(history, Check):
+            return history
+        if history:
+            self._findings.append(findings.lost(self._name, self._version, history))
+        return self._concluded(why) if demanded or history else Check("skipped", why)
+
+    def _demand(self, why: str) -> bool:
+        """Reports the lack of a signer if the policy or a pin demands one."""
+        demanded = bool(self._pins or self._job.policy.provenance.require)
+        if demanded:
+            self._findings.append(findings.missing(self._name, self._pins, why))
+        return demanded
+
+    def _concluded(self, detail: str) -> Check:
+        """A finding with no signer must not satisfy `require = ["provenance"]`, whatever its level."""
+        return Check("skipped" if "provenance" in self._job.policy.require else "ran", detail)

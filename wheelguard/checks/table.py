@@ -1,0 +1,43 @@
+"""Every family of rules. The order is that of a report, and means nothing else."""
+
+from typing import Any
+
+from wheelguard.checks import (
+    archive,
+    baseline,
+    code,
+    dependency,
+    file,
+    installed,
+    lock,
+    metadata,
+    policy,
+    provenance,
+    record,
+    release,
+    startup,
+)
+from wheelguard.checks.family import Family
+from wheelguard.model.rule import Catalogue
+
+# Every run imports these, so each leaves its heavy parts unimported until it has input.
+FAMILIES: tuple[Family[Any], ...] = (
+    archive.FAMILY,
+    record.FAMILY,
+    metadata.FAMILY,
+    baseline.FAMILY,
+    dependency.FAMILY,
+    file.FAMILY,
+    startup.FAMILY,
+    code.FAMILY,
+    lock.FAMILY,
+    release.FAMILY,
+    provenance.FAMILY,
+    installed.FAMILY,
+    policy.FAMILY,
+)
+
+CATALOGUE = Catalogue(
+    checks=tuple(family.name for family in FAMILIES),
+    rules={rule.name: rule for family in FAMILIES for rule in family.rules},
+)

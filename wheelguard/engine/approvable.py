@@ -1,0 +1,43 @@
+"""What in a report a review can settle, and what it cannot."""
+
+from collections.abc import Iterator
+
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.model.approval import Refusal
+from wheelguard.model.findings import Finding
+from wheelguard.model.report import Report, Result
+
+
+def is_unchanged(result: Result) -> bool:
+    """Whether it passes as the very bytes of its baseline, which leaves nothing to review."""
+    return (
+        result.verdict == "pass" and result.baseline is not None and result.baseline.sha256 == result.sha256
+    )
+
+
+def is_for_review(finding: Finding) -> bool:
+    """Warnings count: the reviewer saw them, and a stricter policy makes errors of some."""
+    return finding.level != "note" and finding.waived is None and not CATALOGUE.rule_of(finding).beyond_review
+
+
+def refusals_of(result: Result) -> Iterator[Refusal]:
+    """Why this result would not pass even with an approval."""
+    for rule, finding in {each.rule: each for each in result.findings if each.blocks}.items():
+        if reason := CATALOGUE.rule_of(finding).beyond_review:
+            yield Refusal(result.name, f"{rule}: {reason}", rule)
+        elif result.sha256 is None:
+            yield Refusal(
+                result.name, f"{rule}: it has no bytes to approve, so only the policy can allow it", rule
+            )
+    for name in result.unfinished[:1]:
+        yield Refusal(result.name, f"the {name} check was not done: {result.checks[name].detail}")
+
+
+def refusals_of_run(report: Report) -> Iterator[Refusal]:
+    """What stands against the run as a whole."""
+    for finding in report.findings:
+        if finding.blocks:
+            reason = f"{finding.rule}: it concerns no one wheel, so it needs a waiver in the policy"
+            yield Refusal(finding.subject, reason, finding.rule)
+    for problem in report.problems:
+        yield Refusal("the run", problem)

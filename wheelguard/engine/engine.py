@@ -1,0 +1,158 @@
+"""The long-lived object behind every verification."""
+
+import os
+import threading
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import replace
+
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.pipeline import Pipeline
+from wheelguard.engine.plan import Context
+from wheelguard.engine.planning import make_plan
+from wheelguard.engine.workers import Workers
+from wheelguard.errors import UsageError
+from wheelguard.model.lock import Lock
+from wheelguard.model.report import Replay, Report
+from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, as_strings
+from wheelguard.policy.criteria import Criteria, load_criteria
+
+if TYPE_CHECKING:
+    from wheelguard.index.client import IndexClient, Session
+    from wheelguard.model.audit import AuditSummary
+
+# The fields of a request that an engine fixes for its life.
+_SETTINGS = ("policy", "policy_ref", "approvals", "trust_root", "index", "jobs", "scheduler")
+_UNSET = Request()
+
+
+class Engine:
+    """Owns a policy, its approvals, the connections to indexes and the worker processes, for many runs.
+
+    Threads can share one. Close it, or use it in a `with` block, to end its workers. The arguments are the
+    fields of `Request` with the same names. Raises UsageError if the policy or the approvals are wrong.
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: StrPath | None = None,
+        policy_ref: str | None = None,
+        approvals: StrPath | None = None,
+        trust_root: StrPath | None = None,
+        index: IndexOptions = _UNSET.index,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        # As Any, since a request also takes paths for its strings.
+        paths: dict[str, Any] = {"policy": policy, "approvals": approvals, "trust_root": trust_root}
+        self._settings = Request(**paths, policy_ref=policy_ref, index=index, jobs=jobs, scheduler=scheduler)
+        self._criteria = self._load()
+        self._workers = Workers(jobs, scheduler)
+        self._client: IndexClient | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @classmethod
+    def for_request(cls, request: Request) -> Self:
+        """An engine with the request's policy, approvals, trust root, indexes and workers."""
+        return cls(**{name: getattr(request, name) for name in _SETTINGS})
+
+    def verify(
+        self, request: Request, *, progress: Progress | None = None, now: datetime | None = None
+    ) -> Report:
+        """The same as `wheelguard.verify`. The request may repeat the engine's settings, not change them."""
+        context = self._context(request, progress, now)
+        plan = make_plan(context, lambda locks: self._session(context, locks))
+        return Pipeline(context, self._workers).report(plan)
+
+    def replay(
+        self,
+        name: str,
+        last: int,
+        request: Request | None = None,
+        *,
+        until: str | None = None,
+        progress: Progress | None = None,
+        now: datetime | None = None,
+    ) -> Replay:
+        """The same as `wheelguard.replay`."""
+        from wheelguard.engine.replay import as_replay, plan_history
+
+        context = self._context(request or _UNSET, progress, now)
+        context = replace(context, criteria=Criteria(context.criteria.policy))
+        plan = plan_history(context, self._session(context, ()), name, last, until)
+        return as_replay(Pipeline(context, self._workers).report(plan))
+
+    def audit(
+        self,
+        request: Request,
+        out: StrPath,
+        *,
+        projects: Sequence[str] = (),
+        resume: bool | None = None,
+        progress: Progress | None = None,
+        now: datetime | None = None,
+    ) -> "AuditSummary":
+        """The same as `wheelguard.audit`."""
+        from wheelguard.engine.audit import audit_mirror
+
+        context = self._context(request, progress, now)
+        return audit_mirror(context, self._workers, os.fspath(out), as_strings(projects), resume)
+
+    def reload(self) -> None:
+        """Reads the policy and the approvals again, for the runs that start from now on.
+
+        Raises UsageError if they are wrong, and the last good ones then stay in force.
+        """
+        with self._lock:
+            self._criteria = self._load()
+
+    def close(self) -> None:
+        """Ends the workers and closes the connections. A run that is still going becomes incomplete."""
+        with self._lock:
+            self._closed = True
+        self._workers.close()
+        if self._client:
+            self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _load(self) -> Criteria:
+        criteria = load_criteria(self._settings, CATALOGUE)
+        if self._settings.trust_root:
+            from wheelguard.provenance.trust_root import load_trust_root
+
+            # Refused before any work, even if no wheel turns out to need it.
+            load_trust_root(self._settings.trust_root)
+        return criteria
+
+    def _context(self, request: Request, progress: Progress | None, now: datetime | None) -> Context:
+        if self._closed:
+            raise UsageError("This engine is closed.", "Make a new one.")
+        settings = {name: getattr(self._settings, name) for name in _SETTINGS}
+        for name, own in settings.items():
+            if getattr(request, name) not in (own, getattr(_UNSET, name)):
+                raise UsageError(
+                    f"The request's `{name}` is not the engine's.", "Leave it unset, or use another engine."
+                )
+        return Context(
+            request=replace(request, **settings),
+            criteria=self._criteria,
+            now=(now or datetime.now(UTC)).astimezone(UTC),
+            progress=progress or Progress(),
+        )
+
+    def _session(self, context: Context, locks: Sequence[Lock]) -> "Session":
+        # A run on local files never comes here, so it loads no index code.
+        from wheelguard.index.client import IndexClient
+
+        with self._lock:
+            self._client = self._client or IndexClient(self._settings.index)
+        return self._client.session(locks, lambda name: context.policy_for(name).limits, context.progress)

@@ -1,0 +1,80 @@
+"""The one way from a plan to a verdict: examine each file, check the whole set, then judge."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from wheelguard.checks.family import Amendment, Family, WholeSet
+from wheelguard.checks.table import CATALOGUE, FAMILIES
+from wheelguard.engine.executor import execute
+from wheelguard.engine.judge import Judge
+from wheelguard.engine.plan import Context, Plan
+from wheelguard.engine.workers import Workers
+from wheelguard.errors import UsageError, describe
+from wheelguard.model.examination import Examination, Remarks
+from wheelguard.model.findings import Check
+from wheelguard.model.job import Job
+from wheelguard.model.report import Report, Result
+
+
+class Pipeline:
+    """One run's use of the workers and the judge."""
+
+    def __init__(self, context: Context, workers: Workers) -> None:
+        self._context, self._workers, self._judge = context, workers, Judge(context)
+
+    def report(self, plan: Plan) -> Report:
+        return self._judge.report(*self._check(plan))
+
+    def result_alone(self, work: Job | Examination) -> Result:
+        """The result that a plan with only this work would give."""
+        (examination,), _ = self._check(Plan(ready=(work,)))
+        return self._judge.result(examination)
+
+    def _check(self, plan: Plan) -> tuple[list[Examination], Remarks]:
+        examinations, remarks = execute(plan, self._workers, self._context.progress)
+        whole = WholeSet(
+            examinations=examinations,
+            request=self._context.request,
+            criteria=self._context.criteria,
+            catalogue=CATALOGUE,
+            lock=plan.lock,
+            baseline_lock=plan.baseline_lock,
+            markers=plan.markers,
+            cores=self._workers.cores,
+            spread=self._workers.spread,
+        )
+        # Applied only once every family has spoken, so that none sees what another adds.
+        amendments: dict[Examination, list[tuple[str, Amendment]]] = {each: [] for each in examinations}
+        for family in FAMILIES:
+            for found in _across(family, whole):
+                if isinstance(found, Remarks):
+                    remarks += found
+                else:
+                    amendments[found.examination].append((family.name, found))
+        return [_amended(each, amendments[each]) for each in examinations], remarks
+
+
+def _across(family: Family[Any], whole: WholeSet) -> list[Amendment | Remarks]:
+    found: list[Amendment | Remarks] = []
+    if family.across:
+        kept = {each: each.kept[family.name] for each in whole.examinations if family.name in each.kept}
+        try:
+            found.extend(family.across(whole, kept))
+        except UsageError:
+            raise
+        except Exception as error:
+            problem = f"The {family.name} check could not finish. {describe(error)}"
+            found += (Amendment(each, check=Check("failed", problem)) for each in whole.examinations)
+            found.append(Remarks(problems=(problem,)))
+    return found
+
+
+def _amended(examination: Examination, amendments: Sequence[tuple[str, Amendment]]) -> Examination:
+    return replace(
+        examination,
+        findings=examination.findings + tuple(found for _, each in amendments for found in each.findings),
+        checks=examination.checks | {name: each.check for name, each in amendments if each.check},
+        trust=() if any(each.voids_trust for _, each in amendments) else examination.trust,
+    )

@@ -1,0 +1,84 @@
+"""The work of one run, as planning hands it on, and the context that it is done in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from wheelguard.model.examination import Examination, Remarks
+from wheelguard.model.findings import Check, Finding
+from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.lock import Lock
+from wheelguard.model.policy import PackagePolicy
+from wheelguard.model.request import Progress, Request
+from wheelguard.policy.criteria import Criteria
+
+# A job for a worker, the answer for a package with no file to examine, or a remark on the run.
+Work = Job | Examination | Remarks
+# Needs the network to say what the work is, so it is called on a thread while the workers verify.
+Download = Callable[[], Sequence[Work]]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """All that one run has to do."""
+
+    ready: tuple[Work, ...] = ()
+    pending: tuple[Download, ...] = ()
+    lock: Lock | None = None
+    baseline_lock: Lock | None = None
+    # The target's marker values. None with --all-platforms.
+    markers: Mapping[str, str] | None = None
+
+
+class Baseline(Struct, frozen=True):
+    """A wheel's baseline and how it was chosen, or why it has none."""
+
+    file: WheelFile | None
+    check: Check
+    enters_lock: bool = False
+
+    @classmethod
+    def found(cls, file: WheelFile, how: str = "") -> "Baseline":
+        return cls(file, Check("ran", how))
+
+    @classmethod
+    def skipped(cls, why: str) -> "Baseline":
+        return cls(None, Check("skipped", why))
+
+
+NO_BASELINE = Baseline.skipped("no baseline given")
+PREVIOUS = "previous"
+# Called on a download thread, once the wheel itself is at hand.
+FindBaseline = Callable[[WheelFile], Baseline]
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    """What holds for a whole run."""
+
+    request: Request
+    criteria: Criteria
+    now: datetime
+    progress: Progress = Progress()
+    # The packages of the lock that this one is compared with.
+    baseline_lock_names: frozenset[str] = frozenset()
+
+    def policy_for(self, name: str) -> PackagePolicy:
+        return self.criteria.policy.for_package(name)
+
+    def job(self, name: str, wheel: WheelFile, baseline: Baseline, findings: tuple[Finding, ...] = ()) -> Job:
+        """The job for a file of the project `name`, with what planning found about it."""
+        return Job(
+            wheel=wheel,
+            policy=self.policy_for(name),
+            now=self.now,
+            baseline=baseline.file,
+            baseline_check=baseline.check,
+            enters_lock=baseline.enters_lock,
+            baseline_lock_names=self.baseline_lock_names,
+            approvals=self.criteria.approvals_of(name),
+            findings=findings,
+            trust_root=self.request.trust_root,
+            all_code=self.request.all_code,
+            review=self.request.review,
+            patch=self.request.patch,
+        )

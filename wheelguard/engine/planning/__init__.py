@@ -1,0 +1,75 @@
+"""Turns a request into a plan: which files to examine, each against which baseline."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Context, Plan, Work
+from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
+from wheelguard.errors import UsageError
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Lock
+from wheelguard.model.request import Request
+from wheelguard.wheel.filename import split_filename
+
+if TYPE_CHECKING:
+    from wheelguard.index.client import Session
+
+# Starts the run's session with the indexes, given the locks that may name some.
+Connect = Callable[[Sequence[Lock]], "Session"]
+
+
+def make_plan(context: Context, connect: Connect) -> Plan:
+    """The plan for what the request names. Raises UsageError when the request or a lock is wrong."""
+    request = context.request
+    if request.env is not None:
+        from wheelguard.engine.planning.environment import plan_environment
+
+        return plan_environment(context, lambda locked, prefer: _plan_files(locked, connect, prefer))
+    if not (request.targets or request.locks):
+        raise UsageError(
+            "Nothing was named to check.", "Give a wheel, a folder, name==version, -r LOCK or --env VENV."
+        )
+    return _plan_files(context, connect, {})
+
+
+def _plan_files(context: Context, connect: Connect, prefer: Mapping[str, frozenset[str]]) -> Plan:
+    wheels, remarks = find_wheels(each for each in context.request.targets if not is_release(each))
+    if _is_all_local(context.request):
+        return Plan(ready=(remarks, *_local_work(context, wheels)))
+    from wheelguard.engine.planning.remote import plan_remote
+
+    plan = plan_remote(context, connect, wheels, prefer)
+    return replace(plan, ready=(remarks, *plan.ready))
+
+
+def _is_all_local(request: Request) -> bool:
+    """Such a run imports no index code, so it cannot reach the network."""
+    options, baseline = request.index, request.baseline
+    if request.locks or request.since or any(map(is_release, request.targets)):
+        return False
+    if options.index_url or options.extra_index_urls or options.find_links:
+        return False
+    return baseline is None or (baseline != PREVIOUS and not is_release(baseline) and holds_wheels(baseline))
+
+
+def _local_work(context: Context, wheels: Sequence[WheelFile]) -> Iterator[Work]:
+    request, approvals_of = context.request, context.criteria.approvals_of
+    names = [split_filename(wheel.filename) for wheel in wheels]
+    baselines = [NO_BASELINE] * len(wheels)
+    if request.baseline is not None or context.criteria.approvals:
+        from wheelguard.engine.planning.local_baselines import LocalBaseline, approved_baseline
+
+        if request.baseline is None:
+            pairs = zip(wheels, names, strict=True)
+            baselines = [
+                approved_baseline(wheel, approvals_of(each.name), request.index.cache_dir)
+                for wheel, each in pairs
+            ]
+        else:
+            given = LocalBaseline(request.baseline, [each.name for each in names if each.valid])
+            baselines = list(map(given.find, wheels))
+            yield given.remarks
+    for wheel, name, baseline in zip(wheels, names, baselines, strict=True):
+        yield context.job(name.name, wheel, baseline)

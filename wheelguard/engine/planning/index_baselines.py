@@ -1,0 +1,178 @@
+"""Chooses a wheel's baseline when an index or an older lock may have to supply it."""
+
+import functools
+from collections.abc import Sequence
+
+from wheelguard.compare.locks import closest, same_version
+from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Baseline, Context, FindBaseline
+from wheelguard.engine.planning.finder import (
+    Constraint,
+    Finder,
+    NotListedError,
+    Pick,
+    ReleaseName,
+    find_previous,
+    find_release,
+    parse_release,
+)
+from wheelguard.engine.planning.local_baselines import (
+    LAST_APPROVED,
+    LocalBaseline,
+    approved_at_hand,
+    closest_tags,
+    last_approved,
+    own_approval,
+    require_same_project,
+)
+from wheelguard.engine.planning.local_files import is_release
+from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
+from wheelguard.errors import IncompleteError
+from wheelguard.index.choice import EVERY_PLATFORM, Candidate, Chooser, candidates_in
+from wheelguard.index.digests import has_digest
+from wheelguard.model.approval import Approval
+from wheelguard.model.examination import Remarks
+from wheelguard.model.findings import Check
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Lock, Pin, by_name
+from wheelguard.support.names import is_wheel_name
+
+_ENTERS = Baseline(None, Check("skipped", "it is new to the lock"), enters_lock=True)
+
+
+def _nearest_to(filename: str, chooser: Chooser = EVERY_PLATFORM, accepted: tuple[str, ...] = ()) -> Pick:
+    """Picks what the target would have installed, else the wheel with the closest tags, else the sdist."""
+
+    def pick(candidates: list[Candidate]) -> list[Candidate]:
+        files = chooser.files(candidates, accepted) or EVERY_PLATFORM.files(candidates, accepted)
+        return [closest_tags(filename, files)] if files else []
+
+    return pick
+
+
+def _itself(wheel: WheelFile) -> Baseline:
+    return Baseline.found(wheel, "unchanged in the lock")
+
+
+def _accepts_nothing_new(old: Pin, new: Pin) -> bool:
+    if not same_version(old, new):
+        return False
+    if old.hashes:
+        return bool(new.hashes) and set(new.hashes) <= set(old.hashes)
+    # With no old hash, only the same source can stand for the same bytes.
+    return old.source == new.source == "index" or old.origin == new.origin
+
+
+def _was_accepted(wheel: WheelFile, old: Pin) -> bool:
+    accepted = old.hashes_of(wheel.filename)
+    if wheel.sha256:
+        return f"sha256:{wheel.sha256}" in accepted
+    return bool(accepted) and has_digest(wheel.path, accepted)
+
+
+class _LockBaseline:
+    def __init__(self, lock: Lock) -> None:
+        self._lock = lock
+        self._pins = by_name(lock.pins)
+
+    def prepare(self, finder: Finder, chooser: Chooser, pin: Pin | None) -> FindBaseline:
+        pins = self._pins.get(finder.name)
+        if not pins:
+            missing = _ENTERS if pin else Baseline.skipped(f"{self._lock.path} does not hold it")
+            return lambda _: missing
+        old = (closest(pin, pins) if pin else None) or pins[-1]
+        if pin and _accepts_nothing_new(old, pin):
+            return _itself
+        return functools.partial(self._fetch, finder, chooser, old)
+
+    def _fetch(self, finder: Finder, chooser: Chooser, old: Pin, wheel: WheelFile) -> Baseline:
+        if _was_accepted(wheel, old):
+            return _itself(wheel)
+        pick = _nearest_to(wheel.filename, chooser, old.hashes)
+        try:
+            found = find_pin(finder, old, self._lock, pick, "wheel")
+        except IncompleteError:
+            # Old nightlies get deleted. The old lock's hash still vouches for a copy in the cache.
+            kept = finder.client.cache.listing_of(finder.name, old.hashes)
+            found = [Wanted(kept.offer(each.file), old.hashes) for each in pick(candidates_in([kept]))]
+            if not found:
+                raise
+        if not (found and is_wheel_name(found[0].offer.filename)):
+            return Baseline.skipped(f"{self._lock.path} has no wheel of it to compare with")
+        return Baseline.found(finder.client.fetch(found[0].offer, found[0].accepted))
+
+
+class Baselines:
+    """The baselines of one run, from whatever its request names."""
+
+    def __init__(self, context: Context, baseline_lock: Lock | None, names: Sequence[str]) -> None:
+        """`names` are the projects under examination."""
+        self._context = context
+        given = context.request.baseline
+        self._source: _LockBaseline | LocalBaseline | ReleaseName | None = None
+        self.remarks = Remarks()
+        if baseline_lock:
+            self._source = _LockBaseline(baseline_lock)
+        elif given and is_release(given):
+            self._source = parse_release(given)
+            require_same_project(given, self._source.name, names)
+        elif given is not None and given != PREVIOUS:
+            self._source = LocalBaseline(given, names)
+            self.remarks = self._source.remarks
+
+    def prepare(self, finder: Finder, chooser: Chooser, pin: Pin | None) -> FindBaseline:
+        """Holds on to the finder, with its listings, only if the baseline may have to be looked up."""
+        source, approvals = self._source, self._context.criteria.approvals_of(finder.name)
+        if isinstance(source, LocalBaseline):
+            return source.find
+        if isinstance(source, _LockBaseline):
+            return source.prepare(finder, chooser, pin)
+        if isinstance(source, ReleaseName):
+            return functools.partial(_named, finder, source)
+        if self._context.request.baseline == PREVIOUS:
+            return functools.partial(self._previous, finder, approvals)
+        return functools.partial(_last_approved, finder, approvals) if approvals else lambda _: NO_BASELINE
+
+    def for_unnamed(self, wheel: WheelFile) -> Baseline:
+        """For a file whose name tells no project, so that nothing can be looked up."""
+        if isinstance(self._source, LocalBaseline):
+            return self._source.find(wheel)
+        return Baseline.skipped("the file name tells no project")
+
+    def _previous(self, finder: Finder, approvals: Sequence[Approval], wheel: WheelFile) -> Baseline:
+        if approval := last_approved(wheel, approvals, only_lower=True):
+            return _approved(finder, approval, wheel)
+        if offer := find_previous(finder, wheel.filename, self._context.now):
+            return Baseline.found(finder.client.fetch(offer), "the previous release, which nobody reviewed")
+        return Baseline.skipped("no earlier release has a wheel that is old enough and not yanked")
+
+
+def _named(finder: Finder, release: ReleaseName, wheel: WheelFile) -> Baseline:
+    if finder.name != release.name:
+        return Baseline.skipped(f"the baseline is a release of {release.name}")
+    (offer,) = find_release(finder, release, EVERY_PLATFORM, _nearest_to(wheel.filename))
+    if not is_wheel_name(offer.filename):
+        raise IncompleteError(f"The baseline has no wheel, only {offer.filename}.", "Name another release.")
+    return Baseline.found(finder.client.fetch(offer))
+
+
+def _last_approved(finder: Finder, approvals: Sequence[Approval], wheel: WheelFile) -> Baseline:
+    if itself := own_approval(wheel, approvals):
+        return itself
+    approval = last_approved(wheel, approvals, only_lower=False)
+    return _approved(finder, approval, wheel) if approval else NO_BASELINE
+
+
+def _approved(finder: Finder, approval: Approval, wheel: WheelFile) -> Baseline:
+    """The index comes first, since it also knows the release's provenance."""
+    accepted = (f"sha256:{approval.sha256}",)
+    constraint = Constraint(None, wheel.pin, accepted)
+    try:
+        (offer,) = finder.search(named_files({approval.filename: accepted}), constraint)
+        return Baseline.found(finder.client.fetch(offer, accepted), LAST_APPROVED)
+    except IncompleteError as error:
+        if file := approved_at_hand(approval, wheel, finder.client.cache):
+            return Baseline.found(file, LAST_APPROVED)
+        reason = "No index lists it." if isinstance(error, NotListedError) and error.known else error.cause
+        raise IncompleteError(
+            f"Cannot get {approval.filename}, {LAST_APPROVED}. {reason}", "Name another with --baseline."
+        ) from None

@@ -1,0 +1,123 @@
+"""Fetches a chosen file and makes the work for it, or the answer if there is nothing to examine."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.checks import release as release_rules
+from wheelguard.checks.lock import rules as lock_rules
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.examine import SDIST_UNREAD
+from wheelguard.engine.plan import NO_BASELINE, Baseline, Context, FindBaseline, Work
+from wheelguard.engine.planning.finder import IndexFindingError
+from wheelguard.engine.planning.pins import Wanted
+from wheelguard.errors import IncompleteError
+from wheelguard.index.address import is_local
+from wheelguard.index.client import Session
+from wheelguard.index.failures import OtherBytesError
+from wheelguard.index.listing import identify
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Check, Evidence, Finding
+from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.lock import Location, Pin
+from wheelguard.support.names import is_wheel_name, matches
+
+
+class Subject(Struct, frozen=True):
+    """A package that the request or a lock names."""
+
+    name: str
+    version: str | None
+    pin: Pin | None = None
+
+    @property
+    def location(self) -> Location | None:
+        return self.pin.location if self.pin else None
+
+    def version_in(self, filename: str | None) -> str | None:
+        """Its version, which for a pin to a URL only the file's name may tell."""
+        identity = identify(filename) if filename else None
+        return self.version or (str(identity[1]) if identity else None)
+
+    def unexamined(
+        self, filename: str | None = None, findings: tuple[Finding, ...] = (), **checks: Check
+    ) -> Examination:
+        """The answer for a package that gives a worker nothing to do."""
+        return Examination(
+            name=self.name,
+            version=self.version_in(filename),
+            filename=filename,
+            location=self.location,
+            checks=checks,
+            findings=findings,
+        )
+
+    def unavailable(self, error: IncompleteError, filename: str | None = None) -> Examination:
+        """The answer for a package whose file cannot be had, or must not be."""
+        if isinstance(error, IndexFindingError):
+            finding = error.finding
+        elif isinstance(error, OtherBytesError):
+            finding = self._mismatch(error)
+        else:
+            return self.unexamined(filename, archive=Check("failed", str(error)))
+        return self.unexamined(
+            filename,
+            (finding,),
+            # Failed, not skipped: a waiver for the finding must not pass a file that nobody examined.
+            archive=Check("failed", f"No file was examined, because of {finding.rule}."),
+            **{CATALOGUE.rule_of(finding).family: Check("ran", finding.message)},
+        )
+
+    def _mismatch(self, error: OtherBytesError) -> Finding:
+        if self.pin and not error.by_index:
+            return lock_rules.hash_mismatch(self.pin, error.filename, error.observed)
+        return release_rules.hash_mismatch(self.name, error.filename, error.expected, error.observed)
+
+
+def job_with_baseline(
+    context: Context, name: str, wheel: WheelFile, find: FindBaseline, findings: tuple[Finding, ...] = ()
+) -> Job:
+    """A baseline that cannot be had fails its own check, and the wheel is still examined."""
+    try:
+        baseline = find(wheel)
+    except IncompleteError as error:
+        baseline = Baseline(None, Check("failed", str(error)))
+        # Under the wheel's own name, other bytes are lock-hash-changed.
+        if isinstance(error, OtherBytesError) and error.filename != wheel.filename:
+            mismatch = release_rules.hash_mismatch if error.by_index else lock_rules.old_hash_mismatch
+            findings += (mismatch(name, error.filename, error.expected, error.observed),)
+    return context.job(name, wheel, baseline, findings)
+
+
+def obtain(
+    context: Context, client: Session, subject: Subject, wanted: Wanted, find: FindBaseline
+) -> list[Work]:
+    """Downloads the file, and its baseline by way of `find`."""
+    offer = wanted.offer
+    findings: tuple[Finding, ...] = ()
+    if offer.contested_by:
+        findings = (lock_rules.ambiguous_source(subject.name, offer.contested_by, subject.location),)
+    try:
+        if not is_wheel_name(offer.filename):
+            return [_sdist(context, client, subject, wanted, findings)]
+        # The worker holds every wheel to its pin, so one that is not to be cached need not be read twice.
+        wheel = client.fetch(offer, () if is_local(offer.url) and not offer.digests else wanted.accepted)
+    except IncompleteError as error:
+        return [subject.unavailable(error, offer.filename)]
+    return [job_with_baseline(context, subject.name, replace(wheel, pin=subject.pin), find, findings)]
+
+
+def _sdist(
+    context: Context, client: Session, subject: Subject, wanted: Wanted, findings: tuple[Finding, ...]
+) -> Work:
+    """It is fetched only if the policy names it."""
+    offer, pin, policy = wanted.offer, subject.pin, context.policy_for(subject.name)
+    from_index = pin is None or pin.source == "index"
+    if from_index:
+        located = pin or Pin(name=subject.name, version=subject.version, location=Location("", None))
+        finding = lock_rules.sdist_only(located, offer.filename, policy)
+        findings += (finding if pin else replace(finding, evidence=Evidence(observed=offer.filename)),)
+    if not matches(subject.name, policy.dependencies.sdists if from_index else policy.dependencies.urls):
+        return subject.unexamined(offer.filename, findings, archive=SDIST_UNREAD)
+    file = replace(client.fetch(offer, wanted.accepted), pin=pin)
+    job = context.job(subject.name, file, NO_BASELINE, findings)
+    return replace(job, sdist_of=(subject.name, subject.version_in(offer.filename)))

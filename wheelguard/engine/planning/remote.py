@@ -1,0 +1,214 @@
+"""Plans a run that involves an index or a lock.
+
+A package's listing is read on a download thread, so the first wheels are verified while the indexes still
+answer for the others. Only with --all-platforms are the listings read first: one package then has many files.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelguard.engine.plan import PREVIOUS, Context, Download, FindBaseline, Plan, Work
+from wheelguard.engine.planning.finder import (
+    Finder,
+    ReleaseName,
+    describe_wanted,
+    find_release,
+    parse_release,
+)
+from wheelguard.engine.planning.index_baselines import Baselines
+from wheelguard.engine.planning.local_files import holds_wheels, is_release
+from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
+from wheelguard.engine.planning.pins import Wanted, find_pin, look_up
+from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.index.choice import EVERY_PLATFORM, Chooser, PinChoice
+from wheelguard.index.client import Session
+from wheelguard.index.target import Target, resolve_target
+from wheelguard.model.examination import Remarks
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Lock, Pin, by_name
+from wheelguard.model.report import NotChecked
+from wheelguard.model.request import Request
+from wheelguard.support.names import matches
+from wheelguard.support.threads import map_on_threads
+from wheelguard.support.versions import parse_version
+from wheelguard.support.wording import counted
+from wheelguard.wheel.filename import split_filename
+
+_LISTING_THREADS = 16
+
+
+class _Fetch(Struct, frozen=True):
+    size: int
+    run: Download
+
+
+_Step = _Fetch | Work
+_Task = Callable[[], list[_Step]]
+
+
+def _carry_out(task: _Task) -> list[Work]:
+    return [work for step in task() for work in (step.run() if isinstance(step, _Fetch) else [step])]
+
+
+def _list_first(tasks: Sequence[_Task]) -> tuple[list[Work], list[Download]]:
+    """Makes each file a download of its own, and starts with the largest."""
+    # The threads have ended when this returns, so workers can still be forked.
+    steps = [step for steps in map_on_threads(lambda task: task(), tasks, _LISTING_THREADS) for step in steps]
+    fetches = sorted((step for step in steps if isinstance(step, _Fetch)), key=lambda step: -step.size)
+    return [step for step in steps if not isinstance(step, _Fetch)], [fetch.run for fetch in fetches]
+
+
+def _read_locks(request: Request, markers: Mapping[str, str] | None) -> tuple[Lock | None, Lock | None]:
+    baseline = request.baseline
+    if request.since and not request.locks:
+        raise UsageError("--since compares a lock with its past, and none is named.", "Add -r LOCK.")
+    if request.locks:
+        from wheelguard.locks import read_locks
+
+        return read_locks(request, markers)
+    if baseline and baseline != PREVIOUS and not (is_release(baseline) or holds_wheels(baseline)):
+        from wheelguard.locks import is_lock, read_lock
+
+        if is_lock(baseline):
+            return None, read_lock(baseline, request.selection, environment=markers)
+    return None, None
+
+
+class _Planner:
+    def __init__(
+        self,
+        context: Context,
+        plan: Plan,
+        client: Session,
+        target: Target | None,
+        prefer: Mapping[str, frozenset[str]],
+    ) -> None:
+        """`plan` holds the locks, and no work yet."""
+        old_pins = plan.baseline_lock.pins if plan.baseline_lock else ()
+        self._context = replace(context, baseline_lock_names=frozenset(pin.name for pin in old_pins))
+        self._plan, self._client, self._target, self._prefer = plan, client, target, prefer
+
+    def plan(self, wheels: Sequence[WheelFile], releases: Sequence[ReleaseName]) -> Plan:
+        pins = self._plan.lock.pins if self._plan.lock else ()
+        wheels = _with_pins(wheels, by_name(pins))
+        supplied = {id(wheel.pin) for wheel in wheels if self._suits_target(wheel)}
+        pinned = {(pin.name, parse_version(pin.version or "")) for pin in pins}
+        names = [split_filename(wheel.filename) for wheel in wheels]
+        known = [each.name for each in names if each.valid] + [each.name for each in releases]
+        known += [pin.name for pin in pins]
+        baselines = Baselines(self._context, self._plan.baseline_lock, known)
+        partial = functools.partial
+        tasks: list[tuple[str, _Task]] = [
+            (name.name, partial(self._local, baselines, wheel))
+            for name, wheel in zip(names, wheels, strict=True)
+        ]
+        tasks += [
+            (pin.name, partial(self._pinned, baselines, pin)) for pin in pins if id(pin) not in supplied
+        ]
+        tasks += [
+            (each.name, partial(self._release, baselines, each))
+            for each in releases
+            if not each.version or (each.name, parse_version(each.version)) not in pinned
+        ]
+        if self._target is None:
+            ready, pending = _list_first([task for _, task in tasks])
+        else:
+            # The slowest go first: what was never downloaded, then the largest.
+            tasks.sort(key=lambda each: self._client.cache.largest_of(each[0]) or math.inf, reverse=True)
+            ready, pending = [], [partial(_carry_out, task) for _, task in tasks]
+        return replace(self._plan, ready=(baselines.remarks, *ready), pending=tuple(pending))
+
+    def _suits_target(self, wheel: WheelFile) -> bool:
+        """Only then does a named wheel stand in for its pin's download."""
+        return bool(wheel.pin and self._target and self._target.rank(wheel.filename) is not None)
+
+    def _tools(self, name: str) -> tuple[Finder, Chooser]:
+        chooser = Chooser(self._target, self._prefer.get(name, frozenset()))
+        return Finder(name, self._client, self._context.policy_for(name), self._plan.lock), chooser
+
+    def _fetches(self, subject: Subject, files: Sequence[Wanted], find: FindBaseline) -> list[_Step]:
+        return [
+            _Fetch(
+                each.offer.size or 0,
+                functools.partial(obtain, self._context, self._client, subject, each, find),
+            )
+            for each in files
+        ]
+
+    def _local(self, baselines: Baselines, wheel: WheelFile) -> list[_Step]:
+        name = split_filename(wheel.filename)
+        finder, _ = self._tools(name.name)
+        if not name.valid:
+            return [self._context.job(name.name, wheel, baselines.for_unnamed(wheel))]
+        find = baselines.prepare(finder, EVERY_PLATFORM, wheel.pin)
+        options = self._context.request.index
+        has_index = bool(options.index_url or options.extra_index_urls)
+
+        def run() -> list[Work]:
+            known, findings = look_up(finder, wheel) if has_index else (wheel, ())
+            return [job_with_baseline(self._context, name.name, known, find, findings)]
+
+        return [_Fetch(0, run)]
+
+    def _release(self, baselines: Baselines, release: ReleaseName) -> list[_Step]:
+        finder, chooser = self._tools(release.name)
+        subject = Subject(release.name, release.version)
+        try:
+            offers = find_release(finder, release, chooser, chooser.files)
+        except IncompleteError as error:
+            return [subject.unavailable(error)]
+        return self._fetches(subject, list(map(Wanted, offers)), baselines.prepare(finder, chooser, None))
+
+    def _pinned(self, baselines: Baselines, pin: Pin) -> list[_Step]:
+        assert self._plan.lock is not None
+        finder, chooser = self._tools(pin.name)
+        subject = Subject(pin.name, pin.version, pin)
+        sdist_allowed = matches(pin.name, finder.policy.dependencies.sdists)
+        pick = PinChoice(chooser, pin.hashes, sdist_allowed=sdist_allowed)
+        try:
+            wanted = describe_wanted(chooser, hashed=bool(pin.hashes))
+            files = find_pin(finder, pin, self._plan.lock, pick, wanted)
+        except IncompleteError as error:
+            return [subject.unavailable(error)]
+        if not files:
+            return [subject.unexamined()]
+        steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))
+        if pick.may_lack_only_sdist:
+            unlisted = NotChecked(pin.name, "one locked file, likely the sdist, is not listed")
+            steps.append(Remarks(not_checked=(unlisted,)))
+        elif pick.missing:
+            cause = f"No source lists {counted(pick.missing, 'file')} whose hash the lock gives."
+            steps.append(subject.unavailable(IncompleteError(cause, "Lock again, or check one platform.")))
+        return steps
+
+
+def _with_pins(wheels: Sequence[WheelFile], pins: Mapping[str, list[Pin]]) -> list[WheelFile]:
+    """A named wheel that the lock pins is held to that pin."""
+
+    def pin_of(wheel: WheelFile) -> Pin | None:
+        name = split_filename(wheel.filename)
+        version = parse_version(name.version)
+        same = (pin for pin in pins.get(name.name, ()) if parse_version(pin.version or "") == version)
+        return next(same, None) if version else None
+
+    return [replace(wheel, pin=pin_of(wheel)) for wheel in wheels]
+
+
+def plan_remote(
+    context: Context,
+    connect: Callable[[Sequence[Lock]], Session],
+    wheels: Sequence[WheelFile],
+    prefer: Mapping[str, frozenset[str]],
+) -> Plan:
+    """`prefer` gives, by project, the tags of a wheel to take instead of the target's best one."""
+    releases = list(dict.fromkeys(map(parse_release, filter(is_release, context.request.targets))))
+    target = resolve_target(context.request.target)
+    markers = target.environment if target else None
+    lock, baseline_lock = _read_locks(context.request, markers)
+    client = connect([each for each in (lock, baseline_lock) if each])
+    plan = Plan(lock=lock, baseline_lock=baseline_lock, markers=markers)
+    return _Planner(context, plan, client, target, prefer).plan(wheels, releases)

@@ -1,0 +1,148 @@
+"""Where an environment keeps its files."""
+
+import glob
+import json
+import os
+import re
+import sys
+
+from msgspec import Struct
+
+from wheelguard.environment.disk import read_text
+from wheelguard.errors import UsageError
+from wheelguard.model.installed import Installed
+from wheelguard.support.inert import encodable
+from wheelguard.support.names import normalise
+from wheelguard.support.versions import expand_tags
+
+_SITE_PATTERNS = (
+    "lib/python3*/site-packages",
+    "lib64/python3*/site-packages",
+    "lib/pypy3*/site-packages",
+    "lib/python3*/dist-packages",
+    "Lib/site-packages",
+)
+_SITE_NAMES = ("site-packages", "dist-packages")
+_ADVICE = "Give --env a virtual environment, an installation's prefix or a site-packages folder."
+_INFO = re.compile(
+    r"([A-Za-z0-9].*?)(?:-(\d[^-]*)(?:-py\d.*)?)?\.(dist-info|egg-info|egg-link)", re.IGNORECASE
+)
+_TAG_LINE = re.compile(r"^Tag:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
+_MOST_TAG_LINES = 64
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    """All paths are absolute."""
+
+    root: str
+    sites: tuple[str, ...]
+    scripts: str
+    windows: bool = False
+    # As much of it as is known, such as (3, 12, 1) or (3, 12).
+    python: tuple[int, ...] = ()
+    is_venv: bool = False
+    # The folder of the base interpreter.
+    home: str = ""
+    sees_system_packages: bool = False
+
+    def show(self, path: str) -> str:
+        """The path as a wheel would name it, or else from the environment's root."""
+        inside = next((each for each in (*self.sites, self.root) if path.startswith(each + os.sep)), None)
+        return path[len(inside) + 1 :].replace(os.sep, "/") if inside else path
+
+    def holds(self, path: str) -> bool:
+        return any(path.startswith(each.rstrip(os.sep) + os.sep) for each in (self.root, *self.sites))
+
+
+def find_environment(path: str) -> Environment:
+    """`path` may also be the environment's interpreter, or a folder filled with `--target`."""
+    if not os.path.exists(path) and not os.path.islink(path):
+        raise UsageError(f"The environment {path} does not exist.", _ADVICE)
+    root = os.path.realpath(_root_of(os.path.abspath(path)))
+    found = (
+        os.path.join(root, each)
+        for pattern in _SITE_PATTERNS
+        for each in sorted(glob.glob(pattern, root_dir=root))
+    )
+    sites = tuple(dict.fromkeys(os.path.realpath(each) for each in found if os.path.isdir(each)))
+    if not sites:
+        if not glob.glob("*.dist-info", root_dir=root):
+            raise UsageError(f"{path} is not a Python environment: it has no site-packages.", _ADVICE)
+        return Environment(root=root, sites=(root,), scripts=os.path.join(root, "bin"))
+    windows = os.path.basename(os.path.dirname(sites[0])).lower() == "lib"
+    settings = _read_settings(os.path.join(root, "pyvenv.cfg"))
+    return Environment(
+        root=root,
+        sites=sites,
+        scripts=os.path.realpath(os.path.join(root, "Scripts" if windows else "bin")),
+        windows=windows,
+        python=_python_version(root, sites[0], settings),
+        is_venv=bool(settings),
+        home=settings.get("home") or (root if windows else os.path.join(root, "bin")),
+        sees_system_packages=bool(settings)
+        and settings.get("include-system-site-packages", "true").lower() == "true",
+    )
+
+
+def _root_of(path: str) -> str:
+    if not os.path.isdir(path):
+        if not os.path.basename(path).lower().startswith(("python", "pypy")):
+            raise UsageError(f"{path} is a file, not an environment.", _ADVICE)
+        folder = os.path.dirname(path)
+        return os.path.dirname(folder) if os.path.basename(folder) in ("bin", "Scripts") else folder
+    if os.path.basename(path) in _SITE_NAMES:
+        parent = os.path.dirname(path)
+        if os.path.basename(parent) == "Lib":
+            return os.path.dirname(parent)
+        if re.fullmatch(r"lib(64)?/(python|pypy)3[^/]*", "/".join(parent.split(os.sep)[-2:])):
+            return os.path.dirname(os.path.dirname(parent))
+    return path
+
+
+def _read_settings(path: str) -> dict[str, str]:
+    pairs = (line.partition("=") for line in read_text(path).splitlines())
+    return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
+
+
+def _python_version(root: str, site: str, settings: dict[str, str]) -> tuple[int, ...]:
+    if root == os.path.realpath(sys.base_prefix):
+        return sys.version_info[:3]
+    stated = settings.get("version_info") or settings.get("version") or ""
+    version = _numbers(re.match(r"(\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?", stated))
+    # The folder's name decides what the interpreter loads, whatever pyvenv.cfg says.
+    by_folder = _numbers(re.search(r"(\d)\.(\d{1,3})", os.path.basename(os.path.dirname(site))))
+    return by_folder if by_folder and version[:2] != by_folder else version
+
+
+def _numbers(found: re.Match[str] | None) -> tuple[int, ...]:
+    return tuple(int(part) for part in found.groups() if part) if found else ()
+
+
+def list_distributions(env: Environment) -> list[Installed]:
+    found = []
+    for site in env.sites:
+        for entry in sorted(os.listdir(site)):
+            if named := _INFO.fullmatch(encodable(entry)):
+                info = os.path.join(site, entry)
+                found.append(
+                    Installed(
+                        name=normalise(named[1]),
+                        version=named[2],
+                        info=info,
+                        tags=_tags(info),
+                        editable=named[3].lower() == "egg-link" or _is_editable(info),
+                    )
+                )
+    return found
+
+
+def _tags(info: str) -> frozenset[str]:
+    lines = _TAG_LINE.findall(read_text(os.path.join(info, "WHEEL")))[:_MOST_TAG_LINES]
+    return frozenset(tag for line in lines for tag in expand_tags(line))
+
+
+def _is_editable(info: str) -> bool:
+    try:
+        return json.loads(read_text(os.path.join(info, "direct_url.json")))["dir_info"]["editable"] is True
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False

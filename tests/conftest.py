@@ -1,10 +1,15 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from wheelguard.support.process import claim_process
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Small jobs then run here, as they do in the command, where a test's patches and guards reach them.
+# tests/engine/test_sharing.py calls the library from processes that are not wheelguard's.
+claim_process()
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,7 @@ import pytest
 from tests.kit.mirror import build_mirror, read_audit
 from tests.kit.run import wheelguard
 from tests.kit.wheels import build_wheel
-from wheelguard import Request, UsageError
-from wheelguard.engine.audit import audit
+from wheelguard import Request, UsageError, audit
 
 
 def run(resume=None, **request):

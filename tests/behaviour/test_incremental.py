@@ -4,7 +4,6 @@ import zipfile
 from collections import Counter
 
 import pytest
-from wheelguard.wheel.opening import open_wheel
 
 from tests.behaviour.memory import SIZE_LIMIT, MemoryRelease
 from tests.behaviour.upgrades import CHANGES, generate
@@ -14,6 +13,7 @@ from wheelguard.behaviour.analysis import analyse_changes
 from wheelguard.behaviour.pairing import describe, unmatched
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.upgrade import UpgradeSearch
+from wheelguard.checks.opening import open_wheel
 from wheelguard.model.behaviour import Ability, Moment
 from wheelguard.model.policy import Limits
 from wheelguard.support.process import with_deep_stack

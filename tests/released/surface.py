@@ -82,6 +82,10 @@ def _value(path, hint, classes):
         if origin is typing.Literal:
             facts.extend(f"value {path} may be {each!r}" for each in arguments)
             return type(arguments[0]).__name__
+        if hint is str and path in ("Result.checks", "Result.unfinished"):
+            # The table of checks gives their names, so only the schema lists them.
+            names = wheelguard.report_schema()["$defs"]["Result"]["properties"]["unfinished"]["items"]["enum"]
+            return shape(typing.Literal[tuple(names)])
         if origin in (typing.Union, types.UnionType):
             return " | ".join(sorted(set(map(shape, arguments))))
         if origin:

@@ -7,7 +7,7 @@ from tests.kit.index import status
 from tests.kit.index_runs import approve, write_sdist
 from tests.kit.run import wheelguard
 from tests.kit.wheels import build_wheel
-from wheelguard.engine.replay import replay
+from wheelguard import replay
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, Request
 from wheelguard.report.replay import render

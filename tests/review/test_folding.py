@@ -1,7 +1,7 @@
 import pytest
 
-from tests.review.pairs import program, review
-from wheelguard.model.findings import Evidence, Finding
+from tests.kit.wheels import build_wheel, repack
+from tests.review.pairs import program, review, review_wheels
 
 OLD_ID, NEW_ID = "pbgtEUoCUdmJyLHjgln5A", "3xvBA5BSGbiQ87tVmfbpY"
 
@@ -168,6 +168,7 @@ def test_other_changes_to_metadata_do_not_fold(old, new):
 
 
 def test_record_folds_only_when_it_holds():
-    mismatch = Finding("record-hash-mismatch", "error", "demo/a.py", "", Evidence(), "")
     assert "recomputed" in review(None, None)["demo.dist-info/RECORD"].folded
-    assert review(None, None, findings=[mismatch])["demo.dist-info/RECORD"].folded is None
+    edited = repack(build_wheel("new", version="1.1"), "edited", {"demo/a.py": ""}, regenerate_record=False)
+    files = review_wheels(build_wheel("old"), edited).files
+    assert [each.folded for each in files if each.path.endswith("/RECORD")] == [None]

@@ -55,21 +55,18 @@ def _is_all_local(request: Request) -> bool:
 
 
 def _local_work(context: Context, wheels: Sequence[WheelFile]) -> Iterator[Work]:
-    request, approvals_of = context.request, context.criteria.approvals_of
+    request = context.request
     names = [split_filename(wheel.filename) for wheel in wheels]
-    baselines = [NO_BASELINE] * len(wheels)
-    if request.baseline is not None or context.criteria.approvals:
-        from wheelguard.engine.planning.local_baselines import LocalBaseline, approved_baseline
+    given = None
+    if request.baseline is not None:
+        from wheelguard.engine.planning.local_baselines import LocalBaseline
 
-        if request.baseline is None:
-            pairs = zip(wheels, names, strict=True)
-            baselines = [
-                approved_baseline(wheel, approvals_of(each.name), request.index.cache_dir)
-                for wheel, each in pairs
-            ]
-        else:
-            given = LocalBaseline(request.baseline, [each.name for each in names if each.valid])
-            baselines = list(map(given.find, wheels))
-            yield given.remarks
-    for wheel, name, baseline in zip(wheels, names, baselines, strict=True):
+        given = LocalBaseline(request.baseline, [each.name for each in names if each.valid])
+        yield given.remarks
+    for wheel, name in zip(wheels, names, strict=True):
+        baseline = given.find(wheel) if given else NO_BASELINE
+        if not given and (approvals := context.criteria.approvals_of(name.name)):
+            from wheelguard.engine.planning.approved_baselines import approved_baseline
+
+            baseline = approved_baseline(wheel, approvals, request.index.cache_dir)
         yield context.job(name.name, wheel, baseline)

@@ -5,6 +5,12 @@ from collections.abc import Sequence
 
 from wheelguard.compare.locks import closest, same_version
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Baseline, Context, FindBaseline
+from wheelguard.engine.planning.approved_baselines import (
+    LAST_APPROVED,
+    approved_at_hand,
+    last_approved,
+    own_approval,
+)
 from wheelguard.engine.planning.finder import (
     Constraint,
     Finder,
@@ -15,15 +21,7 @@ from wheelguard.engine.planning.finder import (
     find_release,
     parse_release,
 )
-from wheelguard.engine.planning.local_baselines import (
-    LAST_APPROVED,
-    LocalBaseline,
-    approved_at_hand,
-    closest_tags,
-    last_approved,
-    own_approval,
-    require_same_project,
-)
+from wheelguard.engine.planning.local_baselines import LocalBaseline, closest_tags, require_same_project
 from wheelguard.engine.planning.local_files import is_release
 from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
 from wheelguard.errors import IncompleteError

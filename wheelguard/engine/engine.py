@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.pipeline import Pipeline
-from wheelguard.engine.plan import Context
+from wheelguard.engine.plan import Context, EngineClosedError
 from wheelguard.engine.planning import make_plan
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
@@ -26,6 +26,15 @@ if TYPE_CHECKING:
 # The fields of a request that an engine fixes for its life.
 _SETTINGS = ("policy", "policy_ref", "approvals", "trust_root", "index", "jobs", "scheduler")
 _UNSET = Request()
+
+
+class _Resources:
+    """An engine's workers and its connections to indexes, in one process."""
+
+    def __init__(self, settings: Request) -> None:
+        self.workers = Workers(settings.jobs, settings.scheduler)
+        self.client: IndexClient | None = None
+        self.lock = threading.Lock()
 
 
 class Engine:
@@ -50,9 +59,7 @@ class Engine:
         paths: dict[str, Any] = {"policy": policy, "approvals": approvals, "trust_root": trust_root}
         self._settings = Request(**paths, policy_ref=policy_ref, index=index, jobs=jobs, scheduler=scheduler)
         self._criteria = self._load()
-        self._workers = Workers(jobs, scheduler)
-        self._client: IndexClient | None = None
-        self._lock = threading.Lock()
+        self._by_process: dict[int, _Resources] = {}
         self._closed = False
 
     @classmethod
@@ -66,7 +73,7 @@ class Engine:
         """The same as `wheelguard.verify`. The request may repeat the engine's settings, not change them."""
         context = self._context(request, progress, now)
         plan = make_plan(context, lambda locks: self._session(context, locks))
-        return Pipeline(context, self._workers).report(plan)
+        return Pipeline(context, self._own.workers).report(plan)
 
     def replay(
         self,
@@ -84,7 +91,7 @@ class Engine:
         context = self._context(request or _UNSET, progress, now)
         context = replace(context, criteria=Criteria(context.criteria.policy))
         plan = plan_history(context, self._session(context, ()), name, last, until)
-        return as_replay(Pipeline(context, self._workers).report(plan))
+        return as_replay(Pipeline(context, self._own.workers).report(plan))
 
     def audit(
         self,
@@ -100,29 +107,35 @@ class Engine:
         from wheelguard.engine.audit import audit_mirror
 
         context = self._context(request, progress, now)
-        return audit_mirror(context, self._workers, os.fspath(out), as_strings(projects), resume)
+        return audit_mirror(context, self._own.workers, os.fspath(out), as_strings(projects), resume)
 
     def reload(self) -> None:
         """Reads the policy and the approvals again, for the runs that start from now on.
 
         Raises UsageError if they are wrong, and the last good ones then stay in force.
         """
-        with self._lock:
+        with self._own.lock:
             self._criteria = self._load()
 
     def close(self) -> None:
         """Ends the workers and closes the connections. A run that is still going becomes incomplete."""
-        with self._lock:
+        with self._own.lock:
             self._closed = True
-        self._workers.close()
-        if self._client:
-            self._client.close()
+        self._own.workers.close()
+        if self._own.client:
+            self._own.client.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _own(self) -> _Resources:
+        """A forked copy of the engine must neither use nor end what its parent started."""
+        pid = os.getpid()
+        return self._by_process.get(pid) or self._by_process.setdefault(pid, _Resources(self._settings))
 
     def _load(self) -> Criteria:
         criteria = load_criteria(self._settings, CATALOGUE)
@@ -153,6 +166,8 @@ class Engine:
         # A run on local files never comes here, so it loads no index code.
         from wheelguard.index.client import IndexClient
 
-        with self._lock:
-            self._client = self._client or IndexClient(self._settings.index)
-        return self._client.session(locks, lambda name: context.policy_for(name).limits, context.progress)
+        with self._own.lock:
+            if self._closed:
+                raise EngineClosedError
+            client = self._own.client = self._own.client or IndexClient(self._settings.index)
+        return client.session(locks, lambda name: context.policy_for(name).limits, context.progress)

@@ -28,14 +28,14 @@ _WORTH_THREADS = 1 << 20
 _ALWAYS_THREADED = 64 << 20
 
 
-def execute(plan: Plan, workers: Workers, progress: Progress) -> tuple[list[Examination], Remarks]:
+def execute(plan: Plan, workers: Workers, progress: Progress) -> tuple[list[Examination], list[Remarks]]:
     """An examination for each package, in an order that does not depend on timing, and the remarks."""
     done = _Execution(plan, workers, progress).finish()
     examinations = sorted(
         (each for each in done if isinstance(each, Examination)),
         key=lambda each: (each.name, each.filename or "", each.version or "", each.sha256 or ""),
     )
-    return examinations, sum((each for each in done if isinstance(each, Remarks)), Remarks())
+    return examinations, [each for each in done if isinstance(each, Remarks)]
 
 
 def _size(work: Work) -> int:

@@ -50,10 +50,10 @@ class Pipeline:
         for family in FAMILIES:
             for found in _across(family, whole):
                 if isinstance(found, Remarks):
-                    remarks += found
+                    remarks.append(found)
                 else:
                     amendments[found.examination].append((family.name, found))
-        return [_amended(each, amendments[each]) for each in examinations], remarks
+        return [_amended(each, amendments[each]) for each in examinations], Remarks.of_all(remarks)
 
 
 def _across(family: Family[Any], whole: WholeSet) -> list[Amendment | Remarks]:

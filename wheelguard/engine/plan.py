@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from wheelguard.errors import IncompleteError
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import Job, WheelFile
@@ -17,6 +18,13 @@ from wheelguard.policy.criteria import Criteria
 Work = Job | Examination | Remarks
 # Needs the network to say what the work is, so it is called on a thread while the workers verify.
 Download = Callable[[], Sequence[Work]]
+
+
+class EngineClosedError(IncompleteError):
+    """The engine was closed while a run still needed its workers."""
+
+    def __init__(self) -> None:
+        super().__init__("The engine was closed during the run.")
 
 
 class Plan(Struct, frozen=True, kw_only=True):

@@ -12,10 +12,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, InvalidStateError
 from typing import Any
 
+from wheelguard.engine.plan import EngineClosedError
 from wheelguard.engine.worker_process import WorkerProcess, pack_call
 from wheelguard.errors import IncompleteError
-
-_CLOSED = "The engine was closed during the run."
 
 
 class ProcessPool(Executor):
@@ -44,15 +43,21 @@ class ProcessPool(Executor):
         future: Future[Any] = Future()
         call = pack_call(functools.partial(function, *arguments, **keywords))
         with self._lock:
+            if not self._closed and len(self._feeders) < min(self._unfinished + 1, self.slots):
+                # With no thread to be had, those that run already take this call too.
+                with contextlib.suppress(RuntimeError):
+                    feeder = threading.Thread(target=self._feed, daemon=True)
+                    feeder.start()
+                    self._feeders.append(feeder)
             if self._closed:
-                future.set_exception(IncompleteError(_CLOSED))
-                return future
-            self._calls.put((future, call))
-            self._unfinished += 1
-            if len(self._feeders) < min(self._unfinished, self.slots):
-                feeder = threading.Thread(target=self._feed, daemon=True)
-                feeder.start()
-                self._feeders.append(feeder)
+                future.set_exception(EngineClosedError())
+            elif not self._feeders:
+                future.set_exception(
+                    IncompleteError("No thread could be started.", "Raise the limit on them.")
+                )
+            else:
+                self._calls.put((future, call))
+                self._unfinished += 1
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -80,7 +85,7 @@ class ProcessPool(Executor):
             try:
                 result, error = self._exchange(future, call)
             except Exception as failure:
-                result, error = None, IncompleteError(_CLOSED) if self._closed else failure
+                result, error = None, EngineClosedError() if self._closed else failure
             with self._lock:
                 self._unfinished -= 1
             with contextlib.suppress(InvalidStateError):
@@ -92,7 +97,7 @@ class ProcessPool(Executor):
     def _exchange(self, future: Future[Any], call: bytes) -> Any:
         with self._lock:
             if not future.set_running_or_notify_cancel() or self._closed:
-                raise IncompleteError(_CLOSED)
+                raise EngineClosedError()
             worker = self._busy[future] = self._idle.pop() if self._idle else WorkerProcess()
         answer = None
         try:

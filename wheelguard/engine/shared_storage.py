@@ -48,13 +48,14 @@ class SharedJob:
                 "--env concerns this machine, so a cluster cannot check it.", "Drop --scheduler."
             )
         self._examine, self._as_given = examine, job.wheel
+        wheel = _absolute(job.wheel)
         self._job = replace(
             job,
-            wheel=_absolute(job.wheel),
-            baseline=job.baseline and _absolute(job.baseline),
+            wheel=wheel,
+            baseline=wheel if job.baseline is job.wheel else job.baseline and _absolute(job.baseline),
             trust_root=job.trust_root and os.path.abspath(job.trust_root),
         )
-        paths = [wheel.path for wheel in (self._job.wheel, self._job.baseline) if wheel]
+        paths = [each.path for each in (wheel, self._job.baseline) if each]
         self._seen = [SeenFile.of(path, os.stat(path)) for path in paths]
 
     def __call__(self) -> Examination:

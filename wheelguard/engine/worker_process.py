@@ -49,7 +49,8 @@ class _Fork:
         return self._status
 
     def kill(self) -> None:
-        if self._status is None:
+        # Where SIGCHLD is ignored, a child that has ended frees its id for any other process.
+        if self.poll() is None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
 
@@ -87,10 +88,14 @@ class WorkerProcess:
 
 def pack_call(function: Callable[[], object]) -> bytes:
     """A worker outlives a run, so each call brings its caller's working directory and environment."""
-    folder = None
-    with contextlib.suppress(FileNotFoundError):
-        folder = os.getcwd()
-    return pickle.dumps((folder, dict(os.environ), function))
+    return pickle.dumps((_working_directory(), dict(os.environ), function))
+
+
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
 
 
 def _send(message: bytes, pipe: IO[bytes]) -> None:
@@ -129,7 +134,9 @@ def _fork() -> tuple[_Process, IO[bytes], IO[bytes]]:
         # The parent's sockets, pipes and locks must close when the parent closes them. Objects here still
         # hold their numbers, so those stay taken.
         nothing = os.open(os.devnull, os.O_RDWR)
-        for number in {*map(int, os.listdir("/proc/self/fd"))} - {2, their_calls, their_answers}:
+        # If the caller has no stderr, the parent's end of a pipe may have taken its number.
+        kept = {2, their_calls, their_answers} - {our_calls, our_answers}
+        for number in {*map(int, os.listdir("/proc/self/fd"))} - kept:
             os.dup2(nothing, number)
         for number in signal.valid_signals():
             if callable(signal.getsignal(number)):
@@ -148,9 +155,12 @@ def _spawn() -> tuple[_Process, IO[bytes], IO[bytes]]:
         "-P": True,
         "-E": sys.flags.ignore_environment,
         "-s": sys.flags.no_user_site,
+        "-S": sys.flags.no_site,
+        "-Xutf8": sys.flags.utf8_mode,
         "-B": sys.dont_write_bytecode,
     }
-    command = [sys.executable, *filter(flags.get, flags), "-c", _START, *map(os.path.abspath, sys.path)]
+    paths = [os.path.abspath(each) for each in sys.path if os.path.isabs(each) or _working_directory()]
+    command = [sys.executable, *filter(flags.get, flags), "-c", _START, *paths]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdin is not None
     assert process.stdout is not None

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from wheelguard.errors import IncompleteError
+from wheelguard.engine.plan import EngineClosedError
 from wheelguard.support.process import is_claimed
 
 if TYPE_CHECKING:
@@ -75,4 +75,4 @@ class Workers:
 
     def _require_open(self) -> None:
         if self._closed:
-            raise IncompleteError("The engine was closed during the run.")
+            raise EngineClosedError

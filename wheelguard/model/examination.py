@@ -1,5 +1,6 @@
 """What is known about one package before the policy's levels, waivers and approvals apply."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -55,7 +56,7 @@ class Examination(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Remarks(Struct, frozen=True, kw_only=True):
-    """What there is to say of a run as a whole. Remarks add up with `+`."""
+    """What there is to say of a run as a whole."""
 
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
@@ -63,10 +64,12 @@ class Remarks(Struct, frozen=True, kw_only=True):
     problems: tuple[str, ...] = ()
     lock_changes: tuple[PackageChange, ...] | None = None
 
-    def __add__(self, other: "Remarks") -> "Remarks":
-        return Remarks(
-            findings=self.findings + other.findings,
-            not_checked=self.not_checked + other.not_checked,
-            problems=self.problems + other.problems,
-            lock_changes=self.lock_changes if other.lock_changes is None else other.lock_changes,
+    @classmethod
+    def of_all(cls, parts: Sequence["Remarks"]) -> "Remarks":
+        """All that the parts say, in their order."""
+        return cls(
+            findings=tuple(each for part in parts for each in part.findings),
+            not_checked=tuple(each for part in parts for each in part.not_checked),
+            problems=tuple(each for part in parts for each in part.problems),
+            lock_changes=next((part.lock_changes for part in parts if part.lock_changes is not None), None),
         )

@@ -12,7 +12,7 @@ from wheelguard.engine.audit.batch import Auditor, audit_batch
 from wheelguard.engine.audit.inventory import Item
 from wheelguard.engine.audit.ledger import Entry, Ledger
 from wheelguard.engine.cluster import ClusterError, ClusterExecutor
-from wheelguard.engine.plan import Context
+from wheelguard.engine.plan import Context, EngineClosedError
 from wheelguard.engine.pool import ProcessPool
 from wheelguard.engine.worker_process import WorkerDiedError
 from wheelguard.engine.workers import Workers
@@ -91,7 +91,7 @@ class Dispatcher:
         batch, again = self._running.pop(future)
         try:
             entries = future.result()
-        except (ClusterError, UsageError):
+        except (ClusterError, EngineClosedError, UsageError):
             raise
         except Exception as error:
             if not again:

@@ -83,7 +83,9 @@ def _attached(works: Iterable[Work], matched: Mapping[str, Installed]) -> Iterat
             yield work
         elif pinned := work.wheel.pin if isinstance(work, Job) else work:
             installed = matched.get(pinned.name)
-            if installed and installed.is_version(pinned.version):
+            # A pin to a URL may state no version, and its sdist's name then does.
+            version = work.sdist_of[1] if isinstance(work, Job) and work.sdist_of else pinned.version
+            if installed and installed.is_version(version):
                 yield replace(work, installed=installed)
 
 

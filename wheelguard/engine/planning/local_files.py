@@ -88,20 +88,20 @@ def wheels_below(folder: str) -> tuple[list[WheelFile], Remarks]:
 def find_wheels(paths: Iterable[str]) -> tuple[list[WheelFile], Remarks]:
     """Each wheel once, however often it is named, and remarks on the folders."""
     found: dict[str, WheelFile] = {}
-    remarks = Remarks()
+    remarks = []
     for path in paths:
         if path.lower().endswith(_LOCK_SUFFIXES) and os.path.isfile(path) and not holds_wheels(path):
             raise UsageError(f"The target {path} is not a wheel.", f"If it is a lock, write -r {path}.")
         wheels, more = (
             wheels_below(path) if os.path.isdir(path) else ([named_file(path, "target")], Remarks())
         )
-        remarks += more
+        remarks.append(more)
         if not wheels:
             problem = f"No wheels found: {_why_none(path)}. Name a folder that holds .whl files."
-            remarks += Remarks(problems=(problem,))
+            remarks.append(Remarks(problems=(problem,)))
         for wheel in wheels:
             found.setdefault(os.path.abspath(wheel.path), wheel)
-    return list(found.values()), remarks
+    return list(found.values()), Remarks.of_all(remarks)
 
 
 def _why_none(folder: str) -> str:

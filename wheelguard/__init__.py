@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from wheelguard.api.evidence import policy_digest as policy_digest
     from wheelguard.api.evidence import sign_verdict as sign_verdict
     from wheelguard.api.evidence import verify_verdict as verify_verdict
-    from wheelguard.api.explain import explain as explain
-    from wheelguard.api.explain import list_rules as list_rules
     from wheelguard.api.fetch import fetch as fetch
     from wheelguard.api.init import Initialised as Initialised
     from wheelguard.api.init import init as init
     from wheelguard.api.install import install as install
     from wheelguard.api.next_command import with_next_command as with_next_command
-    from wheelguard.api.schemas import policy_schema as policy_schema
-    from wheelguard.api.schemas import report_schema as report_schema
+    from wheelguard.api.reference import explain as explain
+    from wheelguard.api.reference import list_rules as list_rules
+    from wheelguard.api.reference import policy_schema as policy_schema
+    from wheelguard.api.reference import report_schema as report_schema
     from wheelguard.api.texts import render_diff as render_diff
     from wheelguard.api.texts import render_replay as render_replay
     from wheelguard.api.trust_root import load_trust_root as load_trust_root
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     from wheelguard.model.approval import Accepted as Accepted
     from wheelguard.model.approval import Approval as Approval
     from wheelguard.model.approval import Refusal as Refusal
-    from wheelguard.model.audit import AuditSummary as AuditSummary
     from wheelguard.model.changes import Changes as Changes
     from wheelguard.model.changes import DependencyChange as DependencyChange
     from wheelguard.model.changes import FieldChange as FieldChange
@@ -61,6 +60,7 @@ if TYPE_CHECKING:
     from wheelguard.model.provenance import Signer as Signer
     from wheelguard.model.release import Member as Member
     from wheelguard.model.report import Attachment as Attachment
+    from wheelguard.model.report import AuditSummary as AuditSummary
     from wheelguard.model.report import BaselineIdentity as BaselineIdentity
     from wheelguard.model.report import NotChecked as NotChecked
     from wheelguard.model.report import PolicyIdentity as PolicyIdentity
@@ -86,19 +86,17 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "wheelguard.api.approve": "ApprovalOutcome approve",
     "wheelguard.api.evidence": "VerdictCheck generate_key policy_digest sign_verdict verify_verdict",
-    "wheelguard.api.explain": "explain list_rules",
     "wheelguard.api.fetch": "fetch",
     "wheelguard.api.init": "Initialised init",
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
-    "wheelguard.api.schemas": "policy_schema report_schema",
+    "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
     "wheelguard.api.texts": "render_diff render_replay",
     "wheelguard.api.trust_root": "load_trust_root refresh_trust_root",
     "wheelguard.api.verify": "audit replay verify",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.model.approval": "Accepted Approval Refusal",
-    "wheelguard.model.audit": "AuditSummary",
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
     ),
@@ -107,7 +105,8 @@ _EXPORTS = {
     "wheelguard.model.provenance": "Publisher Signer",
     "wheelguard.model.release": "Member",
     "wheelguard.model.report": (
-        "Attachment BaselineIdentity NotChecked PolicyIdentity Replay Report Result RuleHistory Tool"
+        "Attachment AuditSummary BaselineIdentity NotChecked PolicyIdentity Replay Report Result "
+        "RuleHistory Tool"
     ),
     "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
     "wheelguard.model.rule": "Rule",

@@ -109,21 +109,15 @@ def _choose(report: Report, names: set[str], failing: bool) -> list[Result]:
 def _entries(results: Sequence[Result], reason: str, today: date) -> Iterator[Approval]:
     for result in results:
         if result.sha256 and result.filename:
-            baseline = result.baseline
+            old, reviewed = result.baseline, filter(is_for_review, result.findings)
             yield Approval(
                 package=encodable(result.name),
                 version=encodable(result.version or "unknown"),
                 filename=encodable(result.filename),
                 sha256=result.sha256,
-                baseline=encodable(baseline.version)
-                if baseline and baseline.sha256 != result.sha256
-                else None,
+                baseline=encodable(old.version) if old and old.sha256 != result.sha256 else None,
                 reason=reason,
                 date=today,
-                findings=frozenset(
-                    accepted_form(each, CATALOGUE.rule_of(each))
-                    for each in result.findings
-                    if is_for_review(each)
-                ),
+                findings=frozenset(accepted_form(each, CATALOGUE.rule_of(each)) for each in reviewed),
                 publishers=publishers_of(result.signers),
             )

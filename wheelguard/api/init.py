@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,8 +16,56 @@ from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
 from wheelguard.policy.loading import POLICY_FILE, load_policy
-from wheelguard.policy.starter import starter_policy
+from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.provenance.publishers import publishers_of
+
+_TEMPLATE = """\
+# What `wheelguard verify` accepts in this project. `wheelguard explain` lists the rules.
+version = 1
+# default, strict, nightly, or the path of another policy.
+extends = {base}
+
+[rules]
+# Any rule can be error, warning, note or off.
+# release-young = "error"
+
+[dependencies]
+# May enter the lock with no review. Anything else needs `wheelguard approve`.
+# allow = ["types-*"]
+# May never be installed.
+# deny = ["pycrypto"]
+# May be built from an sdist, whose hash is checked and whose content is not.
+{sdists}
+# May come from a repository or a URL instead of an index.
+{urls}
+"""
+_PUBLISHERS = """
+# Who signed the wheels of the lock. Each later release must be signed by the same publisher,
+# so these packages need an index that serves provenance.
+[packages]
+"""
+
+
+def _names(key: str, names: Sequence[str]) -> str:
+    return f"{key} = [{', '.join(map(toml_string, names))}]" if names else f"# {key} = []"
+
+
+def _inline(publisher: Publisher) -> str:
+    return inline_table({"kind": publisher.kind, **publisher.claims})
+
+
+def _starter_policy(
+    base: str, sdists: Sequence[str], urls: Sequence[str], publishers: Mapping[str, Sequence[Publisher]]
+) -> str:
+    """A policy that extends `base`, allows those packages' sdists and URLs, and pins those publishers."""
+    text = _TEMPLATE.format(
+        base=toml_string(base), sdists=_names("sdists", sdists), urls=_names("urls", urls)
+    )
+    pins = [
+        f"{name}.provenance.publishers = [{', '.join(map(_inline, publishers[name]))}]\n"
+        for name in sorted(publishers)
+    ]
+    return text + _PUBLISHERS + "".join(pins) if pins else text
 
 
 class Initialised(Struct, frozen=True, kw_only=True):
@@ -56,7 +104,7 @@ def init(request: Request, *, pin_publishers: bool = True, progress: Progress | 
             done = replace(done, problem=str(error))
     if not pin_publishers:
         done = replace(done, publishers={})
-    _create(starter_policy(base, done.sdists, done.urls, done.publishers))
+    _create(_starter_policy(base, done.sdists, done.urls, done.publishers))
     return done
 
 

@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from wheelguard.engine.engine import Engine
-from wheelguard.model.report import Replay, Report
+from wheelguard.model.report import AuditSummary, Replay, Report
 from wheelguard.model.request import Progress, Request, StrPath
-
-if TYPE_CHECKING:
-    from wheelguard.model.audit import AuditSummary
 
 
 def verify(request: Request, *, progress: Progress | None = None, now: datetime | None = None) -> Report:
@@ -30,7 +26,7 @@ def audit(
     resume: bool | None = None,
     progress: Progress | None = None,
     now: datetime | None = None,
-) -> "AuditSummary":
+) -> AuditSummary:
     """Checks the wheels under `request.targets` and on `request.index.index_url`, and streams to `out`.
 
     `projects` narrows the index. By default an interrupted audit in `out` is resumed and a finished one is

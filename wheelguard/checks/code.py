@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment, Unread
+from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment
 from wheelguard.model.findings import LEVELS, Check, Finding, Level, Place
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.wording import counted
@@ -22,7 +22,6 @@ _rule = functools.partial(Rule, approved_by_line=True, quotes="code")
 
 PROCESS_AT_IMPORT = _rule(
     name="code-process-at-import",
-    level="error",
     summary="Importing a module, or starting Python, now starts a process.",
     explanation="Most known compromises launched their payload this way, directly or from a thread. "
     "Honest code seldom begins to: reading a version from git is the usual case." + _NO_PAST + _BY_HAND,
@@ -30,7 +29,6 @@ PROCESS_AT_IMPORT = _rule(
 )
 NETWORK_AT_IMPORT = _rule(
     name="code-network-at-import",
-    level="error",
     summary="Importing a module, or starting Python, now makes a network request.",
     explanation="It can fetch a payload or report a victim before any of your code runs. "
     "Building a client or an opener is not a request." + _NO_PAST + _BY_HAND,
@@ -38,7 +36,6 @@ NETWORK_AT_IMPORT = _rule(
 )
 DECODE_EXECUTE = _rule(
     name="code-decode-execute",
-    level="error",
     summary="Decoded or decompressed data reaches exec, eval or an interpreter.",
     explanation="Encoding hides code from whoever reads the diff. Packed vendored code is the rare honest "
     "case. It is an error with no baseline too." + _BY_HAND,
@@ -46,7 +43,6 @@ DECODE_EXECUTE = _rule(
 )
 DOWNLOAD_EXECUTE = _rule(
     name="code-download-execute",
-    level="error",
     summary="Something that the code downloads is then run.",
     explanation="No review or hash of the wheel covers what will run. Driver and toolchain installers do "
     "this honestly, so with no baseline it is a warning unless it happens at import." + _BY_HAND,
@@ -54,7 +50,6 @@ DOWNLOAD_EXECUTE = _rule(
 )
 SECRETS_SENT = _rule(
     name="code-secrets-sent",
-    level="error",
     summary="The whole environment, or a credential file, is sent over the network.",
     explanation="That is how credentials are stolen; crash reporters are the honest case. Reading one "
     "variable, or passing env= to a child process, does not count. It is an error with no baseline too."
@@ -63,7 +58,6 @@ SECRETS_SENT = _rule(
 )
 PERSISTENCE = _rule(
     name="code-persistence",
-    level="error",
     summary="The code writes a start-up hook, a shell profile, a cron entry or a service.",
     explanation="What it writes keeps running after the package is removed. Installers of shell completion "
     "are the honest case." + _NO_PAST + _BY_HAND,
@@ -103,7 +97,6 @@ NEW_CALL = _rule(
 )
 UNPARSABLE = _rule(
     name="code-unparsable",
-    level="error",
     summary="A changed source file could not be analysed.",
     explanation="It uses newer syntax than the Python that runs wheelguard, is Python 2 or a template, or "
     "is too large or too deep. Whatever it does is unknown. It is a warning in a file that nothing "
@@ -138,7 +131,9 @@ def _findings(analysis: Analysis, extent: Extent) -> Iterator[Finding]:
     for (rule, _), behaviours in groups.items():
         yield _finding(rule, behaviours, extent)
     for unread in analysis.unread:
-        yield _unparsable(unread, extent)
+        matters = unread.at_start or (unread.importable and extent == "changes")
+        message = f"Not analysed, because {unread.reason}."
+        yield UNPARSABLE.found(message, unread.path, line=unread.line, level=None if matters else "warning")
 
 
 def _is_ordinary(behaviour: Behaviour) -> bool:
@@ -182,24 +177,13 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
     if elsewhere:
         message += f" The file has {counted(len(elsewhere), 'more such place')}."
     further = (Place(each.path, each.line, f"also: {each.text}") for each in elsewhere)
-    return rule.finding(
-        first.place.path,
+    return rule.found(
         message,
-        path=first.place.path,
+        first.place.path,
         line=first.place.line,
         observed=first.place.text,
         places=(*first.chain, *further),
         level=_level(first, extent),
-    )
-
-
-def _unparsable(unread: Unread, extent: Extent) -> Finding:
-    return UNPARSABLE.finding(
-        unread.path,
-        f"Not analysed, because {unread.reason}.",
-        path=unread.path,
-        line=unread.line,
-        level="error" if unread.at_start or (unread.importable and extent == "changes") else "warning",
     )
 
 

@@ -115,26 +115,14 @@ class Amendment(Struct, frozen=True):
     voids_trust: bool = False
 
 
-class Run(Protocol[Kept]):
-    """Checks one release, in a worker. An exception makes the check "failed"."""
-
-    def __call__(self, case: Case, /) -> Outcome[Kept]: ...
-
-
-class Across(Protocol[Kept]):  # type: ignore[misc]  # Invariant, to match `Run`.
-    """Checks the whole set, given what `run` kept. An exception makes the check "failed" for all."""
-
-    def __call__(
-        self, whole: WholeSet, kept: Mapping[Examination, Kept], /
-    ) -> Iterable[Amendment | Remarks]: ...
-
-
 class Family(Struct, Generic[Kept], frozen=True):
     """A check, under the name that reports and `require` use, and the rules whose names start with it."""
 
     name: str
     rules: tuple[Rule, ...]
-    run: Run[Kept] | None = None
-    across: Across[Kept] | None = None
+    # Checks one release, in a worker. An exception makes the check "failed".
+    run: Callable[[Case], Outcome[Kept]] | None = None
+    # Checks the whole set, given what `run` kept. An exception makes the check "failed" for all.
+    across: Callable[[WholeSet, Mapping[Examination, Kept]], Iterable[Amendment | Remarks]] | None = None
     # When set, `run` is called only for a release whose members could be listed.
     reads_members: bool = True

@@ -46,20 +46,14 @@ class _MetadataReader:
 
     def read(self, member: Member, listing: list[Entry] | None = None) -> bytes:
         """Empty for a damaged member, which is a finding already. RECORD gives the entries as `listing`."""
-        entries = listing or []
+        entries, limits, path = listing or [], self._limits, member.path
         self._size += max(0, member.size - sum(len(entry.raw_name) + _BYTES_PER_ROW for entry in entries))
-        limit = self._limits.metadata_size
-        if self._size > limit:
-            raise past_limit(
-                "The size of the metadata", "metadata-size", limit, f"{self._size:,} bytes", member.path
-            )
+        if (size := self._size) > limits.metadata_size:
+            raise past_limit("The size of the metadata", "metadata-size", limits, f"{size:,} bytes", path)
         data = self._archive.read(member, member.size) if member.sha256 else b""
         self._lines += max(0, _line_count(data) - len(entries))
-        limit = self._limits.metadata_lines
-        if self._lines > limit:
-            raise past_limit(
-                "The length of the metadata", "metadata-lines", limit, f"{self._lines:,} lines", member.path
-            )
+        if (lines := self._lines) > limits.metadata_lines:
+            raise past_limit("The length of the metadata", "metadata-lines", limits, f"{lines:,} lines", path)
         return data
 
 
@@ -95,12 +89,11 @@ def _gather_facts(
         each.path.removeprefix(prefix): each for each in members if dist_info and each.path.startswith(prefix)
     }
     read = _MetadataReader(archive, limits).read
-    hashes_checked, found = (
-        0,
-        [record.MISSING.found("The wheel has no RECORD in a top-level .dist-info folder.")],
-    )
     if listing := files.get("RECORD"):
         hashes_checked, found = record.check_record(archive, listing.path, read(listing, archive.entries))
+    else:
+        hashes_checked = 0
+        found = [record.MISSING.found("The wheel has no RECORD in a top-level .dist-info folder.")]
     findings += found
     metadata, found = read_dist_info(dist_info, files, name, read, limits) if dist_info else (None, [])
     findings += found

@@ -1,12 +1,14 @@
 """The policy check: rules on the policy and the approvals themselves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from wheelguard.checks.family import Amendment, Family, WholeSet
 from wheelguard.model.approval import Approval
-from wheelguard.model.findings import Check, Finding
+from wheelguard.model.findings import Check, Finding, Level
 from wheelguard.model.policy import Waiver
 from wheelguard.model.rule import Rule, rules_in
+from wheelguard.policy.loading import Policy
+from wheelguard.support.names import matches
 
 WAIVER_EXPIRED = Rule(
     name="policy-waiver-expired",
@@ -31,36 +33,31 @@ IGNORED = Rule(
 )
 APPROVAL_MISMATCH = Rule(
     name="policy-approval-mismatch",
-    level="error",
     summary="A file has the name of an approved file, but other bytes.",
     explanation="A published file never changes, so it was rebuilt or replaced after its review.",
     advice="Find out why it changed. Then review these bytes and approve them.",
 )
 
 
-def _title(waiver: Waiver) -> str:
-    return f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
-
-
-def expired(waiver: Waiver, source: str) -> Finding:
-    message = f"{_title(waiver)} expired on {waiver.expires}, and no longer applies."
-    return WAIVER_EXPIRED.finding(waiver.package or waiver.rule, message, path=source, observed=waiver.reason)
-
-
-def unused(waiver: Waiver, source: str, package_was_checked: bool) -> Finding:
-    return WAIVER_UNUSED.finding(
-        waiver.package or waiver.rule,
-        f"{_title(waiver)} covered nothing in this run.",
-        path=source,
-        observed=waiver.reason,
-        level="warning" if package_was_checked else "note",
-    )
-
-
-def ignored(path: str, source: str) -> Finding:
-    return IGNORED.finding(
-        path, f"Its [tool.wheelguard] table is ignored, because {source} exists.", path=path
-    )
+def on_the_policy(
+    policy: Policy, in_force: Collection[Waiver], used: Collection[Waiver], checked: Sequence[str]
+) -> Iterator[Finding]:
+    """The findings on a policy once a run is judged. `checked` are the names of the run's packages."""
+    source, ignored = policy.identity.source, policy.ignored
+    if ignored and ignored not in policy.paths:
+        yield IGNORED.found(f"Its [tool.wheelguard] table is ignored, because {source} exists.", ignored)
+    for waiver in policy.waivers:
+        title = f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
+        level: Level | None = None
+        if waiver not in in_force:
+            rule, message = WAIVER_EXPIRED, f"{title} expired on {waiver.expires}, and no longer applies."
+        elif waiver not in used:
+            rule, message = WAIVER_UNUSED, f"{title} covered nothing in this run."
+            level = None if any(matches(name, [waiver.package or "*"]) for name in checked) else "note"
+        else:
+            continue
+        subject = waiver.package or waiver.rule
+        yield rule.finding(subject, message, path=source, observed=waiver.reason, level=level)
 
 
 def _other_bytes(

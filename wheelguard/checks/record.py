@@ -17,61 +17,51 @@ from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.wording import counted
 from wheelguard.wheel.paths import tidy
 
-_ALTERED = (
-    "Do not install it. If the publisher confirms a packaging slip, waive the rule for this wheel's sha256."
-)
 _HARMLESS = "Nothing is needed. The publisher may like to know."
 
-_rule = functools.partial(Rule, is_damage=True, quotes="digest")
+_rule = functools.partial(
+    Rule,
+    is_damage=True,
+    quotes="digest",
+    advice="Do not install it. If the publisher confirms a packaging slip, waive the rule for this "
+    "wheel's sha256.",
+)
 
 HASH_MISMATCH = _rule(
     name="record-hash-mismatch",
-    level="error",
     summary="A file's content differs from its hash in RECORD.",
     explanation="The file was changed after RECORD was written.",
-    advice=_ALTERED,
 )
 SIZE_MISMATCH = _rule(
     name="record-size-mismatch",
-    level="error",
     summary="A file's size differs from its size in RECORD.",
     explanation="The file or its row was changed after RECORD was written.",
-    advice=_ALTERED,
 )
 UNLISTED_FILE = _rule(
     name="record-unlisted-file",
-    level="error",
     summary="The wheel holds a file that RECORD does not list.",
     explanation="Installers install it all the same, and uninstalling may leave it behind.",
-    advice=_ALTERED,
 )
 MISSING_FILE = _rule(
     name="record-missing-file",
-    level="error",
     summary="RECORD lists a file that the wheel does not hold.",
     explanation="pip keeps the row, and deletes whatever is at that path when the package is uninstalled.",
-    advice=_ALTERED,
 )
 WEAK_HASH = _rule(
     name="record-weak-hash",
-    level="error",
     summary="A row has no hash, or one weaker than sha256.",
     explanation="Only RECORD itself and its two signature files may go unhashed.",
-    advice=_ALTERED,
 )
 MISSING = _rule(
     name="record-missing",
-    level="error",
     summary="The wheel has no RECORD.",
     explanation="Without it, no file can be checked.",
     advice="Do not install it. Ask the publisher for a rebuilt wheel.",
 )
 UNREADABLE = _rule(
     name="record-unreadable",
-    level="error",
     summary="RECORD, or a row of it, is not three-column CSV in UTF-8.",
     explanation="Installers may read such a row in different ways. The other rows are still checked.",
-    advice=_ALTERED,
 )
 HASH_ENCODING = _rule(
     name="record-hash-encoding",
@@ -95,6 +85,7 @@ SIGNATURE = _rule(
     explanation="These signatures are obsolete. Nothing verifies them, and RECORD need not hash them.",
     advice="Do not rely on it. Pin a publisher in the policy to check who built a wheel.",
 )
+
 STRONG_HASHES = frozenset(
     {"sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s"}
 )
@@ -198,9 +189,8 @@ class _Comparison:
                     self._look_closer(entry, row)
         self._check_unlisted()
 
-    def _add(
-        self, rule: Rule, message: str, name: str, row: RecordRow, values: tuple[str, str] | None = None
-    ) -> None:
+    def _add(self, rule: Rule, message: str, name: str, row: RecordRow, *values: str) -> None:
+        """`values` are what was expected and what was observed, if the finding has them."""
         expected, observed = values or (None, None)
         place = Place(self._record_path, row.line, f"{row.path},{row.hash},{row.size}"[:1200])
         self.findings.append(rule.found(message, name, expected=expected, observed=observed, places=[place]))
@@ -225,9 +215,7 @@ class _Comparison:
         path = tidy(row.path.replace("\\", "/"))
         names = [] if row.path.endswith("/") else self._by_tidy_name.get(path, [])
         if len(names) == 1:
-            self._add(
-                SLOPPY_ROW, "RECORD spells its path in another way.", names[0], row, (names[0], row.path)
-            )
+            self._add(SLOPPY_ROW, "RECORD spells its path in another way.", names[0], row, names[0], row.path)
             return names[0]
         if path and self._is_folder(path):
             self._add(SLOPPY_ROW, "RECORD lists a folder.", row.path, row)
@@ -258,9 +246,7 @@ class _Comparison:
         algorithm = written.lower()
         if algorithm not in STRONG_HASHES or not value:
             message = "RECORD's hash for it is weak or unknown." if value else "RECORD gives no hash for it."
-            self._add(
-                WEAK_HASH, message, entry.name, row, ("sha256 or stronger", row.hash[:200] or "no hash")
-            )
+            self._add(WEAK_HASH, message, entry.name, row, "sha256 or stronger", row.hash[:200] or "no hash")
             return
         digest = self._digest(entry, algorithm)
         self.hashes_checked += 1
@@ -270,10 +256,10 @@ class _Comparison:
         form = "upper case" if value == encode_digest(digest) else sloppy_spellings(digest).get(value)
         if form:
             message = f"RECORD has the right digest, but in {form}."
-            self._add(HASH_ENCODING, message, entry.name, row, (right, row.hash))
+            self._add(HASH_ENCODING, message, entry.name, row, right, row.hash)
         else:
             message = "Its content differs from the hash in RECORD."
-            self._add(HASH_MISMATCH, message, entry.name, row, (row.hash[:200], right))
+            self._add(HASH_MISMATCH, message, entry.name, row, row.hash[:200], right)
 
     def _check_size(self, entry: Entry, row: RecordRow) -> None:
         if not row.size:
@@ -281,7 +267,7 @@ class _Comparison:
                 self._add(SLOPPY_ROW, "RECORD gives no size for it.", entry.name, row)
         elif row.size != str(entry.size):
             message = "Its size differs from the size in RECORD."
-            self._add(SIZE_MISMATCH, message, entry.name, row, (row.size[:200], str(entry.size)))
+            self._add(SIZE_MISMATCH, message, entry.name, row, row.size[:200], str(entry.size))
 
     def _check_unlisted(self) -> None:
         for name in self._signatures:

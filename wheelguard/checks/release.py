@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.model.findings import Check, Finding
-from wheelguard.model.job import IndexFacts
+from wheelguard.model.job import IndexFacts, Job
 from wheelguard.model.policy import Releases
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.inert import shorten
@@ -13,7 +13,6 @@ from wheelguard.support.wording import listed
 
 YANKED = Rule(
     name="release-yanked",
-    level="error",
     summary="The file's publisher has withdrawn it.",
     explanation="A release is yanked when it is broken or compromised. Installers still take it when it is "
     "pinned, so a lock keeps it in use until someone looks.",
@@ -21,7 +20,6 @@ YANKED = Rule(
 )
 QUARANTINED = Rule(
     name="release-quarantined",
-    level="error",
     summary="The index has quarantined the project.",
     explanation="An index quarantines a project that it suspects of being malware, and then lists none of "
     "its files. A copy in a cache or a mirror is just as suspect.",
@@ -30,7 +28,6 @@ QUARANTINED = Rule(
 )
 HASH_MISMATCH = Rule(
     name="release-hash-mismatch",
-    level="error",
     summary="The file's bytes differ from the hash that its index lists.",
     explanation="An index never changes a file. Other bytes under the same name mean that a mirror, a proxy "
     "or a local copy was altered or damaged.",
@@ -89,13 +86,12 @@ def project_findings(name: str, release: IndexFacts) -> Iterator[Finding]:
         yield rule.finding(name, message, expected="active", observed=status)
 
 
-def _findings(
-    name: str, filename: str, release: IndexFacts, policy: Releases, now: datetime
-) -> Iterator[Finding]:
+def _findings(name: str, job: Job, release: IndexFacts) -> Iterator[Finding]:
+    filename, policy = job.wheel.filename, job.policy.releases
     yield from project_findings(name, release)
     if release.yanked:
         yield YANKED.finding(name, f"{filename} is yanked on {release.index}{_because(release.yank_reason)}")
-    if release.uploaded and is_young(release.uploaded, policy, now):
+    if release.uploaded and is_young(release.uploaded, policy, job.now):
         days = f"{policy.minimum_age_days:g} day{'' if policy.minimum_age_days == 1 else 's'}"
         yield YOUNG.finding(
             name,
@@ -130,7 +126,7 @@ def run(case: Case) -> Outcome[None]:
         findings.append(BASELINE_YANKED.finding(name, message))
     if file.release is None:
         return Outcome(Check("skipped", "not taken from an index"), findings)
-    findings += _findings(name, file.filename, file.release, policy, job.now)
+    findings += _findings(name, job, file.release)
     return Outcome(file.release.unknown or _status(file.release, policy), findings)
 
 

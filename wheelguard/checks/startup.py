@@ -13,7 +13,6 @@ _rule = functools.partial(Rule, approved_by_line=True)
 
 HOOK = _rule(
     name="startup-hook",
-    level="error",
     summary="A `.pth` import line, a `.start` entry, `sitecustomize` or `usercustomize` is new or changed.",
     explanation="It runs at every start of the interpreter, whether or not anything imports the package. A "
     "hook is known by its text, so a new file name alone is no change. In a package that enters a lock, "
@@ -22,7 +21,6 @@ HOOK = _rule(
 )
 ENTRY_POINT = _rule(
     name="startup-entry-point",
-    level="error",
     summary="An entry point that a tool loads unasked is new, or has a new target.",
     explanation="pytest, setuptools, pydantic and others import every installed plugin when they run.",
     advice="Read the module that it names. Then approve this release.",
@@ -76,7 +74,7 @@ def _hooks(wheel: ReleaseFacts, baseline: ReleaseFacts | None, enters_lock: bool
         if hook.kind == "path":
             rule, does = PATH, "Extends sys.path"
         message = f"{does} at every start of Python; {_novelty(baseline, enters_lock)}."
-        yield rule.finding(hook.path, message, path=hook.path, line=hook.line, observed=hook.text)
+        yield rule.found(message, hook.path, line=hook.line, observed=hook.text)
 
 
 def _target(entry_point: EntryPoint) -> tuple[str, str]:
@@ -97,7 +95,7 @@ def _entry_points(wheel: ReleaseFacts, baseline: ReleaseFacts | None, enters_loc
     rule = ENTRY_POINT if baseline or enters_lock else UNREVIEWED
     for (path, tool), (first, *others) in groups.items():
         message = f"An entry point that {tool} loads unasked; {_novelty(baseline, enters_lock)}."
-        yield rule.finding(path, message, path=path, line=first.line, observed=first.text, places=others)
+        yield rule.found(message, path, line=first.line, observed=first.text, places=others)
 
 
 def run(case: Case) -> Outcome[None]:

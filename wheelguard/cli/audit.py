@@ -9,7 +9,7 @@ import wheelguard
 from wheelguard.cli.options import request_options
 from wheelguard.cli.outputs import wants_colour
 from wheelguard.cli.progress import progress_bar
-from wheelguard.model.audit import AuditSummary
+from wheelguard.model.report import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.report.style import Painter
 from wheelguard.support.wording import counted

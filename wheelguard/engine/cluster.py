@@ -11,7 +11,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
-from typing import Any, TypeVar
+from typing import Any
 
 from wheelguard.engine.shared_storage import SharedJob
 from wheelguard.engine.worker_process import WorkerDiedError
@@ -20,8 +20,6 @@ from wheelguard.model.job import Job
 from wheelguard.support.credentials import redact
 from wheelguard.support.process import claim_process, is_claimed
 from wheelguard.version import __version__
-
-Value = TypeVar("Value")
 
 _POLL_SECONDS = 0.5
 # Given no host or no port, Dask would guess.
@@ -42,14 +40,6 @@ def _call(client_version: str, task: bytes) -> object:
     return pickle.loads(task)()
 
 
-def _portable(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Callable[[], Any]:
-    if len(args) == 1 and isinstance(args[0], Job):
-        return SharedJob(function, args[0])
-    return functools.partial(function, *args, **kwargs)
-
-
 class ClusterExecutor(Executor):
     """Sends calls to a connected Dask client. Once `failure` is set, every call fails with it."""
 
@@ -65,11 +55,12 @@ class ClusterExecutor(Executor):
         self._check_installed()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
-        answer: Future[Value] = Future()
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        answer: Future[Any] = Future()
         try:
             # As bytes, so that Dask does not search the arguments for tasks and keys.
-            task = pickle.dumps(_portable(fn, args, kwargs))
+            is_job = len(args) == 1 and isinstance(args[0], Job)
+            task = pickle.dumps(SharedJob(fn, *args) if is_job else functools.partial(fn, *args, **kwargs))
         except OSError as error:
             answer.set_exception(error)
             return answer

@@ -15,13 +15,12 @@ from wheelguard.engine.planning import make_plan
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
 from wheelguard.model.lock import Lock
-from wheelguard.model.report import Replay, Report
+from wheelguard.model.report import AuditSummary, Replay, Report
 from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, as_strings
 from wheelguard.policy.criteria import Criteria, load_criteria
 
 if TYPE_CHECKING:
     from wheelguard.index.client import IndexClient, Session
-    from wheelguard.model.audit import AuditSummary
 
 # The fields of a request that an engine fixes for its life.
 _SETTINGS = ("policy", "policy_ref", "approvals", "trust_root", "index", "jobs", "scheduler")
@@ -102,7 +101,7 @@ class Engine:
         resume: bool | None = None,
         progress: Progress | None = None,
         now: datetime | None = None,
-    ) -> "AuditSummary":
+    ) -> AuditSummary:
         """The same as `wheelguard.audit`."""
         from wheelguard.engine.audit import audit_mirror
 

@@ -1,11 +1,11 @@
 """Applies the policy's levels, waivers and approvals, and reaches the verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from msgspec.structs import replace
 
-from wheelguard.checks import policy as policy_rules
+from wheelguard.checks.policy import on_the_policy
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.plan import Context
 from wheelguard.model.examination import Examination, Remarks
@@ -26,16 +26,12 @@ def _waives(waiver: Waiver, finding: Finding, rule: Rule, examination: Examinati
     """With no examination the finding concerns no one wheel, and its subject stands for the package."""
     if waiver.rule != finding.rule:
         return False
-    name, version, sha256 = (
-        (examination.name, examination.version, examination.sha256)
-        if examination
-        else (finding.subject, None, None)
-    )
+    seen = examination or Examination(name=finding.subject, version=None, filename=None)
     subject = waiver.subject
     return (
-        (waiver.package is None or matches(name, [waiver.package]))
-        and (waiver.version is None or same_version(waiver.version, version or ""))
-        and waiver.sha256 in (None, sha256)
+        (waiver.package is None or matches(seen.name, [waiver.package]))
+        and (waiver.version is None or same_version(waiver.version, seen.version or ""))
+        and waiver.sha256 in (None, seen.sha256)
         and (
             subject in (None, finding.subject)
             or (rule.subject_is_project and matches(finding.subject, [str(subject)]))
@@ -49,15 +45,8 @@ def _verdict(findings: Iterable[Finding], is_whole: bool) -> Verdict:
 
 
 def _importance(finding: Finding) -> tuple[object, ...]:
-    line = finding.evidence.line or 0
-    return (
-        finding.waived is not None,
-        LEVELS.index(finding.level),
-        finding.rule,
-        finding.subject,
-        line,
-        finding.message,
-    )
+    standing = finding.waived is not None, LEVELS.index(finding.level)
+    return *standing, finding.rule, finding.subject, finding.evidence.line or 0, finding.message
 
 
 class Judge:
@@ -92,18 +81,14 @@ class Judge:
         policy = self._policy.for_package(examination.name)
         approvals = self._criteria.approvals_of(examination.name)
         findings = self._settle(examination.findings, examination)
-        checks: dict[str, Check] = {}
+        checks, unfinished = {}, []
         for name in CATALOGUE.checks:
             check = examination.checks.get(name) or Check("skipped", examination.why_skipped)
-            required = "; the policy requires this check" * (
-                check.status == "skipped" and name in policy.require
-            )
+            is_missed = check.status == "skipped" and name in policy.require
+            required = "; the policy requires this check" if is_missed else ""
             checks[name] = Check(check.status, redact(encodable(check.detail)) + required)
-        unfinished = tuple(
-            name
-            for name, check in checks.items()
-            if check.status == "failed" or (check.status == "skipped" and name in policy.require)
-        )
+            if is_missed or check.status == "failed":
+                unfinished.append(name)
         trust = set(examination.trust)
         if any(each.sha256 == examination.sha256 for each in approvals):
             trust.add("approval")
@@ -118,27 +103,16 @@ class Judge:
             checks=checks,
             findings=findings,
             changes=examination.changes,
-            unfinished=unfinished,
+            unfinished=tuple(unfinished),
             signers=examination.signers,
             location=examination.location,
         )
 
-    def _on_the_policy(self, results: Sequence[Result]) -> Iterator[Finding]:
-        policy = self._policy
-        source = policy.identity.source
-        if policy.ignored and policy.ignored not in policy.paths:
-            yield policy_rules.ignored(policy.ignored, source)
-        for waiver in policy.waivers:
-            if waiver not in self._in_force:
-                yield policy_rules.expired(waiver, source)
-            elif waiver not in self._used:
-                was_checked = any(matches(result.name, [waiver.package or "*"]) for result in results)
-                yield policy_rules.unused(waiver, source, was_checked)
-
     def report(self, examinations: Sequence[Examination], remarks: Remarks) -> Report:
         results = tuple(map(self.result, examinations))
+        names = [result.name for result in results]
         general = self._settle(remarks.findings, None)
-        general += self._settle(list(self._on_the_policy(results)), None)
+        general += self._settle(list(on_the_policy(self._policy, self._in_force, self._used, names)), None)
         problems = sorted({redact(problem) for problem in remarks.problems})
         if not (results or problems or remarks.not_checked or remarks.findings or self._context.request.env):
             problems.append("No wheels were found, so nothing was checked.")

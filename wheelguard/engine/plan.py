@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -14,6 +15,13 @@ from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.request import Progress, Request
 from wheelguard.policy.criteria import Criteria
 
+if TYPE_CHECKING:
+    from wheelguard.index.client import Session
+
+PREVIOUS = "previous"
+
+# Starts the run's session with the indexes, given the locks that may name some.
+Connect = Callable[[Sequence[Lock]], "Session"]
 # A job for a worker, the answer for a package with no file to examine, or a remark on the run.
 Work = Job | Examination | Remarks
 # Needs the network to say what the work is, so it is called on a thread while the workers verify.
@@ -55,7 +63,6 @@ class Baseline(Struct, frozen=True):
 
 
 NO_BASELINE = Baseline.skipped("no baseline given")
-PREVIOUS = "previous"
 # Called on a download thread, once the wheel itself is at hand.
 FindBaseline = Callable[[WheelFile], Baseline]
 

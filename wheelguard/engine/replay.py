@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from packaging.version import Version
 
 from wheelguard.engine.plan import Baseline, Context, Download, Plan
-from wheelguard.engine.planning.finder import Finder, NotListedError, describe_wanted, project_name
+from wheelguard.engine.planning.finder import Finder, NoSuchFileError, describe_wanted, project_name
 from wheelguard.engine.planning.local_baselines import closest_release, version_of
 from wheelguard.engine.planning.obtain import Subject, obtain
 from wheelguard.engine.planning.pins import Wanted
@@ -53,9 +53,7 @@ def _releases(
 
     try:
         offers = finder.search(pick)
-    except NotListedError as error:
-        if not error.known:
-            raise
+    except NoSuchFileError as error:
         raise IncompleteError(
             f"{finder.name}{f' up to {until}' if until else ''} has no {wanted} on {error.sources}.",
             "Check the name, or choose the target with --platform and --python-version.",

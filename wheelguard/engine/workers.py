@@ -17,15 +17,12 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers:
     """Starts nothing until a run needs it, and keeps what it started until it is closed. Thread-safe."""
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
-        self.cores = max(1, jobs or _available_cores())
+        available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.cores = max(1, jobs or available or 1)
         self.scheduler = scheduler
         self._lock = threading.Lock()
         self._pool: ProcessPool | None = None

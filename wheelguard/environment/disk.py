@@ -5,10 +5,11 @@ import hashlib
 import os
 import stat
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, Literal
 
 from msgspec import Struct
+
+from wheelguard.support.threads import map_on_threads
 
 SMALL_FILE_BYTES = 1 << 20
 _CHUNK = 1 << 20
@@ -17,7 +18,6 @@ _FILES_PER_TASK = 32
 
 class OnDisk(Struct, frozen=True, gc=False):
     status: Literal["file", "missing", "other", "unreadable"]
-    size: int = 0
     digests: dict[str, bytes] = {}
     # What it is, or why it could not be read.
     detail: str = ""
@@ -51,15 +51,11 @@ def hash_files(wanted: Mapping[str, Collection[str]], limit: int, threads: int) 
     """The state of each path, with a digest by each of the algorithms given for it."""
     paths = list(wanted)
     tasks = [paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK)]
-    pool = ThreadPoolExecutor(threads)
-    try:
-        done = pool.map(lambda task: [_hash_file(path, wanted[path], limit) for path in task], tasks)
-        return dict(zip(paths, (state for states in done for state in states), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    done = map_on_threads(lambda task: [_state(path, wanted[path], limit) for path in task], tasks, threads)
+    return dict(zip(paths, (state for states in done for state in states), strict=True))
 
 
-def _hash_file(path: str, algorithms: Collection[str], limit: int) -> OnDisk:
+def _state(path: str, algorithms: Collection[str], limit: int) -> OnDisk:
     hashes = {name: hashlib.new(name) for name in algorithms}
     try:
         with open_regular(path) as file:
@@ -76,7 +72,7 @@ def _hash_file(path: str, algorithms: Collection[str], limit: int) -> OnDisk:
         if error.errno in (errno.EINVAL, errno.ELOOP):
             return OnDisk("other", detail="not a regular file")
         return OnDisk("unreadable", detail=error.strerror or "")
-    return OnDisk("file", size, {name: each.digest() for name, each in hashes.items()})
+    return OnDisk("file", {name: each.digest() for name, each in hashes.items()})
 
 
 def walk(folder: str, unreadable: list[OSError]) -> Iterator[str]:

@@ -119,21 +119,19 @@ def _numbers(found: re.Match[str] | None) -> tuple[int, ...]:
 
 
 def list_distributions(env: Environment) -> list[Installed]:
-    found = []
-    for site in env.sites:
-        for entry in sorted(os.listdir(site)):
-            if named := _INFO.fullmatch(encodable(entry)):
-                info = os.path.join(site, entry)
-                found.append(
-                    Installed(
-                        name=normalise(named[1]),
-                        version=named[2],
-                        info=info,
-                        tags=_tags(info),
-                        editable=named[3].lower() == "egg-link" or _is_editable(info),
-                    )
-                )
-    return found
+    """Each .dist-info, .egg-info and .egg-link of the environment, in the order of their names."""
+    entries = [(os.path.join(site, name), name) for site in env.sites for name in sorted(os.listdir(site))]
+    return [
+        Installed(
+            name=normalise(named[1]),
+            version=named[2],
+            info=info,
+            tags=_tags(info),
+            editable=named[3].lower() == "egg-link" or _is_editable(info),
+        )
+        for info, name in entries
+        if (named := _INFO.fullmatch(encodable(name)))
+    ]
 
 
 def _tags(info: str) -> frozenset[str]:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from wheelguard.model.provenance import Publisher
 
 Positive = Annotated[int, Meta(gt=0)]
+RuleSetting = Literal["error", "warning", "note", "off"]
 
 
 class Limits(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -25,9 +26,6 @@ class Limits(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     source_size: Positive = 8 << 20
     index_reply_size: Positive = 64 << 20
     download_size: Positive = 16 << 30
-
-
-RuleSetting = Literal["error", "warning", "note", "off"]
 
 
 class Section(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):

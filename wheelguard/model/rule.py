@@ -1,11 +1,12 @@
 """A rule's one declaration, from which findings, `explain` and the reference all come."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, TypedDict, Unpack
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from wheelguard.model.findings import Evidence, Finding, Level, Place
+from wheelguard.model.lock import Pin
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
@@ -14,15 +15,25 @@ def _clean(text: str) -> str:
     return redact(encodable(text))
 
 
-def _clean_optional(text: str | None) -> str | None:
-    return None if text is None else _clean(text)
+def _clean_optional(value: object) -> str | None:
+    return None if value is None else _clean(str(value))
+
+
+class Details(TypedDict, total=False):
+    """The keywords of `Rule.finding` that do not say where the finding stands."""
+
+    expected: object
+    observed: object
+    places: Iterable[Place]
+    level: Level | None
+    advice: str | None
 
 
 class Rule(Struct, frozen=True, kw_only=True):
     """One kind of finding: its default level, its wording, and what may excuse it."""
 
     name: str
-    level: Level
+    level: Level = "error"
     # One sentence on what it finds.
     summary: str
     # Why that matters, and the cases that get a lower level.
@@ -57,8 +68,8 @@ class Rule(Struct, frozen=True, kw_only=True):
         *,
         path: str | None = None,
         line: int | None = None,
-        expected: str | None = None,
-        observed: str | None = None,
+        expected: object = None,
+        observed: object = None,
         places: Iterable[Place] = (),
         level: Level | None = None,
         advice: str | None = None,
@@ -75,24 +86,14 @@ class Rule(Struct, frozen=True, kw_only=True):
         return Finding(self.name, level or self.level, _clean(subject), _clean(message), evidence, advice)
 
     def found(
-        self,
-        message: str,
-        path: str | None = None,
-        *,
-        line: int | None = None,
-        expected: object = None,
-        observed: object = None,
-        places: Iterable[Place] = (),
+        self, message: str, path: str | None = None, *, line: int | None = None, **details: Unpack[Details]
     ) -> Finding:
         """A finding whose subject is the file at `path`. With none, `open_wheel` makes it the archive."""
-        expected, observed = (None if each is None else str(each) for each in (expected, observed))
-        return self.finding(
-            path or "", message, path=path, line=line, expected=expected, observed=observed, places=places
-        )
+        return self.finding(path or "", message, path=path, line=line, **details)
 
-    def found_with(self, message: str, evidence: Evidence) -> Finding:
-        """The same as `found`, for evidence that is at hand."""
-        return self.found(message, **structs.asdict(evidence))
+    def at_pin(self, pin: Pin, message: str, **details: Unpack[Details]) -> Finding:
+        """A finding whose subject is a package, placed on its line of the lock."""
+        return self.finding(pin.name, message, path=pin.location.path, line=pin.location.line, **details)
 
 
 def rules_in(*namespaces: Mapping[str, object]) -> tuple[Rule, ...]:

@@ -18,8 +18,6 @@ Table = dict[str, Any]
 Key = tuple[str, ...]
 
 _NAME_PATTERN = re.compile(r"[A-Za-z0-9*?._-]+")
-
-
 FORMAT_VERSION = 1
 
 
@@ -55,14 +53,10 @@ class Validator:
         if isinstance(version, int) and version > FORMAT_VERSION:
             self._refuse(("version",), f"format version {version} is too new.", "Upgrade wheelguard.")
         tidied: Table = self._tidy(table, PolicyFile, ())
-        sections = [
-            ((), tidied),
-            *((("packages", name), each) for name, each in tidied.get("packages", {}).items()),
-        ]
-        for key, section in sections:
-            if key:
-                self._check_name(key, key[-1])
-            self._check_section(key, section)
+        self._check_section((), tidied)
+        for name, section in tidied.get("packages", {}).items():
+            self._check_name(("packages", name), name)
+            self._check_section(("packages", name), section)
         return tidied
 
     def _refuse(self, key: Key, cause: str, advice: str, word: str | None = None) -> NoReturn:
@@ -95,14 +89,9 @@ class Validator:
         try:
             msgspec.convert(value, expected)
         except msgspec.ValidationError as error:
-            cause = (
-                str(error)
-                .replace("Object missing required field", "missing key")
-                .replace("`object`", "`table`")
-            )
-            self._refuse(
-                key, f"{cause[0].lower()}{cause[1:].rstrip('.')}.", "`wheelguard schema policy` has each key."
-            )
+            cause = str(error).replace("Object missing required field", "missing key")
+            cause = cause[0].lower() + cause[1:].replace("`object`", "`table`").rstrip(".")
+            self._refuse(key, f"{cause}.", "`wheelguard schema policy` has each key.")
         return value
 
     def _tidy_table(self, table: Table, key: Key, spell: Callable[[str], str], types: Table) -> Table:

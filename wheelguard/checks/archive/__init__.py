@@ -1,13 +1,8 @@
 """The archive check. It is the ZIP reader too: it reports each ambiguity as it meets it."""
 
 from wheelguard.checks.archive import rules
-from wheelguard.checks.family import Amendment as Amendment
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.checks.family import WholeSet as WholeSet
-from wheelguard.model.examination import Examination as Examination
-from wheelguard.model.examination import Remarks as Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.rule import rules_in
 from wheelguard.support.wording import counted
 

@@ -128,7 +128,7 @@ def _parse(window: bytes, at: int, limits: Limits, findings: list[Finding]) -> t
     raw = window[at + _HEADER.size : extra_at]
     if name_size > limits.name_length:
         start = raw[:80].decode("utf-8", "replace") + "…"
-        raise past_limit("A member's name", "name-length", limits.name_length, f"{name_size:,} bytes", start)
+        raise past_limit("A member's name", "name-length", limits, f"{name_size:,} bytes", start)
     name = raw.decode("ascii") if raw.isascii() else _decode_name(raw, flags, findings)
     if extra_size:
         numbers = [size, packed, offset]
@@ -148,7 +148,7 @@ def _read_records(
     source: SharedFile, directory: Directory, limits: Limits, findings: list[Finding]
 ) -> list[Entry]:
     if directory.count > limits.members:
-        raise past_limit("The number of members", "members", limits.members, f"{directory.count:,}")
+        raise past_limit("The number of members", "members", limits, f"{directory.count:,}")
     entries: list[Entry] = []
     position, end = directory.start, directory.start + directory.size
     while position < end:
@@ -159,7 +159,7 @@ def _read_records(
             entries.append(entry)
         position += at
         if len(entries) > limits.members:
-            raise past_limit("The number of members", "members", limits.members, f"{len(entries):,} or more")
+            raise past_limit("The number of members", "members", limits, f"{len(entries):,} or more")
     if len(entries) != directory.count:
         message = "The end record miscounts the members, so installers may see different ones."
         findings.append(rules.HEADER_MISMATCH.found(message, expected=len(entries), observed=directory.count))
@@ -168,12 +168,10 @@ def _read_records(
 
 def _check_inflated_size(total: int, packed: int, limits: Limits) -> None:
     if total > limits.inflated_size:
-        raise past_limit("The inflated size", "inflated-size", limits.inflated_size, f"{total:,} bytes")
+        raise past_limit("The inflated size", "inflated-size", limits, f"{total:,} bytes")
     if total > limits.inflate_ratio_floor and total > limits.inflate_ratio * packed:
         observed = f"{total / packed:,.1f} times: {total:,} bytes from {packed:,}"
-        raise past_limit(
-            "The ratio of inflated to packed size", "inflate-ratio", limits.inflate_ratio, observed
-        )
+        raise past_limit("The ratio of inflated to packed size", "inflate-ratio", limits, observed)
 
 
 def list_entries(source: SharedFile, limits: Limits, findings: list[Finding]) -> list[Entry]:

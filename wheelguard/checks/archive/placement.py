@@ -26,10 +26,6 @@ _UNSAFE = (
 _PLAIN = re.compile(r"(?:\.?[\w+@=,~-][\w.+@=,~-]*+(?:/|\Z))++", re.ASCII)
 
 
-def _is_plain(name: str) -> bool:
-    return _PLAIN.fullmatch(name) is not None
-
-
 def _check_name(name: str) -> list[Finding]:
     findings = [
         rules.UNSAFE_PATH.found(message, name) for pattern, message in _UNSAFE if re.search(pattern, name)
@@ -88,7 +84,7 @@ def place_members(
     members = []
     for entry in entries:
         name = path = entry.name
-        if not _is_plain(name):
+        if not _PLAIN.fullmatch(name):
             findings += _check_name(name)
             path = tidy(name)
         if not name.endswith("/"):
@@ -115,23 +111,17 @@ def _clash(first: Member, second: Member) -> Finding:
     how = (
         "The archive holds this name twice" if same_name else f"It installs to the same path as {first.path}"
     )
-    if (first.sha256, first.mode) == (second.sha256, second.mode) or (
-        first.sha256 == second.sha256 and not same_name
-    ):
-        return rules.DUPLICATE_IDENTICAL.found(f"{how}, with the same bytes.", second.path)
     by_content = first.sha256 != second.sha256
+    if not by_content and (first.mode == second.mode or not same_name):
+        return rules.DUPLICATE_IDENTICAL.found(f"{how}, with the same bytes.", second.path)
     expected, observed = (
         f"sha256 {each.sha256}" if by_content else f"mode {each.mode:o}" for each in (first, second)
     )
     message = (
         f"{how}, with different {'bytes' if by_content else 'modes'}. Installers differ on which one wins."
     )
-    return (rules.DUPLICATE if same_name else rules.PATH_CONFLICT).found(
-        message,
-        second.path,
-        expected=expected,
-        observed=observed,
-    )
+    rule = rules.DUPLICATE if same_name else rules.PATH_CONFLICT
+    return rule.found(message, second.path, expected=expected, observed=observed)
 
 
 def _files_in_the_way(by_destination: dict[str, Member]) -> list[Finding]:

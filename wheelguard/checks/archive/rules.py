@@ -3,18 +3,20 @@
 import functools
 
 from wheelguard.model.findings import Finding
+from wheelguard.model.policy import Limits
 from wheelguard.model.rule import Rule
 
-_REBUILD = "Do not install it. If the index serves these same bytes, ask the publisher for a rebuilt wheel."
 _HARMLESS = "Nothing is needed. The publisher may like to know."
 
 _rule = functools.partial(
-    Rule, beyond_review="installers may read other content from it than a reviewer does", is_damage=True
+    Rule,
+    beyond_review="installers may read other content from it than a reviewer does",
+    is_damage=True,
+    advice="Do not install it. If the index serves these same bytes, ask the publisher for a rebuilt wheel.",
 )
 
 CORRUPT = _rule(
     name="archive-corrupt",
-    level="error",
     summary="The file is not a whole ZIP archive, or a member's data cannot be inflated.",
     explanation="The usual causes are a download that was cut short, and an error page or an sdist saved "
     "under a wheel's name.",
@@ -22,7 +24,6 @@ CORRUPT = _rule(
 )
 LIMIT = _rule(
     name="archive-limit",
-    level="error",
     summary="The wheel is past one of the policy's limits.",
     explanation="The limits keep a hostile file from using up time or memory. Nothing else in a refused "
     "wheel is checked, so a waiver cannot make it pass.",
@@ -30,91 +31,67 @@ LIMIT = _rule(
 )
 HEADER_MISMATCH = _rule(
     name="archive-header-mismatch",
-    level="error",
     summary="A local header, a data descriptor or an end record is at odds with the central directory.",
     explanation="pip reads the central directory, while uv streams the local headers. Where the two "
     "disagree, a scanner and an installer can see different files.",
-    advice=_REBUILD,
 )
 STRAY_BYTES = _rule(
     name="archive-stray-bytes",
-    level="error",
     summary="Bytes before, between, inside or after the members belong to nothing.",
     explanation="They can hold a member, or a second archive, that only some readers find. A short "
     "printable comment is accepted.",
-    advice=_REBUILD,
 )
 OVERLAP = _rule(
     name="archive-overlap",
-    level="error",
     summary="Two members share bytes.",
     explanation="Overlaps make decompression bombs, and only some versions of Python refuse them.",
-    advice=_REBUILD,
 )
 CRC_MISMATCH = _rule(
     name="archive-crc-mismatch",
-    level="error",
     summary="A member's content does not match its CRC.",
     explanation="The data was damaged or edited after it was packed.",
-    advice=_REBUILD,
 )
 SIZE_MISMATCH = _rule(
     name="archive-size-mismatch",
-    level="error",
     summary="A member inflates to another size than it declares.",
     explanation="Python's zipfile cuts such a member at the declared size, and other readers do not.",
-    advice=_REBUILD,
 )
 UNSUPPORTED = _rule(
     name="archive-unsupported",
-    level="error",
     summary="A member is encrypted, or is neither stored nor deflated.",
     explanation="Its content cannot be checked. PyPI refuses such wheels too.",
-    advice=_REBUILD,
 )
 UNSAFE_PATH = _rule(
     name="archive-unsafe-path",
-    level="error",
     summary="A name is absolute, or holds `..`, a drive, a backslash or a control character.",
     explanation="It can be written outside the environment, or land in another place on each platform.",
-    advice=_REBUILD,
 )
 UNSAFE_MODE = _rule(
     name="archive-unsafe-mode",
-    level="error",
     summary="A member is a symbolic link, a device, or marked setuid or setgid.",
     explanation="A wheel holds plain files. Unusual permissions such as 0777 are accepted.",
-    advice=_REBUILD,
 )
 AMBIGUOUS_NAME = _rule(
     name="archive-ambiguous-name",
-    level="error",
     summary="Installers would give a member different names.",
     explanation="Python honours a Unicode path field from 3.12 on, and decodes a name that is not marked "
     "as UTF-8 in another way than uv does.",
-    advice=_REBUILD,
 )
 DUPLICATE = _rule(
     name="archive-duplicate",
-    level="error",
     summary="One name occurs twice, with different bytes or modes.",
     explanation="Which copy is installed depends on the installer.",
-    advice=_REBUILD,
 )
 PATH_CONFLICT = _rule(
     name="archive-path-conflict",
-    level="error",
     summary="Two different members install to one path.",
     explanation="The root, `.data/purelib`, `.data/platlib` and `.data/data` all reach site-packages, so "
     "one member can replace the copy that a reviewer read.",
-    advice=_REBUILD,
 )
 DATA_FOLDER = _rule(
     name="archive-data-folder",
-    level="error",
     summary="A `.data` folder is not the wheel's own, has an unknown scheme, or reaches into `.dist-info`.",
     explanation="Installers disagree on where such members go.",
-    advice=_REBUILD,
 )
 DUPLICATE_IDENTICAL = _rule(
     name="archive-duplicate-identical",
@@ -137,8 +114,6 @@ UNTIDY_PATH = _rule(
     explanation="It is judged by the path that it installs to.",
     advice=_HARMLESS,
 )
-
-
 BASELINE_DAMAGED = _rule(
     name="archive-baseline-damaged",
     level="warning",
@@ -157,7 +132,7 @@ class RefusedError(Exception):
         self.finding = finding
 
 
-def past_limit(what: str, key: str, limit: float, observed: str, path: str | None = None) -> RefusedError:
+def past_limit(what: str, key: str, limits: Limits, observed: str, path: str | None = None) -> RefusedError:
     """The refusal of something that is past the policy's `limits.KEY`."""
-    message = f"{what} is past the policy's limits.{key}."
+    message, limit = f"{what} is past the policy's limits.{key}.", getattr(limits, key.replace("-", "_"))
     return RefusedError(LIMIT.found(message, path, expected=f"at most {limit:,.0f}", observed=observed))

@@ -7,28 +7,11 @@ from wheelguard.checks.family import Amendment, Case, Family, Outcome, WholeSet
 from wheelguard.errors import describe
 from wheelguard.model.behaviour import ImportFacts
 from wheelguard.model.examination import Examination
-from wheelguard.model.examination import Remarks as Remarks
-from wheelguard.model.findings import Check, Finding
+from wheelguard.model.findings import Check
 from wheelguard.model.release import Metadata
 from wheelguard.model.rule import rules_in
+from wheelguard.support.names import matches
 from wheelguard.support.wording import counted
-
-
-def _requirement_findings(case: Case, new: Metadata, old: Metadata | None) -> Iterator[Finding]:
-    policy = case.job.policy.dependencies
-    yield from requirements.against_policy(new, old, policy)
-    if case.baseline and old and case.changes and case.changes.dependencies:
-        yield from requirements.against_baseline(
-            requirements.RequirementChanges(
-                project=case.release.facts.name,
-                old_version=case.baseline.facts.version,
-                old=old,
-                new=new,
-                changes=case.changes.dependencies,
-                policy=policy,
-                baseline_lock_names=case.job.baseline_lock_names,
-            )
-        )
 
 
 def _status(new: Metadata, old: Metadata | None, enters_lock: bool) -> Check:
@@ -47,7 +30,9 @@ def run(case: Case) -> Outcome[ImportFacts]:
     old = case.baseline.facts.metadata if case.baseline else None
     if new is None:
         return Outcome(Check("failed", "there is no readable METADATA"))
-    findings, imports = list(_requirement_findings(case, new, old)), None
+    findings, imports = list(requirements.against_policy(new, old, job.policy.dependencies)), None
+    if case.baseline and old and case.changes and (changes := case.changes.dependencies):
+        findings += requirements.RequirementChanges(job, case.baseline.facts, old, new).findings(changes)
     if case.has_code_to_analyse and (case.baseline or job.enters_lock) and new.requirements_certain:
         from wheelguard.behaviour.imports import import_facts
 
@@ -64,8 +49,8 @@ def across(whole: WholeSet, kept: Mapping[Examination, ImportFacts]) -> Iterator
     offered: dict[str, set[str]] = {}
     for each in whole.examinations:
         policy = whole.criteria.policy.for_package(each.name).dependencies
-        if denied := list(requirements.denied_package(each.name, policy)):
-            yield Amendment(each, denied)
+        if matches(each.name, policy.deny):
+            yield Amendment(each, [requirements.DENIED.finding(each.name, "The policy denies this package.")])
         if kept and each.footprint:
             offered.setdefault(each.name, set()).update(each.footprint.modules)
     for each, imports in kept.items():

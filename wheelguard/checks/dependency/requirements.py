@@ -2,15 +2,14 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import Unpack
 
 from wheelguard.model.changes import DependencyChange
 from wheelguard.model.findings import Finding, Level
+from wheelguard.model.job import Job
 from wheelguard.model.policy import Dependencies
-from wheelguard.model.release import Metadata, Requirement
-from wheelguard.model.rule import Rule
+from wheelguard.model.release import Metadata, ReleaseFacts, Requirement
+from wheelguard.model.rule import Details, Rule
 from wheelguard.support.names import matches
 from wheelguard.support.wording import listed
 
@@ -18,7 +17,6 @@ _rule = functools.partial(Rule, subject_is_project=True, quotes="requirement")
 
 ADDED = _rule(
     name="dependency-added",
-    level="error",
     summary="A project is now installed by default, or by an extra that the policy names.",
     explanation="Its code will run with your permissions. Markers are not judged for this machine, so a "
     "Windows-only requirement is new too. It is a warning when only other extras bring it in, and a note "
@@ -27,7 +25,6 @@ ADDED = _rule(
 )
 URL = _rule(
     name="dependency-url",
-    level="error",
     summary="A requirement names a URL.",
     explanation="It bypasses your index, and what the URL serves can change. It is a warning when the "
     "baseline had the same line.",
@@ -35,7 +32,6 @@ URL = _rule(
 )
 DENIED = _rule(
     name="dependency-denied",
-    level="error",
     summary="The package, or a project that it requires, is on the policy's deny list.",
     explanation="This holds with or without a baseline and under any extra, and deny beats allow.",
     advice="Use another package or release, or take the name out of dependencies.deny.",
@@ -69,22 +65,13 @@ _IF_YOU_USE_THE_EXTRA = (
 )
 
 
-def _at(
-    rule: Rule, line: Requirement, metadata: Metadata, message: str, level: Level | None = None
-) -> Finding:
-    return rule.finding(
-        line.name, message, path=metadata.path, line=line.line, observed=line.text, level=level
-    )
+def _at(rule: Rule, line: Requirement, metadata: Metadata, message: str, **more: Unpack[Details]) -> Finding:
+    return rule.finding(line.name, message, path=metadata.path, line=line.line, **more)
 
 
 def _extras(names: Iterable[str | None]) -> str:
     ordered = sorted({name for name in names if name})
     return f"the extra{'s' * (len(ordered) > 1)} {listed(ordered, 4)}"
-
-
-def denied_package(name: str, policy: Dependencies) -> Iterator[Finding]:
-    if matches(name, policy.deny):
-        yield DENIED.finding(name, "The policy denies this package.")
 
 
 def against_policy(new: Metadata, old: Metadata | None, policy: Dependencies) -> Iterator[Finding]:
@@ -95,10 +82,12 @@ def against_policy(new: Metadata, old: Metadata | None, policy: Dependencies) ->
         if policy.deny and line.name not in denied and matches(line.name, policy.deny):
             denied.add(line.name)
             where = "" if line.default else f" under {_extras(line.under_extras)}"
-            yield _at(DENIED, line, new, f"The policy denies it, and the wheel requires it{where}.")
+            message = f"The policy denies it, and the wheel requires it{where}."
+            yield _at(DENIED, line, new, message, observed=line.text)
         if line.url and not matches(line.name, policy.urls):
             level: Level = "warning" if (line.name, line.url, line.marker) in known else "error"
-            yield _at(URL, line, new, "It is fetched from a URL, not from an index.", level)
+            message = "It is fetched from a URL, not from an index."
+            yield _at(URL, line, new, message, observed=line.text, level=level)
 
 
 class _AsInstalled:
@@ -130,53 +119,15 @@ class _AsInstalled:
                 waiting += asks.get(extra, [])
         return installed
 
+    def extras_of(self, name: str) -> list[str]:
+        return [extra for line in self.lines.get(name, []) for extra in line.under_extras]
+
     def installing(self, name: str) -> Requirement | None:
         """The line by which this user gets that project, a default one first."""
         lines = sorted(self.lines.get(name, []), key=lambda line: not line.default)
         return next(
             (line for line in lines if line.default or self.extras.intersection(line.under_extras)), None
         )
-
-
-class RequirementChanges(Struct, frozen=True, kw_only=True):
-    """Two releases' requirements, and what they are judged by."""
-
-    project: str
-    old_version: str
-    old: Metadata
-    new: Metadata
-    changes: Sequence[DependencyChange]
-    policy: Dependencies
-    baseline_lock_names: frozenset[str]
-
-
-def _added(
-    upgrade: RequirementChanges,
-    line: Requirement,
-    before: _AsInstalled,
-    installed: bool,
-    extras: Iterable[str | None],
-) -> Finding:
-    how = "by default" if line.default else f"by {_extras(extras)}"
-    earlier = [extra for each in before.lines.get(line.name, []) for extra in each.under_extras]
-    was = f"had it only under {_extras(earlier)}" if earlier else "did not require it"
-    now = f"Installed {how} now" if installed or line.default else f"Required only {how}"
-    message = f"{now}; {upgrade.old_version} {was}."
-    level: Level = "error" if installed else "warning"
-    if matches(line.name, upgrade.policy.allow) and not matches(line.name, upgrade.policy.deny):
-        message, level = f"{message} The policy allows it.", "note"
-    elif line.name in upgrade.baseline_lock_names:
-        message, level = f"{message} The baseline lock already held it.", "note"
-    finding = _at(ADDED, line, upgrade.new, message, level)
-    return finding if installed or line.default else replace(finding, advice=_IF_YOU_USE_THE_EXTRA)
-
-
-def _removed(upgrade: RequirementChanges, line: Requirement, after: _AsInstalled) -> Finding:
-    how = "by default" if line.default else f"by {_extras(line.under_extras)}"
-    remaining = [extra for each in after.lines.get(line.name, []) for extra in each.under_extras]
-    stays = f" It stays under {_extras(remaining)}." if remaining else ""
-    message = f"No longer installed {how}; {upgrade.old_version} required it.{stays}"
-    return REMOVED.finding(line.name, message, path=upgrade.old.path, line=line.line, expected=line.text)
 
 
 def _shifted(changes: list[DependencyChange], after: _AsInstalled) -> Finding:
@@ -205,23 +156,52 @@ def _shifted(changes: list[DependencyChange], after: _AsInstalled) -> Finding:
     )
 
 
-def against_baseline(upgrade: RequirementChanges) -> Iterator[Finding]:
-    before, after = (
-        _AsInstalled(upgrade.project, each, upgrade.policy.extras) for each in (upgrade.old, upgrade.new)
-    )
-    by_name: dict[str, list[DependencyChange]] = {}
-    for change in upgrade.changes:
-        by_name.setdefault(change.name, []).append(change)
-    for name in sorted(before.lines.keys() | after.lines.keys()):
-        was, now, changes = before.installing(name), after.installing(name), by_name.get(name, [])
-        # A project that names itself installs nothing by that line; its extras count above.
-        is_other = name != upgrade.project
-        if is_other and now and (not was or (now.default and not was.default)):
-            yield _added(upgrade, now, before, not was, after.extras.intersection(now.under_extras))
-        elif is_other and was and (not now or (was.default and not now.default)):
-            if upgrade.new.requirements_certain:
-                yield _removed(upgrade, was, after)
-        elif is_other and name not in before.lines:
-            yield _added(upgrade, after.lines[name][0], before, False, (each.extra for each in changes))
-        elif changes:
-            yield _shifted(changes, after)
+class RequirementChanges:
+    """Two releases' requirements, and what they are judged by."""
+
+    def __init__(self, job: Job, baseline: ReleaseFacts, old: Metadata, new: Metadata) -> None:
+        self._job, self._project, self._old_version = job, baseline.name, baseline.version
+        self._policy = job.policy.dependencies
+        self._before = _AsInstalled(self._project, old, self._policy.extras)
+        self._after = _AsInstalled(self._project, new, self._policy.extras)
+
+    def findings(self, all_changes: Sequence[DependencyChange]) -> Iterator[Finding]:
+        """At most one finding for each project that either release requires."""
+        before, after = self._before, self._after
+        by_name: dict[str, list[DependencyChange]] = {}
+        for change in all_changes:
+            by_name.setdefault(change.name, []).append(change)
+        for name in sorted(before.lines.keys() | after.lines.keys()):
+            was, now, changes = before.installing(name), after.installing(name), by_name.get(name, [])
+            # A project that names itself installs nothing by that line; its extras count above.
+            is_other = name != self._project
+            if is_other and now and (not was or (now.default and not was.default)):
+                yield self._added(now, not was, after.extras.intersection(now.under_extras))
+            elif is_other and was and (not now or (was.default and not now.default)):
+                if after.metadata.requirements_certain:
+                    yield self._removed(was)
+            elif is_other and name not in before.lines:
+                yield self._added(after.lines[name][0], False, (each.extra for each in changes))
+            elif changes:
+                yield _shifted(changes, after)
+
+    def _added(self, line: Requirement, installed: bool, extras: Iterable[str | None]) -> Finding:
+        how = "by default" if line.default else f"by {_extras(extras)}"
+        earlier = self._before.extras_of(line.name)
+        was = f"had it only under {_extras(earlier)}" if earlier else "did not require it"
+        now = f"Installed {how} now" if installed or line.default else f"Required only {how}"
+        message = f"{now}; {self._old_version} {was}."
+        level: Level = "error" if installed else "warning"
+        if matches(line.name, self._policy.allow) and not matches(line.name, self._policy.deny):
+            message, level = f"{message} The policy allows it.", "note"
+        elif line.name in self._job.baseline_lock_names:
+            message, level = f"{message} The baseline lock already held it.", "note"
+        advice = None if installed or line.default else _IF_YOU_USE_THE_EXTRA
+        return _at(ADDED, line, self._after.metadata, message, observed=line.text, level=level, advice=advice)
+
+    def _removed(self, line: Requirement) -> Finding:
+        how = "by default" if line.default else f"by {_extras(line.under_extras)}"
+        remaining = self._after.extras_of(line.name)
+        stays = f" It stays under {_extras(remaining)}." if remaining else ""
+        message = f"No longer installed {how}; {self._old_version} required it.{stays}"
+        return _at(REMOVED, line, self._before.metadata, message, expected=line.text)

@@ -11,12 +11,10 @@ UNDECLARED_IMPORT = Rule(
     name="dependency-undeclared-import",
     level="warning",
     summary="An unconditional import is not in the standard library, the wheel or its default requirements.",
-    explanation=(
-        "The import fails on a clean install, or is met by whichever package happens to hold that name. "
-        "A name is reported when it matches a requirement that the upgrade removed, or added only under an "
-        "extra. Any other is reported only when the import is new, and the names or the other wheels of the "
-        "run leave no doubt. Guarded, lazy and TYPE_CHECKING imports do not count, nor do tests and examples."
-    ),
+    explanation="The import fails on a clean install, or is met by whichever package happens to hold that "
+    "name. A name is reported when it matches a requirement that the upgrade removed, or added only under an "
+    "extra. Any other is reported only when the import is new, and the names or the other wheels of the "
+    "run leave no doubt. Guarded, lazy and TYPE_CHECKING imports do not count, nor do tests and examples.",
     advice="Add the project to your own requirements, and ask the maintainers to declare it.",
     subject_is_project=True,
     quotes="requirement",
@@ -61,11 +59,8 @@ def _cause(imported: ForeignImport, facts: ImportFacts, offered: Offered) -> tup
         return project, f"this release adds {project} only under an extra"
     if project := provider(facts.optional):
         # A new module that needs an extra is what extras are for.
-        return (
-            (project, f"{project} is required only under an extra")
-            if imported.new and imported.central
-            else None
-        )
+        is_needed = imported.new and imported.central
+        return (project, f"{project} is required only under an extra") if is_needed else None
     if not imported.new:
         return None
     if project := provider(offered):

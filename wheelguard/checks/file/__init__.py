@@ -1,13 +1,8 @@
 """The file check: kinds of file, and the names that a wheel adds to an environment."""
 
-from collections.abc import Iterator
-
-from wheelguard.checks.family import Amendment, Case, Family, Outcome, WholeSet
+from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.checks.file import kinds, shadowing
-from wheelguard.model.examination import Examination as Examination
-from wheelguard.model.examination import Remarks as Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.rule import rules_in
 from wheelguard.support.wording import counted
 
@@ -26,11 +21,4 @@ def run(case: Case) -> Outcome[None]:
     return Outcome(Check("ran", f"{counted(len(facts.members), 'file')} classified by content"), findings)
 
 
-def across(whole: WholeSet, _: object) -> Iterator[Amendment]:
-    if len(whole.examinations) > 1:
-        yield from (
-            Amendment(each, [finding]) for each, finding in shadowing.other_packages(whole.examinations)
-        )
-
-
-FAMILY = Family("file", rules_in(vars(kinds), vars(shadowing)), run, across)
+FAMILY = Family("file", rules_in(vars(kinds), vars(shadowing)), run, shadowing.across)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Unpack
 
 from wheelguard.model.findings import Finding, Level
 from wheelguard.model.policy import Files
 from wheelguard.model.release import Kind, Member, ReleaseFacts
-from wheelguard.model.rule import Rule
+from wheelguard.model.rule import Details, Rule
 from wheelguard.policy.validation import is_glob
 from wheelguard.support.globs import glob_matches
 from wheelguard.support.wording import counted
@@ -14,14 +15,12 @@ from wheelguard.wheel.kinds import claimed_kind
 
 DISGUISED = Rule(
     name="file-disguised",
-    level="error",
     summary="Native code or bytecode has a suffix that claims another kind.",
     explanation="Honest builds have no reason to hide one. A shebang or no suffix is no disguise.",
     advice="Do not install it until the publisher explains the file.",
 )
 DENIED = Rule(
     name="file-type-denied",
-    level="error",
     summary="A file's kind or path is on the policy's deny list.",
     explanation="Kinds are judged by content. A glob is held against both the archive's path and the "
     "installed one.",
@@ -29,14 +28,12 @@ DENIED = Rule(
 )
 UNEXPECTED = Rule(
     name="file-type-unexpected",
-    level="error",
     summary="The policy has an allow list, and a file's kind and path are not on it.",
     explanation="The standard `.dist-info` files are always allowed.",
     advice="If this package needs the file, add its kind or path to [packages.NAME.files] allow.",
 )
 NEW = Rule(
     name="file-type-new",
-    level="error",
     summary="The wheel has a kind of file that its baseline lacked, or one more native executable.",
     explanation="A first native library, a first bytecode file and any new executable are code that a diff "
     "cannot show. A first script, archive, pickle, WebAssembly or opaque file is a warning, and an inert "
@@ -62,22 +59,15 @@ _STANDARD_FILE = re.compile(
 )
 
 
-def _at(
-    rule: Rule, member: Member, message: str, expected: str | None, level: Level | None = None
-) -> Finding:
-    observed = f"{member.kind}, {counted(member.size, 'byte')}"
-    return rule.finding(
-        member.path, message, path=member.path, expected=expected, observed=observed, level=level
-    )
+def _at(rule: Rule, member: Member, message: str, **details: Unpack[Details]) -> Finding:
+    details["observed"] = f"{member.kind}, {counted(member.size, 'byte')}"
+    return rule.found(message, member.path, **details)
 
 
 def _is_standard(member: Member, wheel: ReleaseFacts) -> bool:
     folder, _, name = member.path.partition("/")
-    return (
-        folder == wheel.dist_info
-        and member.kind in ("text", "opaque")
-        and bool(_STANDARD_FILE.fullmatch(name))
-    )
+    is_inert = member.kind in ("text", "opaque")
+    return folder == wheel.dist_info and is_inert and bool(_STANDARD_FILE.fullmatch(name))
 
 
 def _matching_entry(member: Member, entries: Sequence[str]) -> str | None:
@@ -93,9 +83,8 @@ def disguised(wheel: ReleaseFacts) -> Iterator[Finding]:
         if member.kind in _UNREADABLE_CODE:
             claimed = claimed_kind(member.path)
             if claimed not in (None, member.kind) and not (claimed in _NATIVE and member.kind in _NATIVE):
-                yield _at(
-                    DISGUISED, member, f"Its name says {claimed}, but its content is {member.kind}.", claimed
-                )
+                message = f"Its name says {claimed}, but its content is {member.kind}."
+                yield _at(DISGUISED, member, message, expected=claimed)
 
 
 def against_policy(wheel: ReleaseFacts, policy: Files) -> Iterator[Finding]:
@@ -105,9 +94,10 @@ def against_policy(wheel: ReleaseFacts, policy: Files) -> Iterator[Finding]:
         if _is_standard(member, wheel):
             continue
         if entry := _matching_entry(member, policy.deny):
-            yield _at(DENIED, member, f"The policy denies {entry}.", None)
+            yield _at(DENIED, member, f"The policy denies {entry}.")
         elif policy.allow is not None and not _matching_entry(member, policy.allow):
-            yield _at(UNEXPECTED, member, "It is outside the policy's allow list.", ", ".join(policy.allow))
+            allowed = ", ".join(policy.allow)
+            yield _at(UNEXPECTED, member, "It is outside the policy's allow list.", expected=allowed)
 
 
 def _unnumbered(member: Member) -> str:
@@ -145,14 +135,14 @@ def new_kinds(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Fi
     for kind, members in _by_kind([each for each in wheel.members if not _is_standard(each, wheel)]).items():
         if kind == "native-executable" and baseline and kind in known:
             message = f"A native executable that {baseline.version} did not have."
-            yield from (_at(NEW, member, message, None) for member in _new_executables(members, known[kind]))
+            yield from (_at(NEW, member, message) for member in _new_executables(members, known[kind]))
         elif kind in known:
             continue
         elif kind in _INERT:
-            yield _at(NEW, members[0], f"{counted(len(members), f'{kind} file')}; {why}.", None, "note")
+            yield _at(NEW, members[0], f"{counted(len(members), f'{kind} file')}; {why}.", level="note")
         else:
             level: Level = "error" if kind in _UNREADABLE_CODE else "warning"
-            yield from (_at(NEW, member, f"A file of kind {kind}; {why}.", None, level) for member in members)
+            yield from (_at(NEW, member, f"A file of kind {kind}; {why}.", level=level) for member in members)
 
 
 def unvouched_bytecode(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Finding]:
@@ -162,4 +152,4 @@ def unvouched_bytecode(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> It
         return
     for member in wheel.members:
         if member.kind == "bytecode" and member.sha256 not in known:
-            yield _at(BYTECODE, member, "Compiled Python that may differ from any source.", None)
+            yield _at(BYTECODE, member, "Compiled Python that may differ from any source.")

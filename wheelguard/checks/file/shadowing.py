@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
+from wheelguard.checks.family import Amendment, WholeSet
 from wheelguard.model.examination import Examination, Footprint
 from wheelguard.model.findings import Finding, Level
 from wheelguard.model.release import ReleaseFacts
@@ -15,7 +16,6 @@ from wheelguard.wheel.paths import fold
 
 STDLIB = Rule(
     name="file-shadows-stdlib",
-    level="error",
     summary="A top-level module has a standard library module's name, or a file overwrites Python's own.",
     explanation="Tools that put site-packages first import it in place of the real one. This holds with or "
     "without a baseline. It is a warning for a module that only some supported Pythons have, such as `cgi`.",
@@ -23,14 +23,12 @@ STDLIB = Rule(
 )
 PYTHON = Rule(
     name="file-shadows-python",
-    level="error",
     summary="A new command or module takes the place of `python`, `pip` or `activate`.",
     explanation="It would run whenever anyone uses the environment. Only pip may supply `pip`.",
     advice="Do not install it until the publisher explains the name.",
 )
 PACKAGE = Rule(
     name="file-shadows-package",
-    level="error",
     summary="A new module or command has the name of one in another package of the set.",
     explanation="Whichever is installed last wins. With no baseline to say that it is new, it is a warning, "
     "or a note for a file that is only put inside another package's folder. Namespaces may be shared.",
@@ -70,11 +68,11 @@ def standard_library(wheel: ReleaseFacts, new: Footprint) -> Iterator[Finding]:
         if name in sys.stdlib_module_names or name in _IN_SOME_PYTHONS:
             level: Level = "warning" if name in _IN_SOME_PYTHONS else "error"
             message = f"`{name}` is also a module of the standard library."
-            yield STDLIB.finding(path, message, path=path, observed=name, level=level)
+            yield STDLIB.found(message, path, observed=name, level=level)
     for member in wheel.members:
         if member.site_path is None and _INTERPRETER_FILE.fullmatch(fold(member.install_path)):
             message = "It installs among the interpreter's own files."
-            yield STDLIB.finding(member.path, message, path=member.path, observed=member.install_path)
+            yield STDLIB.found(message, member.path, observed=member.install_path)
 
 
 def _unhashed(name: str) -> str:
@@ -95,11 +93,11 @@ def new_names(project: str, new: Footprint, old: Footprint | None) -> Iterator[F
             )
             if found and (found[1], project) != ("pip", "pip"):
                 message = f"The {what} `{name}` takes the place of Python's own."
-                yield PYTHON.finding(path, message, path=path, observed=name)
+                yield PYTHON.found(message, path, observed=name)
             elif old and _unhashed(name) not in gone:
                 level: Level = "note" if what == "command" else "warning"
                 message = f"The {what} `{name}` is new."
-                yield NEW_NAME.finding(path, message, path=path, observed=name, level=level)
+                yield NEW_NAME.found(message, path, observed=name, level=level)
 
 
 def _enclosing(root: str) -> list[str]:
@@ -115,11 +113,8 @@ class _Owners:
         for examination in examinations:
             if new := examination.footprint:
                 namespaces = {outer for root in new.roots for outer in _enclosing(root)}
-                for what, names in (
-                    ("module", new.roots),
-                    ("namespace", namespaces),
-                    ("command", new.commands),
-                ):
+                brought = {"module": new.roots, "namespace": namespaces, "command": new.commands}
+                for what, names in brought.items():
                     for name in names:
                         self._projects.setdefault((what, name), {})[examination.name] = None
 
@@ -149,33 +144,24 @@ def _command_clashes(name: str) -> Iterator[_Clash]:
 
 def _clashes(examination: Examination, new: Footprint, owners: _Owners) -> Iterator[Finding]:
     old = examination.baseline_footprint
-    known_roots, known_commands = (old.roots, old.commands) if old else ({}, {})
-    inhabited = {outer for root in known_roots for outer in _enclosing(root)}
-    candidates = [
-        *(
-            ("module", name, path, _module_clashes(name, inhabited))
-            for name, path in new.roots.items()
-            if name not in known_roots
-        ),
-        *(
-            ("command", name, path, _command_clashes(name))
-            for name, path in new.commands.items()
-            if name not in known_commands
-        ),
-    ]
-    for what, name, path, clashes in candidates:
+    roots, commands = (old.roots, old.commands) if old else ({}, {})
+    inhabited = {outer for root in roots for outer in _enclosing(root)}
+    candidates = [("module", name, new.roots[name]) for name in new.roots if name not in roots]
+    candidates += [("command", name, new.commands[name]) for name in new.commands if name not in commands]
+    for what, name, path in candidates:
+        clashes = _module_clashes(name, inhabited) if what == "module" else _command_clashes(name)
         for kind, taken, how, level in clashes:
             if others := owners.besides(examination.name, kind, taken):
                 message = f"The {what} `{name}` {how} {listed(others, 3)}."
                 is_new = old is not None or examination.enters_lock
-                yield PACKAGE.finding(
-                    path, message, path=path, observed=name, level="error" if is_new else level
-                )
+                yield PACKAGE.found(message, path, observed=name, level="error" if is_new else level)
                 break
 
 
-def other_packages(examinations: Sequence[Examination]) -> Iterator[tuple[Examination, Finding]]:
-    owners = _Owners(examinations)
-    for examination in examinations:
-        if examination.footprint:
-            yield from ((examination, each) for each in _clashes(examination, examination.footprint, owners))
+def across(whole: WholeSet, _: object) -> Iterator[Amendment]:
+    """The names that each package shares with another of the set."""
+    if len(whole.examinations) > 1:
+        owners = _Owners(whole.examinations)
+        for each in whole.examinations:
+            if each.footprint:
+                yield Amendment(each, list(_clashes(each, each.footprint, owners)))

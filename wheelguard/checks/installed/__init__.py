@@ -6,10 +6,8 @@ from wheelguard.checks.family import Amendment, Case, Family, Outcome, WholeSet
 from wheelguard.checks.installed import rules
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.installed import Claim
 from wheelguard.model.rule import rules_in
-from wheelguard.support.wording import counted as counted
 
 
 def run(case: Case) -> Outcome[Claim]:
@@ -24,7 +22,7 @@ def run(case: Case) -> Outcome[Claim]:
 
 def across(whole: WholeSet, kept: Mapping[Examination, Claim]) -> Iterator[Amendment | Remarks]:
     if whole.request.env is not None:
-        from wheelguard.checks.installed.whole_environment import check_environment
+        from wheelguard.checks.installed.survey import check_environment
 
         yield from check_environment(whole.request.env, whole, kept)
 

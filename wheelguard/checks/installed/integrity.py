@@ -5,17 +5,18 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from wheelguard.checks.installed import rules
-from wheelguard.checks.installed.inventory import ExpectedFile, Inventory, RecordedHash
+from wheelguard.checks.installed.inventory import ExpectedFile, Inventory
 from wheelguard.checks.opening import open_wheel
 from wheelguard.environment.disk import OnDisk, read_bytes
 from wheelguard.environment.launchers import only_launches, script_in_executable, split_shebang
 from wheelguard.environment.layout import Environment
-from wheelguard.model.findings import Evidence, Finding
+from wheelguard.model.findings import Finding
 from wheelguard.model.installed import Installed
 from wheelguard.model.policy import Limits
+from wheelguard.model.rule import Details
 
 _SCRIPT_BYTES = 64 << 20
 # From the folder of the base interpreter: CPython on Unix and on Windows, and Linux distributions.
@@ -56,16 +57,20 @@ def _finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment)
     row, shipped = expected.row, expected.shipped
     if not (row or shipped or expected.launches):
         return None
+    shown = env.show(path)
     authority = "the locked wheel" if shipped else "entry_points.txt" if expected.launches else "RECORD"
     if state.status == "missing":
-        return rules.MISSING.found(f"It is gone, though {authority} lists it.", env.show(path))
+        return rules.MISSING.found(f"It is gone, though {authority} lists it.", shown)
     if state.status != "file":
-        return _modified(
-            path, env, f"It is not the file that {authority} lists.", "a regular file", state.detail
-        )
-    mismatch = _row_mismatch(path, row, state, env) if row else None
+        message = f"It is not the file that {authority} lists."
+        return rules.MODIFIED.found(message, shown, expected="a regular file", observed=state.detail)
+    mismatch = Details()
+    if row and row.algorithm and not row.matches(digest := state.digests[row.algorithm]):
+        mismatch = Details(expected=row.digest, observed=row.spell(digest))
     if not (shipped or expected.launches):
-        return rules.MODIFIED.found_with("Its content differs from RECORD.", mismatch) if mismatch else None
+        return (
+            rules.MODIFIED.found("Its content differs from RECORD.", shown, **mismatch) if mismatch else None
+        )
     finding = _wheel_finding(path, expected, state, env)
     if finding and finding.rule == rules.MODIFIED.name and row and row.algorithm and not mismatch:
         return replace(
@@ -74,20 +79,14 @@ def _finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment)
     if finding or not mismatch:
         return finding
     if expected.launches and env.windows:
-        return rules.MODIFIED.found_with("Its launcher program differs from RECORD.", mismatch)
-    return rules.RECORD_STALE.found_with("It agrees with the locked wheel, but not with RECORD.", mismatch)
+        return rules.MODIFIED.found("Its launcher program differs from RECORD.", shown, **mismatch)
+    return rules.RECORD_STALE.found(
+        "It agrees with the locked wheel, but not with RECORD.", shown, **mismatch
+    )
 
 
-def _row_mismatch(path: str, row: RecordedHash, state: OnDisk, env: Environment) -> Evidence | None:
-    if row.algorithm is None or row.matches(state.digests[row.algorithm]):
-        return None
-    return Evidence(env.show(path), None, row.digest, row.spell(state.digests[row.algorithm]))
-
-
-def _modified(
-    path: str, env: Environment, message: str, expected: str | None, observed: str | None
-) -> Finding:
-    return rules.MODIFIED.found_with(message, Evidence(env.show(path), None, expected, observed))
+def _modified(path: str, env: Environment, message: str, expected: str, observed: str) -> Finding:
+    return rules.MODIFIED.found(message, env.show(path), expected=expected, observed=observed)
 
 
 def _wheel_finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment) -> Finding | None:
@@ -135,8 +134,8 @@ def _interpreter_finding(path: str, interpreter: str, env: Environment) -> Findi
         )
     if not env.is_venv:
         return None
-    evidence = Evidence(env.show(path), 1, os.path.join(env.scripts, "python"), interpreter)
-    return rules.INTERPRETER.found_with("It starts an interpreter outside this environment.", evidence)
+    message, own = "It starts an interpreter outside this environment.", os.path.join(env.scripts, "python")
+    return rules.INTERPRETER.found(message, env.show(path), line=1, expected=own, observed=interpreter)
 
 
 def explain_by_bundled_wheel(
@@ -150,30 +149,18 @@ def explain_by_bundled_wheel(
 
     Those who build Python patch the pip that it bundles now and then, and leave its RECORD as it was.
     """
-    path = (
-        _find_wheel(installed, env)
-        if any(finding.rule == rules.MODIFIED.name for finding in findings)
-        else None
-    )
-    if path is None:
+    modified = [finding for finding in findings if finding.rule == rules.MODIFIED.name]
+    if not (modified and (path := _find_wheel(installed, env))):
         return findings
     with open_wheel(path, limits) as wheel:
         shipped = {member.path: member.sha256 for member in wheel.facts.members}
-
-    def explained(finding: Finding) -> Finding:
+    message, patched = f"It differs from RECORD, but is the same as in {path}.", {}
+    for finding in modified:
         member = finding.evidence.path or ""
         state = disk.get(os.path.normpath(os.path.join(os.path.dirname(installed.info), member)))
-        if (
-            finding.rule == rules.MODIFIED.name
-            and state
-            and state.digests.get("sha256", b"").hex() == shipped.get(member)
-        ):
-            return rules.PATCHED.found_with(
-                f"It differs from RECORD, but is the same as in {path}.", finding.evidence
-            )
-        return finding
-
-    return list(map(explained, findings))
+        if state and state.digests.get("sha256", b"").hex() == shipped.get(member):
+            patched[finding] = rules.PATCHED.found(message, **asdict(finding.evidence))
+    return [patched.get(finding, finding) for finding in findings]
 
 
 def _find_wheel(installed: Installed, env: Environment) -> str | None:

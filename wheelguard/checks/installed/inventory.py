@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from wheelguard.checks.installed import rules
 from wheelguard.checks.metadata.entry_points import read_entry_points
@@ -13,7 +14,7 @@ from wheelguard.checks.record import STRONG_HASHES, UNREADABLE, encode_digest, p
 from wheelguard.environment.bytecode import is_cache
 from wheelguard.environment.disk import read_bytes, read_text
 from wheelguard.environment.layout import Environment
-from wheelguard.model.findings import Evidence, Finding
+from wheelguard.model.findings import Finding
 from wheelguard.model.installed import Claim, Shipped, WheelContents
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import EntryPoint, Member, Release
@@ -92,7 +93,7 @@ def take_inventory(claim: Claim, env: Environment, limits: Limits) -> Inventory:
         else:
             inventory.files[path] = ExpectedFile(launches=commands.get(path))
             if path not in commands:
-                inventory.findings.append(_no_hash(env.show(path), row, env.show(info)))
+                inventory.findings.append(_no_hash(env.show(path), row, f"{env.show(info)}/RECORD"))
     return inventory
 
 
@@ -102,9 +103,9 @@ def _is_bookkeeping(path: str, info: str) -> bool:
     return is_seed_marker or (folder == info and _BOOKKEEPING.fullmatch(name) is not None)
 
 
-def _no_hash(shown: str, row: RecordedHash, info: str) -> Finding:
-    evidence = Evidence(f"{info}/RECORD", row.line, "a sha256 hash, or a stronger one", row.digest or "none")
-    return rules.RECORD.found_with(f"RECORD has no usable hash for {shown}.", evidence)
+def _no_hash(shown: str, row: RecordedHash, record: str) -> Finding:
+    message, wanted = f"RECORD has no usable hash for {shown}.", "a sha256 hash, or a stronger one"
+    return rules.RECORD.found(message, record, line=row.line, expected=wanted, observed=row.digest or "none")
 
 
 def _from_wheel(
@@ -185,7 +186,9 @@ def read_record(info: str, env: Environment, limits: Limits) -> tuple[dict[str, 
         return {}, [rules.RECORD.found(f"RECORD cannot be read: {error.strerror}.", shown)]
     parsed, flaws = parse_record(data, shown)
     findings = [
-        rules.RECORD.found_with(flaw.message, flaw.evidence) for flaw in flaws if flaw.rule == UNREADABLE.name
+        rules.RECORD.found(flaw.message, **asdict(flaw.evidence))
+        for flaw in flaws
+        if flaw.rule == UNREADABLE.name
     ]
     rows: dict[str, RecordedHash] = {}
     site = os.path.dirname(info)
@@ -196,8 +199,8 @@ def read_record(info: str, env: Environment, limits: Limits) -> tuple[dict[str, 
             continue
         path = _locate(each.path, site, env)
         if path is None:
-            evidence = Evidence(shown, each.line, None, each.path)
-            findings.append(rules.RECORD.found_with("A row names a path outside the environment.", evidence))
+            message = "A row names a path outside the environment."
+            findings.append(rules.RECORD.found(message, shown, line=each.line, observed=each.path))
             continue
         algorithm = each.hash.partition("=")[0].lower()
         row = RecordedHash(algorithm if algorithm in STRONG_HASHES else None, each.hash, each.line)
@@ -246,11 +249,10 @@ def _shipped(member: Member, wheel: Release) -> Shipped:
     if not top.endswith(".data"):
         return Shipped("site", member.path, member.sha256)
     scheme, _, path = rest.partition("/")
-    match scheme:
-        case "scripts":
-            return Shipped("scripts", path, member.sha256, _body_digest(member, wheel))
-        case "headers" | "data":
-            return Shipped("headers" if scheme == "headers" else "data", path, member.sha256)
+    if scheme == "scripts":
+        return Shipped("scripts", path, member.sha256, _body_digest(member, wheel))
+    if scheme in ("headers", "data"):
+        return Shipped("headers" if scheme == "headers" else "data", path, member.sha256)
     return Shipped("site", path, member.sha256)
 
 

@@ -1,15 +1,8 @@
 """What is installed, held against each RECORD and against the lock."""
 
 import functools
-from collections.abc import Sequence
 
-from wheelguard.checks import startup
-from wheelguard.model.findings import Finding
-from wheelguard.model.installed import Installed
-from wheelguard.model.lock import Pin
-from wheelguard.model.release import Hook
 from wheelguard.model.rule import Rule
-from wheelguard.support.wording import listed
 
 _REINSTALL = "Find out what changed it. Then reinstall the package, or build the environment anew."
 _REMOVE = "Find out who put it there. Then delete it, or build the environment anew."
@@ -20,7 +13,6 @@ _rule = functools.partial(
 
 MODIFIED = _rule(
     name="installed-modified",
-    level="error",
     summary="An installed file differs from its RECORD, or from the locked wheel.",
     explanation="Whoever can edit a file can edit RECORD too, so only a lock makes this check hold against "
     "intent. With one, a rewritten `#!` line must name a Python interpreter, and a generated command must "
@@ -30,7 +22,6 @@ MODIFIED = _rule(
 )
 MISSING = _rule(
     name="installed-missing",
-    level="error",
     summary="A file that RECORD or the locked wheel lists is gone.",
     explanation="Taking a module away can switch off a safeguard, or let another of that name be imported. "
     "Cached bytecode may be absent.",
@@ -39,7 +30,6 @@ MISSING = _rule(
 )
 RECORD = _rule(
     name="installed-record",
-    level="error",
     summary="An installed RECORD is absent or unreadable, or vouches for nothing.",
     explanation="A row with no hash or a weak one lets any content pass, and uninstalling deletes whatever a "
     "row outside the environment names.",
@@ -62,7 +52,6 @@ PATCHED = _rule(
 )
 BYTECODE = _rule(
     name="installed-bytecode",
-    level="error",
     summary="Bytecode in `__pycache__` is not what its source compiles to.",
     explanation="The interpreter runs the cache in place of the source, and no RECORD has its hash. It is "
     "compared with a fresh compilation when wheelguard runs on the environment's Python version. Otherwise "
@@ -78,7 +67,6 @@ BYTECODE_DOUBTFUL = _rule(
 )
 UNOWNED_HOOK = _rule(
     name="installed-unowned-hook",
-    level="error",
     summary="Something that acts at every interpreter start belongs to no package.",
     explanation="That is a .pth or .start file, sitecustomize, usercustomize, a list of entry points, or a "
     "file that redirects the interpreter. The hook of virtualenv and uv is known by its content.",
@@ -86,7 +74,6 @@ UNOWNED_HOOK = _rule(
 )
 UNOWNED_MODULE = _rule(
     name="installed-unowned-module",
-    level="error",
     summary="Code that can be imported or loaded belongs to no package.",
     explanation="That is source, bytecode with no source, a native library or a link to a folder. With a "
     "lock, a package owns what its wheel holds, whatever its RECORD says.",
@@ -115,14 +102,12 @@ INTERPRETER = _rule(
 )
 SHADOWING = _rule(
     name="installed-shadowing",
-    level="error",
     summary="A package with no locked wheel holds a module of the same name as a locked wheel's.",
     explanation="A package or a native module is imported in preference to a source file of the same name.",
     advice=_REMOVE,
 )
 VERSION = _rule(
     name="installed-version",
-    level="error",
     summary="The installed version is not the lock's.",
     explanation="Its files are then held against its own RECORD alone.",
     advice="Install the lock again.",
@@ -130,7 +115,6 @@ VERSION = _rule(
 )
 DUPLICATE = _rule(
     name="installed-duplicate",
-    level="error",
     summary="A package of the lock is installed twice.",
     explanation="Only one of the two is held against the locked wheel. The other's RECORD could own any file "
     "under a trusted name.",
@@ -138,7 +122,6 @@ DUPLICATE = _rule(
 )
 ABSENT = _rule(
     name="installed-absent",
-    level="error",
     summary="A package of the lock is not installed.",
     explanation="Only packages for the environment's platform and the chosen groups and extras count.",
     advice="Install the lock again, or choose the groups and extras that were installed.",
@@ -154,59 +137,8 @@ UNLOCKED = _rule(
 )
 UNLOCKED_HOOK = _rule(
     name="installed-unlocked-hook",
-    level="error",
     summary="A package that is not in the lock acts at every interpreter start.",
     explanation="Anyone who can plant a hook can plant a RECORD that owns it. The hooks of an editable "
     "install, and that of the setuptools in a new virtual environment, are known by their form.",
     advice="Lock the package or uninstall it.",
 )
-
-
-# `python -m venv`, virtualenv and `uv venv --seed` put these in, and locks leave them out.
-_SEEDS = frozenset({"pip", "setuptools", "wheel"})
-
-
-def absent(pin: Pin) -> Finding:
-    return ABSENT.finding(
-        pin.name,
-        "The lock has it, but it is not installed.",
-        path=pin.location.path,
-        line=pin.location.line,
-        expected=pin.version,
-    )
-
-
-def other_version(installed: Installed, pin: Pin) -> Finding:
-    return VERSION.finding(
-        installed.name,
-        f"The lock has {pin.version}, but {installed.version or 'an unknown version'} is installed.",
-        path=pin.location.path,
-        line=pin.location.line,
-        expected=pin.version,
-        observed=installed.version,
-    )
-
-
-def duplicate(installed: Installed, folders: Sequence[str]) -> Finding:
-    return DUPLICATE.finding(installed.name, f"It is installed more than once: {listed(folders)}.")
-
-
-def unlocked(installed: Installed) -> Finding:
-    if installed.name in _SEEDS:
-        message = "It comes with a new environment and is not in the lock, so only its RECORD vouches for it."
-        return UNLOCKED.finding(
-            installed.name, message, level="note", advice="Nothing, unless you wish to lock it."
-        )
-    return UNLOCKED.finding(installed.name, "It is not in the lock, so only its own RECORD vouches for it.")
-
-
-def hook_finding(hook: Hook, expected_here: bool) -> Finding:
-    """`expected_here` is false when there is a lock, and the hook's package is not in it."""
-    rule = (startup.PATH if hook.kind == "path" else startup.UNREVIEWED) if expected_here else UNLOCKED_HOOK
-    message = "This acts at every interpreter start, and only its package's own RECORD vouches for it."
-    advice = (
-        "Read it. To hold it against its wheel, verify the environment with a lock."
-        if expected_here
-        else None
-    )
-    return rule.finding(hook.path, message, path=hook.path, line=hook.line, observed=hook.text, advice=advice)

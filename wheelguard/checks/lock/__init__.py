@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from wheelguard.checks.family import Amendment, Case, Family, Outcome, WholeSet
 from wheelguard.checks.lock import rules
-from wheelguard.model.examination import Examination as Examination
 from wheelguard.model.examination import Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.lock import strong
 from wheelguard.model.rule import rules_in
-from wheelguard.support.wording import counted as counted
 
 
 def run(case: Case) -> Outcome[None]:

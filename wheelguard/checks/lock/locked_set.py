@@ -1,8 +1,9 @@
 """The part of the lock check that needs every wheel's result, and the old lock."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelguard.checks.family import Amendment, WholeSet
@@ -77,12 +78,11 @@ class LockedSet:
         general: list[Finding] = []
         for pin, examinations in self.examined:
             old = locks.closest(pin, old_pins.get(pin.name, []))
+            policy = self.policy.for_package(pin.name)
             # A pin that nothing was examined for must still not enter unseen.
             for seen in examinations or [Examination(name=pin.name, version=pin.version, filename=None)]:
                 if old is None:
-                    findings = [
-                        upgrade.package_added(pin, parents[pin.name], self.policy.for_package(pin.name))
-                    ]
+                    findings = [upgrade.package_added(pin, parents[pin.name], policy)]
                 else:
                     findings = list(upgrade.pin_changes(old, old_lock, pin, self.lock, seen))
                 if examinations:
@@ -93,11 +93,11 @@ class LockedSet:
         for name in sorted(old_pins.keys() - self.locked.keys()):
             parents[name] = former_parents[name]
             gone = old_pins[name][0]
-            general.append(
-                upgrade.became_folder(gone, self.own[name])
-                if name in self.own
-                else upgrade.package_removed(gone, parents[name], self.lock)
-            )
+            if own := self.own.get(name):
+                message = f"{gone.label} is replaced by a local folder, whose code is not checked."
+                general.append(rules.SOURCE_CHANGED.at_pin(own, message, observed=own.origin))
+            else:
+                general.append(upgrade.package_removed(gone, parents[name], self.lock))
         general += self._unchecked_changes(old_lock)
         yield Remarks(
             findings=tuple(general), lock_changes=locks.package_changes(old_lock, self.lock, parents)
@@ -125,34 +125,19 @@ def _own(pin: Pin, examinations: list[Examination]) -> list[Examination]:
 
 
 def _unmet(pin: Pin, requirement: Requirement, candidates: list[Pin]) -> Finding | None:
-    if not candidates:
-        return _requirement_missing(pin, requirement)
+    name, specifier = requirement.name, requirement.specifier
     versions = [each.version or "" for each in candidates]
-    if not requirement.specifier or not all(versions):
-        return None
+    if not candidates:
+        message = f"{pin.label} requires {name}, which the lock lacks."
+        return replace(rules.INCOMPLETE.at_pin(pin, message, expected=requirement.text), subject=name)
     try:
-        specifier = SpecifierSet(requirement.specifier)
+        allowed = SpecifierSet(specifier)
     except InvalidSpecifier:
         return None
-    if any(specifier.contains(version, prereleases=True) for version in versions):
+    if not (specifier and all(versions)) or any(
+        allowed.contains(each, prereleases=True) for each in versions
+    ):
         return None
-    return _requirement_unmet(pin, requirement, versions)
-
-
-def _requirement_missing(pin: Pin, requirement: Requirement) -> Finding:
-    message = f"{pin.label} requires {requirement.name}, which the lock lacks."
-    return rules.INCOMPLETE.finding(
-        requirement.name, message, path=pin.location.path, line=pin.location.line, expected=requirement.text
-    )
-
-
-def _requirement_unmet(pin: Pin, requirement: Requirement, locked: Sequence[str]) -> Finding:
-    wanted = requirement.name + requirement.specifier
-    return rules.CONFLICT.finding(
-        requirement.name,
-        f"{pin.label} requires {wanted}, and the lock has {listed(locked)}.",
-        path=pin.location.path,
-        line=pin.location.line,
-        expected=requirement.specifier,
-        observed=listed(locked),
-    )
+    message = f"{pin.label} requires {name}{specifier}, and the lock has {listed(versions)}."
+    finding = rules.CONFLICT.at_pin(pin, message, expected=specifier, observed=listed(versions))
+    return replace(finding, subject=name)

@@ -3,7 +3,9 @@
 import functools
 from collections.abc import Sequence
 
-from wheelguard.model.findings import Finding, Level
+from msgspec.structs import asdict
+
+from wheelguard.model.findings import Finding
 from wheelguard.model.lock import Location, Pin
 from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.rule import Rule
@@ -14,7 +16,6 @@ _rule = functools.partial(Rule, subject_is_project=True)
 
 HASH_MISMATCH = _rule(
     name="lock-hash-mismatch",
-    level="error",
     summary="A file's bytes differ from the hash in the lock.",
     explanation="The file is not the one that was locked: the index, a mirror or a cache serves other "
     "bytes, or the lock was edited. It is also found when a lock that was made for one platform is used "
@@ -31,7 +32,6 @@ UNHASHED = _rule(
 )
 AMBIGUOUS_SOURCE = _rule(
     name="lock-ambiguous-source",
-    level="error",
     summary="Two indexes offer the package, and neither a hash nor the lock decides between them.",
     explanation="Whoever can publish that name on either index chooses what you install. This is "
     "dependency confusion.",
@@ -40,7 +40,6 @@ AMBIGUOUS_SOURCE = _rule(
 )
 SDIST_ONLY = _rule(
     name="lock-sdist-only",
-    level="error",
     summary="A package has no wheel for the target, or the lock asks for it to be built from source.",
     explanation="Building it runs its code, and wheelguard cannot check the wheel that comes out. A note "
     "when `dependencies.sdists` names the package: its hash is then checked, but not its content.",
@@ -49,7 +48,6 @@ SDIST_ONLY = _rule(
 )
 VCS_SOURCE = _rule(
     name="lock-vcs-source",
-    level="error",
     summary="A package is built from a version control repository.",
     explanation="There is no wheel to check, and building one runs the repository's code. A note when "
     "`dependencies.urls` names the package.",
@@ -58,7 +56,6 @@ VCS_SOURCE = _rule(
 )
 URL_SOURCE = _rule(
     name="lock-url-source",
-    level="error",
     summary="A package comes from a URL or a local archive, not from an index.",
     explanation="No index stands behind it, so it has no upload time and cannot be yanked. A wheel is "
     "still checked; any other archive is not. A note when `dependencies.urls` names the package, and "
@@ -82,7 +79,6 @@ CONFLICT = _rule(
 )
 PACKAGE_ADDED = _rule(
     name="lock-package-added",
-    level="error",
     summary="A package enters the lock.",
     explanation="Its code and its publisher are new to you, and there is no earlier release to compare it "
     "with. A note when `dependencies.allow` covers it.",
@@ -105,7 +101,6 @@ DOWNGRADE = _rule(
 )
 HASH_CHANGED = _rule(
     name="lock-hash-changed",
-    level="error",
     summary="The version is the same as in the old lock, but a file's hash is new.",
     explanation="A published file never changes, so it was replaced on the index or the lock was edited.",
     advice="Do not install it until you know why the file changed.",
@@ -120,7 +115,6 @@ FILE_ADDED = _rule(
 )
 SOURCE_CHANGED = _rule(
     name="lock-source-changed",
-    level="error",
     summary="A package comes from another index, host or repository than in the old lock.",
     explanation="The same name somewhere else may have another owner. An added index or find-links "
     "location counts too, as do file URLs that move to another host.",
@@ -144,39 +138,16 @@ POLICY_CHANGED = _rule(
 )
 
 
-def at_pin(
-    rule: Rule,
-    pin: Pin,
-    message: str,
-    *,
-    expected: str | None = None,
-    observed: str | None = None,
-    level: Level | None = None,
-    advice: str | None = None,
-) -> Finding:
-    """A finding about a package, placed on its line of the lock."""
-    return rule.finding(
-        pin.name,
-        message,
-        path=pin.location.path,
-        line=pin.location.line,
-        expected=expected,
-        observed=observed,
-        level=level,
-        advice=advice,
-    )
-
-
 def allowed(rule: Rule, pin: Pin, message: str, key: str, observed: str | None = None) -> Finding:
     """The note that stands for an error which the policy's `dependencies.KEY` accepts."""
     advice = f"Nothing to do: `{key}` in the policy allows it."
-    return at_pin(rule, pin, message, observed=observed, level="note", advice=advice)
+    return rule.at_pin(pin, message, observed=observed, level="note", advice=advice)
 
 
 def hash_mismatch(pin: Pin, filename: str, observed: str) -> Finding:
     named = [digest for file in pin.files if file.filename == filename for digest in file.hashes]
     message = f"{filename} does not have the hash that the lock gives."
-    return at_pin(HASH_MISMATCH, pin, message, expected=listed(named or pin.hashes, 3), observed=observed)
+    return HASH_MISMATCH.at_pin(pin, message, expected=listed(named or pin.hashes, 3), observed=observed)
 
 
 def old_hash_mismatch(name: str, filename: str, expected: tuple[str, ...], observed: str) -> Finding:
@@ -186,24 +157,20 @@ def old_hash_mismatch(name: str, filename: str, expected: tuple[str, ...], obser
 
 def unhashed(pin: Pin, weak: Sequence[str]) -> Finding:
     if weak:
-        return at_pin(UNHASHED, pin, f"The lock gives only a weak hash ({weak[0].partition(':')[0]}).")
-    return at_pin(UNHASHED, pin, "The lock gives no hash for it.")
+        return UNHASHED.at_pin(pin, f"The lock gives only a weak hash ({weak[0].partition(':')[0]}).")
+    return UNHASHED.at_pin(pin, "The lock gives no hash for it.")
 
 
 def ambiguous_source(name: str, indexes: Sequence[str], location: Location | None = None) -> Finding:
-    return AMBIGUOUS_SOURCE.finding(
-        name,
-        f"It is offered by {listed(indexes)}, and no hash says which is meant.",
-        path=location.path if location else None,
-        line=location.line if location else None,
-    )
+    message = f"It is offered by {listed(indexes)}, and no hash says which is meant."
+    return AMBIGUOUS_SOURCE.finding(name, message, **(asdict(location) if location else {}))
 
 
 def sdist_only(pin: Pin, filename: str | None, policy: PackagePolicy) -> Finding:
     message = "It has no wheel for the target, only an sdist, whose content is not checked."
     if matches(pin.name, policy.dependencies.sdists):
         return allowed(SDIST_ONLY, pin, message, "sdists", filename)
-    return at_pin(SDIST_ONLY, pin, message, observed=filename)
+    return SDIST_ONLY.at_pin(pin, message, observed=filename)
 
 
 def built_from_source(pin: Pin, policy: PackagePolicy) -> Finding:
@@ -211,7 +178,7 @@ def built_from_source(pin: Pin, policy: PackagePolicy) -> Finding:
     if matches(pin.name, policy.dependencies.sdists):
         return allowed(SDIST_ONLY, pin, message, "sdists")
     advice = "Remove --no-binary, or add the name to `sdists` under [dependencies] in the policy."
-    return at_pin(SDIST_ONLY, pin, message, advice=advice)
+    return SDIST_ONLY.at_pin(pin, message, advice=advice)
 
 
 def direct_source(pin: Pin, policy: PackagePolicy) -> Finding | None:
@@ -230,5 +197,5 @@ def direct_source(pin: Pin, policy: PackagePolicy) -> Finding | None:
         return allowed(rule, pin, message, "urls", pin.origin)
     if pin.source == "path" and is_wheel:
         advice = "Nothing to do: the wheel is checked like any other."
-        return at_pin(rule, pin, message, observed=pin.origin, level="note", advice=advice)
-    return at_pin(rule, pin, message, observed=pin.origin)
+        return rule.at_pin(pin, message, observed=pin.origin, level="note", advice=advice)
+    return rule.at_pin(pin, message, observed=pin.origin)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from wheelguard.checks.lock import rules
-from wheelguard.checks.lock.rules import at_pin
 from wheelguard.compare import locks
 from wheelguard.errors import UsageError
 from wheelguard.locks.lockfile import read_from_disk
@@ -30,7 +29,7 @@ def package_added(pin: Pin, parents: Sequence[str], policy: PackagePolicy) -> Fi
     dependencies = policy.dependencies
     if matches(pin.name, dependencies.allow) and not matches(pin.name, dependencies.deny):
         return rules.allowed(rules.PACKAGE_ADDED, pin, message, "allow")
-    return at_pin(rules.PACKAGE_ADDED, pin, message)
+    return rules.PACKAGE_ADDED.at_pin(pin, message)
 
 
 def package_removed(pin: Pin, parents: Sequence[str], lock: Lock) -> Finding:
@@ -40,32 +39,26 @@ def package_removed(pin: Pin, parents: Sequence[str], lock: Lock) -> Finding:
     return rules.PACKAGE_REMOVED.finding(pin.name, f"{pin.label} leaves the lock.{reason}", path=path)
 
 
-def became_folder(old: Pin, pin: Pin) -> Finding:
-    message = f"{old.label} is replaced by a local folder, whose code is not checked."
-    return at_pin(rules.SOURCE_CHANGED, pin, message, observed=pin.origin)
-
-
 def unchecked_change(left_out: LeftOut, old: Pin | None) -> Finding | None:
     pin, outside = left_out.pin, f"and was not checked: {left_out.reason}"
     if old is None:
-        return at_pin(rules.UNCHECKED_CHANGE, pin, f"{pin.label} enters the lock, {outside}.")
+        return rules.UNCHECKED_CHANGE.at_pin(pin, f"{pin.label} enters the lock, {outside}.")
     if not locks.same_version(old, pin):
         message = f"It goes from {old.version} to {pin.version}, {outside}."
-        return at_pin(rules.UNCHECKED_CHANGE, pin, message, level="note")
+        return rules.UNCHECKED_CHANGE.at_pin(pin, message, level="note")
     if old.source != pin.source or (old.hashes and pin.hashes and set(old.hashes).isdisjoint(pin.hashes)):
-        return at_pin(rules.UNCHECKED_CHANGE, pin, f"Its source or its hashes changed, {outside}.")
+        return rules.UNCHECKED_CHANGE.at_pin(pin, f"Its source or its hashes changed, {outside}.")
     return None
 
 
 def pin_changes(old: Pin, old_lock: Lock, pin: Pin, lock: Lock, seen: Examination) -> Iterator[Finding]:
     """What is wrong with how a package that both locks hold has changed."""
     if locks.is_downgrade(old, pin):
-        message = f"It goes back from {old.version} to {pin.version}."
-        yield at_pin(rules.DOWNGRADE, pin, message)
+        yield rules.DOWNGRADE.at_pin(pin, f"It goes back from {old.version} to {pin.version}.")
     if moved := locks.source_change(old, old_lock, pin, lock):
         before, after = moved
         message = f"It came from {before}, and now comes from {after}."
-        yield at_pin(rules.SOURCE_CHANGED, pin, message, expected=before, observed=after)
+        yield rules.SOURCE_CHANGED.at_pin(pin, message, expected=before, observed=after)
     if locks.same_version(old, pin):
         yield from _file_changes(old, pin, seen, same_format=old_lock.format == lock.format)
 
@@ -83,16 +76,16 @@ def _file_changes(old: Pin, pin: Pin, seen: Examination, same_format: bool) -> I
         rehashed = [(seen.filename or pin.name, listed(promised, 3), observed)]
     for filename, before, after in rehashed:
         message = f"{filename} has another hash than in the old lock, at the same version."
-        yield at_pin(rules.HASH_CHANGED, pin, message, expected=before, observed=after)
+        yield rules.HASH_CHANGED.at_pin(pin, message, expected=before, observed=after)
     # An archive that is no wheel may have no known version, and then another file is simply an upgrade.
     if rehashed or pin.version is None:
         return
     if is_new:
         message = f"{seen.filename} is new to version {pin.version}: the old lock did not accept it."
-        yield at_pin(rules.FILE_ADDED, pin, message, observed=observed)
+        yield rules.FILE_ADDED.at_pin(pin, message, observed=observed)
     elif same_format and (added := locks.added_hashes(old, pin)):
         message = f"The lock accepts {counted(len(added), 'more file')} for version {pin.version}."
-        yield at_pin(rules.FILE_ADDED, pin, message, observed=listed(added, 3), level="note")
+        yield rules.FILE_ADDED.at_pin(pin, message, observed=listed(added, 3), level="note")
 
 
 def _is_another_file(old: Pin, seen: Examination) -> bool:
@@ -105,13 +98,11 @@ def _is_another_file(old: Pin, seen: Examination) -> bool:
 def _policy_changed(what: str, path: str, ref: str, policy_ref: str | None) -> Finding:
     if policy_ref is None:
         message = f"{what} changed since {ref}, and this run was judged by the changed file."
-        return rules.POLICY_CHANGED.finding(path, message, path=path)
-    return rules.POLICY_CHANGED.finding(
-        path,
-        f"{what} changed since {ref}. This run was judged by {policy_ref}, so the change has no effect here.",
-        path=path,
-        level="note",
-        advice="Merge that change by itself first, then run again.",
+        return rules.POLICY_CHANGED.found(message, path)
+    effect = f"This run was judged by {policy_ref}, so the change has no effect here."
+    advice = "Merge that change by itself first, then run again."
+    return rules.POLICY_CHANGED.found(
+        f"{what} changed since {ref}. {effect}", path, level="note", advice=advice
     )
 
 
@@ -130,10 +121,8 @@ def criteria_changes(request: Request, catalogue: Catalogue) -> Iterator[Finding
             # No commit can change it, so it counts as having been what it is now.
             return read_from_disk(path)
 
-    old, new = (
-        _attempt(lambda: load_policy(request.policy, catalogue, committed)),
-        _attempt(lambda: load_policy(request.policy, catalogue, None)),
-    )
+    old = _attempt(lambda: load_policy(request.policy, catalogue, committed))
+    new = _attempt(lambda: load_policy(request.policy, catalogue, None))
     if old is None or new is None or old.identity.sha256 != new.identity.sha256:
         paths = [path for policy in (new, old) if policy for path in policy.paths]
         yield _policy_changed("The policy", next(iter(paths), "wheelguard.toml"), ref, request.policy_ref)

@@ -1,15 +1,9 @@
 """The metadata check. It reads METADATA, WHEEL and entry_points.txt, and reports what is in doubt."""
 
-from wheelguard.checks.family import Amendment as Amendment
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.checks.family import WholeSet as WholeSet
 from wheelguard.checks.metadata import rules
-from wheelguard.model.examination import Examination as Examination
-from wheelguard.model.examination import Remarks as Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.rule import rules_in
-from wheelguard.support.wording import counted as counted
 
 
 def run(case: Case) -> Outcome[None]:

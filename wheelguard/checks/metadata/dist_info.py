@@ -24,16 +24,14 @@ def _check_format(field: str, values: Sequence[str], newest: tuple[int, int], pa
     for value in dict.fromkeys(values or [""]):
         parsed = re.fullmatch(r"(\d{1,9})(?:\.(\d{1,9}))?(?:\.\d+)?", value, re.ASCII)
         if parsed is None:
-            message = f"{field} is missing or is not a version."
-            yield rules.FORMAT_UNKNOWN.found(
-                message, path, expected=expected, observed=value[:80] or "nothing"
-            )
+            rule, flaw = rules.FORMAT_UNKNOWN, "is missing or is not a version"
         elif int(parsed[1]) > newest[0]:
-            message = f"{field} is a major version that this wheelguard cannot read."
-            yield rules.FORMAT_UNKNOWN.found(message, path, expected=expected, observed=value[:80])
+            rule, flaw = rules.FORMAT_UNKNOWN, "is a major version that this wheelguard cannot read"
         elif (int(parsed[1]), int(parsed[2] or 0)) > newest:
-            message = f"{field} is newer than this wheelguard knows, so new fields go unchecked."
-            yield rules.FORMAT_NEWER.found(message, path, expected=expected, observed=value[:80])
+            rule, flaw = rules.FORMAT_NEWER, "is newer than this wheelguard knows, so new fields go unchecked"
+        else:
+            continue
+        yield rule.found(f"{field} {flaw}.", path, expected=expected, observed=value[:80] or "nothing")
 
 
 def _check_folder_name(dist_info: str, name: WheelName) -> Iterator[Finding]:

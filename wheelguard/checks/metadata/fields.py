@@ -83,12 +83,10 @@ def _read_requirement(
 ) -> Requirement | None:
     text = header.value.replace("\n", "")
     if text.count("(") > limits.marker_nesting and (depth := nesting(text)) > limits.marker_nesting:
-        raise past_limit(
-            "A marker's nesting", "marker-nesting", limits.marker_nesting, f"{depth:,} deep", path
-        )
+        raise past_limit("A marker's nesting", "marker-nesting", limits, f"{depth:,} deep", path)
     if len(text) > limits.requirement_length:
         observed = f"{len(text):,} characters"
-        raise past_limit("A requirement", "requirement-length", limits.requirement_length, observed, path)
+        raise past_limit("A requirement", "requirement-length", limits, observed, path)
     if not text.isascii() and text != text.encode("utf-8", "replace").decode("utf-8"):
         findings.append(_unreadable("A requirement is not valid UTF-8.", path, header.line, text))
         return None

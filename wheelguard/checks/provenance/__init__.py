@@ -1,17 +1,11 @@
 """The provenance check. It runs for every wheel, so it loads nothing heavy until there is evidence."""
 
-from wheelguard.checks.family import Amendment as Amendment
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.checks.family import WholeSet as WholeSet
 from wheelguard.checks.provenance import rules
-from wheelguard.model.examination import Examination as Examination
-from wheelguard.model.examination import Remarks as Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.findings import Finding as Finding
 from wheelguard.model.job import Job
 from wheelguard.model.rule import rules_in
 from wheelguard.provenance.sidecar_files import evidence_files
-from wheelguard.support.wording import counted as counted
 
 
 def _expects_or_lacks_evidence(job: Job) -> bool:

@@ -4,7 +4,6 @@ from wheelguard.model.rule import Rule
 
 INVALID = Rule(
     name="provenance-invalid",
-    level="error",
     summary="Signed evidence does not verify, or was signed for another file.",
     explanation="The signature, the certificate, the transparency log entry, the statement's type and the "
     "subject's name and digest must all hold. Evidence that was signed with keys outside the trust root "
@@ -16,7 +15,6 @@ INVALID = Rule(
 )
 LOST = Rule(
     name="provenance-lost",
-    level="error",
     summary="The baseline or the last approved release was signed, and this one is not.",
     explanation="An upload with a stolen token bypasses the project's workflow, so it has no attestation. "
     "It is a warning when the version is lower than the signed one, since a maintenance release on an older "
@@ -25,7 +23,6 @@ LOST = Rule(
 )
 PUBLISHER = Rule(
     name="provenance-publisher",
-    level="error",
     summary="The signer is not the pinned publisher or, with no pin, the previous one.",
     explanation="Anyone can get a valid signature, so what counts is whose it is. The certificate's issuer, "
     "repository and numeric repository and owner ids are compared, which also catches a name that someone "
@@ -34,7 +31,6 @@ PUBLISHER = Rule(
 )
 MISSING = Rule(
     name="provenance-missing",
-    level="error",
     summary="Provenance is required or a publisher is pinned, and the wheel has no valid attestation.",
     explanation="A pin that an unsigned wheel could pass would protect nothing, so pinning a publisher "
     "requires provenance too. A document with empty lists counts as no attestation.",

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from wheelguard.checks.family import Case, Outcome
-from wheelguard.checks.provenance import expectations, findings
-from wheelguard.checks.provenance.expectations import Expectation
+from wheelguard.checks.provenance import expectations, rules
+from wheelguard.checks.provenance.expectations import Expectation, names_of
 from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import WheelFile
@@ -18,6 +18,21 @@ from wheelguard.support.wording import listed
 Files = Mapping[str, bytes]
 # Who signed before, or a failed check if the baseline has evidence and none of it verifies.
 History = Expectation | Check | None
+
+_REFRESH = (
+    "If Sigstore has new keys, run `wheelguard trust-root refresh --out FILE` and pass `--trust-root FILE`. "
+    "A private instance needs its own root there. Otherwise do not install this wheel."
+)
+
+
+def _rejected(rejection: Rejection) -> Finding:
+    return (rules.UNVERIFIABLE if rejection.flaw == "unverifiable" else rules.INVALID).finding(
+        rejection.source,
+        f"The evidence {rejection.reason}.",
+        expected=rejection.expected,
+        observed=rejection.observed,
+        advice=_REFRESH if rejection.flaw == "unknown-keys" else None,
+    )
 
 
 def _index_offers_provenance(wheel: WheelFile) -> bool:
@@ -76,32 +91,29 @@ class SignerCheck:
         history = self._from_baseline() or self._from_approvals(recorded)
         if not expectations.pins_replace_history(self._job):
             return history
-        if isinstance(history, Expectation) and expectations.name_was_taken_over(
-            history, self._pins, signers
-        ):
-            return history
-        return None
+        if not isinstance(history, Expectation):
+            return None
+        return history if expectations.name_was_taken_over(history, self._pins, signers) else None
 
     def _judge_signed(self, proof: Proof) -> Check:
-        self._findings += map(findings.rejected, proof.rejections)
+        self._findings += map(_rejected, proof.rejections)
         history = self._history_for(proof.signers)
         expected = [*self._pins, history] if isinstance(history, Expectation) else self._pins
-        outcomes = [findings.judge_signers(self._name, proof.signers, each) for each in expected]
+        outcomes = [expectations.judge_signers(self._name, proof.signers, each) for each in expected]
         self._findings += [finding for _, found in outcomes for finding in found]
         if isinstance(history, Check):
             return history
         if outcomes and all(matched for matched, _ in outcomes):
             self._trust = "publisher"
         # A package that an upgrade leaves as it was gives a reviewer nothing to do.
+        signers = names_of(proof.signers)
         if not expected and not self._is_unchanged:
-            self._findings.append(findings.unpinned(self._name, proof.signers))
-        signers = listed(list(dict.fromkeys(map(str, proof.signers))), 3)
+            message = f"Signed by {signers}, which nothing pins."
+            self._findings.append(rules.UNPINNED.finding(self._name, message))
         return Check("ran", f"{signers}; trust root {proof.trust_root}")
 
     def _judge_rejected(self, proof: Proof) -> Check:
-        self._findings += [
-            findings.rejected(each) for each in proof.rejections if each.flaw != "unverifiable"
-        ]
+        self._findings += [_rejected(each) for each in proof.rejections if each.flaw != "unverifiable"]
         if unverifiable := [str(each) for each in proof.rejections if each.flaw == "unverifiable"]:
             return Check("failed", f"could not check: {listed(unverifiable, 2)}")
         # Otherwise a waiver for invalid evidence would lift the requirement too.
@@ -123,15 +135,30 @@ class SignerCheck:
         if isinstance(history, Check):
             return history
         if history:
-            self._findings.append(findings.lost(self._name, self._version, history))
+            self._findings.append(self._lost(history))
         return self._concluded(why) if demanded or history else Check("skipped", why)
+
+    def _lost(self, history: Expectation) -> Finding:
+        older = expectations.is_older(self._version, history.version)
+        line = ", though it is on an older line" if older else ""
+        return rules.LOST.finding(
+            self._name,
+            f"{history.source.capitalize()} was signed, and this release is not{line}.",
+            expected=names_of(history.publishers),
+            observed="no attestation",
+            level="warning" if older else None,
+        )
 
     def _demand(self, why: str) -> bool:
         """Reports the lack of a signer if the policy or a pin demands one."""
-        demanded = bool(self._pins or self._job.policy.provenance.require)
-        if demanded:
-            self._findings.append(findings.missing(self._name, self._pins, why))
-        return demanded
+        demand, expected = "The policy requires provenance", None
+        if self._pins:
+            demand = f"{self._pins[0].source.capitalize()} pins a publisher"
+            expected = names_of(self._pins[0].publishers)
+        elif not self._job.policy.provenance.require:
+            return False
+        self._findings.append(rules.MISSING.finding(self._name, f"{demand}, but {why}.", expected=expected))
+        return True
 
     def _concluded(self, detail: str) -> Check:
         """A finding with no signer must not satisfy `require = ["provenance"]`, whatever its level."""

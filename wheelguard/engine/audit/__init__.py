@@ -18,9 +18,7 @@ from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url
 from wheelguard.index.settings import IndexSource
-from wheelguard.model.audit import AuditHeader, AuditSummary
-from wheelguard.model.report import Tool
-from wheelguard.model.request import Progress as Progress
+from wheelguard.model.report import AuditHeader, AuditSummary, Tool
 from wheelguard.model.request import Request
 from wheelguard.support.inert import encodable
 from wheelguard.version import __version__

@@ -19,9 +19,9 @@ from wheelguard.engine.workers import Workers
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.client import IndexClient, Session
 from wheelguard.index.listing import Offer
-from wheelguard.model.audit import AuditResult
 from wheelguard.model.examination import Examination
 from wheelguard.model.job import Job, WheelFile
+from wheelguard.model.report import AuditResult
 from wheelguard.model.request import Progress
 from wheelguard.wheel.filename import split_filename
 

@@ -32,12 +32,6 @@ class Item(Struct, frozen=True):
     file: SeenFile | Offer
 
 
-def _on_disk(path: str, status: os.stat_result) -> Item:
-    # A write moves ctime even if mtime is put back.
-    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return Item(encodable(path), stamp, status.st_size, SeenFile.of(path, status))
-
-
 def _paths_in(folder: str, complain: Complain) -> Iterator[str]:
     """Its wheels and its folders."""
     try:
@@ -67,7 +61,9 @@ def wheels_on_disk(paths: Iterable[str], complain: Complain) -> Iterator[Item]:
         if stat.S_ISDIR(status.st_mode):
             reading.setdefault((status.st_dev, status.st_ino), _paths_in(path, complain))
         else:
-            yield _on_disk(path, status)
+            # A write moves ctime even if mtime is put back.
+            stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+            yield Item(encodable(path), stamp, status.st_size, SeenFile.of(path, status))
 
 
 def _listings(

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.model.audit import AuditHeader, AuditResult, AuditSummary
 from wheelguard.model.findings import Verdict
+from wheelguard.model.report import AuditHeader, AuditResult, AuditSummary
 from wheelguard.support.atomic import replacing
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert_json import inert_json

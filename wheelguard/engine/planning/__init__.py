@@ -1,23 +1,15 @@
 """Turns a request into a plan: which files to examine, each against which baseline."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Context, Plan, Work
+from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Connect, Context, Plan, Work
 from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
-from wheelguard.model.lock import Lock
 from wheelguard.model.request import Request
 from wheelguard.wheel.filename import split_filename
-
-if TYPE_CHECKING:
-    from wheelguard.index.client import Session
-
-# Starts the run's session with the indexes, given the locks that may name some.
-Connect = Callable[[Sequence[Lock]], "Session"]
 
 
 def make_plan(context: Context, connect: Connect) -> Plan:
@@ -38,9 +30,9 @@ def _plan_files(context: Context, connect: Connect, prefer: Mapping[str, frozens
     wheels, remarks = find_wheels(each for each in context.request.targets if not is_release(each))
     if _is_all_local(context.request):
         return Plan(ready=(remarks, *_local_work(context, wheels)))
-    from wheelguard.engine.planning.remote import plan_remote
+    from wheelguard.engine.planning.remote import RemotePlanner
 
-    plan = plan_remote(context, connect, wheels, prefer)
+    plan = RemotePlanner(context, connect, prefer).plan(wheels)
     return replace(plan, ready=(remarks, *plan.ready))
 
 

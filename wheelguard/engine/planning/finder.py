@@ -33,6 +33,9 @@ from wheelguard.support.names import is_wheel_name, normalise
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
+_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?"
+_RELEASE = re.compile(rf"\s*({_NAME})\s*(?:\[[\w\s,.-]*\]\s*)?(?:===?\s*(\S+)|@latest)\s*")
+
 Pick = Callable[[list[Candidate]], list[Candidate]]
 
 
@@ -50,7 +53,6 @@ class NotListedError(IncompleteError):
     def __init__(self, name: str, listings: Sequence[Listing]) -> None:
         knowing = [listing.source for listing in listings if listing.found]
         self.sources = listed(knowing or [listing.source for listing in listings])
-        self.known = bool(knowing)
         self.listings = listings
         if not listings:
             cause = f"There is nowhere to look for {name}: indexes are switched off and no folder is named."
@@ -59,6 +61,10 @@ class NotListedError(IncompleteError):
         else:
             cause = f"{name} was not found in {self.sources}."
         super().__init__(cause, "Check the name, or say where it is with --index-url or --find-links.")
+
+
+class NoSuchFileError(NotListedError):
+    """The same, where a source does know the project."""
 
 
 class Constraint(Struct, frozen=True):
@@ -105,7 +111,7 @@ class Finder:
             for finding in project_findings(self.name, listing.release()):
                 if finding.rule == QUARANTINED.name:
                     raise IndexFindingError(finding)
-        raise NotListedError(self.name, asked)
+        raise (NoSuchFileError if any(each.found for each in asked) else NotListedError)(self.name, asked)
 
     def without_facts(self, error: IncompleteError) -> IndexFacts:
         """For a file that is at hand although the search for it failed."""
@@ -139,10 +145,6 @@ class Finder:
         return [replace(offer, contested_by=sources) for offer in offers]
 
 
-_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?"
-_RELEASE = re.compile(rf"\s*({_NAME})\s*(?:\[[\w\s,.-]*\]\s*)?(?:===?\s*(\S+)|@latest)\s*")
-
-
 class ReleaseName(Struct, frozen=True):
     name: str
     # None for the latest.
@@ -174,9 +176,7 @@ def find_version(
         )
     try:
         return finder.search(pick, constraint, parsed)
-    except NotListedError as error:
-        if not error.known:
-            raise
+    except NoSuchFileError as error:
         if files := candidates_in(error.listings, parsed):
             needs = next((each.file.requires_python for each in files if each.file.requires_python), None)
             raise IncompleteError(
@@ -210,9 +210,7 @@ def find_release(finder: Finder, release: ReleaseName, chooser: Chooser, pick: P
 
     try:
         return finder.search(latest)
-    except NotListedError as error:
-        if not error.known:
-            raise
+    except NoSuchFileError as error:
         raise IncompleteError(
             f"{finder.name} has no {describe_wanted(chooser)} on {error.sources} that is not yanked.",
             "Name a version, or choose the target with --platform and --python-version.",
@@ -238,7 +236,5 @@ def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
 
     try:
         return finder.search(previous)[0]
-    except NotListedError as error:
-        if error.known:
-            return None
-        raise
+    except NoSuchFileError:
+        return None

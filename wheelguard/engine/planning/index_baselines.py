@@ -14,7 +14,7 @@ from wheelguard.engine.planning.approved_baselines import (
 from wheelguard.engine.planning.finder import (
     Constraint,
     Finder,
-    NotListedError,
+    NoSuchFileError,
     Pick,
     ReleaseName,
     find_previous,
@@ -170,7 +170,7 @@ def _approved(finder: Finder, approval: Approval, wheel: WheelFile) -> Baseline:
     except IncompleteError as error:
         if file := approved_at_hand(approval, wheel, finder.client.cache):
             return Baseline.found(file, LAST_APPROVED)
-        reason = "No index lists it." if isinstance(error, NotListedError) and error.known else error.cause
+        reason = "No index lists it." if isinstance(error, NoSuchFileError) else error.cause
         raise IncompleteError(
             f"Cannot get {approval.filename}, {LAST_APPROVED}. {reason}", "Name another with --baseline."
         ) from None

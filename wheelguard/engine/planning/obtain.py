@@ -55,8 +55,10 @@ class Subject(Struct, frozen=True):
         """The answer for a package whose file cannot be had, or must not be."""
         if isinstance(error, IndexFindingError):
             finding = error.finding
+        elif isinstance(error, OtherBytesError) and self.pin and not error.by_index:
+            finding = lock_rules.hash_mismatch(self.pin, error.filename, error.observed)
         elif isinstance(error, OtherBytesError):
-            finding = self._mismatch(error)
+            finding = release_rules.hash_mismatch(self.name, error.filename, error.expected, error.observed)
         else:
             return self.unexamined(filename, archive=Check("failed", str(error)))
         return self.unexamined(
@@ -66,11 +68,6 @@ class Subject(Struct, frozen=True):
             archive=Check("failed", f"No file was examined, because of {finding.rule}."),
             **{CATALOGUE.rule_of(finding).family: Check("ran", finding.message)},
         )
-
-    def _mismatch(self, error: OtherBytesError) -> Finding:
-        if self.pin and not error.by_index:
-            return lock_rules.hash_mismatch(self.pin, error.filename, error.observed)
-        return release_rules.hash_mismatch(self.name, error.filename, error.expected, error.observed)
 
 
 def job_with_baseline(

@@ -8,6 +8,7 @@ from wheelguard.engine.planning.finder import (
     Constraint,
     Finder,
     IndexFindingError,
+    NoSuchFileError,
     NotListedError,
     Pick,
     find_version,
@@ -86,7 +87,7 @@ def _locate(finder: Finder, files: list[LockedFile], constraint: Constraint, pin
         offers = finder.search(named_files({file.filename: file.hashes for file in files}), constraint)
         sources = "the source that has its other files"
     except NotListedError as error:
-        if not (error.known or by_url):
+        if not (by_url or isinstance(error, NoSuchFileError)):
             raise
         offers, sources = [], error.sources
     found = {offer.filename for offer in offers}

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wheelguard.engine.plan import PREVIOUS, Context, Download, FindBaseline, Plan, Work
+from wheelguard.engine.plan import PREVIOUS, Connect, Context, Download, FindBaseline, Plan, Work
 from wheelguard.engine.planning.finder import (
     Finder,
     ReleaseName,
@@ -25,8 +25,7 @@ from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
 from wheelguard.engine.planning.pins import Wanted, find_pin, look_up
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, PinChoice
-from wheelguard.index.client import Session
-from wheelguard.index.target import Target, resolve_target
+from wheelguard.index.target import resolve_target
 from wheelguard.model.examination import Remarks
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin, by_name
@@ -78,27 +77,27 @@ def _read_locks(request: Request, markers: Mapping[str, str] | None) -> tuple[Lo
     return None, None
 
 
-class _Planner:
-    def __init__(
-        self,
-        context: Context,
-        plan: Plan,
-        client: Session,
-        target: Target | None,
-        prefer: Mapping[str, frozenset[str]],
-    ) -> None:
-        """`plan` holds the locks, and no work yet."""
-        old_pins = plan.baseline_lock.pins if plan.baseline_lock else ()
-        self._context = replace(context, baseline_lock_names=frozenset(pin.name for pin in old_pins))
-        self._plan, self._client, self._target, self._prefer = plan, client, target, prefer
+class RemotePlanner:
+    """Reads the request's locks, connects to the indexes, and plans the work on them."""
 
-    def plan(self, wheels: Sequence[WheelFile], releases: Sequence[ReleaseName]) -> Plan:
+    def __init__(self, context: Context, connect: Connect, prefer: Mapping[str, frozenset[str]]) -> None:
+        """`prefer` gives, by project, the tags of a wheel to take instead of the target's best one."""
+        self._releases = list(dict.fromkeys(map(parse_release, filter(is_release, context.request.targets))))
+        self._target, self._prefer = resolve_target(context.request.target), prefer
+        markers = self._target.environment if self._target else None
+        lock, old = _read_locks(context.request, markers)
+        self._client = connect([each for each in (lock, old) if each])
+        self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
+        self._context = replace(context, baseline_lock_names=frozenset(by_name(old.pins if old else ())))
+
+    def plan(self, wheels: Sequence[WheelFile]) -> Plan:
+        """The plan for these local wheels, the lock's pins and the named releases."""
         pins = self._plan.lock.pins if self._plan.lock else ()
         wheels = _with_pins(wheels, by_name(pins))
         supplied = {id(wheel.pin) for wheel in wheels if self._suits_target(wheel)}
         pinned = {(pin.name, parse_version(pin.version or "")) for pin in pins}
         names = [split_filename(wheel.filename) for wheel in wheels]
-        known = [each.name for each in names if each.valid] + [each.name for each in releases]
+        known = [each.name for each in names if each.valid] + [each.name for each in self._releases]
         known += [pin.name for pin in pins]
         baselines = Baselines(self._context, self._plan.baseline_lock, known)
         partial = functools.partial
@@ -111,7 +110,7 @@ class _Planner:
         ]
         tasks += [
             (each.name, partial(self._release, baselines, each))
-            for each in releases
+            for each in self._releases
             if not each.version or (each.name, parse_version(each.version)) not in pinned
         ]
         if self._target is None:
@@ -196,19 +195,3 @@ def _with_pins(wheels: Sequence[WheelFile], pins: Mapping[str, list[Pin]]) -> li
         return next(same, None) if version else None
 
     return [replace(wheel, pin=pin_of(wheel)) for wheel in wheels]
-
-
-def plan_remote(
-    context: Context,
-    connect: Callable[[Sequence[Lock]], Session],
-    wheels: Sequence[WheelFile],
-    prefer: Mapping[str, frozenset[str]],
-) -> Plan:
-    """`prefer` gives, by project, the tags of a wheel to take instead of the target's best one."""
-    releases = list(dict.fromkeys(map(parse_release, filter(is_release, context.request.targets))))
-    target = resolve_target(context.request.target)
-    markers = target.environment if target else None
-    lock, baseline_lock = _read_locks(context.request, markers)
-    client = connect([each for each in (lock, baseline_lock) if each])
-    plan = Plan(lock=lock, baseline_lock=baseline_lock, markers=markers)
-    return _Planner(context, plan, client, target, prefer).plan(wheels, releases)

@@ -43,8 +43,6 @@ def incrementally(old, new):
 SHAPE_DIFFERENCES = {
     "control: moved into a helper": {(Ability.PROCESS, Moment.CALL)},
     "ultralytics 8.3.41: an old installer's host changes": {(Ability.NETWORK, Moment.CALL)},
-    # A blind spot: the lesser signals on a line of a .pth file. The line itself is a `startup-` error.
-    "elementary-data: encoded": {(Ability.EXEC, Moment.START), (Ability.ENCODED_LITERAL, Moment.START)},
 }
 
 
@@ -63,21 +61,20 @@ WAYS = {
     "renamed, at import": {"at_import": True, "renamed": True},
     "renamed, when called": {"at_import": False, "renamed": True},
 }
-# Each is in docs/detection.md. When one is found after all, take it out of both.
-BLIND_SPOTS = {
-    "command": list(WAYS),
-    "address": list(WAYS),
-    "callback": list(WAYS),
-    "imported module": list(WAYS),
-    "base class": list(WAYS),
-    "imported wrapper": list(WAYS),
-    "callee's default": ["renamed, at import"],
-    "callee's result": ["renamed, at import", "renamed, when called"],
-    "callee's argument": ["renamed, when called"],
-    "constructor": ["renamed, when called"],
+# Here the same function starts another program or calls another host, which is routine.
+ANOTHER_PROGRAM = {
+    "command",
+    "command in a list",
+    "piped command",
+    "address",
+    "address in a table",
+    "callee's default",
+    "callee's distant default",
+    "returned address",
+    "class's command",
+    "constant behind a function",
+    "constant in the callee",
 }
-# Here the same function starts another program, which is routine.
-ANOTHER_PROGRAM = {"piped command", "callee's default"}
 
 
 def generated(change, way, seed):
@@ -91,9 +88,7 @@ def test_a_change_that_makes_an_unchanged_file_act(change, way):
         old, new = generated(change, way, seed)
         full, found = in_full(old, new), incrementally(old, new)
         assert full, f"seed {seed}"
-        if way in BLIND_SPOTS.get(change, ()):
-            assert found < full, f"seed {seed}"
-        elif change in ANOTHER_PROGRAM:
+        if change in ANOTHER_PROGRAM:
             assert found <= full, f"seed {seed}"
             assert {each[:2] for each in full - found} <= ROUTINE, f"seed {seed}"
         else:

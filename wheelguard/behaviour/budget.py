@@ -39,8 +39,8 @@ class Budget:
     HORIZON = 3
     # The same, from under `if __name__ == "__main__"`.
     MAIN_HORIZON = 1
-    # How often in a row a changed variable is followed to another name in unchanged files.
-    RENAMES = 3
+    # How often in a row a name that gained something is followed to another name.
+    RENAMES = 8
     NESTED_EXECS = 8
     OPEN_ACTS = 48
     ACT_CHAIN = 12

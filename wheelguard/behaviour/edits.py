@@ -1,18 +1,15 @@
-"""What an upgrade changed: the lines and functions of a file, and the names that gained something."""
+"""What an upgrade changed: the lines, functions and names of a file."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.interpreter.commands import read_command
-from wheelguard.behaviour.interpreter.objects import Class, Function, Imported, Module, NameTable, with_nested
+from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
-from wheelguard.behaviour.interpreter.values import ORIGINS, Value, is_notable
-from wheelguard.behaviour.parsing import mentions
-from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.tables.sinks import SINKS, SinkKind
-from wheelguard.behaviour.tables.sources import DECODERS
+from wheelguard.behaviour.parsing import mentioned, mentions
+
+_IMPORT = re.compile(r"\n[ \t]*+(?:from (\S++) )?import (\([^()]*+\)|.*)")
 
 
 class FileEdit:
@@ -41,6 +38,17 @@ class FileEdit:
             self._rebound = {name for name, first, last in module.bindings if (first, last) in changed}
         return self._rebound
 
+    def redefined(self, module: Module) -> set[str]:
+        """The baseline's names that may stand for something else now: variables, imports and subclasses."""
+        edited = self.rebound(module) | {name for name, *span in module.headers if not self._is_old(*span)}
+        if edited := edited - {"__all__", "__slots__"}:
+            text, old_text = ("\n".join(["", *lines]) for lines in (self._lines, self._old_lines))
+            edited = mentioned(old_text, edited)
+            # One more name in a list of imports does not redefine the others.
+            counts = Counter(name for name, _, _ in module.bindings)
+            edited -= {each[-1] for each in _clauses(text) & _clauses(old_text) if counts[each[-1]] == 1}
+        return edited
+
     def affected(self, module: Module, uses_gain: Callable[[str], bool] | None) -> list[Function]:
         """The functions whose text changed, or that use a variable whose binding changed, or a gain."""
         rebound = self.rebound(module)
@@ -65,78 +73,16 @@ class FileEdit:
         summaries = (each.summaries[()] for each in with_nested(functions) if () in each.summaries)
         return [edge.callee for summary in summaries for edge in summary.edges if self.is_new(edge.site)]
 
-    def carries_anew(self, function: Function) -> bool:
-        """Whether a new line makes it pass an argument to a sink, or return a sink or tainted data."""
-        summary = function.summaries.get(())
-        if summary is None:
-            return False
-        if any(
-            act.kind is not SinkKind.WRITE and self.is_new(act.chain[0]) for act in summary.open_acts.values()
-        ):
-            return True
-        if not any(_held(summary.returns)):
-            return False
-        own = [site for site in summary.sources.values() if site.path == function.module.path]
-        through_calls = any(any(_held(callee.returns)) for callee in self.new_calls([function]))
-        return through_calls or not summary.sources or any(map(self.is_new, own))
+    def new_text(self, function: Function) -> str:
+        """The function's lines that the baseline's file lacks."""
+        lines = self._lines[function.position[0] - 1 : function.last_line]
+        return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in self._old_places)
 
 
-def _variables(scope: NameTable) -> Iterator[tuple[str, Value]]:
-    """Each name of a module or its classes, with its value."""
-    for name, value in scope.names.items():
-        if isinstance(value, Value):
-            yield name, value
-            for ref in value.refs:
-                if isinstance(ref, Class) and ref.scope.parent is scope:
-                    yield from _variables(ref.scope)
-
-
-def _offered(value: Value) -> Iterator[object]:
-    """What a variable lets other code do: what it holds, a decoder, a sink among its items, or a command."""
-    yield from _held(value)
-    yield from (ref for ref in value.refs if ref in DECODERS)
-    yield from (ref for item in value.items or () for ref in item.refs if ref in SINKS)
-    yield from (each for text in value.texts if "|" in text for each in read_command(text).abilities)
-
-
-def _held(value: Value | None) -> Iterator[object]:
-    """The sinks, notable paths and origins of data that a value stands for."""
-    if value:
-        yield from (ref for ref in value.refs if ref in SINKS)
-        yield from (text for text in value.texts if is_notable(text))
-        if value.taint & ORIGINS:
-            yield value.taint & ORIGINS
-
-
-def called_as(function: Function) -> str:
-    """A constructor is called by its class's name."""
-    parts = [part for part in function.name.split(".") if not part.startswith(("__", "<"))]
-    return parts[-1] if parts else function.name
-
-
-def offered_variables(
-    release: AnalysedRelease, counts: Callable[[str, str], bool]
-) -> set[tuple[str, str, object]]:
-    """The library's variables that hold a sink or tainted data: the file, the name, and which."""
+def _clauses(text: str) -> set[tuple[str, ...]]:
+    """Each thing that the text imports, as words: where from, then what, and last the name that it gets."""
     return {
-        (release.members[path].install_path, name, what)
-        for path, module in release.finder.roots.items()
-        if release.finder.is_library(path)
-        for name, value in _variables(module.scope)
-        if counts(path, name)
-        for what in _offered(value)
+        (origin, *clause.split())
+        for origin, listed in _IMPORT.findall(text)
+        for clause in re.sub(r"#.*|[()]", "", listed).split(",")
     }
-
-
-def other_names(module: Module, lines: list[str], gained: set[str]) -> set[str]:
-    """The further names that the module gives to what the gained variables hold."""
-    uses_gain = functools.cache(lambda first, last: mentions("\n".join(lines[first - 1 : last]), gained))
-    found = set()
-    for name, first, last in module.bindings:
-        bound = module.scope.names.get(name)
-        if isinstance(bound, Imported):
-            if bound.name in gained:
-                found.add(name)
-        elif bound and uses_gain(first, last) and any(_offered(bound)):
-            found.add(name)
-    return found - gained

@@ -1,7 +1,6 @@
 """Decodes, searches and parses source as Python does, and no more of it than is needed."""
 
 import ast
-import functools
 import io
 import re
 import tokenize
@@ -10,7 +9,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Container, Set
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.model.release import Member, Release
@@ -109,24 +108,28 @@ def read_source(wheel: Release, member: Member, limit: int) -> SourceText:
     return _decode_source(wheel.read(member, limit))
 
 
-def mentions(text: str, names: Set[str]) -> bool:
-    """Whether the text holds any of the names as a whole word."""
-    if not text.isascii():
+def mentioned(text: str, names: Set[str]) -> set[str]:
+    """Those of the names that the text holds as whole words."""
+    if names and not text.isascii():
         # Python reads identifiers in this form.
         text = unicodedata.normalize("NFKC", text)
     if len(names) > _FEW_NAMES:
-        return not names.isdisjoint(_WORD.findall(text))
-    return any(name in text and _word(name).search(text) for name in names)
+        return {word for word in _WORD.findall(text) if word in names}
+    return {name for name in names if name in text and _word(name).search(text)}
 
 
-@functools.lru_cache(maxsize=1024)
+def mentions(text: str, names: Set[str]) -> bool:
+    return bool(mentioned(text, names))
+
+
+@lru_cache(maxsize=1024)
 def _word(name: str) -> re.Pattern[str]:
     # The name comes first, so that the search can skip to it.
     return re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
 
 
-@functools.cache
-def _pattern() -> re.Pattern[str]:
+@cache
+def _function_pattern() -> re.Pattern[str]:
     skipped = rf"{_STRING}|#[^\n]*+"
     brackets = rf"\((?:[^()'\"#]++|{skipped})*+\)"
     for _ in range(3):
@@ -152,7 +155,7 @@ def parse_outline(source: SourceText) -> ast.Module | None:
     parser, so it is only for files that the baseline vouches for.
     """
     try:
-        return SourceText(_pattern().sub(_without_body, source.text)).parse()
+        return SourceText(_function_pattern().sub(_without_body, source.text)).parse()
     except UnreadableError:
         return None
 

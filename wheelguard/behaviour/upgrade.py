@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.edits import FileEdit, called_as, offered_variables, other_names
+from wheelguard.behaviour.edits import FileEdit
+from wheelguard.behaviour.gains import (
+    called_as,
+    carries_anew,
+    gained_variables,
+    getters,
+    may_rename,
+    other_names,
+)
 from wheelguard.behaviour.interpreter.objects import Function
 from wheelguard.behaviour.interpreter.summaries import COMMONPLACE, CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.pairing import Described, describe, unmatched
@@ -28,9 +36,9 @@ class UpgradeSearch:
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
         self._edit = lru_cache(maxsize=32)(self._make_edit)
-        # Whether a variable now stands for a sink or for tainted data, so that old lines may do new things.
-        self._rebound = False
-        # The names of functions that newly return tainted data, or pass an argument to a sink.
+        # The files that use a variable which gained something, so that their old lines may do new things.
+        self._users: set[str] = set()
+        # The names of functions that newly do something with an argument, or return something that matters.
         self._carriers: set[str] = set()
         self._new_calls: list[CodeSummary] = []
 
@@ -70,7 +78,7 @@ class UpgradeSearch:
                 functions = edit.affected(finder.roots[member.path], uses_gain)
                 finder.add_functions(member, functions)
                 self._new_calls += edit.new_calls(functions)
-                self._carriers |= {called_as(each) for each in functions if edit.carries_anew(each)}
+                self._carriers |= {called_as(each) for each in functions if carries_anew(each, edit)}
 
     def _calls_an_act(self) -> bool:
         """Whether a new line of some function calls code that starts a process, or does worse."""
@@ -119,7 +127,10 @@ class UpgradeSearch:
         minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()
         edited = (site for site in steps if site.path in self._changed_paths)
-        return minor and not self._rebound and not any(self._edit(site.path).is_new(site) for site in edited)
+        # A hook's line is in no source file, so no edit shows it.
+        if sighting.moment is Moment.START or any(site.path in self._users for site in steps):
+            return False
+        return minor and not any(self._edit(site.path).is_new(site) for site in edited)
 
     def _compare(self) -> list[Described]:
         self.sightings = list(filter(self._is_touched, self.new.finder.sightings()))
@@ -135,35 +146,36 @@ class UpgradeSearch:
         )
         return [each for each in unmatched(described, self._old) if each.sighting.use in doubtful]
 
-    def _is_bound_anew(self, path: str, name: str) -> bool:
-        return name in self._edit(path).rebound(self.new.finder.roots[path])
-
     def _follow_gains(self) -> None:
-        """Reads the unchanged code that uses a name which now stands for a sink or for tainted data."""
-        new = self.new
-        variables, functions = offered_variables(new, self._is_bound_anew), set(self._carriers)
-        self.old.finder.add_bodies(
-            self._counterparts(new.by_install_path[path].path for path, _, _ in sorted(variables, key=str))
-        )
-        names = {name for _, name, _ in variables}
-        before = offered_variables(self.old, lambda path, name: name in names)
-        gained = {name for _, name, _ in variables - before}
-        self._rebound = bool(gained)
+        """Reads the code that uses a name which gained something, or another name for it."""
+        new, functions, variables = self.new, set(self._carriers), set[str]()
+        for path in [each.path for each in self.changed if new.finder.is_library(each.path)]:
+            variables.update(gained_variables(new, self.old, path, self._edit(path)))
+        library = [(each, new.source(each.path)) for each in new.module_map.library if variables or functions]
+        seen_variables, seen_functions = set[str](), set[str]()
 
         # What a function returns or passes on matters only beside another source or sink. Unchanged
         # code is not the attacker's, so it names those plainly.
         def uses_gain(text: str) -> bool:
-            return mentions(text, gained) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
+            return mentions(text, variables) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
 
-        for _ in range(1 + Budget.RENAMES if gained or functions else 0):
-            users = [each for each in new.module_map.library if uses_gain(new.source(each.path).text)]
-            self._read_new(users, uses_gain)
-            more: set[str] = set()
-            for member in users if gained else ():
-                more |= other_names(new.finder.roots[member.path], new.source(member.path).lines, gained)
-            if not more:
-                break
-            gained |= more
+        for _ in range(1 + Budget.RENAMES):
+            seen_variables |= variables
+            seen_functions |= functions
+            more_variables, more_functions = set[str](), set[str]()
+            for member, source in library if variables or functions else ():
+                if uses_gain(source.text):
+                    self._read_new([member], uses_gain)
+                if mentions(source.text, variables):
+                    self._users.add(member.path)
+                    more_variables |= other_names(
+                        new.finder.roots[member.path], source.lines, variables, texts=True
+                    )
+                    more_functions.update(getters(new.finder.chosen[member.path], source.lines, variables))
+                if may_rename(source.text, functions):
+                    module = new.finder.program.module(member)
+                    more_functions |= other_names(module, source.lines, functions, texts=False)
+            variables, functions = more_variables - seen_variables, more_functions - seen_functions
 
     def _set_scripts_aside(self, fresh: list[Described]) -> bool:
         """Treats a module as a script if importing it could never work, and nothing tries."""

@@ -132,6 +132,8 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
     made = Class(
         f"{around.name}.{node.name}" if around else node.name, NameTable(parent=frame.scope, is_class=True)
     )
+    if node.bases and not frame.function:
+        frame.module.headers.append((node.name, node.lineno, node.bases[-1].end_lineno or 0))
     parents = [ref for base in bases for ref in base.refs if isinstance(ref, Class | str)]
     inherited = [each for ref in parents for each in (ref.lineage if isinstance(ref, Class) else (ref,))]
     # A shared ancestor comes after all the classes that derive from it.

@@ -45,6 +45,12 @@ def _parameter_bits(function: Function, index: int) -> int:
     return 0b11 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - 2)
 
 
+def called_parameters(function: Function, summary: CodeSummary) -> set[str]:
+    """The names of the parameters that the function may call."""
+    parameters = enumerate(function.parameters)
+    return {name for index, name in parameters if summary.called & _parameter_bits(function, index)}
+
+
 def _bind_arguments(function: Function, call: Call) -> list[Value]:
     """A value for each parameter, in order."""
     arguments, keywords, values = call.arguments, call.keywords, []

@@ -46,6 +46,8 @@ class Module:
     functions: "list[Function]" = field(default_factory=list)
     # Each variable or import that is bound outside any function, with the statement's first and last line.
     bindings: list[tuple[str, int, int]] = field(default_factory=list)
+    # The same for each class, with the lines that name its bases.
+    headers: list[tuple[str, int, int]] = field(default_factory=list)
     running: bool = True
     # Functions that were summarised before the module's names were all bound.
     early: "list[Function]" = field(default_factory=list)

@@ -16,17 +16,11 @@ _SHOWN_STEPS = 24
 
 def _unread(release: AnalysedRelease, paths: Iterable[str]) -> tuple[Unread, ...]:
     finder = release.finder
-    errors = ((path, finder.program.unread[path]) for path in sorted(paths))
-    return tuple(
-        Unread(
-            path,
-            error.line,
-            error.reason,
-            path in finder.started or finder.is_library(path),
-            path in finder.started,
-        )
-        for path, error in errors
-    )
+    found = []
+    for path in sorted(paths):
+        error, at_start = finder.program.unread[path], path in finder.started
+        found.append(Unread(path, error.line, error.reason, at_start or finder.is_library(path), at_start))
+    return tuple(found)
 
 
 @with_deep_stack
@@ -64,7 +58,7 @@ def _behaviours(
     excerpt: Callable[[CodeSite], str],
     newness: Callable[[CodeSite], int],
 ) -> tuple[Behaviour, ...]:
-    """`newness` ranks a place: the newest step of each chain is the one to read."""
+    """The fresh sightings as a reviewer reads them. Each is placed at its step with the highest `newness`."""
     executing = [each.use for each in fresh if each.use.ability in _EXECUTING]
     scopes = {(use.chain[0].path, use.chain[0].scope) for use in executing}
     files = {site.path for each in every if each.use.suspect for site in each.use.chain}

@@ -65,7 +65,7 @@ class FileEdit:
         return [function for function in module.functions if function.name in chosen]
 
     def is_new(self, site: CodeSite) -> bool:
-        """A line is new also when its neighbours are, since it may have been copied from elsewhere."""
+        """Whether the baseline lacks these lines with their neighbours. Alone they may be a copy."""
         return not self._is_old(max(site.line - 1, 1), site.last_line + 1)
 
     def new_calls(self, functions: list[Function]) -> list[CodeSummary]:

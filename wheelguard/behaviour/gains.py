@@ -159,7 +159,7 @@ def may_rename(text: str, names: set[str]) -> bool:
 
 
 def other_names(module: Module, lines: list[str], names: set[str], *, texts: bool) -> set[str]:
-    """The module's own names for what these stand for, and with `texts` for texts that are built from them."""
+    """The module's aliases and subclasses of the names, and with `texts` the texts built from them."""
     uses = functools.cache(lambda first, last: mentions("\n".join(lines[first - 1 : last]), names))
     found = {name for name, first, last in module.headers if uses(first, last)}
     for name, first, last in module.bindings:

@@ -93,16 +93,10 @@ def _pair(
     for new in wanting:
         candidates = alike.get((new.sighting.use.ability, likeness(new)), [])
         # Only the nearest are tried, so that a crowd of uses costs linear time.
-        partner = next(
-            (
-                back
-                for back in range(1, min(len(candidates), Budget.PARTNERS) + 1)
-                if _excuses(spare[candidates[-back]], new)
-            ),
-            0,
-        )
-        if partner:
-            del spare[candidates.pop(-partner)]
+        for back in range(1, min(len(candidates), Budget.PARTNERS) + 1):
+            if _excuses(spare[candidates[-back]], new):
+                del spare[candidates.pop(-back)]
+                break
         else:
             left.append(new)
     return left

@@ -2,7 +2,7 @@
 
 import functools
 from bisect import bisect_left, bisect_right
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -47,8 +47,12 @@ class Sighting(NamedTuple):
         return [*reversed(steps), *self.use.chain]
 
 
+def _uses(summary: CodeSummary) -> list[Use]:
+    return list((summary.general or summary).uses.values())
+
+
 class SightingFinder:
-    """Is given hooks, bodies and functions to walk, and then lists their sightings."""
+    """Walks the hooks, module bodies and functions that it is given, and lists their sightings."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -79,9 +83,8 @@ class SightingFinder:
             return
         for hook in self.module_map.facts.hooks:
             if hook.kind == "path":
-                self.program.search_path[hook.text.removeprefix("./").strip("/").replace("/", ".") + "."] = (
-                    None
-                )
+                folder = hook.text.removeprefix("./").strip("/")
+                self.program.search_path[folder.replace("/", ".") + "."] = None
         for hook in self.module_map.facts.hooks:
             if hook.kind in ("pth", "start"):
                 self.hooks.append(self.program.hook(hook))
@@ -129,9 +132,6 @@ class SightingFinder:
         )
         return made
 
-    def functions_of(self, path: str) -> Iterator[Function]:
-        return with_nested(self.chosen.get(path, ()))
-
     def left_out(self, member: Member) -> set[str]:
         """The names of the file's functions that were not read."""
         chosen = self.chosen.get(member.path, {})
@@ -145,11 +145,11 @@ class SightingFinder:
                 yield member
 
     def _code_of(self, module: Module) -> list[CodeSummary]:
-        functions = self.functions_of(module.path)
+        functions = with_nested(self.chosen.get(module.path, ()))
         return [module.body, *(each.summaries[()] for each in functions if () in each.summaries)]
 
     def find_imported(self) -> None:
-        """An import inside a function counts too."""
+        """Finds the tests, examples and scripts that library code imports, even inside a function."""
         library = (module for module in self.roots.values() if self.is_library(module.path))
         pending = self._importers + [summary for module in library for summary in self._code_of(module)]
         seen: set[str] = set()
@@ -170,7 +170,7 @@ class SightingFinder:
                 summary, route, complete = queue.popleft()
                 if summary in seen and complete:
                     continue
-                for use in self._uses(summary):
+                for use in _uses(summary):
                     if use.settled or not complete:
                         yield Sighting(use, moment, root.path, route)
                 if summary not in seen:
@@ -190,9 +190,6 @@ class SightingFinder:
                     yield site, self.program.module(member).body
                 elif moment is Moment.IMPORT and member.path in self.roots:
                     yield site, self.roots[member.path].body
-
-    def _uses(self, summary: CodeSummary) -> list[Use]:
-        return list((summary.general or summary).uses.values())
 
     def sightings(self) -> list[Sighting]:
         """Every use once, at the earliest moment that it runs."""
@@ -224,7 +221,7 @@ class SightingFinder:
             yield from self._in_functions(path)
         for module in roots:
             command = is_command(self.program.members[module.path])
-            for use in self._uses(module.main) + (self._uses(module.body) if command else []):
+            for use in _uses(module.main) + (_uses(module.body) if command else []):
                 if use.ability not in PLAIN:
                     yield Sighting(use, Moment.CALL if command else Moment.BY_HAND, module.path)
         yield from self._reached(roots, Moment.BY_HAND, seen)
@@ -233,7 +230,7 @@ class SightingFinder:
         for outermost in self.chosen[path]:
             for function in with_nested([outermost]):
                 moment = Moment.BY_HAND if function.by_hand else Moment.CALL
-                for use in self._uses(function.summaries[()]) if () in function.summaries else ():
+                for use in _uses(function.summaries[()]) if () in function.summaries else ():
                     if not (function.by_hand and use.ability in PLAIN):
                         yield Sighting(use, moment, path, None, outermost.name)
 
@@ -255,7 +252,6 @@ class AnalysedRelease:
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
         self.source = functools.lru_cache(maxsize=16)(self._source)
-        self.lines = functools.lru_cache(maxsize=16)(self._lines)
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
 
     def _source(self, path: str) -> SourceText:
@@ -263,9 +259,6 @@ class AnalysedRelease:
             return self.finder.program.source(path)
         except UnreadableError:
             return SourceText("")
-
-    def _lines(self, path: str) -> frozenset[str]:
-        return frozenset(line.strip() for line in self.source(path).lines)
 
     def excerpt(self, site: CodeSite) -> str:
         if hook := self._hook_lines.get((site.path, site.line)):
@@ -293,11 +286,7 @@ class AnalysedRelease:
 
     def find_importers(self, members: list[Member]) -> None:
         """Reads the library code whose text suggests that it imports one of these files."""
-        markers = {
-            self.module_map.by_hand[member.path]
-            for member in members
-            if member.path in self.module_map.by_hand
-        } - {""}
+        markers = {self.module_map.by_hand.get(member.path, "") for member in members} - {""}
 
         def may_import(line: str) -> bool:
             if "import" in line or "sys.path" in line:
@@ -312,14 +301,12 @@ class AnalysedRelease:
         self.finder.find_imported()
 
     @functools.cached_property
-    def _by_digest(self) -> dict[str, list[Member]]:
-        members = defaultdict(list)
-        for member in self.members.values():
-            members[member.sha256].append(member)
-        return members
-
-    def with_digest(self, sha256: str) -> list[Member]:
-        return self._by_digest.get(sha256, [])
+    def library_digests(self) -> dict[str, bool]:
+        """Each file's digest, and whether some file with that content is library code."""
+        digests = dict.fromkeys((each.sha256 for each in self.members.values()), False)
+        return digests | {
+            each.sha256: True for each in self.members.values() if self.finder.is_library(each.path)
+        }
 
     def scopes(self, member: Member | None) -> set[str]:
         """The names of the file's functions that are known so far, and an empty name for its body."""

@@ -36,10 +36,12 @@ class UpgradeSearch:
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
         self._edit = lru_cache(maxsize=32)(self._make_edit)
+        self._old_lines = lru_cache(maxsize=16)(lambda path: set(map(str.strip, old.source(path).lines)))
         # The files that use a variable which gained something, so that their old lines may do new things.
         self._users: set[str] = set()
         # The names of functions that newly do something with an argument, or return something that matters.
         self._carriers: set[str] = set()
+        # What new lines of functions call.
         self._new_calls: list[CodeSummary] = []
 
     def run(self) -> list[Sighting]:
@@ -53,7 +55,7 @@ class UpgradeSearch:
         if fresh:
             self._look_for_moves(fresh)
             fresh = self._compare()
-        if _acts(fresh, Moment.CALL) or self._calls_an_act():
+        if _acts(fresh, Moment.CALL) or leads_to_an_act(self._new_calls):
             # An unchanged module may call the changed function at import.
             new.finder.add_bodies(new.module_map.library)
             fresh = self._compare()
@@ -80,10 +82,6 @@ class UpgradeSearch:
                 self._new_calls += edit.new_calls(functions)
                 self._carriers |= {called_as(each) for each in functions if carries_anew(each, edit)}
 
-    def _calls_an_act(self) -> bool:
-        """Whether a new line of some function calls code that starts a process, or does worse."""
-        return leads_to_an_act(self._new_calls)
-
     def _read_by_hand(self, members: list[Member]) -> None:
         """Tests, examples and scripts count in full if the library imports them after all."""
         self.new.find_importers(members)
@@ -92,7 +90,10 @@ class UpgradeSearch:
         self.old.find_importers(self._counterparts(imported))
 
     def _read_old(self, member: Member, is_wanted: Callable[[Function], bool]) -> None:
-        """Leaves out the functions that the new release left out, which would excuse what is not theirs."""
+        """Reads a baseline file's wanted functions, but not those that were skipped in the new release.
+
+        Their uses would have no partner there, and so could excuse a new use.
+        """
         finder, later = self.old.finder, self.new.counterpart(member)
         finder.add_bodies([member])
         if finder.is_callable(member) and (
@@ -122,7 +123,7 @@ class UpgradeSearch:
         )
 
     def _is_settled(self, sighting: Sighting) -> bool:
-        """Whether it is no error and stands wholly on old lines, so the baseline need not be read."""
+        """Whether it is minor and wholly on old lines, so that the baseline need not be read for it."""
         ability = sighting.use.ability
         minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()
@@ -194,7 +195,7 @@ class UpgradeSearch:
         return bool(scripts)
 
     def _look_for_moves(self, fresh: list[Described]) -> None:
-        """Code can have come only from a function that is gone, or that held something like it."""
+        """Reads the baseline functions that new uses may have left: those gone, or with similar text."""
         found = set()
         for use in fresh:
             found |= {
@@ -217,7 +218,7 @@ class UpgradeSearch:
                     )
 
     def _without_routine(self, fresh: list[Described]) -> list[Sighting]:
-        """No note for one more call in a function that made some, or for a helper that old calls now use."""
+        """Drops a process or network call in a function that had some, or in a helper for old calls."""
         had = {(each.path, each.scope, each.sighting.use.ability) for each in self._old}
         new_uses = {each.sighting.use for each in fresh}
         old_sinks = {each.use.chain[-1] for each in self.sightings if each.use not in new_uses}
@@ -230,24 +231,23 @@ class UpgradeSearch:
         return [each.sighting for each in fresh if not is_routine(each)]
 
     def _line(self, site: CodeSite) -> str:
-        return "".join(self.new.source(site.path).lines[site.line - 1 : site.line])[
-            : Budget.LINE_LENGTH
-        ].strip()
+        line = "".join(self.new.source(site.path).lines[site.line - 1 : site.line])
+        return line[: Budget.LINE_LENGTH].strip()
 
     def newness(self, site: CodeSite) -> int:
         """2 for a line that the baseline's file lacks, 1 for another line of a changed file."""
         earlier = self.old.counterpart(self.new.members[site.path])
         if site.path not in self._changed_paths:
             return 0 if earlier else 1
-        return 1 if earlier and self._line(site) in self.old.lines(earlier.path) else 2
+        return 1 if earlier and self._line(site) in self._old_lines(earlier.path) else 2
 
     def is_news(self, path: str) -> bool:
         """Whether it is news that a file cannot be read."""
         member, finder = self.new.members[path], self.new.finder
         if path in finder.program.abandoned:
             return True
-        was_library = [self.old.finder.is_library(each.path) for each in self.old.with_digest(member.sha256)]
-        return not was_library or (finder.is_library(path) and not any(was_library))
+        was_library = self.old.library_digests.get(member.sha256)
+        return was_library is None or (finder.is_library(path) and not was_library)
 
 
 def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], function: Function) -> bool:

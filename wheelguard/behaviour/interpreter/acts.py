@@ -56,7 +56,6 @@ _ORIGIN = {
     Ability.SEND_ENVIRONMENT: ENVIRONMENT,
     Ability.SEND_CREDENTIALS: CREDENTIALS,
 }
-_EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
 
 # An ability that takes more than the sink alone, and what it acts on.
 Combination = tuple[Ability, str]
@@ -135,9 +134,8 @@ def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value
             frame.source(origin, call.node)
     made = instance_of(name)
     # A process keeps its command, so that what is later written to it can be judged.
-    return (
-        Value(made, words(command), output | command.taint & ~ORIGINS & DERIVED) if made else opaque(output)
-    )
+    kept = command.taint & ~ORIGINS & DERIVED
+    return Value(made, words(command), output | kept) if made else opaque(output)
 
 
 def _request(frame: Frame, name: str, address: Value, saved_to: Value | None, call: Call) -> Value:
@@ -199,18 +197,18 @@ def judge(frame: Frame, act: Act) -> None:
         summary.host = _label(act.kind, texts) or summary.host
     recorded = act.recorded | add_combinations(frame, act, texts)
     is_open = (
-        act.target.taint | act.data.taint > ORIGINS
+        act.taint > ORIGINS
         and len(summary.open_acts) < Budget.OPEN_ACTS
         and len(act.chain) < Budget.ACT_CHAIN
     )
     plain = _PLAIN.get(act.kind)
-    if plain and plain not in recorded and not _is_plain_import(act, texts):
+    is_fixed_import = act.kind is SinkKind.IMPORT and all(map(is_constant, texts))
+    if plain and plain not in recorded and not is_fixed_import:
         label = _label(act.kind, texts)
         fixed = label and not (act.kind is SinkKind.PROCESS and read_command(texts[0]).interprets)
         settled = bool(fixed) or not is_open or act.target.taint <= ORIGINS
         if settled or len(act.chain) == 1:
-            suspect = act.kind in _EXECUTING and bool((act.target.taint | act.data.taint) & SUSPECT)
-            summary.add(Use(plain, label, act.chain, settled, suspect=suspect))
+            summary.add(Use(plain, label, act.chain, settled, suspect=act.runs_suspect))
         if settled:
             recorded |= {plain}
     _follow_files(frame, act, texts)
@@ -225,14 +223,9 @@ def add_combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> frozense
     }
     for ability, label in found.items():
         source = frame.summary.sources.get(_ORIGIN.get(ability, 0))
-        suspect = act.kind in _EXECUTING and bool((act.target.taint | act.data.taint) & SUSPECT)
         target = label or (frame.summary.host if ability is Ability.DOWNLOAD_EXECUTE else "")
-        frame.summary.add(Use(ability, target, act.chain, source=source, suspect=suspect))
+        frame.summary.add(Use(ability, target, act.chain, source=source, suspect=act.runs_suspect))
     return frozenset(found)
-
-
-def _is_plain_import(act: Act, texts: tuple[str, ...]) -> bool:
-    return act.kind is SinkKind.IMPORT and all(map(is_constant, texts))
 
 
 def _label(kind: SinkKind, texts: tuple[str, ...]) -> str:
@@ -249,15 +242,14 @@ def _label(kind: SinkKind, texts: tuple[str, ...]) -> str:
 
 
 def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
-    taint = act.target.taint | act.data.taint
     if act.kind in (SinkKind.PROCESS, SinkKind.FEED):
         yield from _of_command(frame, act, texts)
     elif act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
-        yield from _sent(taint, _label(act.kind, texts))
+        yield from _sent(act.taint, _label(act.kind, texts))
     elif act.kind is SinkKind.EXEC:
-        yield from _executed(taint)
+        yield from _executed(act.taint)
     elif act.kind is SinkKind.IMPORT and not all(map(is_constant, texts)):
-        yield from _executed(taint & DECODED if taint & SUSPECT else 0)
+        yield from _executed(act.taint & DECODED if act.taint & SUSPECT else 0)
     elif act.kind is SinkKind.WRITE:
         yield from _persisted(act, texts)
     elif act.kind is SinkKind.NATIVE:
@@ -309,15 +301,14 @@ def _code_taint(command: Value) -> int:
 
 
 def _without_distant_downloads(frame: Frame, act: Act, taint: int) -> int:
-    """Something that another function picked out of a reply is nearly always a name or an address."""
+    """Drops DOWNLOADED for a part of a reply that another function picked: it is nearly always a name."""
     source = frame.summary.sources.get(DOWNLOADED)
     return taint if taint & REPLY or (source and source.scope == act.chain[0].scope) else taint & ~DOWNLOADED
 
 
 def _of_command(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
-    code = (
-        _without_distant_downloads(frame, act, _code_taint(act.target)) if act.kind is SinkKind.PROCESS else 0
-    )
+    code = _code_taint(act.target) if act.kind is SinkKind.PROCESS else 0
+    code = _without_distant_downloads(frame, act, code)
     for command in map(read_command, texts):
         yield from ((ability, command.host) for ability in sorted(command.abilities, key=str))
         if command.interprets:
@@ -325,7 +316,7 @@ def _of_command(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Comb
         elif command.runs_unknown or act.target.items or act.target.constant:
             yield from _executed(code)
         if command.transfers:
-            yield from _sent(act.target.taint | act.data.taint, command.host)
+            yield from _sent(act.taint, command.host)
 
 
 def _member_at(frame: Frame, path: str) -> Member | None:
@@ -338,12 +329,8 @@ def _follow_files(frame: Frame, act: Act, texts: tuple[str, ...]) -> None:
     files = frame.program.files
     for text in texts:
         if act.kind is SinkKind.WRITE:
-            files.write(
-                text,
-                _without_distant_downloads(frame, act, act.data.taint),
-                frame.summary.sources.get(DOWNLOADED, act.chain[0]),
-                frame.summary.host,
-            )
+            taint = _without_distant_downloads(frame, act, act.data.taint)
+            files.write(text, taint, frame.summary.sources.get(DOWNLOADED, act.chain[0]), frame.summary.host)
             for origin in act.data.texts:
                 if origin.startswith(CONTENT):
                     files.copy(origin, text)

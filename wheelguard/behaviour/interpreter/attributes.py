@@ -45,9 +45,7 @@ def attribute(frame: Frame, owner: Value, name: str, node: Located) -> Value:
         return _attribute_of_unknown(owner, name, taint)
     found = None
     for ref in owner.refs:
-        value = (
-            Value((Namespace(ref),)) if name == "__dict__" else _attribute_of(frame, ref, owner, name, node)
-        )
+        value = _attribute_of(frame, ref, owner, name, node)
         if isinstance(ref, str):
             # A library's object stands for its path or address, and so does each part of it.
             value = (value.with_texts(owner.texts) if owner.texts else value).tainted(taint)
@@ -66,6 +64,8 @@ def _attribute_of_unknown(owner: Value, name: str, taint: int) -> Value:
 
 
 def _attribute_of(frame: Frame, ref: object, owner: Value, name: str, node: Located) -> Value:
+    if name == "__dict__":
+        return Value((Namespace(ref),))
     if isinstance(ref, str):
         if ref == "ctypes.cdll" and name != "LoadLibrary":
             record(frame, SinkKind.NATIVE, node, Value(texts=(name,)))
@@ -83,11 +83,8 @@ def _attribute_of(frame: Frame, ref: object, owner: Value, name: str, node: Loca
         return class_attribute(frame, ref.owner.lineage[1:], ref.receiver, name, owner.taint) or UNKNOWN
     if isinstance(ref, Function) and name == "__globals__":
         return Value((Namespace(ModuleName(ref.module.name)),))
-    return (
-        owner
-        if name in ("__call__", "__func__", "__wrapped__", "__code__")
-        else opaque(owner.taint & DERIVED)
-    )
+    is_same = name in ("__call__", "__func__", "__wrapped__", "__code__")
+    return owner if is_same else opaque(owner.taint & DERIVED)
 
 
 def class_attribute(
@@ -111,9 +108,8 @@ def class_attribute(
 def _bound(function: Function, receiver: Instance | Class) -> object:
     if function.kind == "class":
         return Method(function, receiver.owner if isinstance(receiver, Instance) else receiver)
-    return (
-        function if function.kind == "static" or isinstance(receiver, Class) else Method(function, receiver)
-    )
+    is_unbound = function.kind == "static" or isinstance(receiver, Class)
+    return function if is_unbound else Method(function, receiver)
 
 
 def _instance_attribute(frame: Frame, instance: Instance, owner: Value, name: str, node: Located) -> Value:
@@ -146,9 +142,8 @@ def _field(frame: Frame, owner: Class, name: str, taint: int) -> list[Value]:
     owner.fields.readers.setdefault(name, {})[frame.summary] = None
     if name not in owner.fields.names:
         return []
-    return [
-        frame.program.force(owner.fields.names[name]).tainted(taint if name in owner.from_arguments else 0)
-    ]
+    value = frame.program.force(owner.fields.names[name])
+    return [value.tainted(taint) if name in owner.from_arguments else value]
 
 
 def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
@@ -207,9 +202,9 @@ def _special_item(frame: Frame, ref: Namespace | str, key: Value, node: Located)
         if ref.owner == ModuleName(frame.module.name):
             return join_all(frame.look_up(name) for name in key.texts)
         return named_attribute(frame, Value((ref.owner,)), key, node)
-    if ref in ("builtins", "ctypes.cdll"):
-        if ref == "ctypes.cdll":
-            return frame.call(library("ctypes.CDLL"), Call(node, [key]))
+    if ref == "ctypes.cdll":
+        return frame.call(library("ctypes.CDLL"), Call(node, [key]))
+    if ref == "builtins":
         return named_attribute(frame, library(ref), key, node)
     if ref == "sys.modules":
         frame.summary.named |= key.taint
@@ -220,5 +215,5 @@ def _special_item(frame: Frame, ref: Namespace | str, key: Value, node: Located)
 
 
 def variable(name: Value) -> Value:
-    """One environment variable. Asking for each name that the environment has is asking for all of it."""
+    """One environment variable. It keeps its name's taint, so a loop over all names is all of them."""
     return Value(texts=("~" if name.constant in _HOME_VARIABLES else HOLE,), taint=name.taint)

@@ -62,7 +62,7 @@ _STRONGEST_FIRST = (Outcome.FALSE, Outcome.MAIN, Outcome.EITHER, Outcome.NOT_MAI
 
 
 def decide(frame: Frame, test: ast.expr) -> Outcome:
-    """Evaluates the test too, since it may hold calls. Names count by their value, not their spelling."""
+    """Which way a condition goes at import. It is evaluated too, since it may hold calls."""
     if isinstance(test, ast.Constant):
         return Outcome.TRUE if test.value else Outcome.FALSE
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
@@ -126,9 +126,8 @@ def _comprehension(frame: Frame, node: Comprehension) -> Value:
 
 def _may_decode(node: ast.ListComp | ast.GeneratorExp) -> bool:
     """Whether it maps character codes one by one, as in `chr(code ^ 7) for code in data`."""
-    made = node.elt
-    is_chr = isinstance(made, ast.Call) and isinstance(made.func, ast.Name) and made.func.id == "chr"
-    return (is_chr or is_masking(made)) and len(node.generators) == 1 and not node.generators[0].ifs
+    maps_codes = _is_character_code(node.elt) or is_masking(node.elt)
+    return maps_codes and len(node.generators) == 1 and not node.generators[0].ifs
 
 
 def _codes(given: Value) -> list[Value]:
@@ -247,12 +246,12 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     owner = frame.evaluate(node.value)
     if not isinstance(node.slice, ast.Slice):
         key = frame.evaluate(node.slice)
-        if key.number is not None and owner.items is None and owner.constant and not owner.refs:
-            return (
-                item(frame, owner, key, node) if "/" in owner.constant else _character_at(owner, key.number)
-            )
-        # A subscripted class is still that class, as in `class Child(Base[int])`.
-        return item(frame, owner, key, node) if owner.items is not None or not _is_class(owner) else owner
+        if owner.items is None and owner.refs and isinstance(owner.refs[0], Class):
+            return owner  # As in `class Child(Base[int])`.
+        is_word = owner.items is None and not owner.refs and owner.constant and "/" not in owner.constant
+        if is_word and key.number is not None:
+            return sliced(owner, slice(key.number, key.number + 1 or None))
+        return item(frame, owner, key, node)
     bounds = (node.slice.lower, node.slice.upper, node.slice.step)
     parts = [frame.evaluate(bound) if bound else None for bound in bounds]
     numbers = [part.number if part else None for part in parts]
@@ -263,18 +262,6 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         if owner.constant or any(text.startswith(CONTENT) for text in owner.texts):
             return value.tainted(frame.source(DECODED, node))
     return value
-
-
-def _is_class(value: Value) -> bool:
-    return bool(value.refs) and isinstance(value.refs[0], Class)
-
-
-def _character_at(text: Value, index: int) -> Value:
-    return sliced(text, slice(index, index + 1 or None))
-
-
-def _formatted(frame: Frame, node: ast.JoinedStr) -> Value:
-    return joined([frame.evaluate(part) for part in node.values])
 
 
 def _field(frame: Frame, node: ast.FormattedValue) -> Value:
@@ -307,9 +294,7 @@ def other_expression(frame: Frame, node: ast.expr) -> Value:
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
         return _IS_MAIN if decide(frame, node) is Outcome.MAIN else UNKNOWN
-    frame.evaluate(node.left)
-    for part in node.comparators:
-        frame.evaluate(part)
+    other_expression(frame, node)
     return UNKNOWN
 
 
@@ -325,7 +310,7 @@ EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.Compare: _comparison,
     ast.IfExp: _conditional,
     ast.Dict: _mapping,
-    ast.JoinedStr: _formatted,
+    ast.JoinedStr: lambda frame, node: joined([frame.evaluate(part) for part in node.values]),
     ast.FormattedValue: _field,
     ast.NamedExpr: _named,
     ast.Lambda: lambda frame, node: Value((define_function(frame, node),)),

@@ -42,12 +42,9 @@ _PERCENT = re.compile(r"%(?:\((\w{0,40})\))?[-#0 +.\d]{0,9}[sdrbif]")
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
     """The texts of the parts, one after another."""
     texts, taint = concatenate([words(part) for part in parts], separator), taint_of(parts)
-    # A token that is presented as one is being used, not taken.
-    return Value(
-        (),
-        texts,
-        taint & DERIVED if texts[0].startswith(("Bearer ", "bearer ", "Basic ", "token ")) else taint,
-    )
+    # A secret in an authorization header is being used, not stolen.
+    is_token = texts[0].startswith(("Bearer ", "bearer ", "Basic ", "token "))
+    return Value((), texts, taint & DERIVED if is_token else taint)
 
 
 def mapped(value: Value, change: Callable[[str], str]) -> Value:
@@ -84,9 +81,10 @@ def from_numbers(numbers: Value) -> Texts:
     return ("".join(chr(code or 0) for code in codes),)
 
 
-def _filled(
-    template: Value, pattern: re.Pattern[str], given: Sequence[Value], named: dict[str, Value]
+def formatted(
+    template: Value, given: Sequence[Value], named: dict[str, Value], pattern: re.Pattern[str] = _FIELD
 ) -> Value:
+    """The template with its fields filled, by default as `str.format` does."""
     texts: list[str] = []
     for text in template.texts:
         parts: list[Texts] = []
@@ -102,19 +100,14 @@ def _filled(
     return Value((), alternatives(texts), template.taint | taint_of([*given, *named.values()]))
 
 
-def brace_formatted(template: Value, given: Sequence[Value], named: dict[str, Value]) -> Value:
-    return _filled(template, _FIELD, given, named)
-
-
 def _percent_formatted(template: Value, given: Value) -> Value:
-    if given.keys is None:
-        return _filled(template, _PERCENT, given.items or [given], {}).tainted(given.taint)
-    named = {key.constant or "": item for key, item in zip(given.keys, given.items or (), strict=True)}
-    return _filled(template, _PERCENT, (), named).tainted(given.taint)
+    named = {key.constant or "": item for key, item in zip(given.keys or (), given.items or (), strict=False)}
+    unnamed = given.items or [given] if given.keys is None else ()
+    return formatted(template, unnamed, named, _PERCENT).tainted(given.taint)
 
 
 def sliced(value: Value, bounds: slice | None) -> Value:
-    """`bounds` is None when they are not constant."""
+    """A slice of a list or a text. `bounds` is None when they are not constant."""
     if value.items is not None:
         exact = bounds is not None and value.ordered
         kept = value.items[bounds] if bounds and exact else [contents(value)]

@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.acts import add_combinations, judge
 from wheelguard.behaviour.interpreter.commands import host_of
@@ -40,7 +42,7 @@ _AT_IMPORT = (-1, UNKNOWN)
 
 
 def _parameter_bits(function: Function, index: int) -> int:
-    """Past the last bits, parameters share them."""
+    """The two taint bits of a parameter. When they run out, the remaining parameters share the last two."""
     shift = function.first_bit + 2 * index
     return 0b11 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - 2)
 
@@ -101,8 +103,7 @@ class Substitution:
         if value.items is not None:
             keys = value.keys and [self(key) for key in value.keys]
             held = collection([self(item) for item in value.items], ordered=value.ordered, keys=keys)
-            texts = self._texts(value)
-            return Value(value.refs, texts, taint, held.items, held.keys, held.ordered, None, held.weight)
+            return replace(held, refs=value.refs, texts=self._texts(value), taint=taint)
         if len(value.texts) == 1 and len(value.texts[0]) == 1 and value.texts[0] in symbols:
             given = self._values[symbols.index(value.texts[0])]
             return (Value(value.refs, given.texts) if value.refs else given).tainted(taint)
@@ -126,7 +127,7 @@ def _is_known(value: Value) -> bool:
 
 
 def _may_act(function: Function) -> bool:
-    """It is not walked to find out: most functions that are handed over are only stored or wrapped."""
+    """False only if it is known to do nothing. It is not walked for this: most callbacks are only stored."""
     summary = function.summaries.get(())
     if summary is None or not summary.done or summary.horizon < math.inf:
         return True
@@ -182,13 +183,8 @@ class Callee:
             elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
                 # Following every object into every function costs several times the rest, so it is
                 # kept for the code that runs unasked.
-                matters = (
-                    used
-                    and self.at_import
-                    and self.program.has_acting_method(
-                        ref if isinstance(ref, Class) else ref.owner, self.summary
-                    )
-                )
+                made = ref if isinstance(ref, Class) else ref.owner
+                matters = used and self.at_import and self.program.has_acting_method(made, self.summary)
             else:
                 matters = used
             if matters:
@@ -197,7 +193,7 @@ class Callee:
 
 
 def define_function(frame: Frame, node: Definition) -> Function:
-    """Default values are computed here, where the definition stands."""
+    """The function that a `def` or `lambda` makes. Its default values are computed now."""
     given = node.args
     positional = [each.arg for each in (*given.posonlyargs, *given.args)]
     names = positional + [each.arg for each in given.kwonlyargs]
@@ -249,9 +245,7 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
             refs = (function.owner if function.kind == "class" else Instance(function.owner),)
         texts = given.texts or (function.symbols[index],)
         taint = _parameter_bits(function, index) | given.taint & ORIGINS
-        frame.scope.names[name.lstrip("*")] = Value(
-            refs, texts, taint, given.items, given.keys, given.ordered, given.number, given.weight
-        )
+        frame.scope.names[name.lstrip("*")] = replace(given, refs=refs, texts=texts, taint=taint)
     if isinstance(node, ast.Lambda):
         frame.summary.returns = frame.evaluate(node.body)
     else:
@@ -261,7 +255,7 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
 
 
 def _try_defaults(frame: Frame, function: Function) -> None:
-    """Callers outside the wheel get the default values."""
+    """Judges the open acts with the default values, which callers outside the wheel may leave as they are."""
     if any(default.texts for default in function.defaults.values()):
         values = [function.defaults.get(name, UNKNOWN) for name in function.parameters]
         fill = Substitution(function, values, inside=False)

@@ -11,14 +11,7 @@ from wheelguard.behaviour.tables.sinks import ALIASES, CONNECTING_CLASSES, REEXP
 
 BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_")) | {"__import__"}
 _VENDOR_FOLDERS = ("._vendor.", ".vendor.", ".vendored.", "._vendored.", ".extern.")
-_ACTIVE = [
-    *SINKS,
-    *CONNECTING_CLASSES,
-    *sources.RUNNERS,
-    *sources.MAPPERS,
-    *sources.WORKERS,
-    *sources.DECODERS,
-]
+_ACTIVE = [*SINKS, *CONNECTING_CLASSES, *sources.RUNNERS, *sources.MAPPERS, *sources.WORKERS]
 
 
 def _prefixes(name: str) -> list[str]:
@@ -28,7 +21,7 @@ def _prefixes(name: str) -> list[str]:
 
 
 # The names on the way to something that acts: `socket`, `socket.socket`, `socket.socket()`.
-TRACKED = frozenset(prefix for name in _ACTIVE for prefix in _prefixes(name))
+TRACKED = frozenset(prefix for name in (*_ACTIVE, *sources.DECODERS) for prefix in _prefixes(name))
 _OBJECTS = TRACKED | {prefix for name in (*ALIASES, *sources.SAME_AS_ARGUMENT) for prefix in _prefixes(name)}
 
 _KNOWN_MODULES = sys.stdlib_module_names | TRACKED
@@ -73,7 +66,7 @@ def instance_of(name: str) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=256)
 def exported_by(module: str) -> list[str]:
     """The names that matter among those that `from module import *` binds."""
-    known = (
+    known = [
         *_OBJECTS,
         *ALIASES,
         *sources.CONSTANTS,
@@ -81,8 +74,8 @@ def exported_by(module: str) -> list[str]:
         "os.environ",
         "os.getenv",
         "sys.modules",
-    )
-    known += ("importlib.import_module", "typing.TYPE_CHECKING", "functools.partial", "codecs.decode")
+    ]
+    known += ["importlib.import_module", "functools.partial", "codecs.decode"]
     found = {name.rpartition(".")[2] for name in known if name.rpartition(".")[0] == module}
     return sorted(name for name in found if name.isidentifier())
 

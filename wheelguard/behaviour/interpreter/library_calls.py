@@ -126,11 +126,9 @@ def _apply_getter(frame: Frame, name: str, call: Call) -> Value:
     if len(call.arguments) < 2:
         return UNKNOWN
     found = named_attribute(frame, call.arguments[-1], call.arguments[0], call.node)
-    return (
-        found
-        if "attrgetter" in name
-        else frame.call(found, Call(call.node, call.arguments[1:-1], call.keywords))
-    )
+    if "attrgetter" in name:
+        return found
+    return frame.call(found, Call(call.node, call.arguments[1:-1], call.keywords))
 
 
 def _worker(frame: Frame, name: str, call: Call) -> Value:

@@ -2,13 +2,15 @@
 
 import ast
 from collections.abc import Callable
+from functools import partial
+from operator import methodcaller
 
 from wheelguard.behaviour.interpreter.acts import file_content, open_file, record, sent_data
 from wheelguard.behaviour.interpreter.attributes import item, set_attribute
 from wheelguard.behaviour.interpreter.folding import (
-    brace_formatted,
     decoded,
     extended,
+    formatted,
     is_masking,
     joined,
     mapped,
@@ -37,20 +39,6 @@ from wheelguard.behaviour.interpreter.values import (
 from wheelguard.behaviour.tables.sinks import REQUEST_METHODS, SinkKind
 from wheelguard.behaviour.tables.sources import DECODING_METHODS, SAME_AS_RECEIVER, SITE_PACKAGES
 
-_CASES: dict[str, Callable[[str], str]] = {
-    "lower": str.lower,
-    "upper": str.upper,
-    "title": str.title,
-    "capitalize": str.capitalize,
-    "swapcase": str.swapcase,
-}
-_TRIMS: dict[str, Callable[[str, str], str]] = {
-    "strip": str.strip,
-    "lstrip": str.lstrip,
-    "rstrip": str.rstrip,
-    "removeprefix": str.removeprefix,
-    "removesuffix": str.removesuffix,
-}
 _SUMMARIES = frozenset(
     {"startswith", "endswith", "exists", "is_file", "is_dir", "count", "find", "hexdigest"}
 )
@@ -100,11 +88,9 @@ def _add(frame: Frame, name: str, call: Call) -> Value:
                 frame.program.search_path[inside.strip("/").replace("/", ".") + "."] = None
         return UNKNOWN
     taint = call.taint
-    if name in ("add", "write") and call.arguments and any(map(is_notable, call.arguments[0].texts)):
-        taint |= (
-            file_content(frame, call.arguments[0], call.node).taint if "archive" in call.receiver.refs else 0
-        )
-
+    is_archive, first = "archive" in call.receiver.refs, call.arguments[0] if call.arguments else UNKNOWN
+    if is_archive and name in ("add", "write") and any(map(is_notable, first.texts)):
+        taint |= file_content(frame, first, call.node).taint
     if isinstance(call.node, ast.Call) and any(map(is_masking, call.node.args)):
         taint |= frame.source(DECODED, call.node)
     if call.receiver.items is not None and name in ("append", "add"):
@@ -120,7 +106,7 @@ def _add(frame: Frame, name: str, call: Call) -> Value:
 
     if holder := _receiver_node(call):
         change_in_place(frame, holder, change)
-    if "archive" in call.receiver.refs:
+    if is_archive:
         record(frame, SinkKind.WRITE, call.node, call.receiver, opaque(taint))
     return opaque(taint)
 
@@ -142,12 +128,9 @@ def _view(frame: Frame, name: str, call: Call) -> Value:
 
 
 def _read(frame: Frame, name: str, call: Call) -> Value:
-    is_file = name in ("read_text", "read_bytes") or "builtins.open()" in call.receiver.refs
-    return (
-        file_content(frame, call.receiver, call.node)
-        if is_file
-        else Value((), call.receiver.texts, call.taint)
-    )
+    if name in ("read_text", "read_bytes") or "builtins.open()" in call.receiver.refs:
+        return file_content(frame, call.receiver, call.node)
+    return Value((), call.receiver.texts, call.taint)
 
 
 def _write(frame: Frame, name: str, call: Call) -> Value:
@@ -205,38 +188,34 @@ def _split(text: Value, call: Call) -> Value:
     return collection([Value((), (piece,), text.taint) for piece in pieces])
 
 
-def _sibling(path: Value, call: Call) -> Value:
-    return joined([parent_folder(path), call.get(0)], "/")
-
-
 def _below(folder: Value, call: Call) -> Value:
     return collection([joined([folder, call.get(0)], "/")], ordered=False)
+
+
+def _recased(name: str, text: Value, call: Call) -> Value:
+    return mapped(text, methodcaller(name))
+
+
+def _trimmed(name: str, text: Value, call: Call) -> Value:
+    return mapped(text, methodcaller(name, (call.get(0).constant or " \t\r\n")[:64]))
 
 
 _TEXT_METHODS: dict[str, Callable[[Value, Call], Value]] = {
     "join": _join,
     "replace": _replace,
     "split": _split,
-    "format": lambda text, call: brace_formatted(text, call.arguments, call.keywords),
+    "format": lambda text, call: formatted(text, call.arguments, call.keywords),
     "joinpath": lambda path, call: joined([path, *call.arguments], "/"),
-    "with_name": _sibling,
+    "with_name": lambda path, call: joined([parent_folder(path), call.get(0)], "/"),
     "with_suffix": lambda path, call: joined([path, call.get(0)]),
     "__add__": lambda text, call: joined([text, call.get(0)]),
     **dict.fromkeys(("glob", "rglob", "iterdir"), _below),
+    **{name: partial(_recased, name) for name in ("lower", "upper", "title", "capitalize", "swapcase")},
+    **{
+        name: partial(_trimmed, name)
+        for name in ("strip", "lstrip", "rstrip", "removeprefix", "removesuffix")
+    },
 }
-
-
-def _text_method(name: str, call: Call) -> Value | None:
-    """The result of a method of a string or a path. None for any other method."""
-    text = call.receiver
-    if name in _TEXT_METHODS:
-        return _TEXT_METHODS[name](text, call)
-    if name in _CASES:
-        return mapped(text, _CASES[name])
-    if name in _TRIMS:
-        trimmed = call.get(0).constant or " \t\r\n"
-        return mapped(text, lambda each: _TRIMS[name](each, trimmed[:64]))
-    return None
 
 
 def _looks_like_request(name: str, call: Call) -> bool:
@@ -267,4 +246,5 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
     if name in DECODING_METHODS or (name == "translate" and receiver.constant):
         frame.source(DECODED, call.node)
         return decoded(opaque(call.taint), None)
-    return (receiver.texts and _text_method(name, call)) or call.unknown_result
+    method = _TEXT_METHODS.get(name)
+    return method(receiver, call) if method and receiver.texts else call.unknown_result

@@ -53,7 +53,6 @@ class Program(ABC):
         self.budget = Budget()
         self._resolving: set[Imported] = set()
         self._symbols = 0
-        self._depth = 0
         self._walking: set[tuple[Module, tuple[int, int]]] = set()
         self._walks: dict[CodeSummary, tuple[Function, Context, float]] = {}
         self._stale: dict[CodeSummary, None] = {}
@@ -99,11 +98,8 @@ class Program(ABC):
             name = module_name(member.site_path) if member.site_path else "__script__"
             package = name if member.path.endswith("/__init__.py") else name.rpartition(".")[0]
             module = self.modules[member.path] = Module(name, member.path, package, alone)
-            known = {
-                "__name__": name,
-                "__package__": package,
-                "__file__": f"{SITE_PACKAGES}/{member.site_path}",
-            }
+            file = f"{SITE_PACKAGES}/{member.site_path}"
+            known = {"__name__": name, "__package__": package, "__file__": file}
             module.scope.names.update({key: Value(texts=(value,)) for key, value in known.items()})
             self.attempt(member.path, lambda: self._run(module))
             module.running = False
@@ -182,7 +178,7 @@ class Program(ABC):
         self._walks[summary] = (function, context, horizon)
         if function.module.running:
             function.module.early.append(function)
-        if self._depth < Budget.CALL_DEPTH:
+        if len(self._walking) < Budget.CALL_DEPTH:
             self._walk(summary, first=not context)
         else:
             self._stale[summary] = None
@@ -191,7 +187,6 @@ class Program(ABC):
     def _walk(self, summary: CodeSummary, *, first: bool) -> None:
         function, context, horizon = self._walks[summary]
         before, self._horizon = self._horizon, horizon
-        self._depth += 1
         self._walking.add((function.module, function.position))
         try:
             node = self._definition(function)
@@ -202,7 +197,6 @@ class Program(ABC):
             function.summaries.pop(context, None)
             raise
         finally:
-            self._depth -= 1
             self._walking.discard((function.module, function.position))
             self._horizon = before
         summary.done = True

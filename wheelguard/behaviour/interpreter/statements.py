@@ -121,22 +121,14 @@ def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
 
 def _annotation(frame: Frame, node: ast.expr | None) -> None:
     """An annotation is an expression like any other, but only one with a call can do anything."""
-    if node and not isinstance(node, ast.Name | ast.Constant) and _holds_call(node):
+    if node and _holds_call(node):
         frame.evaluate(node)
 
 
 def _holds_call(node: ast.expr) -> bool:
-    if isinstance(node, ast.Subscript):
-        return _holds_call(node.value) or _holds_call(node.slice)
-    if isinstance(node, ast.BinOp):
-        return _holds_call(node.left) or _holds_call(node.right)
-    if isinstance(node, ast.Tuple | ast.List):
-        return any(map(_holds_call, node.elts))
-    return (
-        _holds_call(node.value)
-        if isinstance(node, ast.Attribute)
-        else not isinstance(node, ast.Name | ast.Constant)
-    )
+    if isinstance(node, ast.Subscript | ast.BinOp | ast.Tuple | ast.List | ast.Attribute):
+        return any(_holds_call(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+    return not isinstance(node, ast.Name | ast.Constant)
 
 
 def _augmented(frame: Frame, node: ast.AugAssign) -> None:
@@ -217,9 +209,8 @@ def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
                     result = frame.call(method, Call(entry.context_expr))
                     value = join(value, result) if name == "enter__" else value
         if entry.optional_vars:
-            assign(
-                frame, entry.optional_vars, value if value.items is None else value.with_texts(value.texts)
-            )
+            bound = value if value.items is None else value.with_texts(value.texts)
+            assign(frame, entry.optional_vars, bound)
     frame.run(node.body)
 
 

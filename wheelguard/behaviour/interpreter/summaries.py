@@ -12,6 +12,7 @@ from wheelguard.behaviour.interpreter.values import (
     DOWNLOADED,
     HOLE,
     ORIGINS,
+    SUSPECT,
     Value,
     as_path,
     basename,
@@ -26,6 +27,7 @@ COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
+_EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
 _EXECUTED = {DOWNLOADED: Ability.DOWNLOAD_EXECUTE, DECODED: Ability.DECODE_EXECUTE}
 # Folders that hold much else, so that a write into one says nothing about the rest.
 _SHARED_FOLDERS = frozenset({"", ".", "~", "/tmp", SITE_PACKAGES, HOLE})
@@ -51,6 +53,14 @@ class Act(NamedTuple):
     chain: tuple[CodeSite, ...]
     # The abilities that were already recorded further down.
     recorded: frozenset[Ability] = frozenset()
+
+    @property
+    def taint(self) -> int:
+        return self.target.taint | self.data.taint
+
+    @property
+    def runs_suspect(self) -> bool:
+        return self.kind in _EXECUTING and bool(self.taint & SUSPECT)
 
 
 class Use(NamedTuple):
@@ -136,11 +146,8 @@ def add_uses_by_address(summaries: Iterable[CodeSummary]) -> None:
     for summary in summaries:
         for edge in summary.edges:
             for use in _directed_uses(edge.callee, below, Budget.ADDRESS_CHAIN) if edge.host else ():
-                if not any(
-                    own.chain[-1] == use.chain[-1]
-                    for own in summary.uses.values()
-                    if own.ability is use.ability
-                ):
+                own = ((each.ability, each.chain[-1]) for each in summary.uses.values())
+                if (use.ability, use.chain[-1]) not in own:
                     summary.add(use._replace(target=edge.host, chain=(edge.site, *use.chain)))
 
 
@@ -192,25 +199,27 @@ class FileLedger:
 
     def _find(self, path: str) -> _Written | None:
         """The write to this file, or to a folder above it, as when an archive is unpacked."""
+        if not self._written:
+            return None
         keys = list(_keys(path))
         parts = as_path(path.removeprefix(CONTENT)).split("/")[:-1]
         keys += ("/".join(parts[:count]) for count in range(len(parts), max(len(parts) - 4, 0), -1))
         return next((self._written[key] for key in keys if key in self._written), None)
 
     def taint_of(self, path: str) -> int:
-        written = self._find(path) if self._written else None
+        written = self._find(path)
         return written.taint if written else 0
 
     def connect(self) -> None:
         """Adds a use for each run of a file that was downloaded or decoded."""
-        for _ in range(Budget.COPY_CHAIN if self._written else 0):
+        for _ in range(Budget.COPY_CHAIN):
             for origin, path in self._copies:
                 if written := self._find(origin):
                     self.write(path, *written)
         # A run is handed up through its callers. Only the innermost that knows the file is a use.
         found: set[tuple[CodeSite, ...]] = set()
         for (summary, path, *_), act in sorted(self._runs.items(), key=lambda run: len(run[1].chain)):
-            written = self._find(path) if self._written else None
+            written = self._find(path)
             if written and not any(act.chain[start:] in found for start in range(1, len(act.chain))):
                 found.add(act.chain)
                 if taint := written.taint & DOWNLOADED or written.taint & DECODED:

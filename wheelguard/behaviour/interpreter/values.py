@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.tables.patterns import CREDENTIAL_FILE, NOTABLE_HINT, STARTUP_FILE
@@ -45,6 +46,7 @@ def is_constant(text: str) -> bool:
 
 
 def fill(text: str, filler: str) -> str:
+    """The text with `filler` for each unknown piece."""
     return text if text.isascii() else _UNKNOWN.sub(filler, text)
 
 
@@ -118,12 +120,7 @@ class Value(Struct, frozen=True):
         return self.texts[0] if len(self.texts) == 1 and is_constant(self.texts[0]) else None
 
     def tainted(self, taint: int) -> "Value":
-        return self if taint | self.taint == self.taint else self.with_taint(taint | self.taint)
-
-    def with_taint(self, taint: int) -> "Value":
-        return Value(
-            self.refs, self.texts, taint, self.items, self.keys, self.ordered, self.number, self.weight
-        )
+        return self if taint | self.taint == self.taint else replace(self, taint=taint | self.taint)
 
     def with_texts(self, texts: Texts) -> "Value":
         return Value(self.refs, texts, self.taint)
@@ -151,9 +148,8 @@ def collection(items: Sequence[Value], *, ordered: bool = True, keys: Sequence[V
         taint |= item.taint
         weight += item.weight
     if weight <= Budget.WEIGHT:
-        return Value(
-            (), (), taint, tuple(items), None if keys is None else tuple(keys), ordered, None, weight
-        )
+        kept_keys = None if keys is None else tuple(keys)
+        return Value((), (), taint, tuple(items), kept_keys, ordered, None, weight)
     merged_keys = None if keys is None else (_flattened(keys),)
     return Value((), (), taint, (_flattened(items),), merged_keys, False, None, 3)
 
@@ -182,15 +178,12 @@ def _distinct(refs: Iterable[object]) -> tuple[object, ...]:
 
 
 def join(first: Value, second: Value) -> Value:
-    """A value that may be either."""
+    """A value that may be either of the two."""
     if first is second:
         return first
     if not (first.refs or second.refs or first.texts or second.texts) and first.items is second.items is None:
-        return (
-            first.tainted(second.taint)
-            if first.number == second.number
-            else opaque(first.taint | second.taint)
-        )
+        same = first.number == second.number
+        return first.tainted(second.taint) if same else opaque(first.taint | second.taint)
     refs = first.refs or second.refs
     if first.refs and second.refs and first.refs != second.refs:
         refs = _distinct(first.refs + second.refs)
@@ -251,5 +244,4 @@ def shared(value: Value) -> Value:
         return value
     items = value.items and tuple(map(shared, value.items))
     keys = value.keys and tuple(map(shared, value.keys))
-    taint = value.taint & ORIGINS
-    return Value(value.refs, value.texts, taint, items, keys, value.ordered, value.number, value.weight)
+    return replace(value, taint=value.taint & ORIGINS, items=items, keys=keys)

@@ -155,7 +155,7 @@ def called_as(function: Function) -> str:
 
 def may_rename(text: str, names: set[str]) -> bool:
     """Whether a line of the text looks as if it gives one of the names another."""
-    return mentions(text, names) and mentions("".join(_RENAMING.findall(f"\n{text}\n")), names)
+    return mentions("".join(_RENAMING.findall(f"\n{text}\n")), names)
 
 
 def other_names(module: Module, lines: list[str], names: set[str], *, texts: bool) -> set[str]:

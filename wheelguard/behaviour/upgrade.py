@@ -164,7 +164,8 @@ class UpgradeSearch:
             seen_variables |= variables
             seen_functions |= functions
             more_variables, more_functions = set[str](), set[str]()
-            for member, source in library if variables or functions else ():
+            names = variables | functions
+            for member, source in (each for each in library if mentions(each[1].text, names)):
                 if uses_gain(source.text):
                     self._read_new([member], uses_gain)
                 if mentions(source.text, variables):

@@ -91,8 +91,10 @@ def _meaning(program: Program, value: Value, *, is_member: bool = False) -> Iter
                     )
 
 
-def gained_variables(new: AnalysedRelease, old: AnalysedRelease, path: str, edit: FileEdit) -> Iterator[str]:
-    """The variables, imports and classes of a changed file whose meaning has gained something."""
+def gained_variables(
+    new: AnalysedRelease, old: AnalysedRelease, path: str, edit: FileEdit
+) -> dict[str, bool]:
+    """A changed file's variables, imports and classes that gained something. True for a sink or a source."""
     module, earlier = new.finder.roots[path], old.counterpart(new.members[path])
     redefined = edit.redefined(module)
 
@@ -106,14 +108,16 @@ def gained_variables(new: AnalysedRelease, old: AnalysedRelease, path: str, edit
         old.finder.add_bodies([member])
         return {(prefix, name): was for prefix, name, was in _names(old.finder.roots[member.path].scope)}
 
+    gained: dict[str, bool] = {}
     for prefix, name, bound in _names(module.scope):
-        now = set(_offered(bound)) if isinstance(bound, Value) and name in edit.rebound(module) else set()
+        offers = set(_offered(bound)) if isinstance(bound, Value) and name in edit.rebound(module) else set()
         # Nearly any text may be a program, so the rest counts only for a name that the baseline had.
         more = meaning(new.finder.program, path, bound) if name in redefined else set()
-        if earlier and (now or more) and (was := before(earlier).get((prefix, name))):
-            now = (now | more) - meaning(old.finder.program, earlier.path, was)
-        if now:
-            yield name
+        was = before(earlier).get((prefix, name)) if earlier and (offers or more) else None
+        had = meaning(old.finder.program, earlier.path, was) if earlier and was else more - offers
+        if (offers | more) - had:
+            gained[name] = gained.get(name) or bool(offers - had)
+    return gained
 
 
 def carries_anew(function: Function, edit: FileEdit) -> bool:

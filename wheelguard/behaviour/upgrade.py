@@ -39,6 +39,8 @@ class UpgradeSearch:
         self._old_lines = lru_cache(maxsize=16)(lambda path: set(map(str.strip, old.source(path).lines)))
         # The files that use a variable which gained something, so that their old lines may do new things.
         self._users: set[str] = set()
+        # Whether one gained a sink or a source, which may reach old lines in any file.
+        self._rebound = False
         # The names of functions that newly do something with an argument, or return something that matters.
         self._carriers: set[str] = set()
         # What new lines of functions call.
@@ -131,7 +133,7 @@ class UpgradeSearch:
         # A hook's line is in no source file, so no edit shows it.
         if sighting.moment is Moment.START or any(site.path in self._users for site in steps):
             return False
-        return minor and not any(self._edit(site.path).is_new(site) for site in edited)
+        return minor and not self._rebound and not any(self._edit(site.path).is_new(site) for site in edited)
 
     def _compare(self) -> list[Described]:
         self.sightings = list(filter(self._is_touched, self.new.finder.sightings()))
@@ -151,7 +153,9 @@ class UpgradeSearch:
         """Reads the code that uses a name which gained something, or another name for it."""
         new, functions, variables = self.new, set(self._carriers), set[str]()
         for path in [each.path for each in self.changed if new.finder.is_library(each.path)]:
-            variables.update(gained_variables(new, self.old, path, self._edit(path)))
+            gained = gained_variables(new, self.old, path, self._edit(path))
+            variables.update(gained)
+            self._rebound = self._rebound or any(gained.values())
         library = [(each, new.source(each.path)) for each in new.module_map.library if variables or functions]
         seen_variables, seen_functions = set[str](), set[str]()
 

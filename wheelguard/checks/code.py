@@ -18,21 +18,19 @@ _READ = "Read the code at each place shown. If it is meant, approve this release
 _BY_HAND = " It is a note in a test, example or script that nothing imports."
 _NO_PAST = " With no baseline it is a warning."
 
-_rule = functools.partial(Rule, approved_by_line=True, quotes="code")
+_rule = functools.partial(Rule, approved_by_line=True, quotes="code", advice=_READ)
 
 PROCESS_AT_IMPORT = _rule(
     name="code-process-at-import",
     summary="Importing a module, or starting Python, now starts a process.",
     explanation="Most known compromises launched their payload this way, directly or from a thread. "
     "Honest code seldom begins to: reading a version from git is the usual case." + _NO_PAST + _BY_HAND,
-    advice=_READ,
 )
 NETWORK_AT_IMPORT = _rule(
     name="code-network-at-import",
     summary="Importing a module, or starting Python, now makes a network request.",
     explanation="It can fetch a payload or report a victim before any of your code runs. "
     "Building a client or an opener is not a request." + _NO_PAST + _BY_HAND,
-    advice=_READ,
 )
 DECODE_EXECUTE = _rule(
     name="code-decode-execute",
@@ -61,7 +59,6 @@ PERSISTENCE = _rule(
     summary="The code writes a start-up hook, a shell profile, a cron entry or a service.",
     explanation="What it writes keeps running after the package is removed. Installers of shell completion "
     "are the honest case." + _NO_PAST + _BY_HAND,
-    advice=_READ,
 )
 SUSPICIOUS_LITERAL = _rule(
     name="code-suspicious-literal",
@@ -104,6 +101,8 @@ UNPARSABLE = _rule(
     advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
 )
 
+# In a function that runs only when it is called.
+_ORDINARY = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE)
 _RULE_FOR = {
     Ability.PROCESS: PROCESS_AT_IMPORT,
     Ability.NETWORK: NETWORK_AT_IMPORT,
@@ -126,7 +125,8 @@ def _findings(analysis: Analysis, extent: Extent) -> Iterator[Finding]:
     for behaviour in analysis.behaviours:
         rule = _rule_for(behaviour)
         # The hook itself is reported, and honest ones use exec and computed imports.
-        if not (extent == "hooks" and rule is DYNAMIC_AT_IMPORT) and not _is_ordinary(behaviour):
+        is_hooks_own = extent == "hooks" and rule is DYNAMIC_AT_IMPORT
+        if not (is_hooks_own or (behaviour.moment is Moment.CALL and behaviour.ability in _ORDINARY)):
             groups[rule, behaviour.place.path].append(behaviour)
     for (rule, _), behaviours in groups.items():
         yield _finding(rule, behaviours, extent)
@@ -134,11 +134,6 @@ def _findings(analysis: Analysis, extent: Extent) -> Iterator[Finding]:
         matters = unread.at_start or (unread.importable and extent == "changes")
         message = f"Not analysed, because {unread.reason}."
         yield UNPARSABLE.found(message, unread.path, line=unread.line, level=None if matters else "warning")
-
-
-def _is_ordinary(behaviour: Behaviour) -> bool:
-    dynamic = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE)
-    return behaviour.moment is Moment.CALL and behaviour.ability in dynamic
 
 
 def _rule_for(behaviour: Behaviour) -> Rule:

@@ -13,8 +13,7 @@ from wheelguard.checks.archive.placement import place_members, settle_collisions
 from wheelguard.checks.archive.rules import LIMIT, RefusedError, past_limit
 from wheelguard.checks.archive.scan import scan
 from wheelguard.checks.archive.shared_file import SharedFile
-from wheelguard.checks.metadata.dist_info import find_dist_info, read_dist_info
-from wheelguard.checks.metadata.entry_points import all_entry_points
+from wheelguard.checks.metadata.dist_info import all_entry_points, find_dist_info, read_dist_info
 from wheelguard.checks.metadata.rules import FILENAME
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Limits

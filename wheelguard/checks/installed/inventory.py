@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from wheelguard.checks.installed import rules
-from wheelguard.checks.metadata.entry_points import read_entry_points
+from wheelguard.checks.metadata.dist_info import read_entry_points
 from wheelguard.checks.record import STRONG_HASHES, UNREADABLE, encode_digest, parse_record, sloppy_spellings
 from wheelguard.environment.bytecode import is_cache
 from wheelguard.environment.disk import read_bytes, read_text

@@ -34,8 +34,8 @@ def run(case: Case) -> Outcome[None]:
 
 def across(whole: WholeSet, _: object) -> Iterator[Amendment | Remarks]:
     if whole.lock is not None:
+        from wheelguard.checks.lock.criteria_changes import criteria_changes
         from wheelguard.checks.lock.locked_set import LockedSet
-        from wheelguard.checks.lock.upgrade import criteria_changes
 
         yield from LockedSet(whole, whole.lock).check()
         yield Remarks(findings=tuple(criteria_changes(whole.request, whole.catalogue)))

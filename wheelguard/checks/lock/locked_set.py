@@ -1,22 +1,24 @@
-"""The part of the lock check that needs every wheel's result, and the old lock."""
+"""The part of the lock check that needs every wheel's result, and what a change to the lock brings."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelguard.checks.family import Amendment, WholeSet
-from wheelguard.checks.lock import rules, upgrade
+from wheelguard.checks.lock import rules
 from wheelguard.compare import locks
 from wheelguard.locks.requirers import requirements_in_force, requirers
 from wheelguard.locks.scope import OWN_PROJECT
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Finding
-from wheelguard.model.lock import Lock, Pin, by_name, strong
+from wheelguard.model.lock import LeftOut, Lock, Pin, by_name, strong
+from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.release import Requirement
 from wheelguard.model.report import NotChecked
-from wheelguard.support.wording import listed
+from wheelguard.support.names import matches
+from wheelguard.support.wording import counted, listed
 
 
 class LockedSet:
@@ -35,10 +37,7 @@ class LockedSet:
         self.in_force = requirements_in_force(wheels, whole.markers)
 
     def check(self) -> Iterator[Amendment | Remarks]:
-        left_out = (
-            NotChecked(each.pin.name, self._reason(each.pin, each.reason)) for each in self.lock.left_out
-        )
-        yield Remarks(not_checked=tuple(left_out))
+        yield Remarks(not_checked=tuple(map(self._not_checked, self.lock.left_out)))
         for pin, examination in self._wheels():
             yield Amendment(examination, list(self._pin_findings(pin, examination)))
         yield from self._check_requirements()
@@ -48,9 +47,11 @@ class LockedSet:
     def _wheels(self) -> Iterator[tuple[Pin, Examination]]:
         return ((pin, each) for pin, examinations in self.examined for each in examinations)
 
-    def _reason(self, pin: Pin, reason: str) -> str:
+    def _not_checked(self, left_out: LeftOut) -> NotChecked:
         """Names the version where another one of the package was checked."""
-        return f"version {pin.version}: {reason}" if pin.version and pin.name in self.locked else reason
+        pin = left_out.pin
+        version = f"version {pin.version}: " if pin.version and pin.name in self.locked else ""
+        return NotChecked(pin.name, version + left_out.reason)
 
     def _pin_findings(self, pin: Pin, examination: Examination) -> Iterator[Finding]:
         policy = self.policy.for_package(pin.name)
@@ -60,7 +61,8 @@ class LockedSet:
             yield rules.built_from_source(pin, policy)
         promised = pin.hashes_of(examination.filename)
         if pin.source != "vcs" and not strong(promised):
-            yield rules.unhashed(pin, promised)
+            gives = f"only a weak hash ({promised[0].partition(':')[0]})" if promised else "no hash for it"
+            yield rules.UNHASHED.at_pin(pin, f"The lock gives {gives}.")
 
     def _check_requirements(self) -> Iterator[Amendment]:
         examined = {id(pin): examinations for pin, examinations in self.examined}
@@ -82,9 +84,9 @@ class LockedSet:
             # A pin that nothing was examined for must still not enter unseen.
             for seen in examinations or [Examination(name=pin.name, version=pin.version, filename=None)]:
                 if old is None:
-                    findings = [upgrade.package_added(pin, parents[pin.name], policy)]
+                    findings = [_package_added(pin, parents[pin.name], policy)]
                 else:
-                    findings = list(upgrade.pin_changes(old, old_lock, pin, self.lock, seen))
+                    findings = list(_pin_changes(old, old_lock, pin, self.lock, seen))
                 if examinations:
                     yield Amendment(seen, findings)
                 else:
@@ -97,7 +99,11 @@ class LockedSet:
                 message = f"{gone.label} is replaced by a local folder, whose code is not checked."
                 general.append(rules.SOURCE_CHANGED.at_pin(own, message, observed=own.origin))
             else:
-                general.append(upgrade.package_removed(gone, parents[name], self.lock))
+                reason = f" It was required by {listed(parents[name])}." if parents[name] else ""
+                # It has no line in the new lock, and the old lock may be a file of another name.
+                path = (self.lock.pins[0] if self.lock.pins else gone).location.path
+                message = f"{gone.label} leaves the lock.{reason}"
+                general.append(rules.PACKAGE_REMOVED.finding(name, message, path=path))
         general += self._unchecked_changes(old_lock)
         yield Remarks(
             findings=tuple(general), lock_changes=locks.package_changes(old_lock, self.lock, parents)
@@ -115,7 +121,7 @@ class LockedSet:
         before = by_name((*old_lock.pins, *(each.pin for each in old_lock.left_out)))
         for each in self.lock.left_out:
             old = locks.closest(each.pin, before.get(each.pin.name, []))
-            if each.reason != OWN_PROJECT and (finding := upgrade.unchecked_change(each, old)):
+            if each.reason != OWN_PROJECT and (finding := _unchecked_change(each, old)):
                 yield finding
 
 
@@ -141,3 +147,68 @@ def _unmet(pin: Pin, requirement: Requirement, candidates: list[Pin]) -> Finding
     message = f"{pin.label} requires {name}{specifier}, and the lock has {listed(versions)}."
     finding = rules.CONFLICT.at_pin(pin, message, expected=specifier, observed=listed(versions))
     return replace(finding, subject=name)
+
+
+def _package_added(pin: Pin, parents: Sequence[str], policy: PackagePolicy) -> Finding:
+    reason = f"pulled in by {listed(parents)}" if parents else "as a direct requirement"
+    message = f"{pin.label} enters the lock, {reason}."
+    dependencies = policy.dependencies
+    if matches(pin.name, dependencies.allow) and not matches(pin.name, dependencies.deny):
+        return rules.allowed(rules.PACKAGE_ADDED, pin, message, "allow")
+    return rules.PACKAGE_ADDED.at_pin(pin, message)
+
+
+def _unchecked_change(left_out: LeftOut, old: Pin | None) -> Finding | None:
+    pin, outside = left_out.pin, f"and was not checked: {left_out.reason}"
+    if old is None:
+        return rules.UNCHECKED_CHANGE.at_pin(pin, f"{pin.label} enters the lock, {outside}.")
+    if not locks.same_version(old, pin):
+        message = f"It goes from {old.version} to {pin.version}, {outside}."
+        return rules.UNCHECKED_CHANGE.at_pin(pin, message, level="note")
+    if old.source != pin.source or (old.hashes and pin.hashes and set(old.hashes).isdisjoint(pin.hashes)):
+        return rules.UNCHECKED_CHANGE.at_pin(pin, f"Its source or its hashes changed, {outside}.")
+    return None
+
+
+def _pin_changes(old: Pin, old_lock: Lock, pin: Pin, lock: Lock, seen: Examination) -> Iterator[Finding]:
+    """What is wrong with how a package that both locks hold has changed."""
+    if locks.is_downgrade(old, pin):
+        yield rules.DOWNGRADE.at_pin(pin, f"It goes back from {old.version} to {pin.version}.")
+    if moved := locks.source_change(old, old_lock, pin, lock):
+        before, after = moved
+        message = f"It came from {before}, and now comes from {after}."
+        yield rules.SOURCE_CHANGED.at_pin(pin, message, expected=before, observed=after)
+    if locks.same_version(old, pin):
+        yield from _file_changes(old, pin, seen, same_format=old_lock.format == lock.format)
+
+
+def _file_changes(old: Pin, pin: Pin, seen: Examination, same_format: bool) -> Iterator[Finding]:
+    rehashed = locks.rehashed_files(old, pin)
+    observed = f"sha256:{seen.sha256}"
+    promised = [each for each in old.hashes_of(seen.filename) if each.startswith("sha256:")]
+    if not promised and old.hashes and seen.baseline:
+        # The old lock used another algorithm, by which the baseline was chosen.
+        promised = [f"sha256:{seen.baseline.sha256}"]
+    accepted = all(finding.rule != rules.HASH_MISMATCH.name for finding in seen.findings)
+    is_new = bool(seen.sha256 and promised) and observed not in promised and accepted
+    if is_new and not rehashed and not _is_another_file(old, seen):
+        rehashed = [(seen.filename or pin.name, listed(promised, 3), observed)]
+    for filename, before, after in rehashed:
+        message = f"{filename} has another hash than in the old lock, at the same version."
+        yield rules.HASH_CHANGED.at_pin(pin, message, expected=before, observed=after)
+    # An archive that is no wheel may have no known version, and then another file is simply an upgrade.
+    if rehashed or pin.version is None:
+        return
+    if is_new:
+        message = f"{seen.filename} is new to version {pin.version}: the old lock did not accept it."
+        yield rules.FILE_ADDED.at_pin(pin, message, observed=observed)
+    elif same_format and (added := locks.added_hashes(old, pin)):
+        message = f"The lock accepts {counted(len(added), 'more file')} for version {pin.version}."
+        yield rules.FILE_ADDED.at_pin(pin, message, observed=listed(added, 3), level="note")
+
+
+def _is_another_file(old: Pin, seen: Examination) -> bool:
+    """Whether new bytes at an old version are known to have a new name. Bare hashes cannot show it."""
+    if old.files:
+        return all(file.filename != seen.filename for file in old.files)
+    return seen.baseline is not None and seen.baseline.filename != seen.filename

@@ -155,12 +155,6 @@ def old_hash_mismatch(name: str, filename: str, expected: tuple[str, ...], obser
     return HASH_MISMATCH.finding(name, message, expected=listed(expected, 3), observed=observed)
 
 
-def unhashed(pin: Pin, weak: Sequence[str]) -> Finding:
-    if weak:
-        return UNHASHED.at_pin(pin, f"The lock gives only a weak hash ({weak[0].partition(':')[0]}).")
-    return UNHASHED.at_pin(pin, "The lock gives no hash for it.")
-
-
 def ambiguous_source(name: str, indexes: Sequence[str], location: Location | None = None) -> Finding:
     message = f"It is offered by {listed(indexes)}, and no hash says which is meant."
     return AMBIGUOUS_SOURCE.finding(name, message, **(asdict(location) if location else {}))

@@ -1,7 +1,7 @@
 """Reads the .dist-info folder, and holds its name, METADATA, WHEEL and the file name against one another."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,14 +9,15 @@ from wheelguard.checks.metadata import rules
 from wheelguard.checks.metadata.fields import parse_headers, read_metadata
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Limits
-from wheelguard.model.release import Member, Metadata
+from wheelguard.model.release import EntryPoint, Member, Metadata
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import expand_tags, same_version
 from wheelguard.support.wording import listed
 from wheelguard.wheel.filename import WheelName
-from wheelguard.wheel.paths import fold
+from wheelguard.wheel.paths import COMMAND_GROUPS, fold
 
 _NEWEST_METADATA, _NEWEST_WHEEL = (2, 6), (1, 0)
+_ENTRY_POINTS_FILE = re.compile(r"[^/]*\.(?:dist|egg)-info/entry_points\.txt")
 
 
 def _check_format(field: str, values: Sequence[str], newest: tuple[int, int], path: str) -> Iterator[Finding]:
@@ -130,3 +131,44 @@ def read_dist_info(
     if (fallback := files.get("requires.txt")) and not metadata.requirements:
         metadata = _mind_requires_txt(metadata, fallback, read(fallback), findings)
     return metadata, [*findings, *metadata_findings, *_check_metadata(metadata, name)]
+
+
+def read_entry_points(path: str, data: bytes) -> tuple[list[EntryPoint], list[Finding]]:
+    """Whatever any installer or tool would take from an entry_points.txt, and what is wrong with it."""
+    entry_points, findings = [], []
+    group = None
+    for number, padded in enumerate(data.decode("utf-8-sig", "replace").splitlines(), start=1):
+        line = padded.strip()
+        if not line or line.startswith("#"):
+            continue
+        if line.startswith("[") and line.endswith("]"):
+            group = line.lstrip("[").partition("]")[0].strip()
+            continue
+        if line.startswith("[") and "]" in line:
+            message = "Text follows a group's name, so tools differ on which group the next lines are in."
+            findings.append(rules.ENTRY_POINT.found(message, path, line=number, observed=line[:200]))
+        # configparser and uv take a colon for the equals sign.
+        name, separator, value = line.partition("=" if "=" in line else ":")
+        if group is not None and separator:
+            entry_points.append(EntryPoint(group, name.strip(), value.strip(), number, path))
+        elif not line.startswith(";"):
+            findings.append(
+                rules.SLOPPY.found("A line is not an entry point.", path, line=number, observed=line[:200])
+            )
+    for each in entry_points:
+        if each.group in COMMAND_GROUPS and re.search(r"[/\\]|^[A-Za-z]:|^\.*$", each.name):
+            message = "A command's name is a path, so it can be written outside the folder of commands."
+            findings.append(rules.ENTRY_POINT.found(message, path, line=each.line, observed=each.name[:200]))
+    return entry_points, findings
+
+
+def all_entry_points(
+    members: Iterable[Member], read: Callable[[Member], bytes], findings: list[Finding]
+) -> Iterator[EntryPoint]:
+    """Those of every file that importlib.metadata would read, which includes .egg-info folders."""
+    for member in members:
+        path = member.site_path or ""
+        if "-info" in path.lower() and _ENTRY_POINTS_FILE.fullmatch(fold(path)):
+            entry_points, found = read_entry_points(member.path, read(member))
+            findings += found
+            yield from entry_points

@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from wheelguard.checks.family import Case, Outcome
 from wheelguard.checks.provenance import expectations, rules
-from wheelguard.checks.provenance.expectations import Expectation, names_of
-from wheelguard.model.approval import Approval
+from wheelguard.checks.provenance.expectations import Expectation, last_approved, names_of
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import WheelFile
 from wheelguard.model.provenance import Signer
@@ -83,12 +82,9 @@ class SignerCheck:
             return Check("failed", f"the baseline's signer is not known, because {proof.rejections[0]}")
         return None
 
-    def _from_approvals(self, approvals: Sequence[Approval]) -> History:
-        return expectations.last_approved(approvals, self._version, self._sha256)
-
     def _history_for(self, signers: Sequence[Signer]) -> History:
         recorded = [approval for approval in self._job.approvals if approval.publishers]
-        history = self._from_baseline() or self._from_approvals(recorded)
+        history = self._from_baseline() or last_approved(recorded, self._version, self._sha256)
         if not expectations.pins_replace_history(self._job):
             return history
         if not isinstance(history, Expectation):
@@ -127,7 +123,7 @@ class SignerCheck:
         # that serves provenance, or beside a local file whose baseline has its own beside it.
         history: History = None
         if self._files or _index_offers_provenance(wheel):
-            history = self._from_baseline() or self._from_approvals(self._job.approvals)
+            history = self._from_baseline() or last_approved(self._job.approvals, self._version, self._sha256)
         elif wheel.beside and baseline and baseline.beside and not _index_offers_provenance(baseline):
             history = self._from_baseline()
         elif self._baseline_files:

@@ -1,0 +1,59 @@
+"""Notices an edit to the policy or the approvals in the same commit range as the lock."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from wheelguard.checks.lock import rules
+from wheelguard.errors import UsageError
+from wheelguard.locks.lockfile import read_from_disk
+from wheelguard.model.approval import APPROVALS_FILE
+from wheelguard.model.findings import Finding
+from wheelguard.model.request import Request
+from wheelguard.model.rule import Catalogue
+from wheelguard.policy.criteria import commit_reader, load_approvals
+from wheelguard.policy.loading import load_policy
+from wheelguard.support.git import OutsideRepositoryError
+
+Loaded = TypeVar("Loaded")
+
+
+def criteria_changes(request: Request, catalogue: Catalogue) -> Iterator[Finding]:
+    """Compares meanings, so an edited comment, or another table of pyproject.toml, is no change."""
+    ref = request.since or request.policy_ref
+    # A run from outside the checkout takes nothing from the commit range.
+    read = _attempt(lambda: commit_reader(ref)) if ref else None
+    if ref is None or read is None:
+        return
+
+    def committed(path: str) -> bytes | None:
+        try:
+            return read(path)
+        except OutsideRepositoryError:
+            # No commit can change it, so it counts as having been what it is now.
+            return read_from_disk(path)
+
+    changed = {}
+    old = _attempt(lambda: load_policy(request.policy, catalogue, committed))
+    new = _attempt(lambda: load_policy(request.policy, catalogue, None))
+    if old is None or new is None or old.identity.sha256 != new.identity.sha256:
+        paths = [path for policy in (new, old) if policy for path in policy.paths]
+        changed["The policy"] = next(iter(paths), "wheelguard.toml")
+    before = _attempt(lambda: load_approvals(request.approvals, committed))
+    if before != _attempt(lambda: load_approvals(request.approvals, None)):
+        changed["The approvals"] = request.approvals or APPROVALS_FILE
+    for what, path in changed.items():
+        since, judge = f"{what} changed since {ref}", request.policy_ref
+        if judge is None:
+            yield rules.POLICY_CHANGED.found(f"{since}, and this run was judged by the changed file.", path)
+        else:
+            message = f"{since}. This run was judged by {judge}, so the change has no effect here."
+            advice = "Merge that change by itself first, then run again."
+            yield rules.POLICY_CHANGED.found(message, path, level="note", advice=advice)
+
+
+def _attempt(load: Callable[[], Loaded]) -> Loaded | None:
+    """None for a file that cannot be used. Only the side that the run is judged by has to load."""
+    try:
+        return load()
+    except UsageError:
+        return None

@@ -2,6 +2,7 @@ import os
 import random
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
@@ -10,7 +11,10 @@ from tests.kit.wheels import build_wheel, repack, save_wheel
 from wheelguard import IncompleteError
 from wheelguard.checks import startup
 from wheelguard.checks.opening import open_wheel
-from wheelguard.model.policy import Limits
+from wheelguard.engine.examine import examine
+from wheelguard.engine.shared_storage import SharedJob
+from wheelguard.model.job import IndexFacts, Job, WheelFile
+from wheelguard.model.policy import Limits, PackagePolicy
 
 
 @pytest.fixture
@@ -76,3 +80,10 @@ def test_a_file_that_changes_while_it_is_open_is_not_vouched_for(tmp_path):
     wheel = build_wheel(tmp_path)
     with pytest.raises(IncompleteError, match="changed while"), open_wheel(wheel, Limits()):
         os.truncate(wheel, 10)
+
+
+def test_a_wheel_that_is_its_own_baseline_stays_so_on_a_cluster():
+    path = build_wheel(".")
+    wheel = WheelFile(path=str(path), filename=path.name, release=IndexFacts(index="here", yanked=True))
+    job = Job(wheel=wheel, baseline=wheel, policy=PackagePolicy(), now=datetime.now(UTC))
+    assert [each.rule for each in SharedJob(examine, job)().findings] == ["release-yanked"]

@@ -7,7 +7,7 @@ import pytest
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from wheelguard.errors import UsageError
-from wheelguard.index import settings
+from wheelguard.index import installer_config
 from wheelguard.index.settings import Settings
 from wheelguard.model.lock import Location, Lock, Pin
 from wheelguard.model.request import IndexOptions
@@ -72,7 +72,7 @@ def test_an_empty_index_option_does_not_fall_back_to_the_public_index():
 def test_pip_files_and_variables(monkeypatch, encoding):
     text = f"[global]\nindex_url = {C}\nextra-index-url =\n  {B}\n  {C}\n[install]\nindex-url = {A}\n"
     Path("pip.conf").write_text(text, encoding=encoding, newline="\r\n")
-    monkeypatch.setattr(settings, "_pip_files", lambda: ["pip.conf"])
+    monkeypatch.setattr(installer_config, "_pip_files", lambda: ["pip.conf"])
     assert rounds() == [[A, B, C]]
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", C)
     assert rounds() == [[A, C]]
@@ -86,7 +86,7 @@ def test_pip_reads_the_same_files_in_the_same_order(monkeypatch):
         Path(folder, "pip/pip.conf").write_text(f"[install]\nindex-url = {url}\n")
         command = [sys.executable, "-m", "pip", "config", "list"]
         assert f"install.index-url='{url}'" in subprocess.check_output(command, text=True)
-        assert settings.read_pip_config().index_url == url
+        assert installer_config.read_pip_config().index_url == url
 
 
 def test_a_broken_pip_file_is_named_but_not_quoted(monkeypatch):

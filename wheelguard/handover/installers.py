@@ -66,11 +66,8 @@ def _own_pip(python: str) -> Installer | None:
 
 
 def _outside_pip(python: str) -> Installer | None:
-    return (
-        _pip(sys.executable, "-I", "-m", "pip", "--python", python)
-        if importlib.util.find_spec("pip")
-        else None
-    )
+    has_pip = importlib.util.find_spec("pip")
+    return _pip(sys.executable, "-I", "-m", "pip", "--python", python) if has_pip else None
 
 
 def _uv(python: str) -> Installer | None:

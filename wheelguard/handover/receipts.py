@@ -11,7 +11,6 @@ from wheelguard.handover.verified_files import Verified
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest
 from wheelguard.model.request import Request
-from wheelguard.support.atomic import write_atomically
 
 
 class _Receipt(msgspec.Struct, frozen=True):
@@ -24,9 +23,8 @@ class _Receipt(msgspec.Struct, frozen=True):
 def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> set[str]:
     """What the last fetch left of the same lock, or else its other versions of these projects."""
     try:
-        with open(_path(dest, request), "rb") as file:
-            receipt = msgspec.json.decode(file.read(), type=_Receipt)
-    except (OSError, msgspec.DecodeError):
+        receipt = msgspec.json.decode(Cache(request.index.cache_dir).load(*_note(dest)) or b"", type=_Receipt)
+    except msgspec.DecodeError:
         return set()
     same_order = bool(receipt.order) and receipt.order == _order(request)
     names, releases = {each.name for each in files}, {(each.name, each.version) for each in files}
@@ -44,20 +42,17 @@ def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> se
 def save_receipt(dest: str, request: Request, files: Sequence[Verified]) -> None:
     """Records what was put into `dest`. The record is in the cache, so the folder holds wheels alone."""
     listed = {each.file.filename: (each.name, each.version, each.sha256) for each in files}
-    path = _path(dest, request)
-    with contextlib.suppress(OSError, UnicodeError):
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        write_atomically(path, msgspec.json.encode(_Receipt(_order(request), listed)))
+    with contextlib.suppress(UnicodeError):
+        Cache(request.index.cache_dir).save(
+            *_note(dest), msgspec.json.encode(_Receipt(_order(request), listed))
+        )
 
 
 def _order(request: Request) -> str:
     locks = [os.path.realpath(lock) for lock in request.locks]
-    return _digest((locks, request.targets, request.selection, request.target)) if locks else ""
+    order = ascii((locks, request.targets, request.selection, request.target))
+    return hashlib.sha256(order.encode()).hexdigest() if locks else ""
 
 
-def _path(dest: str, request: Request) -> str:
-    return os.path.join(Cache(request.index.cache_dir).folder, "wheelhouses", _digest(os.path.realpath(dest)))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()
+def _note(dest: str) -> tuple[str, tuple[str]]:
+    return "wheelhouses", (ascii(os.path.realpath(dest)),)

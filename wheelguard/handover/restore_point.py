@@ -25,8 +25,12 @@ _State = dict[str, tuple[int, ...]]
 @contextlib.contextmanager
 def restore_point(python: str, names: Collection[str]) -> Iterator[Callable[[], bool]]:
     """Gives a function that undoes an install of these packages, and says whether all of it is undone."""
-    env = _venv_of(python)
-    if env is None:
+    try:
+        env = find_environment(python)
+    except UsageError:
+        env = None
+    # Any other installation than a virtual one shares its folders with the rest of the system.
+    if env is None or not env.is_venv:
         yield lambda: False
         return
     with tempfile.TemporaryDirectory(".tmp", ".wheelguard-", env.root, ignore_cleanup_errors=True) as store:
@@ -38,15 +42,6 @@ def restore_point(python: str, names: Collection[str]) -> Iterator[Callable[[], 
         for path, copy in kept.items():
             _keep(path, copy)
         yield lambda: _restore(env.root, before, kept)
-
-
-def _venv_of(python: str) -> Environment | None:
-    """Any other installation shares its folders with the rest of the system."""
-    try:
-        env = find_environment(python)
-    except UsageError:
-        return None
-    return env if env.is_venv else None
 
 
 def _state(root: str) -> _State:

@@ -1,6 +1,5 @@
 """Hands over the files of a passing report, as private copies that nothing can change before use."""
 
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 
@@ -8,13 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.errors import IncompleteError, UsageError, describe
+from wheelguard.index.digests import Promise
 from wheelguard.model.job import WheelFile
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
-
-_CHUNK = 1 << 20
 
 
 class Verified(Struct, frozen=True):
@@ -53,7 +51,9 @@ def stage(files: Sequence[Verified], folder: str) -> None:
     for verified in files:
         target = os.path.join(folder, verified.file.filename)
         try:
-            digest = _copy(verified.file.path, target)
+            # A link would be quicker, but whoever can write the source could then write the copy.
+            with open(target, "xb") as copy:
+                digest = Promise(target, (), ()).read(verified.file.path, copy.write).keep()
         except OSError as error:
             raise IncompleteError(
                 f"Cannot copy {verified.file.filename} to {os.path.dirname(folder)}: {error.strerror}.",
@@ -64,16 +64,6 @@ def stage(files: Sequence[Verified], folder: str) -> None:
                 f"{verified.file.path} changed after it was verified.",
                 "Nothing was changed. Find out what writes to it before you try again.",
             )
-
-
-def _copy(source: str, target: str) -> str:
-    # A link would be quicker, but whoever can write the source could then write the copy.
-    digest = hashlib.sha256()
-    with open(source, "rb") as reader, open(target, "xb") as writer:
-        while chunk := reader.read(_CHUNK):
-            digest.update(chunk)
-            writer.write(chunk)
-    return digest.hexdigest()
 
 
 def refuse_env(request: Request, command: str) -> None:

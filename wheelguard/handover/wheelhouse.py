@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from wheelguard.errors import UsageError
@@ -49,8 +50,7 @@ def fill_wheelhouse(
         os.mkdir(new)
         stage(files, new)
         for name, data in evidence.items():
-            with open(os.path.join(new, name), "wb") as file:
-                file.write(data)
+            Path(new, name).write_bytes(data)
         if os.path.isdir(dest):
             os.mkdir(old)
             _swap_in(dest, new, old, unwanted)

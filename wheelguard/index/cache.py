@@ -14,10 +14,9 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from wheelguard.index.address import public
 from wheelguard.index.digests import Promise
 from wheelguard.index.failures import OtherBytesError
-from wheelguard.index.listing import ListedFile, Listing, Offer
+from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.model.findings import Check
 
 _ABANDONED_AFTER = 24 * 3600
@@ -28,10 +27,6 @@ def _names_in(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except OSError:
         return []
-
-
-def _key(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()
 
 
 class Scratch:
@@ -138,11 +133,8 @@ class Cache:
     def keep(self, project: str, filename: str, path: str, sha256: str) -> None:
         """Copies in a local file, such as an approved one that a later run will want as its baseline."""
         promise = Promise(filename, (), (f"sha256:{sha256}",))
-        with open(path, "rb") as file, self.scratch() as scratch:
-            while chunk := file.read(1 << 20):
-                promise.update(chunk)
-                scratch.write(chunk)
-            scratch.publish(self.path_for(project, promise.keep(), filename))
+        with self.scratch() as scratch:
+            scratch.publish(self.path_for(project, promise.read(path, scratch.write).keep(), filename))
 
     def save_listing(self, listing: Listing) -> None:
         """Links are dropped: they may be signed, and an offline run follows none."""
@@ -150,41 +142,29 @@ class Cache:
         if listing.offers_provenance:
             files = [replace(file, provenance="" if file.provenance else msgspec.UNSET) for file in files]
         kept = replace(listing, base="", files=tuple(files), as_of=datetime.now(UTC))
-        self._save("listings", _key(listing.source, listing.project), msgspec.json.encode(kept))
+        self.save("listings", (listing.source, listing.project), msgspec.json.encode(kept))
 
     def load_listing(self, source: str, project: str) -> Listing | None:
         try:
-            return msgspec.json.decode(self._load("listings", _key(source, project)) or b"", type=Listing)
+            return msgspec.json.decode(self.load("listings", (source, project)) or b"", type=Listing)
         except (msgspec.DecodeError, UnicodeError):
             return None
-
-    def save_download(self, offer: Offer, stamp: str, sha256: str) -> None:
-        """Notes which bytes came from a link that promises no hash, and how the server described them."""
-        self._save("downloads", _key(public(offer.url), offer.filename), f"{stamp} {sha256}".encode())
-
-    def load_download(self, offer: Offer) -> tuple[str, str] | None:
-        note = self._load("downloads", _key(public(offer.url), offer.filename)) or b""
-        stamp, _, sha256 = note.decode(errors="replace").partition(" ")
-        return (stamp, sha256) if sha256 else None
-
-    def save_provenance(self, source: str, sha256: str, document: bytes) -> None:
-        self._save("provenance", _key(source, sha256), document)
-
-    def load_provenance(self, source: str, sha256: str) -> bytes | None:
-        return self._load("provenance", _key(source, sha256))
 
     def _folder_of(self, project: str) -> str:
         return os.path.join(self.folder, "files", quote(project, safe=""))
 
-    def _save(self, kind: str, key: str, data: bytes) -> None:
-        # Only a later run needs these, so a read-only cache does not stop this one.
+    def save(self, kind: str, key: tuple[str, ...], data: bytes) -> None:
+        """Keeps a note of that kind. Only a later run needs it, so a read-only cache is no error."""
         with contextlib.suppress(OSError), self.scratch() as scratch:
             scratch.write(data)
-            scratch.publish(os.path.join(self.folder, kind, key))
+            scratch.publish(self._note_path(kind, key))
 
-    def _load(self, kind: str, key: str) -> bytes | None:
-        try:
-            with open(os.path.join(self.folder, kind, key), "rb") as file:
-                return file.read()
-        except OSError:
-            return None
+    def load(self, kind: str, key: tuple[str, ...]) -> bytes | None:
+        """What `save` kept, if anything."""
+        with contextlib.suppress(OSError):
+            return Path(self._note_path(kind, key)).read_bytes()
+        return None
+
+    def _note_path(self, kind: str, key: tuple[str, ...]) -> str:
+        name = hashlib.sha256("\0".join(key).encode("utf-8", "backslashreplace")).hexdigest()
+        return os.path.join(self.folder, kind, name)

@@ -9,6 +9,7 @@ from packaging.version import Version
 from wheelguard.index.digests import agreement, algorithm_of
 from wheelguard.index.listing import ListedFile, Listing, build_of, by_release, maybe_of, tags_of
 from wheelguard.index.target import Target
+from wheelguard.support.grouping import grouped
 from wheelguard.support.names import is_wheel_name
 
 
@@ -47,10 +48,8 @@ def offering(listings: Iterable[Listing]) -> list[Listing]:
 
 def by_version(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
     """The files of each version, the newest version first."""
-    grouped: dict[Version, list[Candidate]] = {}
-    for each in candidates:
-        grouped.setdefault(each.version, []).append(each)
-    return [grouped[version] for version in sorted(grouped, reverse=True)]
+    versions = grouped((each.version, each) for each in candidates)
+    return [versions[version] for version in sorted(versions, reverse=True)]
 
 
 def without_prereleases(candidates: list[Candidate]) -> list[Candidate]:

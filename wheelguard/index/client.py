@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from wheelguard.index.address import child, is_local, public
 from wheelguard.index.cache import Cache
-from wheelguard.index.download import download, local_file, read_reply
+from wheelguard.index.download import download, last_download, local_file, read_reply
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import ListedFile, Listing, Offer, by_release, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, local_page, parse_page, read_local
@@ -19,6 +19,7 @@ from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import IndexEvidence
 from wheelguard.model.request import IndexOptions, Progress
+from wheelguard.support.grouping import grouped
 from wheelguard.support.names import normalise
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ class Session:
         source = offer.release.index if offer.release else ""
         limit = self._limits_for(offer.project).index_reply_size
         if self.offline and not is_local(url):
-            if (document := self.cache.load_provenance(source, sha256)) is None:
+            if (document := self.cache.load("provenance", (source, sha256))) is None:
                 raise UnavailableError(f"The provenance of {offer.filename} is not cached.", _ONLINE_FIRST)
             return document
         try:
@@ -153,24 +154,17 @@ class Session:
             if error.status != 404:
                 raise
             document = b""
-        self.cache.save_provenance(source, sha256, document)
+        self.cache.save("provenance", (source, sha256), document)
         return document
 
     def _cached(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str] | None:
         if not (offer.digests or accepted or self.offline):
             # With no hash at all, only the server can tell whether it still serves the same file.
-            if not (sha256 := self._last_download(offer)):
+            stamp, sha256 = last_download(self.cache, offer)
+            if not sha256 or self._transport(offer.url, offer.filename).stamp(offer.url) != stamp:
                 return None
             accepted = (f"sha256:{sha256}",)
         return self.cache.find(offer.project, offer.filename, offer.digests, accepted)
-
-    def _last_download(self, offer: Offer) -> str | None:
-        """Its sha256, if the server describes the file today as it did then."""
-        if last := self.cache.load_download(offer):
-            stamp, sha256 = last
-            if self._transport(offer.url, offer.filename).stamp(offer.url) == stamp:
-                return sha256
-        return None
 
     def _download(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str]:
         transport = self._transport(offer.url, offer.filename)
@@ -204,7 +198,9 @@ class Session:
             if source.url not in self._flat_pages:
                 try:
                     page = self._page(source.url, "", flat=True)
-                    self._flat_pages[source.url] = page, _by_project(page)
+                    runs = by_release(_safe_files(page))
+                    projects = grouped((project, file) for project, _, files in runs for file in files)
+                    self._flat_pages[source.url] = page, projects
                 except UnavailableError as error:
                     self._flat_pages[source.url] = error
         if isinstance(known := self._flat_pages[source.url], UnavailableError):
@@ -238,10 +234,3 @@ class Session:
 
 def _safe_files(page: Page) -> tuple[ListedFile, ...]:
     return tuple(file for file in page.files if is_safe_filename(file.filename))
-
-
-def _by_project(page: Page) -> dict[str, list[ListedFile]]:
-    projects: dict[str, list[ListedFile]] = {}
-    for project, _, files in by_release(_safe_files(page)):
-        projects.setdefault(project, []).extend(files)
-    return projects

@@ -1,7 +1,7 @@
 """Hashes written as `algorithm:hex`, and whether bytes match them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from wheelguard.index.failures import OtherBytesError
 
@@ -33,11 +33,12 @@ class Promise:
         for each in self._hashes.values():
             each.update(chunk)
 
-    def read(self, path: str) -> "Promise":
-        """Feeds in a whole file."""
+    def read(self, path: str, copy: Callable[[bytes], object] = lambda _: None) -> "Promise":
+        """Feeds in a whole file. `copy` gets the very bytes that are hashed."""
         with open(path, "rb", buffering=0) as file:
             while chunk := file.read(1 << 20):
                 self.update(chunk)
+                copy(chunk)
         return self
 
     def keep(self) -> str:

@@ -68,7 +68,7 @@ def download(
             sha256 = promise.keep()
             scratch.publish(path := cache.path_for(offer.project, sha256, offer.filename))
         if reply.stamp and not (offer.digests or accepted):
-            cache.save_download(offer, reply.stamp, sha256)
+            cache.save("downloads", (public(offer.url), offer.filename), f"{reply.stamp} {sha256}".encode())
         return path, sha256
 
     try:
@@ -78,6 +78,12 @@ def download(
             f"Cannot write to the cache in {cache.folder}: {error.strerror}.",
             "Free some space, or choose another folder with --cache-dir.",
         ) from None
+
+
+def last_download(cache: Cache, offer: Offer) -> tuple[str, str]:
+    """For a link that promises no hash: how the server last described it, and the sha256. Else empty."""
+    note = cache.load("downloads", (public(offer.url), offer.filename)) or b""
+    return note.decode(errors="replace").partition(" ")[::2]
 
 
 def local_file(offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str | None]:

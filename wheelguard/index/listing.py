@@ -146,12 +146,8 @@ def identify(filename: str) -> tuple[str, Version] | None:
     # Older sdists keep the hyphens of a name, and a few those of a version such as 1.0-1.
     fields = sdist[1].split("-")
     for count in (len(fields) - 2, len(fields) - 1):
-        text = "-".join(fields[count:])
-        if (
-            count > 0
-            and (count == len(fields) - 1 or "." in fields[count])
-            and (version := parse_version(text))
-        ):
+        may_start_version = count > 0 and (count == len(fields) - 1 or "." in fields[count])
+        if may_start_version and (version := parse_version("-".join(fields[count:]))):
             return normalise("-".join(fields[:count])), version
     return None
 

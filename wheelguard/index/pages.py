@@ -34,7 +34,7 @@ class _Status(Struct):
     reason: str | None = None
 
 
-class _Meta(Struct, rename="kebab"):
+class _PageMeta(Struct, rename="kebab"):
     api_version: str | float = "1.0"
     project_status: _Status | str | None = None
     project_status_reason: str | None = None
@@ -44,8 +44,8 @@ class _Project(Struct):
     name: str
 
 
-class _Document(Struct, rename="kebab"):
-    meta: _Meta = msgspec.field(default_factory=_Meta)
+class _JsonPage(Struct, rename="kebab"):
+    meta: _PageMeta = msgspec.field(default_factory=_PageMeta)
     files: list[ListedFile] | None = None
     projects: list[_Project] | None = None
     project_status: _Status | str | None = None
@@ -53,7 +53,7 @@ class _Document(Struct, rename="kebab"):
 
 def _from_json(data: bytes, url: str) -> Page:
     # Not strict, since installers accept a size that is written as a string.
-    document = msgspec.json.decode(data, type=_Document, strict=False)
+    document = msgspec.json.decode(data, type=_JsonPage, strict=False)
     if document.files is None and document.projects is None:
         raise ValueError("it lists neither files nor projects")
     status = document.project_status or document.meta.project_status

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 
 from packaging import markers, tags
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelguard.errors import UsageError
 from wheelguard.index.listing import tags_of
 from wheelguard.model.request import TargetOptions
+from wheelguard.support.versions import admits
 
 _PYTHON_VERSION = re.compile(r"(?P<major>[23])\.?(?P<minor>\d\d?)(?:\.(?P<micro>\d{1,3}))?(?P<free>t?)")
 _LEGACY_GLIBC = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
@@ -29,13 +29,8 @@ _ALIASES = (
 )
 
 
-@functools.lru_cache(maxsize=1024)
-def _admits(requires_python: str, version: str) -> bool:
-    try:
-        return SpecifierSet(requires_python).contains(version, prereleases=True)
-    except InvalidSpecifier:
-        # Installers ignore a requirement that they cannot read.
-        return True
+# A project repeats one requirement for thousands of files.
+_admits = functools.lru_cache(maxsize=1024)(admits)
 
 
 def _release_of(environment: Mapping[str, str]) -> str:
@@ -59,7 +54,7 @@ class Target:
         return min((self._ranks[tag] for tag in tags_of(wheel) if tag in self._ranks), default=None)
 
     def admits(self, requires_python: str | None) -> bool:
-        return not requires_python or _admits(requires_python, self._python)
+        return not requires_python or _admits((requires_python,), self._python)
 
 
 def _platforms_of(supported: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 import wheelguard.locks
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.merge import merge_locks
-from wheelguard.locks.pins import blaming, limit_forks
+from wheelguard.locks.pins import limit_forks
 from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Lock
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     import wheelguard.locks.pylock
     import wheelguard.locks.requirements
     import wheelguard.locks.uv
-
-Syntax = Literal["json", "toml", "lines"]
 
 
 class LockReader(Protocol):
@@ -38,7 +36,7 @@ class LockFormat(Struct, frozen=True, kw_only=True):
 
     # For messages. A path that ends in it is taken to have this syntax, whatever it holds.
     name: str
-    syntax: Syntax
+    syntax: Literal["json", "toml", "lines"]
     # Asked only about files of that syntax.
     recognises: Callable[[LockFile], bool] = lambda _: True
     # The globs that `init` looks for. Formats with a lower `preference` are looked for first.
@@ -130,7 +128,7 @@ def parse_lock(file: LockFile, scope: InstallScope) -> Lock:
         raise file.error("a merge conflict is unresolved.", "Resolve it, then lock again.", line)
     first = _FIRST_STATEMENT.search(text)
     try:
-        with blaming(file, None):
+        with file.blaming(None):
             lock = merge_locks([_format_of(file, first[1] if first else "").reader().read(file, scope)])
             entries = Counter(pin.name for pin in (*lock.pins, *(each.pin for each in lock.left_out)))
             for name, count in entries.items():
@@ -140,18 +138,13 @@ def parse_lock(file: LockFile, scope: InstallScope) -> Lock:
         raise file.error("it is nested too deeply.") from None
 
 
-def _syntax_of(path: str, first_statement: str) -> Syntax:
-    """The name counts too, so that a damaged lock gets its own format's message."""
-    by_name = {row.syntax for row in LOCK_FORMATS if path.endswith(row.name)}
-    if first_statement.startswith("{") or "json" in by_name:
-        return "json"
-    if _TOML_STATEMENT.match(first_statement) or "toml" in by_name or path.endswith(".toml"):
-        return "toml"
-    return "lines"
-
-
 def _format_of(file: LockFile, first_statement: str) -> LockFormat:
-    syntax = _syntax_of(file.path, first_statement)
+    # The name counts too, so that a damaged lock gets its own format's message.
+    by_name = {row.syntax for row in LOCK_FORMATS if file.path.endswith(row.name)}
+    is_toml = _TOML_STATEMENT.match(first_statement) or "toml" in by_name or file.path.endswith(".toml")
+    syntax = (
+        "json" if first_statement.startswith("{") or "json" in by_name else "toml" if is_toml else "lines"
+    )
     for row in LOCK_FORMATS:
         if row.syntax == syntax and row.recognises(file):
             return row

@@ -1,7 +1,8 @@
-"""Finds what a lock installs when it records who needs whom, and not a marker for each package."""
+"""Finds what a lock installs, and what requires each package, from its record of who needs whom."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,9 +10,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelguard.locks import markers
+from wheelguard.locks.lockfile import LockFile, Shape
 from wheelguard.locks.pins import is_wheel, limit_forks
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Pin
+from wheelguard.support.grouping import grouped
+from wheelguard.support.versions import admits
 
 
 class Need(Struct, frozen=True):
@@ -36,18 +40,41 @@ class Node(Struct, eq=False):
 Reached = dict[Node, set[str]]
 
 
-def need_from(text: str) -> Need | None:
-    """The edge for a PEP 508 requirement. None for a line that names no package, such as `-e file:.`."""
-    try:
-        requirement = Requirement(text.removeprefix("-e "))
-    except InvalidRequirement:
-        return None
-    return Need(
-        canonicalize_name(requirement.name),
-        tuple(requirement.extras),
-        str(requirement.marker) if requirement.marker else None,
-        lambda node: requirement.specifier.contains(node.pin.version or "0", prereleases=True),
-    )
+def needs_from(texts: Iterable[str]) -> Iterator[Need]:
+    """The edges for PEP 508 requirements. A line that names no package, such as `-e file:.`, gives none."""
+    for text in texts:
+        with contextlib.suppress(InvalidRequirement):
+            each = Requirement(text.removeprefix("-e "))
+            marker = str(each.marker) if each.marker else None
+            yield Need(
+                canonicalize_name(each.name), tuple(each.extras), marker, fitting([str(each.specifier)])
+            )
+
+
+def fitting(specifiers: Sequence[str]) -> Callable[[Node], bool]:
+    """A test of whether a node's version meets one of the specifiers."""
+    return lambda node: admits(specifiers, node.pin.version or "0")
+
+
+def sort_marked(
+    file: LockFile,
+    scope: InstallScope,
+    found: Sequence[tuple[Shape, Pin]],
+    needs: Callable[[Shape], Iterable[str]],
+    condition: Callable[[Shape], markers.Condition],
+) -> PinSorter:
+    """For a lock with a marker on each entry. `needs` gives the names that an entry needs."""
+    edges = ((name, pin.name) for entry, pin in found for name in needs(entry))
+    parents: dict[str, list[str]] = grouped((canonicalize_name(name), parent) for name, parent in edges)
+    sorter = PinSorter(scope)
+    for entry, pin in found:
+        with file.blaming(pin.location.line):
+            sorter.add(_with_parents(pin, parents), condition(entry))
+    return sorter
+
+
+def _with_parents(pin: Pin, parents: dict[str, list[str]]) -> Pin:
+    return replace(pin, required_by=tuple(sorted(set(parents.get(pin.name, ())) - {pin.name})))
 
 
 def walk(nodes: Iterable[Node], roots: Iterable[Need], holds: Callable[[str | None, str], bool]) -> Reached:
@@ -76,15 +103,15 @@ def sort_reached(
     nodes: Iterable[Node], anywhere: Reached, installed: Reached, scope: InstallScope
 ) -> PinSorter:
     sorter = PinSorter(scope)
-    parents = defaultdict(set)
-    for node, extras in anywhere.items():
-        for need in (need for extra in extras for need in node.needs.get(extra, ())):
-            parents[need.name].add(node.pin.name)
+    parents = grouped(
+        (need.name, node.pin.name)
+        for node, extras in anywhere.items()
+        for extra in extras
+        for need in node.needs.get(extra, ())
+    )
     for node in nodes:
         pin = replace(
-            node.pin,
-            extras=tuple(sorted(installed.get(node, set()) - {""})),
-            required_by=tuple(sorted(parents[node.pin.name] - {node.pin.name})),
+            _with_parents(node.pin, parents), extras=tuple(sorted(installed.get(node, set()) - {""}))
         )
         sorter.place(pin, selected=node in anywhere, installed=node in installed)
     return sorter

@@ -1,9 +1,10 @@
 """One file of a lock, on disk or in a commit, and the errors that point into it."""
 
+import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from wheelguard.support.inert import shorten
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 
 Shape = TypeVar("Shape")
+Made = TypeVar("Made")
 
 LOCK_AGAIN = "Write the lock again with the tool that made it."
 
@@ -38,10 +40,7 @@ class LockFile:
         self.data = data
         self._read = read
         self._ref = ref
-
-    @property
-    def label(self) -> str:
-        return f"{self.path} at {self._ref}" if self._ref else self.path
+        self.label = f"{path} at {ref}" if ref else path
 
     @functools.cached_property
     def text(self) -> str:
@@ -64,6 +63,14 @@ class LockFile:
         place = self.label if line is None else f"{self.label}, line {line}"
         return UsageError(redact(f"{place}: {cause}"), advice)
 
+    @contextlib.contextmanager
+    def blaming(self, line: int | None, advice: str = LOCK_AGAIN) -> Iterator[None]:
+        """Turns a ValueError into a message that names the line."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(f"{error}.", advice, line) from None
+
     @functools.cached_property
     def toml(self) -> dict[str, Any]:
         import tomllib
@@ -80,8 +87,17 @@ class LockFile:
         except msgspec.ValidationError as error:
             raise self.error(f"{error}.") from None
 
-    def entry_lines(self, table: str, count: int) -> list[int | None]:
-        """The line that names each of the `count` entries of a TOML array of tables."""
+    def read_entries(
+        self, table: str, entries: Sequence[Shape], read: Callable[[Shape, int | None], Made]
+    ) -> list[tuple[Shape, Made]]:
+        """Each entry of a TOML array of tables, with what `read` makes of it and of its line."""
+        found = []
+        for entry, line in zip(entries, self._entry_lines(table, len(entries)), strict=True):
+            with self.blaming(line):
+                found.append((entry, read(entry, line)))
+        return found
+
+    def _entry_lines(self, table: str, count: int) -> list[int | None]:
         pattern = re.compile(rf"""[ \t]*(?:(\[\[[ \t]*{table}[ \t]*\]\])|(\[)|["']?name["']?[ \t]*=)""")
         lines: list[int | None] = []
         in_entry = False

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from wheelguard.locks.lockfile import quoted
 
 # True, False, or the part of a marker that is still undecided.
-Outcome = bool | str
+Condition = bool | str
 
 _MAX_NESTING = 100
 _OPERAND = r"""(?:"[^"]*"|'[^']*'|[a-z_.]++)"""
@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 )
 
 
-def all_of(parts: Iterable[Outcome]) -> Outcome:
+def all_of(parts: Iterable[Condition]) -> Condition:
     undecided = [part for part in parts if part is not True]
     if False in undecided:
         return False
@@ -32,15 +32,15 @@ def all_of(parts: Iterable[Outcome]) -> Outcome:
     return " and ".join(f"({part})" if " or " in str(part) else str(part) for part in undecided) or True
 
 
-def any_of(parts: Iterable[Outcome]) -> Outcome:
+def any_of(parts: Iterable[Condition]) -> Condition:
     undecided = list(dict.fromkeys(part for part in parts if part is not False))
     return True if True in undecided else " or ".join(map(str, undecided)) or False
 
 
-def reduce(marker: str, decide: Callable[[str, str, str], bool | None]) -> Outcome:
+def reduce(marker: str, decide: Callable[[str, str, str], bool | None]) -> Condition:
     """Puts in the comparisons that `decide` settles. Raises ValueError for what is no marker."""
     # One frame for each open bracket: its alternatives, each a list of terms that must all hold.
-    frames: list[list[list[Outcome]]] = [[[]]]
+    frames: list[list[list[Condition]]] = [[[]]]
     position, wants_term, end = 0, True, len(marker.rstrip())
     while position < end and len(frames) <= _MAX_NESTING:
         token = _TOKEN.match(marker, position)
@@ -80,7 +80,7 @@ def under(
     extras: Collection[str] = (),
     groups: Collection[str] = (),
     either_way: Collection[str] = (),
-) -> Outcome:
+) -> Condition:
     """What is left of a marker with those extras and groups. One in `either_way` is both on and off."""
 
     def decide(left: str, operator: str, right: str) -> bool | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from wheelguard.model.lock import LeftOut, Lock, Pin
+from wheelguard.support.grouping import grouped
 
 
 def merge_locks(locks: Sequence[Lock]) -> Lock:
@@ -78,8 +79,5 @@ def _joined(first: Pin, second: Pin) -> Pin | None:
 
 def _still_left_out(left_out: Iterable[LeftOut], pins: Iterable[Pin]) -> tuple[LeftOut, ...]:
     checked = set(map(_identity, pins))
-    first: dict[object, LeftOut] = {}
-    for each in left_out:
-        if _identity(each.pin) not in checked:
-            first.setdefault(_identity(each.pin), each)
-    return tuple(first.values())
+    same = grouped((_identity(each.pin), each) for each in left_out)
+    return tuple(entries[0] for identity, entries in same.items() if identity not in checked)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelguard.locks import graph, markers, pins
-from wheelguard.locks.graph import Need, Node
+from wheelguard.locks.graph import Need, Node, needs_from
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject
 from wheelguard.locks.scope import InstallScope, PinSorter
@@ -17,13 +17,13 @@ from wheelguard.model.lock import Lock, Pin
 _PROJECT_ROOT = ("file:///${PROJECT_ROOT}", "${PROJECT_ROOT}", "{root:uri}")
 
 
-class _File(Struct):
+class _PdmFile(Struct):
     file: str | None = None
     url: str | None = None
     hash: str | None = None
 
 
-class _Package(Struct):
+class _PdmPackage(Struct):
     """One package. PDM repeats it for each set of extras that something asks of it."""
 
     name: str
@@ -33,7 +33,7 @@ class _Package(Struct):
     marker: str | None = None
     requires_python: str = ""
     dependencies: list[str] = []
-    files: list[_File] = []
+    files: list[_PdmFile] = []
     url: str | None = None
     path: str | None = None
     git: str | None = None
@@ -48,21 +48,24 @@ class _Target(Struct):
     requires_python: str = ""
 
 
-class _Metadata(Struct):
+class _PdmMetadata(Struct):
     lock_version: str
     groups: list[str] | None = None
     targets: list[_Target] = []
     # Before format 4.3, the files stand here under "name version".
-    files: dict[str, list[_File]] = {}
+    files: dict[str, list[_PdmFile]] = {}
 
 
-class _Document(Struct):
-    metadata: _Metadata
-    package: list[_Package] = []
+class _PdmLock(Struct):
+    metadata: _PdmMetadata
+    package: list[_PdmPackage] = []
+
+
+_Found = list[tuple[_PdmPackage, Pin]]
 
 
 def read(file: LockFile, scope: InstallScope) -> Lock:
-    document = file.convert(file.toml, _Document)
+    document = file.convert(file.toml, _PdmLock)
     metadata = document.metadata
     if metadata.lock_version.partition(".")[0] not in ("3", "4"):
         cause = f"PDM's lock format {metadata.lock_version} is not one that wheelguard reads."
@@ -70,58 +73,43 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     scope.require_target(file, [target.requires_python for target in metadata.targets])
     files = {_release(*key.partition(" ")[::2]): listed for key, listed in metadata.files.items()}
     files |= {_release(each.name, each.version): each.files for each in document.package if each.files}
-    found = []
-    for package, line in zip(
-        document.package, file.entry_lines("package", len(document.package)), strict=True
-    ):
-        with pins.blaming(file, line):
-            listed = package.files or files.get(_release(package.name, package.version), [])
-            found.append((package, _pin(file, package, listed, line)))
+
+    def pin_of(package: _PdmPackage, line: int | None) -> Pin:
+        return _pin(
+            file, package, package.files or files.get(_release(package.name, package.version), []), line
+        )
+
+    found = file.read_entries("package", document.package, pin_of)
     project = Pyproject(file)
-    marked = all(package.groups is not None for package in document.package)
-    lock = (
-        _read_marked(file, scope, metadata, found)
-        if marked
-        else _read_graph(file, scope, metadata, found, project)
-    )
-    return _with_sources(lock, file, project)
+    if all(package.groups is not None for package in document.package):
+        offered = [
+            *(metadata.groups or ()),
+            *(name for each in document.package for name in each.groups or ()),
+        ]
+        sorter = _sort_marked(file, scope, found, scope.groups(offered, offered))
+    else:
+        declared = _declared(project)
+        offered = metadata.groups or list(declared)
+        sorter = _sort_unmarked(scope, found, declared, scope.groups(offered, offered))
+    # To PDM an extra is one more group.
+    return _with_sources(sorter.lock(file, "pdm.lock", offered, offered), file, project)
 
 
 def _release(name: str, version: str | None) -> tuple[str, str | None]:
     return canonicalize_name(name.partition("[")[0]), version
 
 
-def _needs(package: _Package) -> list[Need]:
-    return [need for need in map(graph.need_from, package.dependencies) if need]
+def _sort_marked(file: LockFile, scope: InstallScope, found: _Found, groups: frozenset[str]) -> PinSorter:
+    def condition(package: _PdmPackage) -> markers.Condition:
+        selected = not package.groups or not groups.isdisjoint(map(canonicalize_name, package.groups))
+        return selected and markers.under(package.marker)
 
-
-def _read_marked(
-    file: LockFile, scope: InstallScope, metadata: _Metadata, found: list[tuple[_Package, Pin]]
-) -> Lock:
-    offered = {*(metadata.groups or ()), *(group for package, _ in found for group in package.groups or ())}
-    groups = scope.groups(offered, offered)
-    parents = pins.required_by(
-        (package.name, [need.name for need in _needs(package)]) for package, _ in found
+    return graph.sort_marked(
+        file, scope, found, lambda each: (need.name for need in needs_from(each.dependencies)), condition
     )
-    sorter = PinSorter(scope)
-    for package, pin in found:
-        with pins.blaming(file, pin.location.line):
-            selected = not package.groups or not groups.isdisjoint(map(canonicalize_name, package.groups))
-            sorter.add(
-                replace(pin, required_by=parents[pin.name]), selected and markers.under(package.marker)
-            )
-    # To PDM an extra is one more group.
-    return sorter.lock(file, "pdm.lock", offered, offered)
 
 
-def _read_graph(
-    file: LockFile,
-    scope: InstallScope,
-    metadata: _Metadata,
-    found: list[tuple[_Package, Pin]],
-    project: Pyproject,
-) -> Lock:
-    """For a lock without the `inherit_metadata` strategy, whose packages name no groups and no markers."""
+def _declared(project: Pyproject) -> dict[str, list[Need]]:
     declared = defaultdict(list, default=project.needs("project", "dependencies"))
     for keys in (
         ("project", "optional-dependencies"),
@@ -130,17 +118,21 @@ def _read_graph(
     ):
         for group, needs in project.needs_by_group(*keys).items():
             declared[group] += needs
-    offered = metadata.groups or list(declared)
-    roots = [need for group in scope.groups(offered, offered) for need in declared[group]]
+    return declared
+
+
+def _sort_unmarked(
+    scope: InstallScope, found: _Found, declared: dict[str, list[Need]], groups: frozenset[str]
+) -> PinSorter:
+    """For a lock without the `inherit_metadata` strategy, whose packages name no groups and no markers."""
+    roots = [need for group in groups for need in declared[group]]
     nodes: dict[object, Node] = {}
     for package, pin in found:
         node = nodes.setdefault((pin.name, pin.version), Node(pin, {}, [package.requires_python]))
         for extra in pin.extras or [""]:
-            node.needs.setdefault(extra, []).extend(_needs(package))
+            node.needs.setdefault(extra, []).extend(needs_from(package.dependencies))
     names = {need.name for needs in declared.values() for need in needs}
-    return graph.sort_from_roots(list(nodes.values()), roots, names, scope).lock(
-        file, "pdm.lock", offered, offered
-    )
+    return graph.sort_from_roots(list(nodes.values()), roots, names, scope)
 
 
 def _expanded(file: LockFile, place: str) -> str:
@@ -149,7 +141,7 @@ def _expanded(file: LockFile, place: str) -> str:
     return os.path.expandvars(place)
 
 
-def _pin(file: LockFile, package: _Package, listed: list[_File], line: int | None) -> Pin:
+def _pin(file: LockFile, package: _PdmPackage, listed: list[_PdmFile], line: int | None) -> Pin:
     pin = pins.base_pin(package.name, package.version, file.at(line), package.extras)
     if repository := package.git or package.hg or package.svn or package.bzr:
         return pins.from_repository(pin, repository, package.revision or package.ref)

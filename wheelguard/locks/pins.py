@@ -1,10 +1,9 @@
 """Builds pins and their files from what a lock says, in one spelling. Raises ValueError for nonsense."""
 
-import contextlib
+import hashlib
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -12,65 +11,26 @@ from msgspec.structs import replace
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
-from wheelguard.locks.lockfile import LOCK_AGAIN, LockFile, quoted
+from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.model.lock import Location, LockedFile, Pin
 from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 
-_HEX_DIGITS = {
-    "md5": 32,
-    "sha1": 40,
-    "sha224": 56,
-    "sha256": 64,
-    "sha384": 96,
-    "sha512": 128,
-    "sha3_256": 64,
-    "sha3_384": 96,
-    "sha3_512": 128,
-    "blake2b": 128,
-    "blake2s": 64,
-}
+_ALGORITHMS = "md5 sha1 sha224 sha256 sha384 sha512 sha3_256 sha3_384 sha3_512 blake2b blake2s".split()
+_HEX_DIGITS = {name: 2 * hashlib.new(name, usedforsecurity=False).digest_size for name in _ALGORITHMS}
 _HEX = re.compile(r"[0-9a-f]+")
 _SCP_ADDRESS = re.compile(r"([\w.-]++@[\w.-]++):(.+)")
 MAX_FORKS = 100
 VCS_KINDS = ("git", "hg", "svn", "bzr")
-ARCHIVE_SUFFIXES = (
-    ".whl",
-    ".zip",
-    ".tar.gz",
-    ".tgz",
-    ".tar",
-    ".tar.bz2",
-    ".tbz",
-    ".tar.xz",
-    ".txz",
-    ".tlz",
-    ".tar.lz",
-    ".tar.lzma",
-    ".tar.zst",
+ARCHIVE_SUFFIXES = tuple(
+    ".whl .zip .tar.gz .tgz .tar .tar.bz2 .tbz .tar.xz .txz .tlz .tar.lz .tar.lzma .tar.zst".split()
 )
-
-
-@contextlib.contextmanager
-def blaming(file: LockFile, line: int | None, advice: str = LOCK_AGAIN) -> Iterator[None]:
-    """Turns a ValueError into a message that names the line."""
-    try:
-        yield
-    except ValueError as error:
-        raise file.error(f"{error}.", advice, line) from None
 
 
 def limit_forks(name: str, count: int) -> None:
     """A package's entries are held against each other, which is quadratic."""
     if count > MAX_FORKS:
         raise ValueError(f"{name} has more than {MAX_FORKS} different entries")
-
-
-def project_name(name: str) -> str:
-    try:
-        return canonicalize_name(name, validate=True)
-    except InvalidName:
-        raise ValueError(f"{quoted(name)} is not a valid package name") from None
 
 
 def digests(written: Iterable[str | None]) -> tuple[str, ...]:
@@ -108,8 +68,12 @@ def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | N
 
 def base_pin(name: str, version: str | None, location: Location, extras: Iterable[str] = ()) -> Pin:
     """A pin in normal spelling, for a `from_` function to give a source."""
+    try:
+        name = canonicalize_name(name, validate=True)
+    except InvalidName:
+        raise ValueError(f"{quoted(name)} is not a valid package name") from None
     return Pin(
-        name=project_name(name),
+        name=name,
         version=str(parse_version(version) or version) if version else None,
         location=location,
         extras=tuple(sorted(set(map(canonicalize_name, extras)))),
@@ -189,12 +153,3 @@ def same_release(one: str, other: str | None) -> bool:
     """Indexes file some post-releases and local builds under the plain version."""
     first, second = parse_version(one), parse_version(other or "")
     return not (first and second) or Version(first.base_version) == Version(second.base_version)
-
-
-def required_by(needs: Iterable[tuple[str, Iterable[str]]]) -> defaultdict[str, tuple[str, ...]]:
-    """Given each package with the names it needs, gives the packages that need each name."""
-    parents = defaultdict(set)
-    for parent, names in needs:
-        for name in names:
-            parents[canonicalize_name(name)].add(canonicalize_name(parent))
-    return defaultdict(tuple, {name: tuple(sorted(found - {name})) for name, found in parents.items()})

@@ -19,17 +19,17 @@ _EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")
 _MARKER_KEYS = ("os_name", "sys_platform", "platform_machine", "platform_system", "python_version")
 
 
-class _Source(Struct):
+class _PipenvSource(Struct):
     url: str
     name: str = ""
 
 
-class _Meta(Struct, rename="kebab"):
+class _PipenvMeta(Struct, rename="kebab"):
     pipfile_spec: int = 6
-    sources: list[_Source] = []
+    sources: list[_PipenvSource] = []
 
 
-class _Entry(Struct):
+class _PipenvEntry(Struct):
     version: str = ""
     hashes: list[str] = []
     markers: str | None = None
@@ -51,7 +51,7 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
         raise file.error(f"not valid JSON: {error.msg}.", line=error.lineno) from None
     if not isinstance(document, dict) or "_meta" not in document:
         raise file.error("this JSON file is not a Pipfile.lock.", "Name the file that `pipenv lock` writes.")
-    meta = file.convert(document.pop("_meta"), _Meta)
+    meta = file.convert(document.pop("_meta"), _PipenvMeta)
     if meta.pipfile_spec > 6:
         raise file.error(f"Pipenv's lock format {meta.pipfile_spec} is too new.", "Upgrade wheelguard.")
     categories = file.convert(document, dict[str, dict[str, dict[str, Any]]])
@@ -61,8 +61,8 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
         selected = bool(scope.groups([category], ["default"]))
         for name, raw in entries.items():
             line = lines.get((category, name))
-            with pins.blaming(file, line):
-                entry = file.convert(raw, _Entry)
+            with file.blaming(line):
+                entry = file.convert(raw, _PipenvEntry)
                 written = [entry.markers, *(f"{key} {raw[key]}" for key in _MARKER_KEYS if key in raw)]
                 condition = selected and markers.all_of(map(markers.under, written))
                 exact = _EXACT.fullmatch(entry.version.strip())
@@ -72,7 +72,7 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     return sorter.lock(file, "Pipfile.lock", categories)
 
 
-def _placed(file: LockFile, pin: Pin, entry: _Entry, meta: _Meta, needed: bool) -> Pin:
+def _placed(file: LockFile, pin: Pin, entry: _PipenvEntry, meta: _PipenvMeta, needed: bool) -> Pin:
     if repository := entry.git or entry.hg or entry.svn or entry.bzr:
         return pins.from_repository(pin, repository, entry.ref)
     if place := entry.file or entry.path:

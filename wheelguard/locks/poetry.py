@@ -1,11 +1,11 @@
 """poetry.lock, read as `poetry install` installs it. Formats before 2.1 need the project's own roots."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from wheelguard.locks import graph, markers, pins
@@ -19,12 +19,12 @@ from wheelguard.support.versions import parse_version
 _CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=]|)\s*+(\d[\w.*+!-]*+)")
 
 
-class _File(Struct):
+class _PoetryFile(Struct):
     file: str
     hash: str | None = None
 
 
-class _Source(Struct):
+class _PoetrySource(Struct):
     type: str = "legacy"
     url: str = ""
     reference: str | None = None
@@ -43,127 +43,105 @@ class _Dependency(Struct):
 _Dependencies = dict[str, str | _Dependency | list[str | _Dependency]]
 
 
-class _Package(Struct, rename="kebab"):
+class _PoetryPackage(Struct, rename="kebab"):
     name: str
     version: str
     python_versions: str = "*"
     groups: list[str] | None = None
     # One marker for all its groups, or one for each.
     markers: str | dict[str, str] | None = None
-    files: list[_File] | None = None
-    source: _Source | None = None
+    files: list[_PoetryFile] | None = None
+    source: _PoetrySource | None = None
     dependencies: _Dependencies = {}
     extras: dict[str, list[str]] = {}
 
 
-class _Metadata(Struct, rename="kebab"):
+class _PoetryMetadata(Struct, rename="kebab"):
     lock_version: str = "1.0"
     python_versions: str = "*"
     # Where format 1.1 keeps each package's files, and where the one before it keeps bare digests.
-    files: dict[str, list[_File]] = {}
+    files: dict[str, list[_PoetryFile]] = {}
     hashes: dict[str, list[str]] = {}
 
 
-class _Document(Struct):
-    metadata: _Metadata
-    package: list[_Package] = []
+class _PoetryLock(Struct):
+    metadata: _PoetryMetadata
+    package: list[_PoetryPackage] = []
     extras: dict[str, list[str]] = {}
 
 
+_Found = list[tuple[_PoetryPackage, Pin]]
+
+
 def read(file: LockFile, scope: InstallScope) -> Lock:
-    document = file.convert(file.toml, _Document)
+    document = file.convert(file.toml, _PoetryLock)
     metadata = document.metadata
     if metadata.lock_version.partition(".")[0] not in ("1", "2"):
         raise file.error(f"Poetry's lock format {metadata.lock_version} is too new.", "Upgrade wheelguard.")
     scope.require_target(file, specifiers(metadata.python_versions, python=True))
     metadata.files = {canonicalize_name(name): files for name, files in metadata.files.items()}
     metadata.hashes = {canonicalize_name(name): hashes for name, hashes in metadata.hashes.items()}
-    found = []
-    for package, line in zip(
-        document.package, file.entry_lines("package", len(document.package)), strict=True
-    ):
-        with pins.blaming(file, line):
-            found.append((package, _pin(file, package, metadata, line)))
+    found = file.read_entries(
+        "package", document.package, lambda each, line: _pin(file, each, metadata, line)
+    )
+    project, extras = Pyproject(file), scope.extras(document.extras)
     if all(package.groups is not None for package in document.package):
-        return _read_marked(file, scope, document, found)
-    return _read_graph(file, scope, document, found)
+        offered = sorted({"main", *(group for package in document.package for group in package.groups or ())})
+        sorter = _sort_marked(file, scope, found, _groups(scope, project, offered), extras)
+    else:
+        declared = _declared(file, project)
+        offered = list(declared)
+        asked = [names for extra, names in document.extras.items() if canonicalize_name(extra) in extras]
+        switched_on = _names(chain.from_iterable(asked))
+        wanted = (each for group in _groups(scope, project, offered) for each in declared[group])
+        roots = [need for need, optional in wanted if not optional or need.name in switched_on]
+        names = {need.name for needs in declared.values() for need, _ in needs} - {"python"}
+        sorter = graph.sort_from_roots([_node(*each) for each in found], roots, names, scope)
+    return sorter.lock(file, "poetry.lock", offered, document.extras)
 
 
-def _default_groups(project: Pyproject, offered: list[str]) -> list[str]:
+def _groups(scope: InstallScope, project: Pyproject, offered: list[str]) -> frozenset[str]:
     optional = {
         canonicalize_name(name)
         for name in project.table("tool", "poetry", "group")
         if project.get("tool", "poetry", "group", name, "optional")
     }
-    return [group for group in offered if canonicalize_name(group) not in optional]
+    return scope.groups(offered, [group for group in offered if canonicalize_name(group) not in optional])
 
 
-def _read_marked(
-    file: LockFile, scope: InstallScope, document: _Document, found: list[tuple[_Package, Pin]]
-) -> Lock:
-    offered = sorted({"main", *(group for package, _ in found for group in package.groups or ())})
-    groups = scope.groups(offered, _default_groups(Pyproject(file), offered))
-    extras = scope.extras(document.extras)
-    either_way = scope.either_way(extras)
-    parents = pins.required_by((package.name, package.dependencies) for package, _ in found)
-    sorter = PinSorter(scope)
-    for package, pin in found:
-        with pins.blaming(file, pin.location.line):
-            written = package.markers
-            condition = markers.any_of(
-                markers.under(
-                    written.get(group) if isinstance(written, dict) else written, extras, (), either_way
-                )
-                for group in package.groups or ()
-                if canonicalize_name(group) in groups
-            )
-            sorter.add(replace(pin, required_by=parents[pin.name]), condition)
-    return sorter.lock(file, "poetry.lock", offered, document.extras)
+def _sort_marked(
+    file: LockFile, scope: InstallScope, found: _Found, groups: frozenset[str], extras: frozenset[str]
+) -> PinSorter:
+    def condition(package: _PoetryPackage) -> markers.Condition:
+        chosen = [group for group in package.groups or () if canonicalize_name(group) in groups]
+        written = (
+            package.markers if isinstance(package.markers, dict) else dict.fromkeys(chosen, package.markers)
+        )
+        either_way = scope.either_way(extras)
+        return markers.any_of(markers.under(written.get(group), extras, (), either_way) for group in chosen)
+
+    return graph.sort_marked(file, scope, found, lambda package: package.dependencies, condition)
 
 
-def _read_graph(
-    file: LockFile, scope: InstallScope, document: _Document, found: list[tuple[_Package, Pin]]
-) -> Lock:
-    project = Pyproject(file)
+def _declared(file: LockFile, project: Pyproject) -> dict[str, list[tuple[Need, bool]]]:
+    """What pyproject.toml asks for in each group."""
     places: list[tuple[str, tuple[str, ...]]] = [("main", ("dependencies",)), ("dev", ("dev-dependencies",))]
     places += [(name, ("group", name, "dependencies")) for name in project.table("tool", "poetry", "group")]
-    declared: dict[str, list[tuple[Need, bool]]] = {
-        "main": [(need, False) for need in project.needs("project", "dependencies")]
-    }
+    declared = {"main": [(need, False) for need in project.needs("project", "dependencies")]}
     for group, keys in places:
         if table := file.convert(project.table("tool", "poetry", *keys), _Dependencies):
             declared.setdefault(canonicalize_name(group), []).extend(_needs(table))
-    groups = scope.groups(declared, _default_groups(project, list(declared)))
-    extras = scope.extras(document.extras)
-    switched_on = _names(
-        [
-            name
-            for extra, names in document.extras.items()
-            for name in names
-            if canonicalize_name(extra) in extras
-        ]
-    )
-    roots = [
-        need
-        for group in groups
-        for need, optional in declared[group]
-        if not optional or need.name in switched_on
-    ]
-    names = {need.name for needs in declared.values() for need, _ in needs} - {"python"}
-    nodes = [_node(package, pin) for package, pin in found]
-    return graph.sort_from_roots(nodes, roots, names, scope).lock(
-        file, "poetry.lock", declared, document.extras
-    )
+    return declared
 
 
-def _names(requirements: list[str]) -> set[str]:
+def _names(requirements: Iterable[str]) -> set[str]:
     """The names in entries such as `PySocks[extra] (>=1.5)`."""
     return {
         canonicalize_name(each.replace("[", " ").replace("(", " ").partition(" ")[0]) for each in requirements
     }
 
 
-def _node(package: _Package, pin: Pin) -> Node:
+def _node(package: _PoetryPackage, pin: Pin) -> Node:
     needs = list(_needs(package.dependencies))
     by_extra = {"": [need for need, optional in needs if not optional]}
     for extra, requirements in package.extras.items():
@@ -181,24 +159,25 @@ def _needs(table: _Dependencies) -> Iterator[tuple[Need, bool]]:
 
 
 def _need(name: str, dependency: _Dependency) -> Need:
-    def fits(node: Node) -> bool:
-        try:
-            alternatives = map(SpecifierSet, specifiers(dependency.version))
-            return any(each.contains(node.pin.version or "0", prereleases=True) for each in alternatives)
-        except InvalidSpecifier:
-            return True
-
     conditions = (
         dependency.markers,
         dependency.python and python_marker(dependency.python),
         dependency.platform and f'sys_platform == "{dependency.platform}"',
     )
     marker = " and ".join(f"({each})" for each in conditions if each)
-    return Need(canonicalize_name(name), dependency.extras, marker or None, fits)
+    return Need(
+        canonicalize_name(name),
+        dependency.extras,
+        marker or None,
+        graph.fitting(specifiers(dependency.version)),
+    )
 
 
-def _pin(file: LockFile, package: _Package, metadata: _Metadata, line: int | None) -> Pin:
-    pin, source = pins.base_pin(package.name, package.version, file.at(line)), package.source or _Source()
+def _pin(file: LockFile, package: _PoetryPackage, metadata: _PoetryMetadata, line: int | None) -> Pin:
+    pin, source = (
+        pins.base_pin(package.name, package.version, file.at(line)),
+        package.source or _PoetrySource(),
+    )
     written = metadata.files.get(pin.name, []) if package.files is None else package.files
     # Some versions of Poetry wrote a path where the file's name belongs.
     files = [pins.locked_file(None, [each.hash], each.file.rpartition("/")[2]) for each in written]
@@ -226,7 +205,7 @@ def _pin(file: LockFile, package: _Package, metadata: _Metadata, line: int | Non
     return replace(pin, hashes=pin.hashes or bare)
 
 
-def _clauses(alternative: str) -> list[tuple[str, str]]:
+def _clauses(alternative: str, python: bool) -> list[tuple[str, str]]:
     clauses = []
     for operator, text in _CLAUSE.findall(alternative):
         version = parse_version(text)
@@ -236,21 +215,16 @@ def _clauses(alternative: str) -> list[tuple[str, str]]:
             place = significant if operator == "^" else min(1, len(release) - 1)
             ceiling = ".".join(map(str, (*release[:place], release[place] + 1)))
             clauses += [(">=", text), ("<", ceiling)]
+        elif operator in ("", "=", "=="):
+            # Python "3.11" means any 3.11.
+            clauses.append(("==", f"{text}.*" if python and re.fullmatch(r"\d+(\.\d+)?", text) else text))
         else:
-            clauses.append(("==" if operator in ("", "=") else operator, text))
+            clauses.append((operator, text))
     return clauses
 
 
 def _alternatives(constraint: str, python: bool) -> list[list[tuple[str, str]]]:
-    alternatives = [_clauses(each) for each in re.split(r"\|\|?", constraint)]
-    if python:
-        # Python "3.11" means any 3.11.
-        for clauses in alternatives:
-            clauses[:] = [
-                (operator, f"{text}.*" if operator == "==" and re.fullmatch(r"\d+(\.\d+)?", text) else text)
-                for operator, text in clauses
-            ]
-    return alternatives
+    return [_clauses(each, python) for each in re.split(r"\|\|?", constraint)]
 
 
 def specifiers(constraint: str, *, python: bool = False) -> list[str]:

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 from packaging import pylock
 
-from wheelguard.locks import markers, pins
+from wheelguard.locks import graph, markers, pins
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.scope import InstallScope, PinSorter
+from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Lock, LockedFile, Pin
 
 
@@ -23,26 +23,21 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     groups = scope.groups(offered_groups, document.default_groups or ())
     extras = scope.extras(document.extras or ())
     either_way = scope.either_way(extras, groups)
-    parents = pins.required_by(
-        (package.name, [str(each.get("name")) for each in package.dependencies or ()])
-        for package in document.packages
+    sorter = graph.sort_marked(
+        file,
+        scope,
+        file.read_entries("packages", document.packages, lambda package, line: _pin(file, package, line)),
+        lambda package: [str(each.get("name")) for each in package.dependencies or ()],
+        lambda package: markers.under(str(package.marker or ""), extras, groups, either_way),
     )
-    sorter = PinSorter(scope)
-    lines = file.entry_lines("packages", len(document.packages))
-    for package, line in zip(document.packages, lines, strict=True):
-        with pins.blaming(file, line):
-            identities = tuple(
-                {key: str(value) for key, value in each.items() if value}
-                for each in package.attestation_identities or ()
-            )
-            pin = _pin(file, package, line)
-            pin = replace(pin, required_by=parents[pin.name], attestation_identities=identities)
-            sorter.add(pin, markers.under(str(package.marker or ""), extras, groups, either_way))
     return sorter.lock(file, "pylock.toml", offered_groups, document.extras or ())
 
 
 def _pin(file: LockFile, package: pylock.Package, line: int | None) -> Pin:
     pin = pins.base_pin(package.name, str(package.version or ""), file.at(line))
+    identities = package.attestation_identities or ()
+    stated = tuple({key: str(value) for key, value in each.items() if value} for each in identities)
+    pin = replace(pin, attestation_identities=stated)
     if package.vcs:
         return pins.from_repository(pin, package.vcs.url or package.vcs.path or "", package.vcs.commit_id)
     if package.directory:
@@ -58,8 +53,8 @@ def _pin(file: LockFile, package: pylock.Package, line: int | None) -> Pin:
         for each in written
     ]
     # The version is optional, since the files' names hold it.
-    pin = pins.base_pin(pin.name, pin.version or _version_of(files[0]), pin.location)
-    return pins.from_index(pin, package.index, files)
+    version = pins.base_pin(pin.name, pin.version or _version_of(files[0]), pin.location).version
+    return pins.from_index(replace(pin, version=version), package.index, files)
 
 
 def _url(file: LockFile, written: pylock.PackageWheel | pylock.PackageSdist | pylock.PackageArchive) -> str:

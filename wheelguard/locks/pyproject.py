@@ -4,7 +4,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from wheelguard.locks.graph import Need, need_from
+from wheelguard.locks.graph import Need, needs_from
 from wheelguard.locks.lockfile import LockFile
 
 
@@ -31,8 +31,7 @@ class Pyproject:
 
     def needs(self, *keys: str) -> list[Need]:
         """A list of PEP 508 requirements."""
-        texts = [each for each in self.array(*keys) if isinstance(each, str)]
-        return [need for need in map(need_from, texts) if need]
+        return list(needs_from(each for each in self.array(*keys) if isinstance(each, str)))
 
     def needs_by_group(self, *keys: str) -> dict[str, list[Need]]:
         """A table of such lists, with each `include-group` taken in."""
@@ -41,12 +40,8 @@ class Pyproject:
         for group in spelling:
             members = [group]
             for member in members:
-                for entry in self.array(*keys, spelling[member]):
-                    other = (
-                        canonicalize_name(str(entry.get("include-group")))
-                        if isinstance(entry, dict)
-                        else None
-                    )
+                tables = [each for each in self.array(*keys, spelling[member]) if isinstance(each, dict)]
+                for other in (canonicalize_name(str(each.get("include-group"))) for each in tables):
                     if other in spelling and other not in members:
                         members.append(other)
             groups[group] = [need for member in members for need in self.needs(*keys, spelling[member])]

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from urllib.parse import parse_qs, unquote
 
 from msgspec import Struct
@@ -16,6 +15,7 @@ from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.locks.requirement_lines import Line, logical_lines
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import LeftOut, Lock, Pin
+from wheelguard.support.grouping import grouped
 
 ONLY_CONSTRAINED = "only a constraint: no line requires it"
 
@@ -25,11 +25,11 @@ _NAMED_PLACE = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*+(?:\[([^\]]*+)\])?\s*+@\s*+
 _TRAILING_EXTRAS = re.compile(r"\[([\w\s,.-]*+)\]$")
 
 
-class _Entry(Struct):
+class _Demand(Struct):
     """A requirement or a constraint. Its pin has no version until something fixes one."""
 
     pin: Pin
-    condition: markers.Outcome
+    condition: markers.Condition
     file: LockFile
     written: str
     specifier: SpecifierSet | None = None
@@ -38,14 +38,11 @@ class _Entry(Struct):
 def read(file: LockFile, scope: InstallScope) -> Lock:
     reader = _Reader()
     reader.read_file(file, constraints=False, parents=())
-    known = defaultdict(list)
-    for entry in (*reader.constraints, *reader.requirements):
-        known[entry.pin.name].append(entry)
+    named = grouped((entry.pin.name, entry) for entry in (*reader.constraints, *reader.requirements))
+    known = {name: _binding(entries, scope) for name, entries in named.items()}
     sorter = PinSorter(scope)
-    for name, entries in known.items():
-        known[name] = _binding(entries, scope)
     for entry in reader.requirements:
-        with pins.blaming(entry.file, entry.pin.location.line, _CORRECT_IT):
+        with entry.file.blaming(entry.pin.location.line, _CORRECT_IT):
             pin = _settled(entry, known[entry.pin.name], scope)
             if pin:
                 sorter.add(pin, entry.condition)
@@ -69,11 +66,11 @@ def _is_open(pin: Pin) -> bool:
     return pin.source == "index" and pin.version is None
 
 
-def _binding(entries: list[_Entry], scope: InstallScope) -> list[_Entry]:
+def _binding(entries: list[_Demand], scope: InstallScope) -> list[_Demand]:
     """The lines on one package that hold on the target, each distinct demand once."""
-    distinct: dict[object, _Entry] = {}
+    distinct: dict[object, _Demand] = {}
     for entry in entries:
-        with pins.blaming(entry.file, entry.pin.location.line, _CORRECT_IT):
+        with entry.file.blaming(entry.pin.location.line, _CORRECT_IT):
             if scope.on_target(entry.condition):
                 key = (str(entry.specifier), entry.pin.origin, entry.condition, bool(entry.pin.hashes))
                 distinct.setdefault(key, entry)
@@ -81,7 +78,7 @@ def _binding(entries: list[_Entry], scope: InstallScope) -> list[_Entry]:
     return list(distinct.values())
 
 
-def _settled(entry: _Entry, binding: list[_Entry], scope: InstallScope) -> Pin | None:
+def _settled(entry: _Demand, binding: list[_Demand], scope: InstallScope) -> Pin | None:
     """The entry's pin, with the version and hashes that other lines give it. None if it adds nothing."""
     if not scope.on_target(entry.condition):
         if _is_open(entry.pin) and not binding:
@@ -112,7 +109,7 @@ def _settled(entry: _Entry, binding: list[_Entry], scope: InstallScope) -> Pin |
     return pin
 
 
-def _unpinned(entry: _Entry, scope: InstallScope) -> Pin | None:
+def _unpinned(entry: _Demand, scope: InstallScope) -> Pin | None:
     if scope.is_baseline:
         # The change may be the very one that first pins it. With no old version, the package enters.
         return None
@@ -128,8 +125,8 @@ class _Reader:
     """Gathers the lines of a file and of those that it includes."""
 
     def __init__(self) -> None:
-        self.requirements: list[_Entry] = []
-        self.constraints: list[_Entry] = []
+        self.requirements: list[_Demand] = []
+        self.constraints: list[_Demand] = []
         self.index_url: str | None = None
         self.extra_index_urls: list[str] = []
         self.find_links: list[str] = []
@@ -151,7 +148,7 @@ class _Reader:
             return
         self._seen.add((key, constraints))
         for line in logical_lines(file):
-            with pins.blaming(file, line.number, _CORRECT_IT):
+            with file.blaming(line.number, _CORRECT_IT):
                 self._read_line(file, line, constraints, (*parents, key))
 
     def _read_line(self, file: LockFile, line: Line, constraints: bool, parents: tuple[str, ...]) -> None:
@@ -201,18 +198,13 @@ def _included(file: LockFile, name: str) -> LockFile:
     return included
 
 
-def _local(file: LockFile, path: str) -> str:
-    """Installers look from the working directory; a lock that is checked from elsewhere means its own."""
-    return os.path.abspath(path) if os.path.exists(path) else file.absolute(path)
-
-
 def _address(file: LockFile, value: str) -> str:
     if "://" in value or value.startswith("file:"):
         return pins.checked_url(value)
     return file.absolute(value) if os.path.exists(file.absolute(value)) else os.path.abspath(value)
 
 
-def _entry(file: LockFile, line: Line, text: str, hashes: tuple[str, ...], editable: bool) -> _Entry:
+def _entry(file: LockFile, line: Line, text: str, hashes: tuple[str, ...], editable: bool) -> _Demand:
     # A URL may hold a semicolon, so there a marker needs a space beside its own.
     separator = re.search(r"\s;|;\s" if "://" in text else ";", text)
     body, marker = (text[: separator.start()].strip(), text[separator.end() :]) if separator else (text, None)
@@ -234,7 +226,7 @@ def _entry(file: LockFile, line: Line, text: str, hashes: tuple[str, ...], edita
         )
         pin = replace(pin, hashes=hashes)
     parents = tuple(sorted(set(map(canonicalize_name, line.required_by()))))
-    return _Entry(replace(pin, required_by=parents), markers.under(marker), file, written, specifier)
+    return _Demand(replace(pin, required_by=parents), markers.under(marker), file, written, specifier)
 
 
 def _is_place(body: str) -> bool:
@@ -252,7 +244,8 @@ def _direct_pin(file: LockFile, line: Line, body: str, hashes: tuple[str, ...]) 
         place, extras = (body[: found.start()], found[1]) if found else (body, "")
         name = _name_of(place)
     if ":" not in place[2:]:
-        place = _local(file, place)
+        # Installers look from the working directory; a lock that is checked from elsewhere means its own.
+        place = os.path.abspath(place) if os.path.exists(place) else file.absolute(place)
     pin = pins.base_pin(name, None, file.at(line.number), extras.replace(",", " ").split())
     return pins.from_place(pin, place, file, hashes)
 

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from wheelguard.locks import markers
 from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Pin
 from wheelguard.model.release import Requirement
 from wheelguard.model.request import LockSelection
+from wheelguard.support.grouping import grouped
 
 
 def requirements_in_force(
@@ -18,9 +20,7 @@ def requirements_in_force(
     The flag is false for one that holds on some platforms only, when the run has no one target.
     """
     scope = InstallScope(LockSelection(), environment)
-    positions = defaultdict(list)
-    for position, (pin, _) in enumerate(wheels):
-        positions[pin.name].append(position)
+    positions = grouped((pin.name, position) for position, (pin, _) in enumerate(wheels))
     waiting = [(position, extra) for position, (pin, _) in enumerate(wheels) for extra in ("", *pin.extras)]
     visited = set(waiting)
     found: dict[tuple[int, Requirement], bool] = {}
@@ -35,7 +35,7 @@ def requirements_in_force(
                 continue
             certain = environment is not None or condition is True
             found[position, requirement] = certain or found.get((position, requirement), False)
-            asked = {(other, each) for other in positions[requirement.name] for each in requirement.extras}
+            asked = set(product(positions.get(requirement.name, ()), requirement.extras))
             waiting += sorted(asked - visited)
             visited |= asked
     return [(wheels[position][0], requirement, certain) for (position, requirement), certain in found.items()]

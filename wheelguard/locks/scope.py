@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from wheelguard.locks import markers
 from wheelguard.locks.lockfile import LockFile, quoted
-from wheelguard.locks.markers import Outcome
+from wheelguard.locks.markers import Condition
 from wheelguard.model.lock import LeftOut, Lock, Pin
 from wheelguard.model.request import LockSelection
+from wheelguard.support.versions import admits
 
 OTHER_PLATFORM = "not installed on this platform"
 NOT_SELECTED = "not in the selected groups and extras"
@@ -52,9 +52,8 @@ class InstallScope:
 
     def extras(self, offered: Iterable[str]) -> frozenset[str]:
         names = frozenset(map(canonicalize_name, offered))
-        return (
-            names if self.selection.all_extras else names & set(map(canonicalize_name, self.selection.extras))
-        )
+        asked = map(canonicalize_name, self.selection.extras)
+        return names if self.selection.all_extras else names.intersection(asked)
 
     def either_way(self, extras: Iterable[str], groups: Iterable[str] = ()) -> set[str]:
         """The names that count as both on and off. Else extras that exclude each other would hide both."""
@@ -63,7 +62,7 @@ class InstallScope:
             *(groups if self.selection.all_groups else ()),
         }
 
-    def on_target(self, condition: Outcome) -> bool:
+    def on_target(self, condition: Condition) -> bool:
         """Whether the target meets what is left of a marker. With no one target, whether any could."""
         if isinstance(condition, bool):
             return condition
@@ -80,11 +79,7 @@ class InstallScope:
         """Whether the target's Python meets one of the specifiers. An unreadable one is met."""
         if self.environment is None or not alternatives:
             return True
-        version = self.environment["python_full_version"].rstrip("+")
-        try:
-            return any(SpecifierSet(each).contains(version, prereleases=True) for each in alternatives)
-        except InvalidSpecifier:
-            return True
+        return admits(alternatives, self.environment["python_full_version"].rstrip("+"))
 
     def require_target(self, file: LockFile, pythons: Sequence[str], platforms: Sequence[str] = ()) -> None:
         """Refuses a lock that was not resolved for the target: its markers say nothing about other ones."""
@@ -107,7 +102,7 @@ class PinSorter:
         self.pins: list[Pin] = []
         self.left_out: list[LeftOut] = []
 
-    def add(self, pin: Pin, condition: Outcome) -> None:
+    def add(self, pin: Pin, condition: Condition) -> None:
         """`condition` is what the pin's marker comes to under the selected groups and extras."""
         if isinstance(condition, str):
             pin = replace(pin, marker=condition)

@@ -22,7 +22,7 @@ class _Table(Struct, rename="kebab"):
     pass
 
 
-class _File(_Table):
+class _UvFile(_Table):
     url: str | None = None
     path: str | None = None
     filename: str | None = None
@@ -44,7 +44,7 @@ class _Declared(_Table):
     requires_dev: dict[str, Any] = {}
 
 
-class _Package(_Table):
+class _UvPackage(_Table):
     name: str
     source: dict[str, str]
     version: str | None = None
@@ -55,8 +55,8 @@ class _Package(_Table):
     # One release of uv wrote the groups under this name, and the later ones still read it.
     dependency_groups: dict[str, list[_Edge | str]] = {}
     default_groups: list[str] | str | None = None
-    sdist: _File | None = None
-    wheels: list[_File] = []
+    sdist: _UvFile | None = None
+    wheels: list[_UvFile] = []
     metadata: _Declared | None = None
 
     @property
@@ -78,42 +78,39 @@ class _Conflict(_Table):
     group: str | None = None
 
 
-class _Document(_Table):
+class _UvLock(_Table):
     requires_python: str = ""
     supported_markers: list[str] = []
     conflicts: list[list[_Conflict]] = []
     manifest: _Manifest | None = None
-    package: list[_Package] = []
+    package: list[_UvPackage] = []
 
 
 def read(file: LockFile, scope: InstallScope) -> Lock:
     if file.toml["version"] != 1 or "distribution" in file.toml:
         cause = f"this uv.lock has a format (version {file.toml['version']}) that wheelguard cannot read."
         raise file.error(cause, "Run `uv export --format pylock.toml -o pylock.toml`, and verify that.")
-    document = file.convert(file.toml, _Document)
+    document = file.convert(file.toml, _UvLock)
     scope.require_target(file, [document.requires_python], document.supported_markers)
     return _Workspace(file, scope, document).lock()
 
 
 class _Workspace:
-    def __init__(self, file: LockFile, scope: InstallScope, document: _Document) -> None:
+    def __init__(self, file: LockFile, scope: InstallScope, document: _UvLock) -> None:
         self.file, self.scope, self.document = file, scope, document
         self.manifest = document.manifest or _Manifest()
         self.project = Pyproject(file)
         self.names = {canonicalize_name(package.name) for package in document.package}
-        self.packages: dict[Node, _Package] = {}
-        lines = file.entry_lines("package", len(document.package))
-        for package, line in zip(document.package, lines, strict=True):
-            with pins.blaming(file, line):
-                self.packages[self._node(package, line)] = package
+        found = file.read_entries("package", document.package, self._node)
+        self.packages: dict[Node, _UvPackage] = {node: package for package, node in found}
         self.members = {node: each for node, each in self.packages.items() if self._is_member(each)}
 
-    def _is_member(self, package: _Package) -> bool:
+    def _is_member(self, package: _UvPackage) -> bool:
         folders = [package.source[key] for key in _FOLDER_SOURCES if key in package.source]
         members = (*self.manifest.members, canonicalize_name(str(self.project.get("project", "name"))))
         return bool(folders) and (package.name in members or folders[0] in (".", ""))
 
-    def _node(self, package: _Package, line: int | None) -> Node:
+    def _node(self, package: _UvPackage, line: int | None) -> Node:
         pin = _pin(self.file, package, line)
         fork = markers.any_of(map(markers.under, package.resolution_markers))
         edges = {"": package.dependencies, **package.optional_dependencies}
@@ -146,24 +143,17 @@ class _Workspace:
         for node, package in self.members.items():
             chosen = [edge for group in groups for edge in package.groups.get(group, ())]
             node.needs[""] += map(self._need, chosen)
+        is_member = self.members.__contains__
         roots = [
-            Need(
-                node.pin.name,
-                [extra for extra in extras if extra in node.needs],
-                fits=self.members.__contains__,
-            )
-            for node in self.members
+            Need(node.pin.name, list(extras & node.needs.keys()), fits=is_member) for node in self.members
         ]
-        roots += map(self._need, self.manifest.requirements)
-        roots += [
-            self._need(edge) for group in groups for edge in self.manifest.dependency_groups.get(group, ())
-        ]
+        of_groups = [edge for group in groups for edge in self.manifest.dependency_groups.get(group, ())]
+        roots += map(self._need, (*self.manifest.requirements, *of_groups))
         if self.packages and not (self.members or self.manifest.requirements or offered_groups):
             raise self.file.error("it names no project that needs its packages.")
         anywhere = self._walk(roots, groups, InstallScope(self.scope.selection, None))
-        sorter = graph.sort_reached(
-            self.packages, anywhere, self._walk(roots, groups, self.scope), self.scope
-        )
+        installed = self._walk(roots, groups, self.scope)
+        sorter = graph.sort_reached(self.packages, anywhere, installed, self.scope)
         return sorter.lock(self.file, "uv.lock", offered_groups, offered_extras)
 
     def _default_groups(self, offered: Iterable[str]) -> Iterable[str]:
@@ -206,7 +196,7 @@ def _switch(conflict: _Conflict) -> str:
     return "-".join(filter(None, parts))
 
 
-def _pin(file: LockFile, package: _Package, line: int | None) -> Pin:
+def _pin(file: LockFile, package: _UvPackage, line: int | None) -> Pin:
     pin, source = pins.base_pin(package.name, package.version, file.at(line)), package.source
     files = [*package.wheels, *filter(None, [package.sdist])]
     if "registry" in source:
@@ -226,6 +216,6 @@ def _pin(file: LockFile, package: _Package, line: int | None) -> Pin:
     raise ValueError(f"{pin.name} has a kind of source that wheelguard does not know: {', '.join(source)}")
 
 
-def _locked_file(written: _File, index: str) -> LockedFile:
+def _locked_file(written: _UvFile, index: str) -> LockedFile:
     url = written.url or (pins.file_url(os.path.join(index, written.path)) if written.path else None)
     return pins.locked_file(url, [written.hash], written.filename)

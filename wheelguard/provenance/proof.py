@@ -18,10 +18,8 @@ class EvidenceError(Exception):
         self, flaw: Flaw, reason: str, expected: str | None = None, observed: str | None = None
     ) -> None:
         super().__init__(reason)
-        self.flaw = flaw
-        self.reason = reason
-        self.expected = expected
-        self.observed = observed
+        # What a Rejection holds after its source.
+        self.details = flaw, reason, expected, observed
 
 
 class Rejection(Struct, frozen=True):

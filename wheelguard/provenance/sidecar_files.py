@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from wheelguard.errors import IncompleteError
 from wheelguard.model.job import WheelFile
+from wheelguard.support.grouping import grouped
 
 MAX_EVIDENCE_BYTES = 8 << 20
 MAX_EVIDENCE_FILES = 64
@@ -52,10 +53,8 @@ def _evidence_names(folder: str) -> dict[str, list[str]]:
     if known and (known.state == state or started < known.good_until):
         return known.names
     at_rest = time.time_ns() - status.st_ctime_ns > _CLOCK_STEP_NS and os.name != "nt"
-    names: dict[str, list[str]] = {}
-    for name in os.listdir(folder):
-        if name.endswith(_SUFFIXES) and (owner := _owner(name)):
-            names.setdefault(owner, []).append(name)
+    evidence = (name for name in os.listdir(folder) if name.endswith(_SUFFIXES))
+    names = grouped((owner, name) for name in evidence if (owner := _owner(name)))
     if len(_listings) >= _FOLDERS_REMEMBERED:
         _listings.clear()
     cost = time.monotonic() - started

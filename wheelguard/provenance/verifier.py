@@ -1,5 +1,6 @@
 """Verifies evidence against a trust root, offline."""
 
+import contextlib
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -31,29 +32,20 @@ def verify_evidence(files: Mapping[str, bytes], filename: str, sha256: str, trus
     root = load_trust_root(trust_root)
     signers: dict[Signer, None] = {}
     rejections: dict[Rejection, None] = {}
-    for source, data in files.items():
-        for outcome in _outcomes(data, filename, sha256, root):
-            if isinstance(outcome, Signer):
-                signers[outcome] = None
-            else:
-                rejection = Rejection(
-                    source, outcome.flaw, outcome.reason, outcome.expected, outcome.observed
-                )
-                rejections[rejection] = None
-    return Proof(tuple(signers), tuple(rejections), str(root))
 
-
-def _outcomes(data: bytes, filename: str, sha256: str, root: TrustRoot) -> Iterator[Signer | EvidenceError]:
-    try:
-        attestations = read_attestations(data)
-    except EvidenceError as error:
-        yield error
-        return
-    for attestation in attestations:
+    @contextlib.contextmanager
+    def rejecting(source: str) -> Iterator[None]:
         try:
-            yield _verify(attestation, filename, sha256, root)
+            yield
         except EvidenceError as error:
-            yield error
+            rejections[Rejection(source, *error.details)] = None
+
+    for source, data in files.items():
+        with rejecting(source):
+            for attestation in read_attestations(data):
+                with rejecting(source):
+                    signers[_verify(attestation, filename, sha256, root)] = None
+    return Proof(tuple(signers), tuple(rejections), str(root))
 
 
 def _verify(attestation: Attestation, filename: str, sha256: str, root: TrustRoot) -> Signer:

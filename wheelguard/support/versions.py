@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 from packaging.version import InvalidVersion, Version
 
@@ -25,3 +26,14 @@ def expand_tags(compressed: str) -> frozenset[str]:
     """`py2.py3-none-any` as its two tags."""
     parts = (part.split(".")[:32] for part in compressed.lower().split("-")[:3])
     return frozenset("-".join(tag) for tag in itertools.product(*parts))
+
+
+def admits(alternatives: Iterable[str], version: str) -> bool:
+    """Whether the version meets one of the specifiers. Installers ignore one that they cannot read."""
+    # Not at the top: it brings in all of packaging's tag logic.
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        return any(SpecifierSet(each).contains(version, prereleases=True) for each in alternatives)
+    except InvalidSpecifier:
+        return True

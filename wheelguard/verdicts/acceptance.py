@@ -1,6 +1,5 @@
 """What a signed verdict must meet where it is used: it is recent, and it names the files at hand."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 from wheelguard.errors import UsageError
+from wheelguard.index.digests import sha256_of
+from wheelguard.support.grouping import grouped
 from wheelguard.support.intoto import ResourceDescriptor
 from wheelguard.support.wording import counted
 
@@ -68,19 +69,14 @@ def _below(folder: str, seen: set[str]) -> Iterator[str]:
 
 
 def _sha256(path: str) -> str | None:
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(path) if os.path.isfile(path) else None
 
 
 def mismatches(
     subjects: Sequence[ResourceDescriptor], paths: Sequence[str], *, subset: bool
 ) -> Iterator[str]:
     """Each file that is extra or changed and, unless a subset will do, each that is missing."""
-    signed: dict[str, list[str]] = {}
-    for subject in subjects:
-        signed.setdefault(subject.name, []).append(subject.sha256)
+    signed = grouped((subject.name, subject.sha256) for subject in subjects)
     known = [path for path in paths if os.path.basename(path) in signed]
     yield from (
         f"Extra: {path} is not in the verdict." for path in paths if os.path.basename(path) not in signed

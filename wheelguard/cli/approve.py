@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import verify_options
+from wheelguard.cli.options import many, verify_options
 from wheelguard.cli.outputs import Outputs
 from wheelguard.cli.progress import progress_bar
 from wheelguard.model.request import Request
@@ -17,9 +17,7 @@ _MOST_LINES = 10
 
 @click.command()
 @click.option("--reason", required=True, metavar="TEXT", help="What you reviewed, and why it is acceptable.")
-@click.option(
-    "--package", "packages", multiple=True, metavar="NAME", help="Approve only this package. Repeatable."
-)
+@many("--package", "packages", metavar="NAME", help="Approve only this package.")
 @click.option("--failing", is_flag=True, help="Approve only the wheels that do not pass.")
 @verify_options
 def approve(

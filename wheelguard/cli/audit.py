@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import request_options
+from wheelguard.cli.options import many, request_options
 from wheelguard.cli.outputs import wants_colour
 from wheelguard.cli.progress import progress_bar
 from wheelguard.model.report import AuditSummary
@@ -29,9 +29,7 @@ _NOT_FOR_AUDITS = {
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[FOLDER]...")
 @click.option("--out", required=True, metavar="FILE.jsonl", help="Gets one line for each wheel.")
-@click.option(
-    "--project", "projects", multiple=True, metavar="NAME", help="Only this project of the index. Repeatable."
-)
+@many("--project", "projects", metavar="NAME", help="Only this project of the index.")
 @click.option(
     "--resume/--restart",
     default=None,

@@ -39,13 +39,8 @@ def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> No
         report = wheelguard.fetch(request, dest, others=others, progress=progress)
     own = ["--dest", dest, *(["--others", others] if others != "refuse" else [])]
     outputs.emit(report, retry=["fetch", *own])
-    passed = report.verdict == "pass"
-    done = (
-        f"Saved {counted(len(report.results), 'verified file')} in {dest}."
-        if passed
-        else f"{dest} is unchanged."
-    )
-    click.echo(inert(done), err=True)
+    saved = f"Saved {counted(len(report.results), 'verified file')} in {dest}."
+    click.echo(inert(saved if report.verdict == "pass" else f"{dest} is unchanged."), err=True)
     raise SystemExit(report.exit_code)
 
 
@@ -82,10 +77,7 @@ def install(request: Request, outputs: Outputs, installer: "Choice", no_build_is
         report = wheelguard.install(
             request, installer=installer, build_isolation=not no_build_isolation, log=log, progress=progress
         )
-    own = [
-        *(["--installer", installer] if installer != "auto" else []),
-        *(["--no-build-isolation"] * no_build_isolation),
-    ]
+    own = ["--installer", installer] * (installer != "auto") + ["--no-build-isolation"] * no_build_isolation
     if report.verdict != "pass":
         for line in said:
             click.echo(inert(redact(line)), err=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
+from click import option
 from msgspec import Struct
 
 from wheelguard.cli.outputs import Outputs, parse_output
@@ -21,75 +22,77 @@ COMMON_FORMATS = [name for name, format in FORMATS.items() if not format.diff_on
 _DIFF_FORMATS = [name for name, format in FORMATS.items() if format.diff_only]
 
 
-def _many(*names: str, metavar: str, help: str) -> Decorator:
-    return click.option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
-
-
-def _one(*names: str, metavar: str, help: str, type: Any = str) -> Decorator:
-    return click.option(*names, metavar=metavar, help=help, type=type)
+def many(*names: str, metavar: str, help: str) -> Decorator:
+    """An option that may be repeated."""
+    return option(*names, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
 
 
 def _flag(name: str, help: str) -> Decorator:
-    return click.option(name, is_flag=True, help=help)
+    return option(name, is_flag=True, help=help)
+
+
+def format_options(formats: Sequence[str], listed: str) -> Decorator:
+    """--format and --output. `listed` names the formats in the help."""
+    kind = click.Choice(formats, case_sensitive=False)
+    format = option(
+        "--format", type=kind, default="text", metavar="FORMAT", help=f"For standard output: {listed}."
+    )
+    output = many("--output", metavar="FORMAT=FILE", help="Also write that format to a file.")
+    return lambda function: format(output(function))
 
 
 _SUBJECT = (
     click.argument("targets", nargs=-1, metavar="[TARGET]..."),
-    _many("-r", "--requirement", "locks", metavar="LOCK", help="A lock file, in any common format."),
-    _one("--env", metavar="VENV", help="Check what is installed in this environment."),
-    _one("--baseline", metavar="OLD", help='A wheel, a folder, name==version, a lock, or "previous".'),
-    _one("--since", metavar="GIT_REF", help="Take the lock at this commit as the baseline."),
+    many("-r", "--requirement", "locks", metavar="LOCK", help="A lock file, in any common format."),
+    option("--env", metavar="VENV", help="Check what is installed in this environment."),
+    option("--baseline", metavar="OLD", help='A wheel, a folder, name==version, a lock, or "previous".'),
+    option("--since", metavar="GIT_REF", help="Take the lock at this commit as the baseline."),
 )
 _POLICY = (
-    _one("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
-    _one("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
-    _one("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
-    _one("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
+    option("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
+    option("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
+    option("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
+    option("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
     _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
-    _one("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
-    _one("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
+    option("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
+    option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
 )
-_OUTPUT = (
-    click.option(
-        "--format",
-        type=click.Choice(list(FORMATS), case_sensitive=False),
-        default="text",
-        metavar="FORMAT",
-        help=f"For standard output: {', '.join(COMMON_FORMATS)}, or with diff, {', '.join(_DIFF_FORMATS)}.",
-    ),
-    _many("--output", metavar="FORMAT=FILE", help="Also write that format to a file."),
+_OUTPUT = format_options(
+    list(FORMATS), f"{', '.join(COMMON_FORMATS)}, or with diff, {', '.join(_DIFF_FORMATS)}"
 )
 _SELECTION = (
-    _many("--group", "groups", metavar="NAME", help="Include this dependency group of the lock."),
-    _many("--no-group", "no_groups", metavar="NAME", help="Leave this dependency group out."),
-    _many("--extra", "extras", metavar="NAME", help="Include this extra of the lock."),
+    many("--group", "groups", metavar="NAME", help="Include this dependency group of the lock."),
+    many("--no-group", "no_groups", metavar="NAME", help="Leave this dependency group out."),
+    many("--extra", "extras", metavar="NAME", help="Include this extra of the lock."),
     _flag("--all-groups", "Include every dependency group."),
     _flag("--all-extras", "Include every extra."),
 )
 _TARGET = (
-    _one("--python", metavar="PYTHON", help="Choose wheels for this interpreter. Default: the running one."),
-    _many("--platform", "platforms", metavar="TAG", help="Choose wheels for this platform."),
-    _one("--python-version", metavar="X.Y", help="Choose wheels for this version of Python."),
+    option(
+        "--python", metavar="PYTHON", help="Choose wheels for this interpreter. Default: the running one."
+    ),
+    many("--platform", "platforms", metavar="TAG", help="Choose wheels for this platform."),
+    option("--python-version", metavar="X.Y", help="Choose wheels for this version of Python."),
     _flag("--all-platforms", "Check every wheel, whatever its platform."),
 )
 _INDEX = (
-    _one("-i", "--index-url", metavar="URL", help="Default: the lock's index, else pip's or uv's."),
-    _many("--extra-index-url", "extra_index_urls", metavar="URL", help="Another index."),
-    _many("-f", "--find-links", metavar="DIR", help="A folder or a page of wheels."),
+    option("-i", "--index-url", metavar="URL", help="Default: the lock's index, else pip's or uv's."),
+    many("--extra-index-url", "extra_index_urls", metavar="URL", help="Another index."),
+    many("-f", "--find-links", metavar="DIR", help="A folder or a page of wheels."),
     _flag("--no-index", "Use --find-links alone."),
     _flag("--offline", "Use the cache and local files alone."),
-    _one("--cache-dir", metavar="DIR", help="Default: $WHEELGUARD_CACHE_DIR, else the user's cache."),
-    _one("--cert", metavar="FILE", help="A CA bundle for the index."),
-    _one("--client-cert", metavar="FILE", help="A client certificate with its key."),
-    _one("--proxy", metavar="URL", help="Default: pip's setting, else $HTTPS_PROXY."),
-    _one("--timeout", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="Default: 15."),
-    _one("--retries", metavar="N", type=click.IntRange(min=0), help="Default: 4."),
+    option("--cache-dir", metavar="DIR", help="Default: $WHEELGUARD_CACHE_DIR, else the user's cache."),
+    option("--cert", metavar="FILE", help="A CA bundle for the index."),
+    option("--client-cert", metavar="FILE", help="A client certificate with its key."),
+    option("--proxy", metavar="URL", help="Default: pip's setting, else $HTTPS_PROXY."),
+    option("--timeout", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="Default: 15."),
+    option("--retries", metavar="N", type=click.IntRange(min=0), help="Default: 4."),
 )
 
 
 def _with(options: Sequence[Decorator], function: Command) -> Command:
-    for option in reversed(options):
-        function = option(function)
+    for add in reversed(options):
+        function = add(function)
     return function
 
 
@@ -144,4 +147,4 @@ def verify_options(function: Command) -> Command:
             stop_collecting()
         function(request=request, outputs=Outputs(request, format, files), **values)
 
-    return _with((*_SUBJECT, *_POLICY, *_OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)
+    return _with((*_SUBJECT, *_POLICY, _OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)

@@ -14,15 +14,8 @@ def verify_arguments(arguments: list[str]) -> list[str]:
     options = arguments[: len(arguments) - len(locks)]
     # Set for a push, and for `pre-commit run --from-ref`. The hook's own options come later, and so win.
     base = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
-    return [
-        "verify",
-        "--since",
-        base,
-        "--policy-ref",
-        base,
-        *options,
-        *(f"--requirement={each}" for each in locks),
-    ]
+    named = [f"--requirement={each}" for each in locks]
+    return ["verify", "--since", base, "--policy-ref", base, *options, *named]
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import click
 
 import wheelguard
-from wheelguard.cli.options import COMMON_FORMATS, request_options
+from wheelguard.cli.options import COMMON_FORMATS, format_options, request_options
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.cli.progress import progress_bar
 from wheelguard.errors import UsageError
@@ -18,14 +18,7 @@ from wheelguard.report.replay import render
     "--last", type=click.IntRange(min=1), default=10, metavar="N", help="How many releases. Default: 10."
 )
 @click.option("--until", metavar="VERSION", help="The newest release to replay. Default: the latest.")
-@click.option(
-    "--format",
-    type=click.Choice(COMMON_FORMATS, case_sensitive=False),
-    default="text",
-    metavar="FORMAT",
-    help=f"For standard output: {', '.join(COMMON_FORMATS)}.",
-)
-@click.option("--output", multiple=True, metavar="FORMAT=FILE", help="Also write that format to a file.")
+@format_options(COMMON_FORMATS, ", ".join(COMMON_FORMATS))
 @request_options
 def replay(
     request: Request, name: str, last: int, until: str | None, format: str, output: tuple[str, ...]

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 import wheelguard
-from wheelguard.cli.options import verify_options
+from wheelguard.cli.options import many, verify_options
 from wheelguard.cli.outputs import Outputs
 from wheelguard.cli.progress import progress_bar
 from wheelguard.errors import UsageError
@@ -54,9 +54,7 @@ def _as_upgrade(request: Request) -> Request:
 
 
 @click.command()
-@click.option(
-    "--path", "paths", multiple=True, metavar="GLOB", help="Show the hunks of these files. Repeatable."
-)
+@many("--path", "paths", metavar="GLOB", help="Show the hunks of these files.")
 @click.option("--hunks", is_flag=True, help="Show the hunks of every file, through a pager on a terminal.")
 @verify_options
 def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool) -> None:

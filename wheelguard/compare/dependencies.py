@@ -13,6 +13,7 @@ from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
 
 from wheelguard.model.changes import DependencyChange
 from wheelguard.model.release import Metadata, Requirement
+from wheelguard.support.grouping import grouped
 from wheelguard.wheel.markers import Comparison, Tree, comparisons, holds, may_hold, parse_marker
 
 # Of comparisons judged for one project, over all environments.
@@ -73,10 +74,8 @@ def _is_true(comparison: Comparison, variable: str, value: str) -> bool:
 
 def _environments(trees: Iterable[Tree], extra: str) -> Iterator[_Test] | None:
     """For each environment, a test of whether a comparison holds there. None when there are too many."""
-    groups: dict[str | Comparison, list[Comparison]] = {}
     written = [each for tree in trees for each in comparisons(tree)]
-    for comparison in dict.fromkeys(written):
-        groups.setdefault(_variable(comparison) or comparison, []).append(comparison)
+    groups = grouped((_variable(each) or each, each) for each in dict.fromkeys(written))
     # For each variable, the distinct sets of its comparisons that can be true together.
     choices: list[set[frozenset[Comparison]]] = []
     for variable, group in groups.items():

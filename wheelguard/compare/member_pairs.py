@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from wheelguard.model.release import Member
+from wheelguard.support.grouping import grouped
 
 TEXT_KINDS = frozenset({"python", "script", "text"})
 
@@ -18,11 +19,7 @@ class Pair(NamedTuple):
 
 
 def _grouped(members: Iterable[Member], key: Key) -> dict[Hashable, list[Member]]:
-    groups: dict[Hashable, list[Member]] = {}
-    for member in members:
-        if (value := key(member)) is not None:
-            groups.setdefault(value, []).append(member)
-    return groups
+    return grouped((value, member) for member in members if (value := key(member)) is not None)
 
 
 class Unpaired:

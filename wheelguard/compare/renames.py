@@ -9,10 +9,11 @@ import posixpath
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from wheelguard.compare.member_pairs import TEXT_KINDS, Key, Pair, Unpaired
-from wheelguard.model.release import Kind, Member, Release
+from wheelguard.model.release import Member, Release
+from wheelguard.support.grouping import grouped
 
 _SAMPLE_BYTES = 256 << 10
 _SKETCH_SIZE = 64
@@ -56,22 +57,13 @@ def _sketch(release: Release, member: Member, split: _Splitter) -> _Sketch:
     return frozenset(heapq.nsmallest(_SKETCH_SIZE, map(zlib.crc32, split(sample))))
 
 
-def _sketches(
-    release: Release, members: Iterable[Member], kinds: set[Kind], split: _Splitter
-) -> dict[str, _Sketch]:
-    return {member.path: _sketch(release, member, split) for member in members if member.kind in kinds}
-
-
 def _likeness(one: _Sketch, other: _Sketch) -> float:
     sample = sorted(one | other)[:_SKETCH_SIZE]
     return len((one & other).intersection(sample)) / len(sample)
 
 
 def _candidates(olds: dict[str, _Sketch], news: dict[str, _Sketch]) -> Iterator[tuple[float, str, str]]:
-    sharers: dict[int, list[str]] = {}
-    for path, sketch in olds.items():
-        for value in sketch:
-            sharers.setdefault(value, []).append(path)
+    sharers = grouped((value, path) for path, sketch in olds.items() for value in sketch)
     for path, sketch in news.items():
         votes: Counter[str] = Counter()
         for value in sorted(sketch):
@@ -87,7 +79,10 @@ def _pair_similar(
     """The most alike are paired first."""
     sides = [list(filter(takes_part, side.values())) for side in (unpaired.old, unpaired.new)]
     kinds = {member.kind for member in sides[0]} & {member.kind for member in sides[1]}
-    olds, news = _sketches(old, sides[0], kinds, split), _sketches(new, sides[1], kinds, split)
+    olds, news = (
+        {member.path: _sketch(release, member, split) for member in side if member.kind in kinds}
+        for release, side in zip((old, new), sides, strict=True)
+    )
     pairs = []
     for likeness, old_path, new_path in sorted(_candidates(olds, news), reverse=True):
         before, after = unpaired.old.get(old_path), unpaired.new.get(new_path)

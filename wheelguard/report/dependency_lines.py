@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from wheelguard.model.changes import DependencyChange
+from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
 
 _ORDER = ("added", "removed", "loosened", "tightened", "changed")
@@ -43,9 +44,9 @@ def dependency_groups(changes: Sequence[DependencyChange]) -> list[DependencyGro
         extras = extras_of.setdefault((each.change, each.extra is None, shift), [])
         if each.extra is not None:
             extras.append(each.extra)
-    shifts_of: dict[tuple[str, tuple[str, ...]], list[Shift]] = {}
-    for (change, _, shift), extras in extras_of.items():
-        shifts_of.setdefault((change, tuple(sorted(extras))), []).append(shift)
+    shifts_of = grouped(
+        ((change, tuple(sorted(extras))), shift) for (change, _, shift), extras in extras_of.items()
+    )
     groups = (DependencyGroup(*key, tuple(sorted(shifts))) for key, shifts in shifts_of.items())
     return sorted(groups, key=lambda group: (bool(group.extras), _ORDER.index(group.change), group.shifts))
 
@@ -53,11 +54,8 @@ def dependency_groups(changes: Sequence[DependencyChange]) -> list[DependencyGro
 def named_extras(extras: Sequence[str]) -> str:
     if len(extras) == 1:
         return f"extra {extras[0]}"
-    return (
-        f"extras {listed(extras)}"
-        if len(extras) <= _MOST_EXTRAS
-        else f"{len(extras)} extras ({listed(extras, 3)})"
-    )
+    is_few = len(extras) <= _MOST_EXTRAS
+    return f"extras {listed(extras)}" if is_few else f"{len(extras)} extras ({listed(extras, 3)})"
 
 
 def moved_note(change: str, shift: Shift) -> str:

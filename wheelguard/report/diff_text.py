@@ -14,9 +14,10 @@ from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, text, upgrades
-from wheelguard.report.style import INDENT, Painter, at_most, labelled
+from wheelguard.report.style import INDENT, Painter, at_most, paragraphs
 from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.globs import glob_matches
+from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import inert, shorten, visible
 from wheelguard.support.wording import counted, listed
 
@@ -82,8 +83,8 @@ def _cell_width(file: FileReview) -> int:
 class _FileList:
     """The changed files of one wheel by kind, in as many lines as the screen has left."""
 
-    def __init__(self, upgrade: UpgradeView, paint: Painter, width: int) -> None:
-        self._upgrade, self._paint, self._width = upgrade, paint, width
+    def __init__(self, upgrade: UpgradeView, paint: Painter) -> None:
+        self._upgrade, self._paint = upgrade, paint
 
     def _mark(self, file: FileReview) -> str:
         return _LETTERS[file.status] + ("!" if self._upgrade.section(file) == "flagged" else " ")
@@ -97,12 +98,12 @@ class _FileList:
     def _rows(self, files: Sequence[FileReview]) -> Iterator[str]:
         """Two columns, then a line each for the files that are too wide or have more to say."""
         plain = [(file, _cell_width(file)) for file in files if not _remarks(file)]
-        for widest in range(self._width, -1, -1):
+        for widest in range(self._paint.width, -1, -1):
             short = [file for file, width in plain if width <= widest]
             sizes = [width + 1 for _, width in plain if width <= widest]
             height = (len(short) + 1) // 2
             widths = max(sizes[:height], default=0), max(sizes[height:], default=0)
-            if len(INDENT + _GUTTER) + sum(widths) <= self._width:
+            if len(INDENT + _GUTTER) + sum(widths) <= self._paint.width:
                 break
         for row in range(height):
             yield INDENT + _GUTTER.join(map(self._cell, short[row::height], widths))
@@ -110,7 +111,7 @@ class _FileList:
         for file in (file for file in files if file.path not in in_columns):
             parts = [f"{self._mark(file)} {upgrades.short_path(file)}", upgrades.line_counts([file])]
             line = "  ".join(filter(None, [*parts, "; ".join(_remarks(file))]))
-            yield from labelled("", [line], self._paint, self._width)
+            yield from self._paint.labelled("", [line])
 
     def _kinds(self, chosen: Sequence[FileReview]) -> list[str]:
         paths, lines = {file.path for file in chosen}, []
@@ -133,12 +134,12 @@ class _FileList:
         folds = [f"{what}: {reason}" for what, reason in self._upgrade.folds()]
         if most is not None and len(folds) > most:
             folds[most - 1 :] = [f"and others, for {counted(len(folds) - most + 1, 'more reason')}"]
-        return list(labelled("Folded", folds, self._paint, self._width))
+        return list(self._paint.labelled("Folded", folds))
 
     def lines(self, room: int | None) -> list[str]:
         """With `room`, the files that matter least are counted but not listed."""
         hint = "; --hunks or --path GLOB shows the lines" * bool(room and self._upgrade.to_read)
-        head = list(labelled("Files", [self._upgrade.totals() + hint], self._paint, self._width))
+        head = list(self._paint.labelled("Files", [self._upgrade.totals() + hint]))
         folds = self._folds(room and _MOST_FOLDS)
         chosen = sorted(self._upgrade.to_read, key=self._weight)[: room and 2 * room]
         while len(body := self._kinds(chosen)) + len(head) + len(folds) > (room or float("inf")) and chosen:
@@ -171,18 +172,16 @@ def _hunk_blocks(
     every: Sequence[UpgradeView], patterns: Sequence[str], paint: Painter
 ) -> Iterator[list[str]]:
     """A folded file is opened only when a pattern names it."""
-    unused = dict.fromkeys(patterns)
     for upgrade in every:
-        files = []
-        for file in upgrade.files:
-            matching = [pattern for pattern in patterns if _is_named(file, pattern)]
-            for pattern in matching:
-                unused.pop(pattern, None)
-            if matching or not (patterns or upgrade.section(file) == "folded"):
-                files.append(file)
+        if patterns:
+            files = [file for file in upgrade.files if any(_is_named(file, each) for each in patterns)]
+        else:
+            files = [file for file in upgrade.files if upgrade.section(file) != "folded"]
         if files and len(every) > 1:
             yield [paint(f"====== {phrases.title(upgrade.result)}", "bold")]
         yield from (_file_block(upgrade, file, paint) for file in files)
+    files = [file for upgrade in every for file in upgrade.files]
+    unused = [each for each in dict.fromkeys(patterns) if not any(_is_named(file, each) for file in files)]
     yield [paint(f"No changed file matches --path {pattern}", "warning") for pattern in unused]
 
 
@@ -206,9 +205,7 @@ def _by_package(changed: Sequence[tuple[UpgradeView, list[str]]]) -> Iterator[st
             yield f"{name}: and {counted(len(lines) - _MOST_LINES_PER_PACKAGE, 'more change')}"
 
 
-def _package_blocks(
-    report: Report, every: Sequence[UpgradeView], paint: Painter, width: int
-) -> Iterator[list[str]]:
+def _package_blocks(report: Report, every: Sequence[UpgradeView], paint: Painter) -> Iterator[list[str]]:
     """Many upgrades at once, such as a lock's: a line for each package."""
     changed = sorted((each for each in every if not each.is_same), key=lambda each: each.result.name)
     moves = [
@@ -219,73 +216,67 @@ def _package_blocks(
     requires = [(each, each.dependency_lines()) for each in changed if each.result.changes]
     requires = [(each, lines) for each, lines in requires if lines != ["no change"]]
     metadata = [(each, each.metadata_lines()) for each in changed]
-    cautions = [
-        f"{caution}: {listed(paths, 2)}"
-        for caution in sorted({said for each in changed for file in each.to_read for said in file.cautions})
-        if (paths := [file.path for each in changed for file in each.to_read if caution in file.cautions])
-    ]
-    yield list(labelled("Lock", moves, paint, width))
-    yield list(labelled("Requires", _by_package(requires), paint, width))
-    yield list(labelled("Metadata", _by_package(metadata), paint, width))
-    yield list(labelled("Look at", cautions, paint, width))
+    paths = grouped((said, file.path) for each in changed for file in each.to_read for said in file.cautions)
+    cautions = [f"{caution}: {listed(paths[caution], 2)}" for caution in sorted(paths)]
+    yield list(paint.labelled("Lock", moves))
+    yield list(paint.labelled("Requires", _by_package(requires)))
+    yield list(paint.labelled("Metadata", _by_package(metadata)))
+    yield list(paint.labelled("Look at", cautions))
     folded = sum(len(each.changed) - len(each.to_read) for each in changed)
     totals = (
         f"{len(changed):,} of {counted(len(every), 'package')} changed, with {counted(folded, 'file')} folded"
     )
     title_width = min(_TITLE_WIDTH, max((len(phrases.title(each.result)) for each in changed), default=0))
     yield [
-        *labelled("Files", [f"{totals}; --hunks or --path GLOB shows the lines"], paint, width),
+        *paint.labelled("Files", [f"{totals}; --hunks or --path GLOB shows the lines"]),
         *(_row(each, title_width, paint) for each in changed),
     ]
 
 
-def _finding_lines(
-    findings: Sequence[Finding], paint: Painter, width: int, advised: set[str]
-) -> Iterator[str]:
+def _finding_lines(findings: Sequence[Finding], paint: Painter, advised: set[str]) -> Iterator[str]:
     yield from text.finding_lines(findings, paint, advised)
     paths = dict.fromkeys(each.evidence.path for each in findings if CATALOGUE.rule_of(each).quotes == "code")
     if options := [f"--path={shlex.quote(path)}" for path in paths if path]:
-        yield from labelled("Hunks", [" ".join(options[:_MOST_HUNK_HINTS])], paint, width)
+        yield from paint.labelled("Hunks", [" ".join(options[:_MOST_HUNK_HINTS])])
 
 
-def _finding_blocks(
-    report: Report, every: Sequence[UpgradeView], paint: Painter, width: int
-) -> Iterator[list[str]]:
+def _finding_blocks(report: Report, every: Sequence[UpgradeView], paint: Painter) -> Iterator[list[str]]:
     """Among many packages, notes are only counted by rule."""
     advised: set[str] = set()
-    noted: dict[str, dict[str, None]] = {}
+    counts_notes = len(every) > 1
     for upgrade in every:
-        result, findings = upgrade.result, []
-        for finding in upgrade.findings:
-            if len(every) > 1 and finding.level == "note":
-                noted.setdefault(finding.rule, {})[result.name] = None
-            else:
-                findings.append(finding)
-        lines = list(_finding_lines(findings, paint, width, advised))
-        lines += labelled("Not done", phrases.unfinished_lines(result), paint, width)
+        result = upgrade.result
+        findings = [each for each in upgrade.findings if not counts_notes or each.level != "note"]
+        lines = list(_finding_lines(findings, paint, advised))
+        lines += paint.labelled("Not done", phrases.unfinished_lines(result))
         heading = f"{paint(phrases.title(result), 'bold')}  {paint(result.verdict, result.verdict)}"
         yield [heading, *lines] if lines and len(every) > 1 else lines
     yield list(text.finding_lines(report.findings, paint, advised))
-    notes = [f"{rule}: {listed(sorted(names), 12)}" for rule, names in sorted(noted.items())]
-    yield list(labelled("Notes", notes, paint, width))
-    yield list(labelled("Not done", at_most(list(report.problems), _MOST_MEANING_LINES), paint, width))
+    if counts_notes:
+        noted = grouped(
+            (each.rule, view.result.name) for view in every for each in view.findings if each.level == "note"
+        )
+        notes = [f"{rule}: {listed(sorted(set(names)), 12)}" for rule, names in sorted(noted.items())]
+        yield list(paint.labelled("Notes", notes))
+    yield list(paint.labelled("Not done", at_most(list(report.problems), _MOST_MEANING_LINES)))
 
 
-def _meaning(upgrade: UpgradeView, paint: Painter, width: int) -> Iterator[str]:
+def _meaning(upgrade: UpgradeView, paint: Painter) -> Iterator[str]:
     requires = [*at_most(upgrade.dependency_lines(), _MOST_MEANING_LINES), *upgrade.review.requirement_notes]
-    yield from labelled("Requires", requires, paint, width)
+    yield from paint.labelled("Requires", requires)
     if upgrade.result.changes:
         unchanged = ["no change to entry points, Requires-Python, licence or project URLs"]
-        yield from labelled(
-            "Metadata", at_most(upgrade.metadata_lines(), _MOST_MEANING_LINES) or unchanged, paint, width
+        yield from paint.labelled(
+            "Metadata", at_most(upgrade.metadata_lines(), _MOST_MEANING_LINES) or unchanged
         )
 
 
-def _footer(report: Report, paint: Painter, width: int) -> list[str]:
-    lines = list(_fitted(text.footer(replace(report, next_command=None), paint, compact=True), width))
+def _footer(report: Report, paint: Painter) -> list[str]:
+    grounds = text.footer(replace(report, next_command=None), Painter(paint.colour), compact=True)
+    lines = list(_fitted(grounds, paint.width))
     if report.next_command:
         label = "To accept:" if report.next_command.startswith("wheelguard approve") else "Next:"
-        lines += command_lines(label, report.next_command, paint, width)
+        lines += command_lines(label, report.next_command, paint, paint.width)
     return lines
 
 
@@ -296,16 +287,16 @@ def render(
 
     `paths` asks for the hunks of some files in place of the overview, and `hunks` for all of them.
     """
-    paint, every = Painter(colour), upgrades.upgrade_views(report)
-    leading = [[text.verdict(report, paint)], *_finding_blocks(report, every, paint, width)]
+    paint, every = Painter(colour, width), upgrades.upgrade_views(report)
+    leading = [[text.verdict(report, paint)], *_finding_blocks(report, every, paint)]
     blocks = [list(_fitted(block, width)) for block in leading if block]
-    footer = _footer(report, paint, width)
+    footer = _footer(report, paint)
     if not paths and (len(every) > 1 or report.lock_changes):
-        blocks += (list(_fitted(block, width)) for block in _package_blocks(report, every, paint, width))
+        blocks += (list(_fitted(block, width)) for block in _package_blocks(report, every, paint))
     elif not paths and every and every[0].result.changes:
-        blocks.append(list(_meaning(every[0], paint, width)))
+        blocks.append(list(_meaning(every[0], paint)))
         room = max(_LEAST_FILE_LINES, _SCREEN_LINES - sum(len(block) + 1 for block in blocks) - len(footer))
-        blocks[-1] += _FileList(every[0], paint, width).lines(None if hunks else room)
+        blocks[-1] += _FileList(every[0], paint).lines(None if hunks else room)
     if paths or hunks:
         blocks += _hunk_blocks(every, paths, paint)
-    return "\n\n".join("\n".join(block) for block in (*blocks, footer) if block) + "\n"
+    return paragraphs((*blocks, footer))

@@ -7,6 +7,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileChange
 from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
+from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
 
 _TRUST = {
@@ -49,12 +50,6 @@ def tally(findings: Iterable[Finding]) -> str:
     return ", ".join(parts + [f"{counts['waived']:,} waived"] * bool(counts["waived"])) or "no findings"
 
 
-def _noun(report: Report) -> str:
-    return (
-        "wheel" if all((result.filename or "").endswith(".whl") for result in report.results) else "package"
-    )
-
-
 def verdict_line(report: Report) -> str:
     """What follows the verdict's word: the subject, the findings, and whether a baseline was lacking."""
     results = report.results
@@ -68,8 +63,9 @@ def verdict_line(report: Report) -> str:
             for key, word in (("fail", "failed"), ("incomplete", "incomplete"))
             if verdicts[key]
         ]
-        subject = ", ".join([counted(len(results), _noun(report)), *troubles])
-    alone = sum(result.checks["baseline"].status == "skipped" for result in results)
+        noun = "wheel" if all((result.filename or "").endswith(".whl") for result in results) else "package"
+        subject = ", ".join([counted(len(results), noun), *troubles])
+    alone = len(_details(results, "baseline", "skipped"))
     if alone and report.verdict == "pass":
         parts.append("no baseline" if alone == len(results) else f"no baseline for {alone:,}")
     return f"{subject}: {'; '.join(parts)}"
@@ -77,10 +73,7 @@ def verdict_line(report: Report) -> str:
 
 def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Findings of one rule, level and excuse together, in the order of their first appearance."""
-    groups: dict[tuple[str, str, str | None], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.rule, finding.level, finding.waived), []).append(finding)
-    return list(groups.values())
+    return list(grouped(((each.rule, each.level, each.waived), each) for each in findings).values())
 
 
 def location(place: Evidence | Place) -> str:
@@ -108,11 +101,16 @@ def _hashes(details: Iterable[str]) -> str:
     return f" ({counted(sum(int(each) for each in counts if each.isdigit()), 'hash', 'hashes')} recomputed)"
 
 
+def _details(results: Sequence[Result], name: str, status: str) -> list[str]:
+    """What the named check says in each result where it has that status."""
+    return [result.checks[name].detail for result in results if result.checks[name].status == status]
+
+
 def checked_line(results: Sequence[Result]) -> str:
     """Every check that ran. Those that ran on the same number of results stand together."""
     names: dict[int, list[str]] = {}
     for name in CATALOGUE.checks:
-        details = [result.checks[name].detail for result in results if result.checks[name].status == "ran"]
+        details = _details(results, name, "ran")
         if details and name != "policy":
             names.setdefault(len(details), []).append(name + (_hashes(details) if name == "record" else ""))
     return "; ".join(
@@ -124,10 +122,7 @@ def skipped_lines(results: Sequence[Result]) -> list[str]:
     """Every check that was skipped anywhere. Those skipped for the same reason share a line."""
     names: dict[str, list[str]] = {}
     for name in CATALOGUE.checks:
-        reasons = [
-            result.checks[name].detail for result in results if result.checks[name].status == "skipped"
-        ]
-        if reasons:
+        if reasons := _details(results, name, "skipped"):
             common = [reason for reason, _ in Counter(reasons).most_common()]
             why = " / ".join(common[:3]) + " / …" * (len(common) > 3)
             names.setdefault(f"{_share(len(reasons), results)}: {why}", []).append(name)
@@ -136,10 +131,7 @@ def skipped_lines(results: Sequence[Result]) -> list[str]:
 
 def unfinished_reasons(result: Result) -> dict[str, list[str]]:
     """Why a result is not whole: each reason, with the checks that it stopped."""
-    names: dict[str, list[str]] = {}
-    for name in result.unfinished:
-        names.setdefault(result.checks[name].detail, []).append(name)
-    return names
+    return grouped((result.checks[name].detail, name) for name in result.unfinished)
 
 
 def unfinished_lines(result: Result) -> list[str]:
@@ -149,11 +141,7 @@ def unfinished_lines(result: Result) -> list[str]:
 
 def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:
     """What a reader should know of checks that ran: how baselines were chosen, and who signed."""
-    chosen = Counter(
-        result.checks["baseline"].detail.partition(": ")[2]
-        for result in results
-        if result.checks["baseline"].status == "ran"
-    )
+    chosen = Counter(detail.partition(": ")[2] for detail in _details(results, "baseline", "ran"))
     notes = [("Baseline", how + _share(count, results)) for how, count in chosen.most_common(4) if how]
     signed = [result for result in results if result.signers]
     if len(results) == 1 and signed:
@@ -165,9 +153,7 @@ def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:
 
 def left_out(report: Report) -> list[tuple[str, str]]:
     """For each reason to leave packages out: their names, and the reason."""
-    reasons: dict[str, list[str]] = {}
-    for each in report.not_checked:
-        reasons.setdefault(each.reason, []).append(each.name)
+    reasons = grouped((each.reason, each.name) for each in report.not_checked)
     return [(listed(names, 8), reason) for reason, names in reasons.items()]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wheelguard.model.report import Attachment, Replay, Result
 from wheelguard.report import phrases, text
-from wheelguard.report.style import Painter, labelled
+from wheelguard.report.style import Painter, paragraphs
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
@@ -90,7 +90,7 @@ def render(replay: Replay, *, colour: bool = False) -> str:
         [_headline(replay, paint)],
         list(_by_release(replay, paint)),
         list(_by_rule(replay, paint)),
-        [*text.finding_lines(replay.findings, paint), *labelled("Not done", replay.problems, paint)],
+        [*text.finding_lines(replay.findings, paint), *paint.labelled("Not done", replay.problems)],
         list(text.footer(replay, paint)),
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return paragraphs(blocks)

@@ -107,9 +107,7 @@ def _located(report: Report) -> Iterator[tuple[Finding, Result | None, Json]]:
 
 
 def _notifications(report: Report) -> list[Json]:
-    notes = [("error", line) for line in report.problems]
-    for result in report.results:
-        notes += (("error", f"{phrases.title(result)}: {line}") for line in phrases.unfinished_lines(result))
+    notes = [("error", line) for line in phrases.not_done(report)]
     notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
     return [{"level": level, "message": _message(text)} for level, text in notes]

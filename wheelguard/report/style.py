@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import click
 
@@ -23,40 +24,42 @@ _COLOURS = {
 }
 
 
-class Painter:
+class Painter(NamedTuple):
     """Escapes text for a terminal, and colours it if `colour`."""
 
-    def __init__(self, colour: bool) -> None:
-        self._colour = colour
+    colour: bool
+    # No labelled line is wider. With 0, a long word such as a URL stays whole.
+    width: int = 0
 
     def __call__(self, text: str, role: str = "") -> str:
         """`role` is a verdict, a level, `added`, `removed`, `bold` or `dim`."""
         text = inert(text)
-        if not self._colour or not role:
+        if not self.colour or not role:
             return text
         is_bold = role in ("bold", "pass", "fail", "incomplete", "error")
         return click.style(text, fg=_COLOURS.get(role), bold=is_bold or None, dim=role == "dim" or None)
 
-
-def labelled(label: str, lines: Iterable[str], paint: Painter, width: int | None = None) -> Iterator[str]:
-    """The lines, wrapped, with the label in the margin of the first.
-
-    With a `width`, no line is wider. With none, a long word such as a URL stays whole.
-    """
-    wrapper = textwrap.TextWrapper(
-        width - len(INDENT) - 3 if width else _USUAL_WIDTH,
-        subsequent_indent="  ",
-        break_long_words=bool(width),
-        break_on_hyphens=False,
-    )
-    for line in lines:
-        # Escaping can lengthen a line, so it comes first where the width is a limit.
-        for piece in wrapper.wrap(inert(line) if width else line):
-            yield paint(label.ljust(len(INDENT)), "bold" if label else "") + paint(piece)
-            label = ""
+    def labelled(self, label: str, lines: Iterable[str]) -> Iterator[str]:
+        """The lines, wrapped, with the label in the margin of the first."""
+        wrapper = textwrap.TextWrapper(
+            self.width - len(INDENT) - 3 if self.width else _USUAL_WIDTH,
+            subsequent_indent="  ",
+            break_long_words=bool(self.width),
+            break_on_hyphens=False,
+        )
+        for line in lines:
+            # Escaping can lengthen a line, so it comes first where the width is a limit.
+            for piece in wrapper.wrap(inert(line) if self.width else line):
+                yield self(label.ljust(len(INDENT)), "bold" if label else "") + self(piece)
+                label = ""
 
 
 def at_most(lines: list[str], most: int) -> list[str]:
     """The first `most` lines, and one that counts the rest."""
     rest = f"and {counted(len(lines) - most, 'more line')}; --format json has them all"
     return lines if len(lines) <= most else [*lines[:most], rest]
+
+
+def paragraphs(blocks: Iterable[list[str]]) -> str:
+    """The blocks that have any line, with an empty line between them."""
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

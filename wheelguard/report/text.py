@@ -7,7 +7,8 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
 from wheelguard.report import phrases
-from wheelguard.report.style import INDENT, Painter, at_most, labelled
+from wheelguard.report.style import INDENT, Painter, at_most, paragraphs
+from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted, listed
 
@@ -36,12 +37,9 @@ def _heading(finding: Finding, subject: str, paint: Painter) -> str:
 def _evidence(finding: Finding) -> Iterator[str]:
     evidence = finding.evidence
     where = phrases.location(evidence) if evidence.line or evidence.path != finding.subject else ""
-    label = (
-        "Requires-Dist: "
-        if CATALOGUE.rule_of(finding).quotes == "requirement" and where.startswith("METADATA:")
-        else ""
-    )
-    if CATALOGUE.rule_of(finding).cites_baseline:
+    rule = CATALOGUE.rule_of(finding)
+    label = "Requires-Dist: " if rule.quotes == "requirement" and where.startswith("METADATA:") else ""
+    if rule.cites_baseline:
         yield f"the baseline's {where}  {label}{_cut(evidence.expected or '')}"
     elif evidence.expected is not None and not (label and " → " in finding.message):
         yield from [where] * bool(where)
@@ -52,11 +50,7 @@ def _evidence(finding: Finding) -> Iterator[str]:
     places = [each for each in evidence.places if (each.path, each.line) != (evidence.path, evidence.line)]
     for place in places[:_PLACES]:
         # A RECORD row would only repeat the values above it.
-        yield (
-            phrases.location(place)
-            if CATALOGUE.rule_of(finding).quotes == "digest"
-            else f"{phrases.location(place)}  {_cut(place.text)}"
-        )
+        yield phrases.location(place) + ("" if rule.quotes == "digest" else f"  {_cut(place.text)}")
     if len(places) > _PLACES:
         yield f"and {counted(len(places) - _PLACES, 'more place')}"
 
@@ -119,9 +113,9 @@ def _changes(result: Result, paint: Painter) -> Iterator[str]:
 
     lines = dependency_lines(result.changes.dependencies) if result.changes.dependencies else ["no change"]
     shown = (shorten(line, _LONGEST_DEPENDENCY_LINE) for line in at_most(lines, _MOST_DEPENDENCY_LINES))
-    yield from labelled("Requires", shown, paint)
+    yield from paint.labelled("Requires", shown)
     files = phrases.file_tally(result.changes.files)
-    yield from labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"], paint)
+    yield from paint.labelled("Files", [f"{files}; `wheelguard diff` shows them" if files else "no change"])
 
 
 def _not_done(reasons: Iterable[str], paint: Painter) -> Iterator[str]:
@@ -133,22 +127,18 @@ def _not_done(reasons: Iterable[str], paint: Painter) -> Iterator[str]:
 
 def _stalled(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     """When an index is down, every package has the same story, and it is told once."""
-    titles: dict[str, list[str]] = {}
-    for result in results:
-        for reason in phrases.unfinished_reasons(result):
-            titles.setdefault(reason, []).append(phrases.title(result))
+    titles = grouped(
+        (why, phrases.title(each)) for each in results for why in phrases.unfinished_reasons(each)
+    )
     lines = [f"{listed(names, 4)}: {reason}" for reason, names in titles.items()]
     return _not_done(lines, paint)
 
 
 def _notes(results: Iterable[Result], paint: Painter) -> Iterator[str]:
     """Among many findings, a package with notes alone gets no block of its own."""
-    names: dict[str, dict[str, None]] = {}
-    for result in results:
-        for finding in result.findings:
-            names.setdefault(finding.rule, {})[result.name] = None
-    lines = [f"{rule} in {listed(list(packages), 6)}" for rule, packages in sorted(names.items())]
-    return labelled("Notes", [*lines, "--format json has their details"] if lines else [], paint)
+    names = grouped((finding.rule, result.name) for result in results for finding in result.findings)
+    lines = [f"{rule} in {listed(list(dict.fromkeys(names[rule])), 6)}" for rule in sorted(names)]
+    return paint.labelled("Notes", [*lines, "--format json has their details"] if lines else [])
 
 
 def _results(report: Report, paint: Painter) -> Iterator[list[str]]:
@@ -186,30 +176,27 @@ def _lock_changes(report: Report, paint: Painter) -> Iterator[str]:
             lines.append(f"{verb}: {change.name} {change.new or change.old or ''}{via}")
     moved = [change.name for change in report.lock_changes if change.change not in ("added", "removed")]
     changed = [f"{counted(len(moved), 'package')} changed: {listed(moved, 6)}"] if moved else []
-    yield from labelled("Lock", changed + at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"], paint)
+    yield from paint.labelled("Lock", changed + at_most(sorted(lines), _MOST_LOCK_LINES) or ["no change"])
 
 
 def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[str]:
     """What was checked and skipped, what the trust rests on, and what to do next."""
     results = report.results
-    yield from labelled("Checked", [phrases.checked_line(results)], paint)
+    yield from paint.labelled("Checked", [phrases.checked_line(results)])
     skipped = phrases.skipped_lines(results)
-    yield from labelled("Skipped", ["; ".join(skipped)] if compact else skipped, paint)
+    yield from paint.labelled("Skipped", ["; ".join(skipped)] if compact else skipped)
     left_out = [f"{names}: {reason}" for names, reason in phrases.left_out(report)]
-    yield from labelled("Left out", at_most(left_out, _MOST_DEPENDENCY_LINES), paint)
+    yield from paint.labelled("Left out", at_most(left_out, _MOST_DEPENDENCY_LINES))
     for label, remark in phrases.remarks(results):
-        yield from labelled(label, [remark], paint)
+        yield from paint.labelled(label, [remark])
     if report.verdict == "pass":
-        yield from labelled("Trust", [phrases.trust_line(results)], paint)
+        yield from paint.labelled("Trust", [phrases.trust_line(results)])
     if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
-        yield from labelled("sha256", [results[0].sha256], paint)
-    yield from labelled("Policy", [report.policy.source], paint)
+        yield from paint.labelled("sha256", [results[0].sha256])
+    yield from paint.labelled("Policy", [report.policy.source])
     if report.next_command:
-        label = (
-            "To accept: "
-            if report.next_command.startswith("wheelguard approve")
-            else "Next".ljust(len(INDENT))
-        )
+        is_approval = report.next_command.startswith("wheelguard approve")
+        label = "To accept: " if is_approval else "Next".ljust(len(INDENT))
         yield paint(label, "bold") + paint(report.next_command)
 
 
@@ -222,4 +209,4 @@ def render(report: Report, *, colour: bool = False) -> str:
     blocks = [[verdict(report, paint)], *_results(report, paint), problems, overview]
     if sum(map(len, blocks)) > _ONE_SCREEN:
         blocks.append(blocks[0])
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return paragraphs(blocks)

@@ -15,6 +15,7 @@ from wheelguard.model.report import Report, Result
 from wheelguard.report.dependency_lines import dependency_lines
 from wheelguard.report.finding_evidence import Citation, cite
 from wheelguard.report.phrases import file_tally, level_label
+from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
@@ -55,9 +56,7 @@ class UpgradeView:
         self.result = result
         self.review = review or Review()
         self.findings = sorted(result.findings, key=urgency)
-        self.citations: dict[str, list[Citation]] = {}
-        for citation in cite(self.findings, self.review.files):
-            self.citations.setdefault(citation.path, []).append(citation)
+        self.citations = grouped((each.path, each) for each in cite(self.findings, self.review.files))
         self.files = sorted(
             self.review.files, key=lambda file: (SECTIONS.index(self.section(file)), file.path)
         )
@@ -117,17 +116,12 @@ class UpgradeView:
 
     def by_kind(self) -> list[tuple[str, list[FileReview]]]:
         """The files to read, grouped by kind."""
-        kinds: dict[str, list[FileReview]] = {kind: [] for kind in KINDS}
-        for file in self.to_read:
-            kinds[file.member.kind].append(file)
-        return [(kind, files) for kind, files in kinds.items() if files]
+        kinds = grouped((file.member.kind, file) for file in self.to_read)
+        return [(kind, kinds[kind]) for kind in KINDS if kind in kinds]
 
     def folds(self) -> list[tuple[str, str]]:
         """What was folded, and why."""
-        groups: dict[str, list[FileReview]] = {}
-        for file in self.changed:
-            if file.folded:
-                groups.setdefault(file.folded, []).append(file)
+        groups = grouped((file.folded, file) for file in self.changed if file.folded)
         ordered = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
         return [(_some_files(files), reason) for reason, files in ordered]
 
@@ -246,9 +240,7 @@ def row_line(row: Row) -> Line:
 
 def hunk_lines(file: FileReview, citations: Sequence[Citation]) -> Iterator[Line]:
     """The file's hunks as a unified diff, with each finding after the line that it cites."""
-    waiting: dict[tuple[bool, int | None], list[Citation]] = {}
-    for citation in citations:
-        waiting.setdefault((citation.in_baseline, citation.place.line), []).append(citation)
+    waiting = grouped(((each.in_baseline, each.place.line), each) for each in citations)
     for label, member in sides(file):
         yield f"  {label}: {', '.join(member_facts(member))}", ""
     for hunk in file.hunks:

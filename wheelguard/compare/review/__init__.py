@@ -1,6 +1,7 @@
 """Reads the changed files of an upgrade for a reviewer: hunks, folds and the complete patch."""
 
 import codecs
+import contextlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
@@ -59,14 +60,10 @@ def _readable(member: Member, text: str) -> str:
     if member.install_path.endswith(".dist-info/METADATA"):
         # Never in code, where a mask could hide it.
         return redact(text)
-    if member.kind != "python" and text[:2].encode("utf-8", "surrogateescape") in (
-        codecs.BOM_UTF16_LE,
-        codecs.BOM_UTF16_BE,
-    ):
-        try:
+    has_utf16_mark = text[:2].encode("utf-8", "surrogateescape") in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    if has_utf16_mark and member.kind != "python":
+        with contextlib.suppress(UnicodeDecodeError):
             return text.encode("utf-8", "surrogateescape").decode("utf-16")
-        except UnicodeDecodeError:
-            return text
     return text
 
 
@@ -121,16 +118,14 @@ class _FileReviewer:
         expandable = bool(hunks and old and new) and not cut and not file.folded
         keep = expandable and len(new) <= min(self._source_left, _MOST_SOURCE_PER_FILE)
         self._source_left -= keep * len(new)
+        cautions = [] if file.folded else diff.cautions() + _odd_encoding(file.member, new)
         return replace(
             file,
             compared=True,
             added=diff.added,
             removed=diff.removed,
             hunks=hunks,
-            cautions=(
-                *file.cautions,
-                *(() if file.folded else (*diff.cautions(), *_odd_encoding(file.member, new))),
-            ),
+            cautions=(*file.cautions, *cautions),
             cut=cut,
             source=new if keep else None,
         )
@@ -139,13 +134,9 @@ class _FileReviewer:
 def _cited_lines(findings: Iterable[Finding]) -> dict[str, set[int]]:
     cited: dict[str, set[int]] = {}
     for finding in findings:
-        evidence = finding.evidence
-        for path, line in [
-            (evidence.path, evidence.line),
-            *((each.path, each.line) for each in evidence.places),
-        ]:
-            if path:
-                cited.setdefault(path, set()).update([line] if line else [])
+        for place in (finding.evidence, *finding.evidence.places):
+            if place.path:
+                cited.setdefault(place.path, set()).update([place.line] if place.line else [])
     return cited
 
 
@@ -167,15 +158,10 @@ def _review_files(
         member = news.get(change.path)
         return change.path not in cited, member is None, member is None or member.kind == "text"
 
-    files = [
-        reviewer.changed(
-            change,
-            olds.get(change.old_path or change.path),
-            news.get(change.path),
-            cited.pop(change.path, ()),
-        )
-        for change in sorted(changes, key=urgency)
-    ]
+    files = []
+    for change in sorted(changes, key=urgency):
+        before, after = olds.get(change.old_path or change.path), news.get(change.path)
+        files.append(reviewer.changed(change, before, after, cited.pop(change.path, ())))
     others = [path for path in cited if path in news][:_MOST_CITED_FILES]
     files += (reviewer.cited(news[path], cited[path]) for path in others)
     return sorted(files, key=lambda file: file.path)

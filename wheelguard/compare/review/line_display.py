@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Iterator
 from itertools import accumulate
 
 from wheelguard.compare.review.edits import Edit, common_ends, find_edits
@@ -122,16 +121,8 @@ def is_whole(span: Edit) -> bool:
     return max(span.old_end - span.old_start, span.new_end - span.new_start) <= _MOST_CHANGED
 
 
-def _parts(line: str, start: int, end: int) -> Iterator[str]:
-    if start > _EXCERPT_CONTEXT:
-        yield "…"
-    yield displayed(line[max(0, start - _EXCERPT_CONTEXT) : start])
-    yield clipped(line[start:end], _MOST_CHANGED)
-    yield displayed(line[end : end + _EXCERPT_CONTEXT])
-    if end + _EXCERPT_CONTEXT < len(line):
-        yield "…"
-
-
 def excerpt(line: str, start: int, end: int) -> str:
     """That range of the line as displayed, with a little context on each side."""
-    return "".join(_parts(line, start, end))
+    first, last = max(0, start - _EXCERPT_CONTEXT), end + _EXCERPT_CONTEXT
+    shown = displayed(line[first:start]) + clipped(line[start:end], _MOST_CHANGED) + displayed(line[end:last])
+    return ("…" if first else "") + shown + ("…" if last < len(line) else "")

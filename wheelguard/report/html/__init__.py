@@ -49,11 +49,8 @@ class PackageRow(NamedTuple):
 
 def _shown(finding: Finding, owner: UpgradeView | None, payload: Payload) -> ShownFinding:
     quoted = finding_evidence.quoted_places(finding)
-    links = (
-        [payload.link(owner, each) for each in finding_evidence.cite([finding], owner.files)]
-        if owner
-        else [None] * len(quoted)
-    )
+    cited = finding_evidence.cite([finding], owner.files if owner else ())
+    links = [payload.link(owner, each) if owner else None for each in cited]
     return ShownFinding(finding, owner, [(*place, link) for place, link in zip(quoted, links, strict=True)])
 
 
@@ -80,15 +77,13 @@ def _package_rows(
         result, move = each.result, moves.get(each.result.name)
         old = result.baseline.version if result.baseline else None
         anchor = payload.package_id(each) if id(each) in has_section else None
-        row = PackageRow(
-            result.name, old, result.version, each, anchor, upgrades.lock_note(move) if move else ""
+        note = upgrades.lock_note(move) if move else ""
+        (notable if anchor or move else quiet).append(
+            PackageRow(result.name, old, result.version, each, anchor, note)
         )
-        (notable if anchor or move else quiet).append(row)
     gone = (move for move in moves.values() if move.change == "removed")
-    return [
-        *notable,
-        *(PackageRow(move.name, move.old, None, None, None, upgrades.lock_note(move)) for move in gone),
-    ], quiet
+    notable += (PackageRow(move.name, move.old, None, None, None, upgrades.lock_note(move)) for move in gone)
+    return notable, quiet
 
 
 def _joined(folder: str, names: tuple[str, ...], suffix: str) -> Markup:

@@ -79,13 +79,7 @@ def _finding_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     return [
         part(1, "error group", items["error"], "### Errors\n"),
         part(3, "warning group", items["warning"], "### Warnings\n"),
-        part(
-            7,
-            "note group",
-            items["note"],
-            "<details><summary>Notes and accepted findings</summary>\n",
-            "\n</details>",
-        ),
+        part(7, "note group", items["note"], _open("Notes and accepted findings"), _CLOSE),
     ]
 
 
@@ -134,12 +128,10 @@ def _metadata_lines(file: FileReview) -> Iterator[Line]:
 
 
 def _hunks(upgrade: UpgradeView, file: FileReview) -> str:
-    is_compared = upgrade.dependency_lines() and upgrades.is_metadata(file)
-    every_line = (
-        _metadata_lines(file)
-        if is_compared
-        else upgrades.hunk_lines(file, upgrade.citations.get(file.path, ()))
-    )
+    if upgrade.dependency_lines() and upgrades.is_metadata(file):
+        every_line = _metadata_lines(file)
+    else:
+        every_line = upgrades.hunk_lines(file, upgrade.citations.get(file.path, ()))
     lines = [shorten(text, 400) for text, _ in islice(every_line, _MOST_HUNK_LINES)]
     if rest := sum(1 for _ in every_line):
         lines.append(f"! Cut: {rest:,} more lines.")
@@ -159,14 +151,10 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     with_hunks = [(each, file) for each, file in files if file.hunks]
     totals = every[0].totals() if alone else f"{len(files):,} files to read"
     unlisted = [totals] if alone and every[0].result.changes and not every[0].to_read else []
+    package_head = f"### Packages\n\n{table_head('Package', 'From', 'To', 'Verdict', 'Changes')}"
     file_head = f"{_open(totals)}\n{table_head('File', 'Kind', 'Change', 'Lines or size')}"
     return [
-        part(
-            4,
-            "package",
-            packages,
-            f"### Packages\n\n{table_head('Package', 'From', 'To', 'Verdict', 'Changes')}",
-        ),
+        part(4, "package", packages, package_head),
         part(5, "dependency line", requires, "### Dependencies\n"),
         part(6, "metadata change", metadata, "### Entry points and metadata\n"),
         part(6, "count of files", unlisted, "### Files\n"),
@@ -190,13 +178,9 @@ def render(report: Report) -> str:
     verdict = f"## {_SIGNS[report.verdict]} wheelguard: {report.verdict.upper()}"
     top = [verdict, prose(phrases.verdict_line(report)), *_next_step(report)]
     facts = [f"- **{label}**: {prose(text)}" for label, text in phrases.grounds(report)]
+    not_done = [f"- Not done: {prose(line)}" for line in phrases.not_done(report)]
     parts = [
-        part(
-            2,
-            "unfinished check",
-            [f"- Not done: {prose(line)}" for line in phrases.not_done(report)],
-            "### Incomplete\n",
-        ),
+        part(2, "unfinished check", not_done, "### Incomplete\n"),
         *_finding_parts(report, every),
         *_change_parts(report, every),
         part(0, "line on what was checked", facts, "### What was checked\n"),

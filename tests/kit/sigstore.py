@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.kit.wheels import sha256_of
-from wheelguard.provenance.claims import PUBLISH_PREDICATE
+from wheelguard.provenance.verifier import PUBLISH_PREDICATE
 
 GITHUB = "https://token.actions.githubusercontent.com"
 IN_TOTO = "application/vnd.in-toto+json"

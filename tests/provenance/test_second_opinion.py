@@ -10,9 +10,8 @@ from sigstore.models import Bundle
 from sigstore.verify.policy import UnsafeNoOp
 
 from tests.kit.wheels import sha256_of
-from wheelguard.provenance.claims import PUBLISH_PREDICATE
 from wheelguard.provenance.publishers import differences, publisher_from_lock, publisher_of
-from wheelguard.provenance.verifier import verify_evidence
+from wheelguard.provenance.verifier import PUBLISH_PREDICATE, verify_evidence
 
 
 @pytest.fixture(autouse=True)

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from wheelguard.api.verify import verify
-from wheelguard.handover.receipts import outdated_files, save_receipt
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
-from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
+from wheelguard.handover.wheelhouse import (
+    Others,
+    check_destination,
+    fill_wheelhouse,
+    outdated_files,
+    save_receipt,
+)
 from wheelguard.model.report import Report
 from wheelguard.model.request import Progress, Request, StrPath
 from wheelguard.provenance.sidecar_files import evidence_files

@@ -7,8 +7,7 @@ import click
 
 import wheelguard
 from wheelguard.cli.options import many, request_options
-from wheelguard.cli.outputs import wants_colour
-from wheelguard.cli.progress import progress_bar
+from wheelguard.cli.outputs import progress_bar, wants_colour
 from wheelguard.model.report import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.report.style import Painter

@@ -6,8 +6,7 @@ import click
 
 import wheelguard
 from wheelguard.cli.options import verify_options
-from wheelguard.cli.outputs import Outputs
-from wheelguard.cli.progress import progress_bar
+from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import inert

@@ -7,7 +7,7 @@ import click
 
 import wheelguard
 from wheelguard.cli.options import request_options
-from wheelguard.cli.progress import progress_bar
+from wheelguard.cli.outputs import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import inert

@@ -1,15 +1,18 @@
-"""Sends one report to standard output and to files."""
+"""What a command shows: its progress, and then one report, on standard output and in files."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 import click
 
 import wheelguard
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.report import Report
-from wheelguard.model.request import Request
+from wheelguard.model.request import Progress, Request
 from wheelguard.report.formats import FORMATS, render
 from wheelguard.support.wording import nearest
 
@@ -82,13 +85,6 @@ class Outputs:
                 )
             except OSError as error:
                 failures.append(describe(error))
-        self._print(report, text, page)
-        if failures:
-            raise IncompleteError(
-                f"A report could not be written. {' '.join(failures)}", "Free space, or choose another path."
-            )
-
-    def _print(self, report: Report, text: Callable[[Report, bool], str], page: bool) -> None:
         colour = wants_colour()
         if self.format != "text":
             click.echo(_encoded(render(report, self.format)), nl=False)
@@ -96,3 +92,63 @@ class Outputs:
             click.echo_via_pager(text(report, colour), color=colour)
         else:
             click.echo(text(report, colour), nl=False, color=colour)
+        if failures:
+            raise IncompleteError(
+                f"A report could not be written. {' '.join(failures)}", "Free space, or choose another path."
+            )
+
+
+_BAR_WIDTH = 24
+_QUIET_SECONDS = 0.2
+_REDRAW_SECONDS = 0.05
+
+
+class _Bar(Progress):
+    """click's own bar cannot grow its total, or show bytes beside it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._total = self._done = self._bytes = self._drawn = 0
+        self._next_draw = time.monotonic() + _QUIET_SECONDS
+
+    def expect(self, wheels: int) -> None:
+        self._add(total=wheels)
+
+    def advance(self) -> None:
+        self._add(done=1)
+
+    def downloaded(self, size: int) -> None:
+        self._add(size=size)
+
+    def _add(self, total: int = 0, done: int = 0, size: int = 0) -> None:
+        with self._lock:
+            self._total += total
+            self._done += done
+            self._bytes += size
+            if time.monotonic() < self._next_draw:
+                return
+            self._next_draw = time.monotonic() + _REDRAW_SECONDS
+            filled = min(_BAR_WIDTH, _BAR_WIDTH * self._done // max(1, self._total))
+            fetched = f", {self._bytes / 1e6:,.0f} MB downloaded" if self._bytes else ""
+            self._draw(f"[{'#' * filled:-<{_BAR_WIDTH}}] {self._done:,}/{self._total:,} checked{fetched}")
+
+    def _draw(self, line: str) -> None:
+        sys.stderr.write(f"\r{line:<{self._drawn}}\r")
+        sys.stderr.flush()
+        self._drawn = len(line)
+
+    def close(self) -> None:
+        with self._lock:
+            self._next_draw = float("inf")
+            if self._drawn:
+                self._draw("")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that is erased at the end, or off a terminal a Progress that shows nothing."""
+    if sys.stderr is None or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield Progress()
+        return
+    with contextlib.closing(_Bar()) as bar:
+        yield bar

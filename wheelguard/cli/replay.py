@@ -4,8 +4,7 @@ import click
 
 import wheelguard
 from wheelguard.cli.options import COMMON_FORMATS, format_options, request_options
-from wheelguard.cli.outputs import Outputs, parse_output
-from wheelguard.cli.progress import progress_bar
+from wheelguard.cli.outputs import Outputs, parse_output, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 from wheelguard.report.formats import request_for

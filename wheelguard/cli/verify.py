@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 import wheelguard
 from wheelguard.cli.options import many, verify_options
-from wheelguard.cli.outputs import Outputs
-from wheelguard.cli.progress import progress_bar
+from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 

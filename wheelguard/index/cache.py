@@ -48,29 +48,20 @@ class Scratch:
         os.replace(self._path, destination)
 
 
-def _open_anonymous(folder: str) -> int | None:
-    """On Linux, a file that vanishes with the process, however that ends."""
-    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
-        with contextlib.suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    return None
-
-
-def _sweep(folder: str) -> None:
-    """Removes what killed runs left behind, on systems with no anonymous files."""
-    for name in os.listdir(folder):
-        with contextlib.suppress(OSError):
-            if time.time() - os.stat(path := os.path.join(folder, name)).st_mtime > _ABANDONED_AFTER:
-                os.unlink(path)
-
-
 @contextlib.contextmanager
 def scratch_file(folder: str) -> Iterator[Scratch]:
     """Opens a new file in the folder, and removes it unless it is published."""
     os.makedirs(folder, exist_ok=True)
-    _sweep(folder)
-    path = os.path.join(folder, os.urandom(8).hex())
-    descriptor = _open_anonymous(folder)
+    # On systems with no anonymous files, killed runs leave theirs behind.
+    for old in Path(folder).iterdir():
+        with contextlib.suppress(OSError):
+            if time.time() - old.stat().st_mtime > _ABANDONED_AFTER:
+                old.unlink()
+    path, descriptor = os.path.join(folder, os.urandom(8).hex()), None
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        # On Linux, a file that vanishes with the process, however that ends.
+        with contextlib.suppress(OSError):
+            descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
     try:
         with open(path, "xb") if descriptor is None else open(descriptor, "wb") as file:
             yield Scratch(file, path, anonymous=descriptor is not None)

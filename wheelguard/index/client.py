@@ -1,5 +1,6 @@
 """Lists what an index offers and fetches its files, for any number of runs and threads."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -7,10 +8,11 @@ from weakref import WeakValueDictionary
 
 from msgspec import UNSET
 
-from wheelguard.index.address import child, is_local, public
+from wheelguard.errors import describe
+from wheelguard.index.address import child, is_local, local_path, public
 from wheelguard.index.cache import Cache
-from wheelguard.index.download import download, last_download, local_file, read_reply
-from wheelguard.index.failures import UnavailableError
+from wheelguard.index.digests import Promise
+from wheelguard.index.failures import PassingError, UnavailableError
 from wheelguard.index.listing import ListedFile, Listing, Offer, by_release, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, local_page, parse_page, read_local
 from wheelguard.index.settings import Connection, IndexSource, Settings
@@ -20,13 +22,16 @@ from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import IndexEvidence
 from wheelguard.model.request import IndexOptions, Progress
 from wheelguard.support.grouping import grouped
-from wheelguard.support.names import normalise
+from wheelguard.support.names import is_wheel_name, normalise
 
 if TYPE_CHECKING:
-    from wheelguard.index.transport import ConnectionPools, Transport
+    from wheelguard.index.transport import ConnectionPools, Reply, Transport
 
 _ACCEPT_PROVENANCE = "application/vnd.pypi.integrity.v1+json, application/json;q=0.5"
 _ONLINE_FIRST = "Run once without --offline to fill the cache."
+_ZIP_END = b"PK\x05\x06"
+# The end record and the longest comment that may follow it.
+_ZIP_TAIL = 22 + 0xFFFF
 
 
 class IndexClient:
@@ -114,7 +119,7 @@ class Session:
         Raises OtherBytesError if they do not, and UnavailableError if they cannot be had.
         """
         if is_local(offer.url):
-            path, sha256 = local_file(offer, accepted)
+            path, sha256 = _local_file(offer, accepted)
         else:
             with self._client.download_lock(offer.filename):
                 path, sha256 = self._cached(offer, accepted) or self._download(offer, accepted)
@@ -149,7 +154,7 @@ class Session:
             if is_local(url):
                 return read_local(url, limit)
             transport = self._transport(url, f"the provenance of {offer.filename}")
-            document = transport.get(url, lambda reply: read_reply(reply, limit), _ACCEPT_PROVENANCE)
+            document = transport.get(url, lambda reply: reply.read(limit), _ACCEPT_PROVENANCE)
         except UnavailableError as error:
             if error.status != 404:
                 raise
@@ -160,16 +165,46 @@ class Session:
     def _cached(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str] | None:
         if not (offer.digests or accepted or self.offline):
             # With no hash at all, only the server can tell whether it still serves the same file.
-            stamp, sha256 = last_download(self.cache, offer)
+            note = self.cache.load("downloads", (public(offer.url), offer.filename)) or b""
+            stamp, _, sha256 = note.decode(errors="replace").partition(" ")
             if not sha256 or self._transport(offer.url, offer.filename).stamp(offer.url) != stamp:
                 return None
             accepted = (f"sha256:{sha256}",)
         return self.cache.find(offer.project, offer.filename, offer.digests, accepted)
 
     def _download(self, offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str]:
+        """Gives the file's path in the cache, and its sha256. Only the promised bytes are kept."""
         transport = self._transport(offer.url, offer.filename)
         limit = self._limits_for(offer.project).download_size
-        return download(transport, self.cache, offer, accepted, limit, self._progress)
+
+        def save(reply: "Reply") -> tuple[str, str]:
+            promise = Promise(offer.filename, offer.digests, accepted)
+            size, tail = 0, b""
+            with self.cache.scratch() as scratch:
+                for chunk in reply.chunks(limit, "download-size"):
+                    promise.update(chunk)
+                    scratch.write(chunk)
+                    self._progress.downloaded(len(chunk))
+                    size += len(chunk)
+                    if not reply.delimited:
+                        tail = (tail + chunk)[-_ZIP_TAIL:]
+                if not reply.delimited and _ends_early(offer, size, tail):
+                    raise PassingError(f"The download of {public(offer.url)} was cut short.")
+                sha256 = promise.keep()
+                scratch.publish(path := self.cache.path_for(offer.project, sha256, offer.filename))
+            if reply.stamp and not (offer.digests or accepted):
+                self.cache.save(
+                    "downloads", (public(offer.url), offer.filename), f"{reply.stamp} {sha256}".encode()
+                )
+            return path, sha256
+
+        try:
+            return transport.get(offer.url, save)
+        except OSError as error:
+            raise UnavailableError(
+                f"Cannot write to the cache in {self.cache.folder}: {error.strerror}.",
+                "Free some space, or choose another folder with --cache-dir.",
+            ) from None
 
     def _transport(self, url: str, what: str) -> "Transport":
         """Raises UnavailableError if `url` may not be asked. `what` names the thing wanted."""
@@ -188,7 +223,7 @@ class Session:
             return local_page(url, limit, flat=flat)
         return self._transport(url, public(url)).get(
             url,
-            lambda reply: parse_page(read_reply(reply, limit), reply.url, public(url), reply.content_type),
+            lambda reply: parse_page(reply.read(limit), reply.url, public(url), reply.content_type),
             ACCEPT,
         )
 
@@ -234,3 +269,21 @@ class Session:
 
 def _safe_files(page: Page) -> tuple[ListedFile, ...]:
     return tuple(file for file in page.files if is_safe_filename(file.filename))
+
+
+def _ends_early(offer: Offer, size: int, tail: bytes) -> bool:
+    """For a body that ends when the connection does."""
+    return size < offer.size if offer.size else is_wheel_name(offer.filename) and _ZIP_END not in tail
+
+
+def _local_file(offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str | None]:
+    """A file on this machine is used in place, and hashed only if something was promised about it."""
+    path = local_path(offer.url)
+    if not os.path.isfile(path):
+        raise UnavailableError(f"{path} does not exist, or is not a regular file.", "Check the path.")
+    if not (offer.digests or accepted):
+        return path, None
+    try:
+        return path, Promise(offer.filename, offer.digests, accepted).read(path).keep()
+    except OSError as error:
+        raise UnavailableError(describe(error), "Check the file's permissions.") from None

@@ -1,26 +1,28 @@
 """HTTP requests with proxies, certificates, credentials, redirects, time-outs and retries."""
 
+import base64
 import contextlib
 import email.utils
 import functools
 import hashlib
+import itertools
+import netrc
 import os
 import ssl
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future
 from time import monotonic, sleep, time
 from typing import Any, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
 from wheelguard.errors import UsageError
-from wheelguard.index.address import Origin, origin, public, without_login
-from wheelguard.index.failures import PassingError, UnavailableError, status_error
-from wheelguard.index.logins import Logins
+from wheelguard.index.address import Origin, is_local, origin, public, without_login
+from wheelguard.index.failures import PassingError, UnavailableError, status_error, too_large
 from wheelguard.index.settings import DEFAULT_RETRIES, Connection
 from wheelguard.support.wording import counted
 from wheelguard.version import __version__
@@ -147,8 +149,15 @@ class Reply:
         self._read = functools.partial(response.raw.read1, _CHUNK, decode_content=decode)
         self._timeout = timeout
 
-    def chunks(self) -> Iterator[bytes]:
-        since, received = monotonic(), 0
+    def read(self, limit: int) -> bytes:
+        """The whole of a page or a document. Raises UnavailableError past `limit` bytes."""
+        return b"".join(self.chunks(limit, "index-reply-size"))
+
+    def chunks(self, limit: int, setting: str) -> Iterator[bytes]:
+        """The body as it arrives. Past `limit` bytes, an UnavailableError names the policy's `setting`."""
+        if (self.length or 0) > limit:
+            raise too_large(public(self.url), limit, setting)
+        since, received, size = monotonic(), 0, 0
         try:
             while chunk := self._read():
                 received += len(chunk)
@@ -156,6 +165,8 @@ class Reply:
                     since, received = monotonic(), 0
                 elif monotonic() - since > self._timeout:
                     raise TimeoutError
+                if (size := size + len(chunk)) > limit:
+                    raise too_large(public(self.url), limit, setting)
                 yield chunk
         except _NETWORK_ERRORS as error:
             raise _explain(error, public(self.url), self._timeout) from None
@@ -302,3 +313,51 @@ class _Retries:
         if len(failures) >= _GIVEN_UP and monotonic() - failures[-1][0] < _REST:
             first = failures[0][1]
             raise UnavailableError(f"The index keeps failing: {first.cause}", first.advice, first.status)
+
+
+def _basic(user: bytes, password: bytes) -> str:
+    return "Basic " + base64.b64encode(user + b":" + password).decode("ascii")
+
+
+def _written_in(url: str) -> str | None:
+    parts = urlsplit(url)
+    if parts.username is None:
+        return None
+    return _basic(unquote_to_bytes(parts.username), unquote_to_bytes(parts.password or ""))
+
+
+class Logins:
+    """Credentials belong to one scheme, host and port, so no link or redirect can take them elsewhere."""
+
+    def __init__(self, index_urls: Iterable[str]) -> None:
+        self._indexes = [(origin(url), url) for url in index_urls if not is_local(url)]
+        # What to add to the message if a server then asks for credentials.
+        self.hint = ""
+
+    def authorization(self, url: str) -> str | None:
+        """The header for a request: from the URL itself, an index on the same server, or netrc."""
+        server = origin(url)
+        folders = urlsplit(url).path.split("/")
+        on_server = [index for place, index in self._indexes if place == server]
+
+        def shared_path(index: str) -> int:
+            pairs = zip(urlsplit(index).path.split("/"), folders, strict=False)
+            return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+        for candidate in (url, *sorted(on_server, key=shared_path, reverse=True)):
+            if header := _written_in(candidate):
+                return header
+        # netrc's `default` entry is for the user's indexes, not for any host that they point to.
+        entry = self._netrc.get(server[1]) or (self._netrc.get("default") if on_server else None)
+        return _basic((entry[0] or entry[1]).encode(), entry[2].encode()) if entry else None
+
+    @functools.cached_property
+    def _netrc(self) -> dict[str, tuple[str, str, str]]:
+        names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
+        for path in filter(os.path.isfile, map(os.path.expanduser, names)):
+            try:
+                return {host.lower(): entry for host, entry in netrc.netrc(path).hosts.items()}
+            except (netrc.NetrcParseError, OSError, ValueError):
+                # Installers ignore it too. The parser's message is dropped: it may quote a password.
+                self.hint = f"{path} was ignored, since it is not a valid netrc file in UTF-8."
+        return {}

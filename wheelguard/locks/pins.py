@@ -87,8 +87,8 @@ def from_index(pin: Pin, index: str | None, files: Iterable[LockedFile] = ()) ->
     return _with_files(replace(pin, origin=checked_url(index) if index else None), tuple(files))
 
 
-def from_archive(pin: Pin, url: str, hashes: Iterable[str | None], filename: str | None = None) -> Pin:
-    file = locked_file(url, hashes, filename)
+def from_archive(pin: Pin, url: str, hashes: Iterable[str | None]) -> Pin:
+    file = locked_file(url, hashes)
     if pin.version is None and is_wheel(file) and file.filename.count("-") >= 4:
         pin = replace(pin, version=file.filename.split("-")[1])
     source: str = "path" if url.lower().startswith("file:") else "url"

@@ -54,9 +54,9 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     ]
     return replace(
         sorter.lock(file, "requirements"),
-        index_url=reader.index_url,
-        extra_index_urls=tuple(reader.extra_index_urls),
-        find_links=tuple(reader.find_links),
+        index_url=next(reversed(reader.addresses["index-url"]), None),
+        extra_index_urls=tuple(reader.addresses["extra-index-url"]),
+        find_links=tuple(reader.addresses["find-links"]),
         no_index=reader.no_index,
         built_from_source=frozenset(name for name in required if reader.builds(name)),
     )
@@ -127,9 +127,8 @@ class _Reader:
     def __init__(self) -> None:
         self.requirements: list[_Demand] = []
         self.constraints: list[_Demand] = []
-        self.index_url: str | None = None
-        self.extra_index_urls: list[str] = []
-        self.find_links: list[str] = []
+        # The values of -i, --extra-index-url and -f, by the option's long name.
+        self.addresses: dict[str, list[str]] = {"index-url": [], "extra-index-url": [], "find-links": []}
         self.no_index = False
         # Whether each name, or `:all:`, is to be built. A later option overrides an earlier one.
         self._built: dict[str, bool] = {}
@@ -168,12 +167,8 @@ class _Reader:
     def _set_option(self, file: LockFile, name: str, value: str) -> None:
         if name == "hash":
             raise ValueError("this hash belongs to no requirement: the line above must end in a backslash")
-        if name == "index-url":
-            self.index_url = _address(file, value)
-        elif name == "extra-index-url":
-            self.extra_index_urls.append(_address(file, value))
-        elif name == "find-links":
-            self.find_links.append(_address(file, value))
+        if name in self.addresses:
+            self.addresses[name].append(_address(file, value))
         elif name == "no-index":
             self.no_index = True
         elif name in ("no-binary", "only-binary"):

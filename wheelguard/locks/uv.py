@@ -1,7 +1,8 @@
 """uv.lock, read as `uv sync --all-packages` installs it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -169,24 +170,28 @@ class _Workspace:
         """Edges both test and switch on conflicting extras, so walk until those settle."""
         active: set[str] = set()
         while True:
-            sides = [{_switch(each) for each in conflict} & active for conflict in self.document.conflicts]
-            # uv refuses both sides of a conflict at once. A check of everything wants both.
-            both = {switch for side in sides if len(side) > 1 for switch in side}
-
-            def holds(marker: str | None, _extra: str, on: set[str] = active, both: set[str] = both) -> bool:
-                return scope.on_target(markers.under(marker, on, either_way=both))
-
-            reached = graph.walk(self.packages, roots, holds)
-            switched_on = set(self._switched_on(reached, groups))
+            reached = self._walk_once(roots, active, scope)
+            extras = {node.pin.name: asked for node, asked in reached.items()}
+            switched_on = {
+                _switch(each)
+                for each in chain.from_iterable(self.document.conflicts)
+                if (
+                    each.group in groups if each.group else (each.extra or "") in extras.get(each.package, ())
+                )
+            }
             if switched_on <= active:
                 return reached
             active |= switched_on
 
-    def _switched_on(self, reached: graph.Reached, groups: frozenset[str]) -> Iterator[str]:
-        extras = {node.pin.name: asked for node, asked in reached.items()}
-        for each in (each for conflict in self.document.conflicts for each in conflict):
-            if each.group in groups if each.group else (each.extra or "") in extras.get(each.package, ()):
-                yield _switch(each)
+    def _walk_once(self, roots: list[Need], active: set[str], scope: InstallScope) -> graph.Reached:
+        sides = [{_switch(each) for each in conflict} & active for conflict in self.document.conflicts]
+        # uv refuses both sides of a conflict at once. A check of everything wants both.
+        both = {switch for side in sides if len(side) > 1 for switch in side}
+        return graph.walk(
+            self.packages,
+            roots,
+            lambda marker, _: scope.on_target(markers.under(marker, active, either_way=both)),
+        )
 
 
 def _switch(conflict: _Conflict) -> str:

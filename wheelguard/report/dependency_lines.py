@@ -65,18 +65,15 @@ def moved_note(change: str, shift: Shift) -> str:
     return f"{'stays under' if change == 'removed' else 'was only under'} {named_extras(shift.moved)}"
 
 
-def _shift_text(group: DependencyGroup, shift: Shift) -> str:
-    old, new = " | ".join(shift.old), " | ".join(shift.new)
-    text = {"added": new, "removed": old}.get(
-        group.change, f"{old or 'none'} → {new or 'none'}"
-    ) or shift.name
-    note = "" if group.extras else moved_note(group.change, shift)
-    return f"{text} ({note})" if note else text
-
-
 def shift_texts(group: DependencyGroup) -> list[str]:
     """The requirement text for each project of the group."""
-    return [_shift_text(group, shift) for shift in group.shifts]
+    texts = []
+    for shift in group.shifts:
+        old, new = " | ".join(shift.old), " | ".join(shift.new)
+        text = {"added": new, "removed": old}.get(group.change, f"{old or 'none'} → {new or 'none'}")
+        note = "" if group.extras else moved_note(group.change, shift)
+        texts.append((text or shift.name) + (f" ({note})" if note else ""))
+    return texts
 
 
 def scope_text(group: DependencyGroup) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wheelguard.model.report import Attachment, Replay, Result
+from wheelguard.model.report import Replay, Result
 from wheelguard.report import phrases, text
 from wheelguard.report.style import Painter, paragraphs
 from wheelguard.support.inert import shorten
@@ -27,11 +27,6 @@ def _headline(replay: Replay, paint: Painter) -> str:
 
 def _subjects(subjects: Sequence[str]) -> str:
     return shorten(listed(subjects, 3), _SUBJECTS_WIDTH)
-
-
-def _uploaded(attachment: Attachment) -> str:
-    release = attachment.file.release if attachment.file else None
-    return f"{release.uploaded:%Y-%m-%d}" if release and release.uploaded else ""
 
 
 def _remarks(result: Result) -> list[str]:
@@ -67,7 +62,9 @@ def _by_release(replay: Replay, paint: Painter) -> Iterator[str]:
     for result, attachment in zip(replay.results, replay.attachments, strict=True):
         label = result.version if wheels[result.version] == 1 else result.filename
         first, *more = _remarks(result) or [""]
-        rows.append((label or "", _uploaded(attachment), result.verdict, first))
+        release = attachment.file.release if attachment.file else None
+        uploaded = f"{release.uploaded:%Y-%m-%d}" if release and release.uploaded else ""
+        rows.append((label or "", uploaded, result.verdict, first))
         rows += [("", "", "", line) for line in more]
     return _table(rows, 2, paint)
 

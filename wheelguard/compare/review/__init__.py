@@ -12,9 +12,9 @@ from wheelguard.compare.review.folding import FoldReasons
 from wheelguard.compare.review.hunks import TextDiff
 from wheelguard.compare.review.metadata_order import requirement_notes, with_asides
 from wheelguard.model.changes import Changes, FileChange, FileReview, Review
-from wheelguard.model.findings import Finding
+from wheelguard.model.findings import Evidence, Finding, Place
 from wheelguard.model.policy import Limits
-from wheelguard.model.release import Member, Metadata, Release
+from wheelguard.model.release import Member, Release
 from wheelguard.support.credentials import redact
 from wheelguard.wheel.kinds import claimed_kind
 
@@ -134,7 +134,8 @@ class _FileReviewer:
 def _cited_lines(findings: Iterable[Finding]) -> dict[str, set[int]]:
     cited: dict[str, set[int]] = {}
     for finding in findings:
-        for place in (finding.evidence, *finding.evidence.places):
+        places: list[Evidence | Place] = [finding.evidence, *finding.evidence.places]
+        for place in places:
             if place.path:
                 cited.setdefault(place.path, set()).update([place.line] if place.line else [])
     return cited
@@ -167,14 +168,6 @@ def _review_files(
     return sorted(files, key=lambda file: file.path)
 
 
-def _by_meaning(review: Review, old: Metadata, new: Metadata) -> Review:
-    files = (
-        replace(file, hunks=with_asides(file.hunks, old, new)) if file.path == new.path else file
-        for file in review.files
-    )
-    return replace(review, files=tuple(files), requirement_notes=requirement_notes(old, new))
-
-
 def build_review(
     old: Release | None,
     new: Release,
@@ -195,8 +188,12 @@ def build_review(
         listed = tuple(FileChange(member.path, None, "added") for member in new.facts.members)
     files = _review_files(old, new, listed, findings, limits)
     review = Review(files=tuple(files))
-    if old and old.facts.metadata and new.facts.metadata:
-        review = _by_meaning(review, old.facts.metadata, new.facts.metadata)
+    if old and (was := old.facts.metadata) and (now := new.facts.metadata):
+        marked = (
+            replace(each, hunks=with_asides(each.hunks, was, now)) if each.path == now.path else each
+            for each in files
+        )
+        review = Review(files=tuple(marked), requirement_notes=requirement_notes(was, now))
     if patch and new.facts.readable and (old or enters_lock):
         from wheelguard.compare.review.patch import build_patch
 

@@ -15,8 +15,10 @@ from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import (
     Candidate,
     Chooser,
+    best_offer,
     by_version,
     candidates_in,
+    conflicting_sources,
     offering,
     without_prereleases,
 )
@@ -24,7 +26,6 @@ from wheelguard.index.client import Session
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.settings import IndexSource
-from wheelguard.index.source_conflicts import best_offer, conflicting_sources
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin

@@ -1,8 +1,10 @@
 """One engine for many runs and threads, in a process that is not wheelguard's."""
 
+import gc
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +18,7 @@ from tests.kit.mirror import read_audit
 from tests.kit.run import rules
 from tests.kit.venvs import make_venv
 from tests.kit.wheels import build_wheel
-from wheelguard import Engine, IndexOptions, Request, UsageError, approve, render, verify
+from wheelguard import Engine, IndexOptions, Request, UsageError, approve, render, verify, with_next_command
 
 LAUNCH = "import os\nos.system('true')\n"
 # An invalid escape makes the parser warn, and the sum is deeper than Python's default recursion limit.
@@ -182,3 +184,38 @@ def test_a_request_cannot_change_the_engines_settings_unnoticed(setting):
             engine.verify(Request(targets=wheel, **setting))
     with pytest.raises(UsageError, match="closed"):
         engine.verify(Request(targets=wheel))
+
+
+def test_a_reload_in_another_folder_does_not_swap_the_policy(tmp_path, monkeypatch):
+    Path("wheelguard.toml").write_text('version = 1\nfiles.deny = ["python"]')
+    request = Request(targets=build_wheel(tmp_path))
+    with Engine() as engine:
+        monkeypatch.chdir(tmp_path)
+        with pytest.raises(UsageError, match="Reload it from there"):
+            engine.reload()
+        assert engine.verify(request).verdict == "fail"
+
+
+def test_the_next_command_can_carry_the_engines_settings():
+    request = Request(targets=build_wheel(".", version="2", requires=["more"]), baseline=build_wheel("."))
+    with Engine(policy="strict") as engine:
+        report = with_next_command(engine.verify(request), engine.complete(request))
+    assert "--policy strict" in report.next_command
+
+
+def test_a_dropped_engine_ends_its_workers(upgrades):
+    before = set(psutil.Process().children())
+    assert Engine(jobs=2).verify(Request(**upgrades[0])).verdict == "pass"
+    gc.collect()
+    assert set(psutil.Process().children()) == before
+
+
+def test_a_python_that_cannot_start_workers_is_named(upgrades, monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    # From a second thread, so that workers are not forked.
+    with ThreadPoolExecutor(1) as thread:
+        report = thread.submit(verify, Request(**upgrades[0], jobs=2)).result()
+    assert (report.verdict, "sys.executable" in report.results[0].checks["archive"].detail) == (
+        "incomplete",
+        True,
+    )

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +19,7 @@ from wheelguard.model.lock import Lock
 from wheelguard.model.report import AuditSummary, Replay, Report
 from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, as_strings
 from wheelguard.policy.criteria import Criteria, load_criteria
+from wheelguard.support.process import working_directory
 
 if TYPE_CHECKING:
     from wheelguard.index.client import IndexClient, Session
@@ -34,6 +36,13 @@ class _Resources:
         self.workers = Workers(settings.jobs, settings.scheduler)
         self.client: IndexClient | None = None
         self.lock = threading.Lock()
+
+
+def _release(by_process: dict[int, _Resources]) -> None:
+    if own := by_process.get(os.getpid()):
+        own.workers.close()
+        if own.client:
+            own.client.close()
 
 
 class Engine:
@@ -57,8 +66,12 @@ class Engine:
         # As Any, since a request also takes paths for its strings.
         paths: dict[str, Any] = {"policy": policy, "approvals": approvals, "trust_root": trust_root}
         self._settings = Request(**paths, policy_ref=policy_ref, index=index, jobs=jobs, scheduler=scheduler)
+        self._folder = working_directory()
+        # Workers read it at every run, wherever the caller has gone by then.
+        self._trust_root = os.path.abspath(trust_root) if trust_root else None
         self._criteria = self._load()
         self._by_process: dict[int, _Resources] = {}
+        weakref.finalize(self, _release, self._by_process)
         self._closed = False
 
     @classmethod
@@ -108,11 +121,27 @@ class Engine:
         context = self._context(request, progress, now)
         return audit_mirror(context, self._own.workers, os.fspath(out), as_strings(projects), resume)
 
+    def complete(self, request: Request) -> Request:
+        """The request with the engine's settings filled in, as `with_next_command` needs it.
+
+        Raises UsageError if it gives one of them another value.
+        """
+        settings = {name: getattr(self._settings, name) for name in _SETTINGS}
+        for name, own in settings.items():
+            if getattr(request, name) not in (own, getattr(_UNSET, name)):
+                raise UsageError(
+                    f"The request's `{name}` is not the engine's.", "Leave it unset, or use another engine."
+                )
+        return replace(request, **settings)
+
     def reload(self) -> None:
         """Reads the policy and the approvals again, for the runs that start from now on.
 
         Raises UsageError if they are wrong, and the last good ones then stay in force.
         """
+        if working_directory() != self._folder:
+            # Another folder's policy, or the default one, would take the place of this one.
+            raise UsageError(f"This engine's policy was found from {self._folder}.", "Reload it from there.")
         with self._own.lock:
             self._criteria = self._load()
 
@@ -120,9 +149,7 @@ class Engine:
         """Ends the workers and closes the connections. A run that is still going becomes incomplete."""
         with self._own.lock:
             self._closed = True
-        self._own.workers.close()
-        if self._own.client:
-            self._own.client.close()
+        _release(self._by_process)
 
     def __enter__(self) -> Self:
         return self
@@ -148,14 +175,8 @@ class Engine:
     def _context(self, request: Request, progress: Progress | None, now: datetime | None) -> Context:
         if self._closed:
             raise UsageError("This engine is closed.", "Make a new one.")
-        settings = {name: getattr(self._settings, name) for name in _SETTINGS}
-        for name, own in settings.items():
-            if getattr(request, name) not in (own, getattr(_UNSET, name)):
-                raise UsageError(
-                    f"The request's `{name}` is not the engine's.", "Leave it unset, or use another engine."
-                )
         return Context(
-            request=replace(request, **settings),
+            request=replace(self.complete(request), trust_root=self._trust_root),
             criteria=self._criteria,
             now=(now or datetime.now(UTC)).astimezone(UTC),
             progress=progress or Progress(),

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, NoReturn, Protocol
 
 from wheelguard.errors import IncompleteError
-from wheelguard.support.process import claim_process, keep_all_objects
+from wheelguard.support.process import claim_process, keep_all_objects, working_directory
 
 # A start-up hook of this Python may print something first.
 _READY = b"wheelguard worker ready\n"
@@ -73,9 +73,10 @@ class WorkerProcess:
             _send(call, self._calls)
             answer: bytes = pickle.load(self._answers)
         except (EOFError, OSError, pickle.UnpicklingError):
-            raise WorkerDiedError(
-                "A worker process was killed, perhaps for lack of memory.", "Run again, with a lower --jobs."
-            ) from None
+            cause, advice = "perhaps for lack of memory", "Run again, with a lower --jobs."
+            if not self._is_ready:
+                cause, advice = "or could not start", "Check that sys.executable is a Python with wheelguard."
+            raise WorkerDiedError(f"A worker process was killed, {cause}.", advice) from None
         return answer
 
     def stop(self) -> None:
@@ -88,14 +89,7 @@ class WorkerProcess:
 
 def pack_call(function: Callable[[], object]) -> bytes:
     """A worker outlives a run, so each call brings its caller's working directory and environment."""
-    return pickle.dumps((_working_directory(), dict(os.environ), function))
-
-
-def _working_directory() -> str | None:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:
-        return None
+    return pickle.dumps((working_directory(), dict(os.environ), function))
 
 
 def _send(message: bytes, pipe: IO[bytes]) -> None:
@@ -159,7 +153,7 @@ def _spawn() -> tuple[_Process, IO[bytes], IO[bytes]]:
         "-Xutf8": sys.flags.utf8_mode,
         "-B": sys.dont_write_bytecode,
     }
-    paths = [os.path.abspath(each) for each in sys.path if os.path.isabs(each) or _working_directory()]
+    paths = [os.path.abspath(each) for each in sys.path if os.path.isabs(each) or working_directory()]
     command = [sys.executable, *filter(flags.get, flags), "-c", _START, *paths]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdin is not None

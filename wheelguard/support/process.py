@@ -6,6 +6,7 @@ A library call runs in its caller's process, so it hands whatever needs these se
 import contextlib
 import functools
 import gc
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -34,6 +35,14 @@ def claim_process() -> None:
 def is_claimed() -> bool:
     """Whether `claim_process` was called here."""
     return _claimed
+
+
+def working_directory() -> str | None:
+    """None if it has been deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
 
 
 def stop_collecting() -> None:

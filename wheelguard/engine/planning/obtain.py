@@ -114,7 +114,7 @@ def _sdist(
         finding = lock_rules.sdist_only(located, offer.filename, policy)
         findings += (finding if pin else replace(finding, evidence=Evidence(observed=offer.filename)),)
     if not matches(subject.name, policy.dependencies.sdists if from_index else policy.dependencies.urls):
-        return replace(subject.unexamined(offer.filename, findings), why_skipped=SDIST_UNREAD.detail)
+        return subject.unexamined(offer.filename, findings, archive=SDIST_UNREAD)
     file = replace(client.fetch(offer, wanted.accepted), pin=pin)
     job = context.job(subject.name, file, NO_BASELINE, findings)
     return replace(job, sdist_of=(subject.name, subject.version_in(offer.filename)))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from wheelguard.engine.audit.inventory import Item
-from wheelguard.engine.audit.ledger import Entry
+from wheelguard.engine.audit.ledger import LedgerEntry
 from wheelguard.engine.examine import abandoned
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Baseline, Context
@@ -43,7 +43,7 @@ class Auditor:
         self._context = structs.replace(context, progress=Progress())
         self._pipeline = Pipeline(self._context, Workers(jobs=1))
 
-    def from_disk(self, item: Item, file: SeenFile) -> Entry:
+    def from_disk(self, item: Item, file: SeenFile) -> LedgerEntry:
         try:
             file.require_same()
         except (IncompleteError, OSError) as error:
@@ -51,7 +51,7 @@ class Auditor:
         wheel = WheelFile(path=file.path, filename=os.path.basename(file.path), beside=file.path)
         return self._entry(item, self._job(wheel))
 
-    def from_index(self, item: Item, offer: Offer, client: Session) -> Entry:
+    def from_index(self, item: Item, offer: Offer, client: Session) -> LedgerEntry:
         try:
             wheel = client.fetch(offer)
         except IncompleteError as error:
@@ -63,19 +63,19 @@ class Auditor:
             if wheel.path.startswith(client.cache.folder + os.sep):
                 os.unlink(wheel.path)
 
-    def give_up(self, item: Item, why: str) -> Entry:
+    def give_up(self, item: Item, why: str) -> LedgerEntry:
         filename = item.file.filename if isinstance(item.file, Offer) else os.path.basename(item.file.path)
         return self._entry(item, abandoned(self._job(WheelFile(path="", filename=filename)), why))
 
     def _job(self, wheel: WheelFile) -> Job:
         return self._context.job(split_filename(wheel.filename).name, wheel, _ALONE)
 
-    def _entry(self, item: Item, work: Job | Examination) -> Entry:
+    def _entry(self, item: Item, work: Job | Examination) -> LedgerEntry:
         fields = structs.asdict(self._pipeline.result_alone(work))
-        return Entry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
+        return LedgerEntry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
 
 
-def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | None) -> list[Entry]:
+def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | None) -> list[LedgerEntry]:
     """The context is pickled once for the whole audit, not once for each batch."""
     context: Context = pickle.loads(pickled_context)
     auditor = Auditor(context)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wheelguard.engine.audit.batch import Auditor, audit_batch
 from wheelguard.engine.audit.inventory import Item
-from wheelguard.engine.audit.ledger import Entry, Ledger
+from wheelguard.engine.audit.ledger import LedgerEntry, Ledger
 from wheelguard.engine.cluster import ClusterError, ClusterExecutor
 from wheelguard.engine.plan import Context, EngineClosedError
 from wheelguard.engine.pool import ProcessPool
@@ -36,7 +36,7 @@ class Dispatcher:
         self._workers = workers
         self._scratch: str | None = None
         # Each batch, and whether it is a second try of one wheel.
-        self._running: dict[Future[list[Entry]], tuple[list[Item], bool]] = {}
+        self._running: dict[Future[list[LedgerEntry]], tuple[list[Item], bool]] = {}
         self._suspects: deque[Item] = deque()
         self._sent = 0
 
@@ -87,7 +87,7 @@ class Dispatcher:
         self._context.progress.expect(len(batch))
         return batch
 
-    def _collect(self, future: Future[list[Entry]]) -> None:
+    def _collect(self, future: Future[list[LedgerEntry]]) -> None:
         batch, again = self._running.pop(future)
         try:
             entries = future.result()

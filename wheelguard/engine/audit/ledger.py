@@ -24,7 +24,7 @@ _TABLE = "CREATE TABLE wheels (source PRIMARY KEY, stamp, verdict, errors, posit
 _read_line = msgspec.json.Decoder(AuditResult | AuditSummary).decode
 
 
-class Entry(Struct, frozen=True):
+class LedgerEntry(Struct, frozen=True):
     """A result as a worker hands it over: its line, and the little that the client must know of it."""
 
     source: str
@@ -34,7 +34,7 @@ class Entry(Struct, frozen=True):
     line: bytes
 
     @classmethod
-    def of(cls, result: AuditResult, line: bytes | None = None) -> "Entry":
+    def of(cls, result: AuditResult, line: bytes | None = None) -> "LedgerEntry":
         errors = tuple(sorted({finding.rule for finding in result.findings if finding.blocks}))
         return cls(result.source, result.stamp, result.verdict, errors, line or _encode(result))
 
@@ -109,13 +109,13 @@ class Ledger:
             finished = isinstance(value, AuditSummary) or (finished and not line.strip())
             self._lines += not finished
             if isinstance(value, AuditResult):
-                self._note(Entry.of(value, line), position, seen=False)
+                self._note(LedgerEntry.of(value, line), position, seen=False)
                 end = position + len(line)
             position += len(line)
         self._file.seek(end)
         return finished
 
-    def _note(self, entry: Entry, position: int, *, seen: bool) -> None:
+    def _note(self, entry: LedgerEntry, position: int, *, seen: bool) -> None:
         row = (entry.source, entry.stamp, entry.verdict, " ".join(entry.errors), position, seen)
         self._index.execute("REPLACE INTO wheels VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -129,10 +129,10 @@ class Ledger:
             self._index.execute("UPDATE wheels SET seen = 1 WHERE source = ?", (source,))
             self._resumed += 1
             return False
-        self._note(Entry(source, stamp, "incomplete", (), b""), -1, seen=True)
+        self._note(LedgerEntry(source, stamp, "incomplete", (), b""), -1, seen=True)
         return True
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerEntry) -> None:
         self._note(entry, self._file.tell(), seen=True)
         self._file.write(entry.line)
         self._lines += 1

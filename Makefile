@@ -12,7 +12,9 @@ demo: $(VENV)/installed
 	$(BIN)/python -m pip download $(PINNED) --dest .cache/demo/new -r fixtures/demo/new.txt
 	$(BIN)/wheelguard verify .cache/demo/new/*.whl --baseline .cache/demo/old/*.whl
 
+# Compiled first, since under PYTHONDONTWRITEBYTECODE each of the tests' processes would compile it again.
 test: $(VENV)/installed-for-tests
+	$(BIN)/python -m compileall -q wheelguard
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(TESTS)
 
 lint: $(VENV)/installed-for-tests

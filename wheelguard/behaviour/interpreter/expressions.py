@@ -42,7 +42,7 @@ _SHORTEST_ADDRESS = len("1.1.1.1")
 _SMALL_NUMBERS = [Value(number=number) for number in range(256)]
 
 
-class Outcome(Enum):
+class Truth(Enum):
     TRUE = auto()
     FALSE = auto()
     # True only when the file is run as a script, and its opposite.
@@ -52,19 +52,19 @@ class Outcome(Enum):
 
 
 _OPPOSITE = {
-    Outcome.TRUE: Outcome.FALSE,
-    Outcome.FALSE: Outcome.TRUE,
-    Outcome.MAIN: Outcome.NOT_MAIN,
-    Outcome.NOT_MAIN: Outcome.MAIN,
-    Outcome.EITHER: Outcome.EITHER,
+    Truth.TRUE: Truth.FALSE,
+    Truth.FALSE: Truth.TRUE,
+    Truth.MAIN: Truth.NOT_MAIN,
+    Truth.NOT_MAIN: Truth.MAIN,
+    Truth.EITHER: Truth.EITHER,
 }
-_STRONGEST_FIRST = (Outcome.FALSE, Outcome.MAIN, Outcome.EITHER, Outcome.NOT_MAIN, Outcome.TRUE)
+_STRONGEST_FIRST = (Truth.FALSE, Truth.MAIN, Truth.EITHER, Truth.NOT_MAIN, Truth.TRUE)
 
 
-def decide(frame: Frame, test: ast.expr) -> Outcome:
+def decide(frame: Frame, test: ast.expr) -> Truth:
     """Which way a condition goes at import. It is evaluated too, since it may hold calls."""
     if isinstance(test, ast.Constant):
-        return Outcome.TRUE if test.value else Outcome.FALSE
+        return Truth.TRUE if test.value else Truth.FALSE
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return _OPPOSITE[decide(frame, test.operand)]
     if isinstance(test, ast.BoolOp):
@@ -74,29 +74,29 @@ def decide(frame: Frame, test: ast.expr) -> Outcome:
     value = frame.evaluate(test)
     own_flag = isinstance(test, ast.Name) and test.id == "TYPE_CHECKING" and value.number == 0
     if own_flag or value == library("typing.TYPE_CHECKING"):
-        return Outcome.FALSE
-    return Outcome.MAIN if value == _IS_MAIN else Outcome.EITHER
+        return Truth.FALSE
+    return Truth.MAIN if value == _IS_MAIN else Truth.EITHER
 
 
-def _combined(frame: Frame, test: ast.BoolOp) -> Outcome:
+def _combined(frame: Frame, test: ast.BoolOp) -> Truth:
     # `a or b` is `not (not a and not b)`.
-    flip = _OPPOSITE if isinstance(test.op, ast.Or) else {each: each for each in Outcome}
-    result = Outcome.TRUE
+    flip = _OPPOSITE if isinstance(test.op, ast.Or) else {each: each for each in Truth}
+    result = Truth.TRUE
     for operand in test.values:
         result = min(result, flip[decide(frame, operand)], key=_STRONGEST_FIRST.index)
-        if result in (Outcome.FALSE, Outcome.MAIN):
+        if result in (Truth.FALSE, Truth.MAIN):
             break
     return flip[result]
 
 
-def _compared(frame: Frame, left: Value, operator: ast.cmpop, right: Value) -> Outcome:
+def _compared(frame: Frame, left: Value, operator: ast.cmpop, right: Value) -> Truth:
     if isinstance(operator, ast.In | ast.NotIn) and right.items and len(right.items) == 1:
         right = right.items[0]
     elif not isinstance(operator, ast.Eq | ast.NotEq):
-        return Outcome.EITHER
+        return Truth.EITHER
     if {left.texts, right.texts} != {(frame.module.name,), ("__main__",)}:
-        return Outcome.EITHER
-    return Outcome.MAIN if isinstance(operator, ast.Eq | ast.In) else Outcome.NOT_MAIN
+        return Truth.EITHER
+    return Truth.MAIN if isinstance(operator, ast.Eq | ast.In) else Truth.NOT_MAIN
 
 
 def _comprehension(frame: Frame, node: Comprehension) -> Value:
@@ -227,7 +227,7 @@ def _either(frame: Frame, node: ast.BoolOp) -> Value:
     for operand in node.values[:-1]:
         if isinstance(operand, ast.Compare):
             # `__name__ == "__main__" and main()`
-            stops = (Outcome.MAIN,) if isinstance(node.op, ast.And) else (Outcome.NOT_MAIN,)
+            stops = (Truth.MAIN,) if isinstance(node.op, ast.And) else (Truth.NOT_MAIN,)
             if decide(frame, operand) in stops:
                 return UNKNOWN
         else:
@@ -237,9 +237,9 @@ def _either(frame: Frame, node: ast.BoolOp) -> Value:
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Value:
     outcome = decide(frame, node.test)
-    if outcome is Outcome.EITHER:
+    if outcome is Truth.EITHER:
         return join(frame.evaluate(node.body), frame.evaluate(node.orelse))
-    return frame.evaluate(node.body if outcome in (Outcome.TRUE, Outcome.NOT_MAIN) else node.orelse)
+    return frame.evaluate(node.body if outcome in (Truth.TRUE, Truth.NOT_MAIN) else node.orelse)
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
@@ -293,7 +293,7 @@ def other_expression(frame: Frame, node: ast.expr) -> Value:
 
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
-        return _IS_MAIN if decide(frame, node) is Outcome.MAIN else UNKNOWN
+        return _IS_MAIN if decide(frame, node) is Truth.MAIN else UNKNOWN
     other_expression(frame, node)
     return UNKNOWN
 

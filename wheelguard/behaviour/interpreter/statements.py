@@ -9,7 +9,7 @@ from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.attributes import class_attribute, set_attribute
 from wheelguard.behaviour.interpreter.calls import define_class
 from wheelguard.behaviour.interpreter.expressions import (
-    Outcome,
+    Truth,
     decide,
     keeps_own_variables,
     without_environment,
@@ -148,13 +148,13 @@ def _branch(frame: Frame, body: Iterable[ast.stmt]) -> Bindings:
 
 def _if(frame: Frame, node: ast.If) -> None:
     outcome = decide(frame, node.test)
-    if outcome is Outcome.EITHER:
+    if outcome is Truth.EITHER:
         frame.merge([_branch(frame, node.body), _branch(frame, node.orelse)])
         return
     taken, other = (
-        (node.body, node.orelse) if outcome in (Outcome.TRUE, Outcome.NOT_MAIN) else (node.orelse, node.body)
+        (node.body, node.orelse) if outcome in (Truth.TRUE, Truth.NOT_MAIN) else (node.orelse, node.body)
     )
-    if outcome in (Outcome.MAIN, Outcome.NOT_MAIN) and frame.module.path not in frame.program.unchanged:
+    if outcome in (Truth.MAIN, Truth.NOT_MAIN) and frame.module.path not in frame.program.unchanged:
         with frame.program.seeing(Budget.MAIN_HORIZON):
             _branch(replace(frame, summary=frame.module.main, by_hand=True, at_import=False), other)
     frame.run(taken)

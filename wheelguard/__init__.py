@@ -24,10 +24,6 @@ if TYPE_CHECKING:
     from wheelguard.api.reference import list_rules as list_rules
     from wheelguard.api.reference import policy_schema as policy_schema
     from wheelguard.api.reference import report_schema as report_schema
-    from wheelguard.api.texts import render_diff as render_diff
-    from wheelguard.api.texts import render_replay as render_replay
-    from wheelguard.api.trust_root import load_trust_root as load_trust_root
-    from wheelguard.api.trust_root import refresh_trust_root as refresh_trust_root
     from wheelguard.api.verify import audit as audit
     from wheelguard.api.verify import replay as replay
     from wheelguard.api.verify import verify as verify
@@ -35,9 +31,6 @@ if TYPE_CHECKING:
     from wheelguard.errors import IncompleteError as IncompleteError
     from wheelguard.errors import UsageError as UsageError
     from wheelguard.errors import WheelguardError as WheelguardError
-    from wheelguard.model.approval import Accepted as Accepted
-    from wheelguard.model.approval import Approval as Approval
-    from wheelguard.model.approval import Refusal as Refusal
     from wheelguard.model.changes import Changes as Changes
     from wheelguard.model.changes import DependencyChange as DependencyChange
     from wheelguard.model.changes import FieldChange as FieldChange
@@ -56,7 +49,11 @@ if TYPE_CHECKING:
     from wheelguard.model.findings import Verdict as Verdict
     from wheelguard.model.lock import Location as Location
     from wheelguard.model.lock import PackageChange as PackageChange
+    from wheelguard.model.policy import Accepted as Accepted
+    from wheelguard.model.policy import Approval as Approval
+    from wheelguard.model.policy import Refusal as Refusal
     from wheelguard.model.provenance import Publisher as Publisher
+    from wheelguard.model.provenance import ResourceDescriptor as ResourceDescriptor
     from wheelguard.model.provenance import Signer as Signer
     from wheelguard.model.release import Member as Member
     from wheelguard.model.report import Attachment as Attachment
@@ -75,9 +72,12 @@ if TYPE_CHECKING:
     from wheelguard.model.request import Request as Request
     from wheelguard.model.request import TargetOptions as TargetOptions
     from wheelguard.model.rule import Rule as Rule
+    from wheelguard.provenance.refresh import refresh_trust_root as refresh_trust_root
     from wheelguard.provenance.trust_root import TrustRoot as TrustRoot
+    from wheelguard.provenance.trust_root import load_trust_root as load_trust_root
+    from wheelguard.report.diff_text import render_diff as render_diff
     from wheelguard.report.formats import render as render
-    from wheelguard.support.intoto import ResourceDescriptor as ResourceDescriptor
+    from wheelguard.report.replay import render_replay as render_replay
     from wheelguard.verdicts.statement import Statement as Statement
     from wheelguard.verdicts.statement import VerificationSummary as VerificationSummary
     from wheelguard.verdicts.statement import Verifier as Verifier
@@ -91,18 +91,16 @@ _EXPORTS = {
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
-    "wheelguard.api.texts": "render_diff render_replay",
-    "wheelguard.api.trust_root": "load_trust_root refresh_trust_root",
     "wheelguard.api.verify": "audit replay verify",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
-    "wheelguard.model.approval": "Accepted Approval Refusal",
+    "wheelguard.model.policy": "Accepted Approval Refusal",
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
     ),
     "wheelguard.model.findings": "Check Evidence Finding Level Place Trust Verdict",
     "wheelguard.model.lock": "Location PackageChange",
-    "wheelguard.model.provenance": "Publisher Signer",
+    "wheelguard.model.provenance": "Publisher ResourceDescriptor Signer",
     "wheelguard.model.release": "Member",
     "wheelguard.model.report": (
         "Attachment AuditSummary BaselineIdentity NotChecked PolicyIdentity Replay Report Result "
@@ -110,9 +108,11 @@ _EXPORTS = {
     ),
     "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
     "wheelguard.model.rule": "Rule",
-    "wheelguard.provenance.trust_root": "TrustRoot",
+    "wheelguard.provenance.refresh": "refresh_trust_root",
+    "wheelguard.provenance.trust_root": "TrustRoot load_trust_root",
+    "wheelguard.report.diff_text": "render_diff",
     "wheelguard.report.formats": "render",
-    "wheelguard.support.intoto": "ResourceDescriptor",
+    "wheelguard.report.replay": "render_replay",
     "wheelguard.verdicts.statement": "Statement VerificationSummary Verifier",
     "wheelguard.version": "__version__",
 }

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
-from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Evidence, Finding
+from wheelguard.model.policy import Accepted, Approval
 from wheelguard.model.provenance import Publisher
 from wheelguard.policy.approvals import covering, parse_approvals
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals

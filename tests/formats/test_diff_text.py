@@ -79,7 +79,7 @@ def test_a_script_tag_unfolds_that_page_alone(tmp_path):
     )
     assert folded_paths(real_report("october")) - folded_paths(report) == {page}
     assert not any("webpack" in path for path in folded_paths(report))
-    assert "x.invalid/a.js" in diff_text.render(report, paths=("jobs.html",))
+    assert "x.invalid/a.js" in diff_text.render_diff(report, paths=("jobs.html",))
 
 
 def test_folding_never_affects_a_rule(tmp_path):
@@ -111,7 +111,7 @@ def report(tmp_path):
 
 
 def test_the_order_is_verdict_code_dependencies_metadata_files(report):
-    text = diff_text.render(report)
+    text = diff_text.render_diff(report)
     marks = [
         "FAIL",
         "code-",
@@ -126,7 +126,7 @@ def test_the_order_is_verdict_code_dependencies_metadata_files(report):
 
 
 def test_hunks_show_findings_at_their_lines_and_leave_folds_closed(report):
-    text = diff_text.render(report, hunks=True)
+    text = diff_text.render_diff(report, hunks=True)
     assert "@@ -1,1 +1,2 @@\n-a = 1\n+import os\n+os.system('true')\n! error code-" in text
     assert "new: opaque, 2 bytes, sha256:96a296d2" in text
     assert '+v = "1.1"' not in text
@@ -144,7 +144,7 @@ def test_hunks_show_findings_at_their_lines_and_leave_folds_closed(report):
     ],
 )
 def test_a_path_chooses_hunks(report, pattern, shown):
-    text = diff_text.render(report, paths=(pattern,))
+    text = diff_text.render_diff(report, paths=(pattern,))
     assert [line.split()[1] for line in text.splitlines() if line.startswith("=== ")] == shown
     assert ("No changed file matches" in text) == (not shown)
 
@@ -153,17 +153,17 @@ def test_a_large_upgrade_keeps_to_one_screen_and_says_what_it_left_out(tmp_path)
     old = {f"demo/m{n}.py": "a = 1\n" for n in range(400)}
     new = dict.fromkeys(old, "a = 2\n") | {"demo/m399.py": "a = '\u202e'\n"}
     report = reviewed(build_wheel(tmp_path, files=old), build_wheel(tmp_path, version="1.1", files=new))
-    text = diff_text.render(report)
+    text = diff_text.render_diff(report)
     assert_one_screen(text)
     assert "python: 400 modified (+400 -400); " in text
     assert "not listed" in text
     assert "M! demo/m399.py  +1 -1  bidirectional characters" in text
-    assert "not listed" not in diff_text.render(report, hunks=True)
+    assert "not listed" not in diff_text.render_diff(report, hunks=True)
 
 
 @pytest.mark.parametrize("width", [60, 120])
 def test_a_wheels_text_is_inert(tmp_path, width):
-    text = diff_text.render(reviewed(*hostile_pair(tmp_path)), hunks=True, width=width)
+    text = diff_text.render_diff(reviewed(*hostile_pair(tmp_path)), hunks=True, width=width)
     assert "window.ran" in text
     assert not any(active in text for active in ("\x1b", "\u202e", "##["))
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
@@ -171,7 +171,7 @@ def test_a_wheels_text_is_inert(tmp_path, width):
 
 def test_a_lock_upgrade_has_a_line_for_each_package_that_changed(tmp_path):
     report = lock_report(tmp_path)
-    text = unwrapped(diff_text.render(report))
+    text = unwrapped(diff_text.render_diff(report))
     for fact in (
         "come 1.0: enters the lock, required by alpha",
         "gone 1.0: leaves the lock",
@@ -182,7 +182,7 @@ def test_a_lock_upgrade_has_a_line_for_each_package_that_changed(tmp_path):
     ):
         assert fact in text
     assert "steady" not in text
-    assert "+three = 'tres'" in diff_text.render(report, paths=("come",))
+    assert "+three = 'tres'" in diff_text.render_diff(report, paths=("come",))
 
 
 def test_a_wrapped_command_still_works_when_pasted():

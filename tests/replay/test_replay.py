@@ -10,7 +10,7 @@ from tests.kit.wheels import build_wheel
 from wheelguard import replay
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, Request
-from wheelguard.report.replay import render
+from wheelguard.report.replay import render_replay as render
 
 HISTORY = {"1.8": [], "1.9": ["one"], "1.10": ["one"], "1.11": ["two", "three"], "1.12": ["two", "three"]}
 

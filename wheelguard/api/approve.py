@@ -13,7 +13,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.approvable import is_for_review, is_unchanged, refusals_of, refusals_of_run
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.cache import Cache
-from wheelguard.model.approval import APPROVALS_FILE, Approval, Refusal
+from wheelguard.model.policy import APPROVALS_FILE, Approval, Refusal
 from wheelguard.model.report import Report, Result
 from wheelguard.model.request import Progress, Request
 from wheelguard.policy.approvals import accepted_form

@@ -143,6 +143,6 @@ def policy_digest(policy: StrPath) -> str:
         return digest
 
     from wheelguard.checks.table import CATALOGUE
-    from wheelguard.policy.loading import load_policy
+    from wheelguard.policy.criteria import load_policy
 
     return load_policy(policy, CATALOGUE).identity.sha256

@@ -15,7 +15,7 @@ from wheelguard.locks.formats import usual_lock_names
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
-from wheelguard.policy.loading import POLICY_FILE, load_policy
+from wheelguard.policy.criteria import POLICY_FILE, load_policy
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.provenance.publishers import publishers_of
 

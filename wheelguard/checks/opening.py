@@ -20,8 +20,8 @@ from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, ReleaseFacts
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import normalise
-from wheelguard.wheel.filename import WheelName, split_filename
 from wheelguard.wheel.hooks import find_hooks
+from wheelguard.wheel.names import WheelName, split_filename
 
 # A refusal at a limit must be quick, so a larger file goes without its digest.
 _LARGEST_HASHED_WHEN_REFUSED = 256 << 20

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from wheelguard.checks.family import Amendment, Family, WholeSet
-from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Check, Finding, Level
-from wheelguard.model.policy import Waiver
+from wheelguard.model.policy import Approval, Waiver
 from wheelguard.model.rule import Rule, rules_in
-from wheelguard.policy.loading import Policy
+from wheelguard.policy.criteria import Policy
 from wheelguard.support.names import matches
 
 WAIVER_EXPIRED = Rule(

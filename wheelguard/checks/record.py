@@ -15,7 +15,7 @@ from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.model.findings import Check, Finding, Place
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.wording import counted
-from wheelguard.wheel.paths import tidy
+from wheelguard.wheel.names import tidy
 
 _HARMLESS = "Nothing is needed. The publisher may like to know."
 

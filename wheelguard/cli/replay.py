@@ -8,7 +8,7 @@ from wheelguard.cli.outputs import Outputs, parse_output, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 from wheelguard.report.formats import request_for
-from wheelguard.report.replay import render
+from wheelguard.report.replay import render_replay
 
 
 @click.command()
@@ -38,5 +38,5 @@ def replay(
         report = wheelguard.replay(name, last, request_for(request, formats), until=until, progress=progress)
     retry = ["replay", name, "--last", str(last), *(["--until", until] if until else [])]
     report = wheelguard.with_next_command(report, request, retry=retry)
-    outputs.emit(report, lambda _, colour: render(report, colour=colour))
+    outputs.emit(report, lambda _, colour: render_replay(report, colour=colour))
     raise SystemExit(report.exit_code)

@@ -69,13 +69,13 @@ def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool
     # Imported here, so that `verify` does not pay for them.
     import shutil
 
-    from wheelguard.report.diff_text import render
+    from wheelguard.report.diff_text import render_diff
 
     outputs.request = request = replace(_as_upgrade(request), review=True)
     width = max(60, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else _WIDEST
 
     def text(report: "wheelguard.Report", colour: bool) -> str:
-        return render(report, colour=colour, paths=paths, hunks=hunks, width=width)
+        return render_diff(report, colour=colour, paths=paths, hunks=hunks, width=width)
 
     with progress_bar() as progress:
         report = wheelguard.verify(request, progress=progress)

@@ -3,7 +3,7 @@
 from operator import attrgetter
 
 from wheelguard.compare.dependencies import compare_dependencies
-from wheelguard.compare.member_pairs import Unpaired, differs, pair_in_place
+from wheelguard.compare.renames import Unpaired, differs, pair_in_place
 from wheelguard.model.changes import Changes, FieldChange, FileChange
 from wheelguard.model.release import Release, ReleaseFacts
 from wheelguard.support.credentials import redact

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.model.approval import Refusal
 from wheelguard.model.findings import Finding
+from wheelguard.model.policy import Refusal
 from wheelguard.model.report import Report, Result
 
 

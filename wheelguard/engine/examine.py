@@ -14,7 +14,7 @@ from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.report import BaselineIdentity
 from wheelguard.support.process import is_claimed
-from wheelguard.wheel.filename import split_filename
+from wheelguard.wheel.names import split_filename
 
 _UNREADABLE = Check("failed", "the archive could not be read")
 SDIST_UNREAD = Check("skipped", "it is an sdist, whose content is not checked")

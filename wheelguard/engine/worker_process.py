@@ -11,10 +11,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import IO, NoReturn, Protocol
+from typing import IO, TYPE_CHECKING, NoReturn
 
 from wheelguard.errors import IncompleteError
 from wheelguard.support.process import claim_process, keep_all_objects, working_directory
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # A start-up hook of this Python may print something first.
 _READY = b"wheelguard worker ready\n"
@@ -24,12 +27,6 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 class WorkerDiedError(IncompleteError):
     """The process that had a task ended before it answered."""
-
-
-class _Process(Protocol):
-    def poll(self) -> int | None: ...
-    def kill(self) -> None: ...
-    def wait(self) -> object: ...
 
 
 class _Fork:
@@ -117,7 +114,7 @@ def _can_fork() -> bool:
     return False
 
 
-def _fork() -> tuple[_Process, IO[bytes], IO[bytes]]:
+def _fork() -> tuple["_Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
     (their_calls, our_calls), (our_answers, their_answers) = os.pipe(), os.pipe()
     if pid := os.fork():
         os.close(their_calls)
@@ -140,7 +137,7 @@ def _fork() -> tuple[_Process, IO[bytes], IO[bytes]]:
         os._exit(1)
 
 
-def _spawn() -> tuple[_Process, IO[bytes], IO[bytes]]:
+def _spawn() -> tuple["_Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
     import subprocess
 
     if not sys.executable or getattr(sys, "frozen", False):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from wheelguard.environment.disk import read_text
 from wheelguard.errors import UsageError
-from wheelguard.model.installed import Installed
+from wheelguard.model.job import Installed
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import expand_tags

@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from wheelguard.model.changes import Changes, Review
 from wheelguard.model.findings import Check, Finding, Trust
-from wheelguard.model.installed import Installed
-from wheelguard.model.job import WheelFile
+from wheelguard.model.job import Installed, WheelFile
 from wheelguard.model.lock import Location, PackageChange
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Requirement

@@ -1,4 +1,4 @@
-"""Who built a wheel: the evidence on offer, the signers it proves and the publishers expected."""
+"""Who built a wheel: in-toto statements, the signers they prove and the publishers expected."""
 
 from datetime import datetime
 
@@ -14,6 +14,8 @@ PUBLISHER_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "CircleCI": (("project_id",), ("pipeline_definition_id", "vcs_origin", "vcs_ref")),
     "OIDC": (("issuer",), ("identity", "repository", "environment", "repository_id", "owner_id")),
 }
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
 class Publisher(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -47,41 +49,6 @@ class Publisher(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
 
     def __str__(self) -> str:
         return " ".join([self.kind, *(f"{key}={value}" for key, value in self.claims.items())])
-
-
-def _known_kind(kind: str) -> str:
-    kinds = {known.lower(): known for known in PUBLISHER_KEYS}
-    if kind.lower() not in kinds:
-        raise ValueError(
-            f"Unknown publisher kind {kind!r}. Did you mean {kinds[nearest(kind, kinds)]!r}? "
-            f"The kinds are {', '.join(PUBLISHER_KEYS)}"
-        )
-    return kinds[kind.lower()]
-
-
-def _check_keys(kind: str, claims: dict[str, str | int]) -> None:
-    needed, optional = PUBLISHER_KEYS[kind]
-    what = "A publisher with no `kind`, or of kind OIDC," if kind == "OIDC" else f"A {kind} publisher"
-    for key, value in claims.items():
-        if key not in needed + optional:
-            raise ValueError(f"{what} has no `{key}`. Its keys are {', '.join(needed + optional)}")
-        if not str(value).strip():
-            raise ValueError(f"A publisher's `{key}` is empty. Give a value or remove the key")
-    for key in needed:
-        if key not in claims:
-            raise ValueError(f"{what} needs `{key}`")
-    if kind == "OIDC" and not claims.keys() & {"identity", "repository"}:
-        raise ValueError(f"{what} needs `identity` or `repository`: anyone can sign through an issuer")
-
-
-def _check_spelling(pin: Publisher) -> None:
-    """Refuses the common ways to write a pin that could never match."""
-    if pin.kind in ("GitHub", "GitLab") and pin.repository:
-        parts = pin.repository.split("/")
-        if len(parts) < 2 or not all(parts) or (pin.kind == "GitHub" and len(parts) > 2):
-            raise ValueError(f"A {pin.kind} `repository` is written OWNER/NAME, not {pin.repository!r}")
-    if pin.workflow and "/" in pin.workflow:
-        raise ValueError(f"A GitHub `workflow` is a file name such as release.yml, not {pin.workflow!r}")
 
 
 class Signer(Struct, frozen=True, kw_only=True):
@@ -118,3 +85,49 @@ class IndexEvidence(Struct, frozen=True):
     document: bytes | None = None
     # Why a linked document could not be fetched.
     problem: str | None = None
+
+
+class ResourceDescriptor(Struct, frozen=True, kw_only=True):
+    """A name and its digests: a file that a statement is about, or a policy."""
+
+    name: str = ""
+    digest: dict[str, str]
+
+    @property
+    def sha256(self) -> str:
+        return self.digest.get("sha256", "").lower()
+
+
+def _known_kind(kind: str) -> str:
+    kinds = {known.lower(): known for known in PUBLISHER_KEYS}
+    if kind.lower() not in kinds:
+        raise ValueError(
+            f"Unknown publisher kind {kind!r}. Did you mean {kinds[nearest(kind, kinds)]!r}? "
+            f"The kinds are {', '.join(PUBLISHER_KEYS)}"
+        )
+    return kinds[kind.lower()]
+
+
+def _check_keys(kind: str, claims: dict[str, str | int]) -> None:
+    needed, optional = PUBLISHER_KEYS[kind]
+    what = "A publisher with no `kind`, or of kind OIDC," if kind == "OIDC" else f"A {kind} publisher"
+    for key, value in claims.items():
+        if key not in needed + optional:
+            raise ValueError(f"{what} has no `{key}`. Its keys are {', '.join(needed + optional)}")
+        if not str(value).strip():
+            raise ValueError(f"A publisher's `{key}` is empty. Give a value or remove the key")
+    for key in needed:
+        if key not in claims:
+            raise ValueError(f"{what} needs `{key}`")
+    if kind == "OIDC" and not claims.keys() & {"identity", "repository"}:
+        raise ValueError(f"{what} needs `identity` or `repository`: anyone can sign through an issuer")
+
+
+def _check_spelling(pin: Publisher) -> None:
+    """Refuses the common ways to write a pin that could never match."""
+    if pin.kind in ("GitHub", "GitLab") and pin.repository:
+        parts = pin.repository.split("/")
+        if len(parts) < 2 or not all(parts) or (pin.kind == "GitHub" and len(parts) > 2):
+            raise ValueError(f"A {pin.kind} `repository` is written OWNER/NAME, not {pin.repository!r}")
+    if pin.workflow and "/" in pin.workflow:
+        raise ValueError(f"A GitHub `workflow` is a file name such as release.yml, not {pin.workflow!r}")

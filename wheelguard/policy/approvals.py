@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
-from wheelguard.model.approval import Accepted, Approval
 from wheelguard.model.findings import Finding
+from wheelguard.model.policy import Accepted, Approval
 from wheelguard.model.rule import Rule
 from wheelguard.support.names import normalise
 from wheelguard.support.user_files import decode_user_text

@@ -14,7 +14,7 @@ import msgspec
 from packaging.version import Version
 
 from wheelguard.errors import UsageError
-from wheelguard.model.approval import Approval
+from wheelguard.model.policy import Approval
 from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically

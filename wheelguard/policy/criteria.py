@@ -1,14 +1,165 @@
-"""Loads what a run is judged by, from the working tree or wholly from a trusted commit."""
+"""Loads what a run is judged by: the policy, following `extends`, and the approvals beside it."""
 
+import hashlib
 import os
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.approval import APPROVALS_FILE, Approval
+from wheelguard.model.policy import APPROVALS_FILE, Approval, PackagePolicy, Waiver
+from wheelguard.model.report import PolicyIdentity
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue
 from wheelguard.policy.approvals import parse_approvals
-from wheelguard.policy.loading import Policy, Reader, load_policy
-from wheelguard.support.user_files import read_user_bytes
+from wheelguard.policy.validation import Table, Validator
+from wheelguard.support.names import matches
+from wheelguard.support.user_files import decode_user_text, read_user_bytes
+from wheelguard.support.wording import nearest
+
+POLICY_FILE = "wheelguard.toml"
+SHIPPED = ("default", "strict", "nightly")
+_PYPROJECT = "pyproject.toml"
+_LONGEST_CHAIN = 32
+# What comes along when a policy is pasted from a page.
+_PASTED = {
+    "[“”]": "The file has curly quotation marks, and TOML needs straight ones.",
+    "\xa0": "The file has no-break spaces, and TOML needs plain ones.",
+    "```": "The file has a Markdown fence.",
+}
+
+# Gives a file's bytes, or None when there is no such file.
+Reader = Callable[[str], bytes | None]
+
+
+def _merge(under: Any, over: Any) -> Any:
+    """Tables merge, lists add up and single values override."""
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    return under + over if isinstance(under, list) and isinstance(over, list) else over
+
+
+class Policy:
+    """A policy after `extends` is applied.
+
+    `paths` are the user's files that it came from. `ignored` is a second policy that lost to it.
+    """
+
+    def __init__(
+        self, table: dict[str, Any], source: str, paths: Sequence[str] = (), ignored: str | None = None
+    ) -> None:
+        self.paths = tuple(paths)
+        self.ignored = ignored
+        self._shared = {key: value for key, value in table.items() if key not in ("packages", "waivers")}
+        self._packages: dict[str, dict[str, Any]] = {}
+        waivers = list(table.get("waivers", []))
+        # Wildcards first, so that a package's own section has the last word.
+        for name, section in sorted(
+            table.get("packages", {}).items(), key=lambda item: not set("*?") & set(item[0])
+        ):
+            self._packages[name] = {key: value for key, value in section.items() if key != "waivers"}
+            waivers += [waiver | {"package": name} for waiver in section.get("waivers", [])]
+        self.base = msgspec.convert(self._shared, PackagePolicy)
+        self.waivers = msgspec.convert(waivers, tuple[Waiver, ...])
+        self._by_package: dict[str, PackagePolicy] = {}
+        meaning = [self._shared, list(self._packages.items()), waivers]
+        self.identity = PolicyIdentity(
+            source, hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
+        )
+
+    def for_package(self, name: str) -> PackagePolicy:
+        """The settings for one project: the shared ones, with each section that matches its name on top."""
+        if name not in self._by_package:
+            table = self._shared
+            for pattern, section in self._packages.items():
+                if matches(name, [pattern]):
+                    table = _merge(table, section)
+            self._by_package[name] = (
+                self.base if table is self._shared else msgspec.convert(table, PackagePolicy)
+            )
+        return self._by_package[name]
+
+
+def _read_from_disk(path: str) -> bytes | None:
+    return read_user_bytes(path, "policy") if os.path.lexists(path) else None
+
+
+def _parse(text: str, path: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "".join(f" {advice}" for pattern, advice in _PASTED.items() if re.search(pattern, text))
+        raise UsageError(f"{path} is not valid TOML: {error}.", f"Correct that line.{hint}") from None
+
+
+def _shipped(name: str) -> Table:
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    # They are inside the package when it is installed, and beside it in a checkout.
+    folder = package if os.path.isdir(os.path.join(package, "policies")) else os.path.dirname(package)
+    with open(os.path.join(folder, "policies", f"{name}.toml"), "rb") as file:
+        return tomllib.load(file)
+
+
+def _tool_table(document: Table) -> Table | None:
+    tools = document.get("tool")
+    table = tools.get("wheelguard") if isinstance(tools, dict) else None
+    return table if isinstance(table, dict) else None
+
+
+def _pyproject_has_policy(read: Reader) -> bool:
+    data = read(_PYPROJECT)
+    # Another tool's broken or oddly encoded file is no concern of ours.
+    if data is None or b"wheelguard" not in data.replace(b"\0", b""):
+        return False
+    return _tool_table(_parse(decode_user_text(data, _PYPROJECT), _PYPROJECT)) is not None
+
+
+def _read_table(path: str, extender: str | None, read: Reader, catalogue: Catalogue) -> Table:
+    data = read(path)
+    if data is None:
+        cause = f"{extender} extends {path}, which" if extender else f"The policy {path}"
+        guess = nearest(os.path.basename(path), SHIPPED)
+        advice = f"Give a file's path, or one of {', '.join(SHIPPED)}. Did you mean `{guess}`?"
+        raise UsageError(f"{cause} does not exist.", advice if "." not in path else "Check the path.")
+    text = decode_user_text(data, path)
+    # A failed copy must not pass for the default policy.
+    if not text.strip():
+        raise UsageError(f"The policy {path} is empty.", "To take the defaults, write `version = 1` in it.")
+    document = _parse(text, path)
+    table = _tool_table(document)
+    if table is None and os.path.basename(path) == _PYPROJECT:
+        raise UsageError(f"{path} has no [tool.wheelguard] table.", "Add one, or name another policy.")
+    return Validator(path, text, catalogue).validate(document if table is None else table)
+
+
+def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = None) -> Policy:
+    """The policy that `choice` names, shipped or by path, or else the working directory's."""
+    read = read or _read_from_disk
+    ignored = None
+    if choice is None:
+        found = [POLICY_FILE] * (read(POLICY_FILE) is not None) + [_PYPROJECT] * _pyproject_has_policy(read)
+        choice, ignored = (*found, "default")[0], _PYPROJECT if len(found) > 1 else None
+    table: Table = {}
+    paths: list[str] = []
+    name = choice
+    while name.lower() not in SHIPPED:
+        if os.path.abspath(name) in map(os.path.abspath, paths) or len(paths) > _LONGEST_CHAIN:
+            chain = " extends ".join([*paths, name])
+            raise UsageError(f"The policies form a loop: {chain}.", "Remove one `extends`.")
+        layer = _read_table(name, paths[-1] if paths else None, read, catalogue)
+        paths.append(name)
+        name = layer.pop("extends", "default")
+        if name.lower() not in SHIPPED:
+            name = os.path.join(os.path.dirname(paths[-1]) or ".", name.replace("\\", "/"))
+            name = name if os.path.normpath(name).lower() in SHIPPED else os.path.normpath(name)
+        table = _merge(layer, table)
+    for shipped in dict.fromkeys([name.lower(), "default"]):
+        table = _merge(_shipped(shipped), table)
+    settings = {key: value for key, value in table.items() if key not in ("version", "extends")}
+    return Policy(settings, choice if paths else choice.lower(), paths, ignored)
 
 
 class Criteria:

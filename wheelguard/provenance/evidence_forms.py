@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from wheelguard.errors import UsageError
+from wheelguard.model.provenance import PAYLOAD_TYPE
 from wheelguard.provenance.proof import EvidenceError
-from wheelguard.support.intoto import PAYLOAD_TYPE
 from wheelguard.support.user_files import decode_user_text
 
 MAX_ATTESTATIONS = 100

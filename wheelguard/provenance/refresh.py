@@ -1,5 +1,6 @@
 """Downloads a current trust root through The Update Framework. Nothing else here uses the network."""
 
+import os
 import pathlib
 import tempfile
 
@@ -7,6 +8,7 @@ from tuf.api.exceptions import DownloadError, RepositoryError
 from tuf.ngclient.updater import Updater
 
 from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.model.request import StrPath
 from wheelguard.provenance.trust_root import PUBLIC_REPOSITORY, TrustRoot, first_cause, shipped_file
 from wheelguard.support.atomic import write_atomically
 from wheelguard.support.credentials import redact
@@ -15,8 +17,8 @@ from wheelguard.support.user_files import decode_user_text, read_user_text
 _TARGET = "trusted_root.json"
 
 
-def refresh_trust_root(out: str, url: str | None = None, bootstrap: str | None = None) -> TrustRoot:
-    """Writes the repository's trust root to `out`, if its signatures lead back to the bootstrap root.
+def refresh_trust_root(out: StrPath, url: str | None = None, bootstrap: StrPath | None = None) -> TrustRoot:
+    """Writes the TUF repository's trust root to `out` and returns it, if it leads back to `bootstrap`.
 
     With no `bootstrap`, that is the public instance's, so `url` may name a mirror of it.
     """
@@ -34,7 +36,7 @@ def refresh_trust_root(out: str, url: str | None = None, bootstrap: str | None =
                 "Give the root.json that the operator of your Sigstore instance publishes.",
             ) from None
         data = _download(updater, redact(url))
-    root = TrustRoot(decode_user_text(data, _TARGET), out)
+    root = TrustRoot(decode_user_text(data, _TARGET), os.fspath(out))
     write_atomically(out, data)
     return root
 

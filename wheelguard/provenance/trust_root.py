@@ -15,6 +15,7 @@ from sigstore.verify import Verifier
 from sigstore_models.trustroot import v1
 
 from wheelguard.errors import UsageError
+from wheelguard.model.request import StrPath
 from wheelguard.support.process import is_claimed
 from wheelguard.support.user_files import read_user_text
 
@@ -100,6 +101,8 @@ def _shipped_root() -> TrustRoot:
 _parsed_root = functools.lru_cache(maxsize=4)(TrustRoot)
 
 
-def load_trust_root(path: str | None) -> TrustRoot:
+def load_trust_root(path: StrPath | None = None) -> TrustRoot:
     """The root in that file, or the public instance's. Raises UsageError for a file that is not one."""
-    return _shipped_root() if path is None else _parsed_root(read_user_text(path, "trust root"), path)
+    return (
+        _shipped_root() if path is None else _parsed_root(read_user_text(path, "trust root"), os.fspath(path))
+    )

@@ -19,11 +19,10 @@ from sigstore.hashes import Hashed
 from sigstore.models import Bundle
 from sigstore_models.common.v1 import HashAlgorithm
 
-from wheelguard.model.provenance import Signer
+from wheelguard.model.provenance import PAYLOAD_TYPE, STATEMENT_TYPE, ResourceDescriptor, Signer
 from wheelguard.provenance.evidence_forms import Attestation, read_attestations
 from wheelguard.provenance.proof import EvidenceError, Proof, Rejection
 from wheelguard.provenance.trust_root import TrustRoot, first_cause, load_trust_root
-from wheelguard.support.intoto import PAYLOAD_TYPE, STATEMENT_TYPE, ResourceDescriptor
 from wheelguard.support.wording import listed
 
 _MEDIA_TYPES = tuple(kind.value for kind in Bundle.BundleType)

@@ -10,9 +10,11 @@ import click
 from msgspec.structs import replace
 
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.errors import UsageError
 from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
+from wheelguard.model.request import StrPaths, as_strings
 from wheelguard.report import phrases, text, upgrades
 from wheelguard.report.style import INDENT, Painter, at_most, paragraphs
 from wheelguard.report.upgrades import UpgradeView
@@ -280,13 +282,17 @@ def _footer(report: Report, paint: Painter) -> list[str]:
     return lines
 
 
-def render(
-    report: Report, *, colour: bool = False, paths: Sequence[str] = (), hunks: bool = False, width: int = 120
+def render_diff(
+    report: Report, *, colour: bool = False, paths: StrPaths = (), hunks: bool = False, width: int = 120
 ) -> str:
-    """The report as `diff` prints it, in lines of at most `width`.
+    """What `wheelguard diff` prints. The report must come from a request with `review=True`.
 
-    `paths` asks for the hunks of some files in place of the overview, and `hunks` for all of them.
+    `paths` are globs of the files whose hunks replace the overview. `hunks` adds the hunks of every file.
     """
+    for result, attachment in zip(report.results, report.attachments, strict=False):
+        if result.changes and result.changes.files and not (attachment.review or result.unfinished):
+            raise UsageError("This report holds no review of the changes.", "Verify with review=True.")
+    paths = as_strings(paths)
     paint, every = Painter(colour, width), upgrades.upgrade_views(report)
     leading = [[text.verdict(report, paint)], *_finding_blocks(report, every, paint)]
     blocks = [list(_fitted(block, width)) for block in leading if block]

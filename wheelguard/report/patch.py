@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelguard.compare.member_pairs import is_executable
+from wheelguard.compare.renames import is_executable
 from wheelguard.errors import UsageError
 from wheelguard.model.changes import FilePatch
 from wheelguard.model.release import Member

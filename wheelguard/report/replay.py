@@ -78,7 +78,8 @@ def _by_rule(replay: Replay, paint: Painter) -> Iterator[str]:
     return _table(rows, 1, paint) if replay.by_rule else iter(())
 
 
-def render(replay: Replay, *, colour: bool = False) -> str:
+def render_replay(replay: Replay, *, colour: bool = False) -> str:
+    """What `wheelguard replay` prints: one line for each release, then one for each rule."""
     if not any(result.version for result in replay.results):
         # No release was found, and the ordinary report says why.
         return text.render(replay, colour=colour)

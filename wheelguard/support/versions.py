@@ -1,5 +1,6 @@
 """Versions and tags, read without raising."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable
@@ -22,6 +23,7 @@ def same_version(first: str, second: str) -> bool:
     return parsed is not None and parsed == parse_version(second)
 
 
+@functools.lru_cache(maxsize=16)
 def expand_tags(compressed: str) -> frozenset[str]:
     """`py2.py3-none-any` as its two tags."""
     parts = (part.split(".")[:32] for part in compressed.lower().split("-")[:3])

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 from wheelguard.errors import UsageError
 from wheelguard.index.digests import sha256_of
+from wheelguard.model.provenance import ResourceDescriptor
 from wheelguard.support.grouping import grouped
-from wheelguard.support.intoto import ResourceDescriptor
 from wheelguard.support.wording import counted
 
 _UNITS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}

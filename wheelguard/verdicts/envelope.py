@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from wheelguard.support.intoto import PAYLOAD_TYPE
+from wheelguard.model.provenance import PAYLOAD_TYPE
 from wheelguard.verdicts import keys
 
 _MAX_SIGNATURES = 16

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct, field
 
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding, Verdict
+from wheelguard.model.provenance import STATEMENT_TYPE, ResourceDescriptor
 from wheelguard.model.report import PolicyIdentity, Tool
-from wheelguard.support.intoto import STATEMENT_TYPE, ResourceDescriptor
 from wheelguard.support.wording import listed
 from wheelguard.verdicts.envelope import RefusedVerdictError
 

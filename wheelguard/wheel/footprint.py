@@ -4,7 +4,7 @@ import re
 
 from wheelguard.model.examination import Footprint
 from wheelguard.model.release import ReleaseFacts
-from wheelguard.wheel.paths import COMMAND_GROUPS, command_name
+from wheelguard.wheel.names import COMMAND_GROUPS, command_name
 
 _IMPORTABLE = re.compile(r"(\w+)\.(?:py[cw]?|(?:[\w-]+\.)?(?:so|pyd))")
 

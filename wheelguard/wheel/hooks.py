@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from wheelguard.model.release import Hook, Member
-from wheelguard.wheel.paths import fold
+from wheelguard.wheel.names import fold
 
 _CUSTOMIZE = re.compile(
     r"(?:__pycache__/)?(?:site|user)customize(?:\.(?:[\w.-]*\.)?(?:pyc?|pyw|so|pyd)$|/)",

@@ -7,7 +7,7 @@ from wheelguard.checks.archive import rules
 from wheelguard.checks.archive.directory import Entry
 from wheelguard.model.findings import Finding
 from wheelguard.model.release import Member
-from wheelguard.wheel.paths import command_name, fold, tidy
+from wheelguard.wheel.names import command_name, fold, tidy
 
 _SCHEMES = ("purelib", "platlib", "scripts", "headers", "data")
 # The `data` scheme is the environment's root, so it reaches site-packages too.

@@ -12,7 +12,7 @@ from wheelguard.model.release import ReleaseFacts
 from wheelguard.model.rule import Rule
 from wheelguard.support.wording import listed
 from wheelguard.wheel.footprint import module_among_commands
-from wheelguard.wheel.paths import fold
+from wheelguard.wheel.names import fold
 
 STDLIB = Rule(
     name="file-shadows-stdlib",

@@ -6,7 +6,7 @@ from wheelguard.checks.family import Amendment, Case, Family, Outcome, WholeSet
 from wheelguard.checks.installed import rules
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.installed import Claim
+from wheelguard.model.job import Claim
 from wheelguard.model.rule import rules_in
 
 

@@ -14,7 +14,7 @@ from wheelguard.environment.disk import OnDisk, read_bytes
 from wheelguard.environment.launchers import only_launches, script_in_executable, split_shebang
 from wheelguard.environment.layout import Environment
 from wheelguard.model.findings import Finding
-from wheelguard.model.installed import Installed
+from wheelguard.model.job import Installed
 from wheelguard.model.policy import Limits
 from wheelguard.model.rule import Details
 

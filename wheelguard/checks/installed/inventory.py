@@ -15,11 +15,11 @@ from wheelguard.environment.bytecode import is_cache
 from wheelguard.environment.disk import read_bytes, read_text
 from wheelguard.environment.layout import Environment
 from wheelguard.model.findings import Finding
-from wheelguard.model.installed import Claim, Shipped, WheelContents
+from wheelguard.model.job import Claim, Shipped, WheelContents
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import EntryPoint, Member, Release
 from wheelguard.support.names import normalise
-from wheelguard.wheel.paths import COMMAND_GROUPS
+from wheelguard.wheel.names import COMMAND_GROUPS
 
 # What installers add to a .dist-info folder. None of it is ever run.
 _BOOKKEEPING = re.compile(

@@ -10,7 +10,7 @@ from wheelguard.checks.installed.inventory import Inventory
 from wheelguard.environment.disk import read_text
 from wheelguard.environment.layout import Environment
 from wheelguard.model.findings import Finding
-from wheelguard.model.installed import Installed
+from wheelguard.model.job import Installed
 from wheelguard.model.release import Hook
 from wheelguard.model.rule import Rule
 from wheelguard.wheel.hooks import hook_type

@@ -18,7 +18,7 @@ from wheelguard.environment.layout import Environment, find_environment, list_di
 from wheelguard.errors import describe
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check, Finding
-from wheelguard.model.installed import Claim, Installed
+from wheelguard.model.job import Claim, Installed
 from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Hook

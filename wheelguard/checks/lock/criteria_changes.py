@@ -6,12 +6,11 @@ from typing import TypeVar
 from wheelguard.checks.lock import rules
 from wheelguard.errors import UsageError
 from wheelguard.locks.lockfile import read_from_disk
-from wheelguard.model.approval import APPROVALS_FILE
 from wheelguard.model.findings import Finding
+from wheelguard.model.policy import APPROVALS_FILE
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue
-from wheelguard.policy.criteria import commit_reader, load_approvals
-from wheelguard.policy.loading import load_policy
+from wheelguard.policy.criteria import commit_reader, load_approvals, load_policy
 from wheelguard.support.git import OutsideRepositoryError
 
 Loaded = TypeVar("Loaded")

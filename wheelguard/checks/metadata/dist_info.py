@@ -13,8 +13,7 @@ from wheelguard.model.release import EntryPoint, Member, Metadata
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import expand_tags, same_version
 from wheelguard.support.wording import listed
-from wheelguard.wheel.filename import WheelName
-from wheelguard.wheel.paths import COMMAND_GROUPS, fold
+from wheelguard.wheel.names import COMMAND_GROUPS, WheelName, fold
 
 _NEWEST_METADATA, _NEWEST_WHEEL = (2, 6), (1, 0)
 _ENTRY_POINTS_FILE = re.compile(r"[^/]*\.(?:dist|egg)-info/entry_points\.txt")

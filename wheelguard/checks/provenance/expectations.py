@@ -7,9 +7,9 @@ from packaging.version import Version
 
 from wheelguard.checks.provenance import rules
 from wheelguard.errors import IncompleteError
-from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Finding
 from wheelguard.model.job import Job
+from wheelguard.model.policy import Approval
 from wheelguard.model.provenance import Publisher, Signer
 from wheelguard.model.rule import Details
 from wheelguard.provenance.publishers import (

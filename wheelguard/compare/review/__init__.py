@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from wheelguard.compare.member_pairs import TEXT_KINDS, is_executable
+from wheelguard.compare.renames import TEXT_KINDS, is_executable
 from wheelguard.compare.review.folding import FoldReasons
 from wheelguard.compare.review.hunks import TextDiff
 from wheelguard.compare.review.metadata_order import requirement_notes, with_asides

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from wheelguard.compare.member_pairs import is_executable
+from wheelguard.compare.renames import is_executable
 from wheelguard.compare.review.edits import common_ends
 from wheelguard.compare.review.metadata_order import in_order, same_requirements
 from wheelguard.model.changes import FileChange

@@ -8,7 +8,7 @@ import string
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from wheelguard.compare.member_pairs import Unpaired, differs, pair_in_place
+from wheelguard.compare.renames import Unpaired, differs, pair_in_place
 from wheelguard.compare.review.edits import Edit, find_edits, group_edits
 from wheelguard.compare.review.hunks import CONTEXT
 from wheelguard.errors import IncompleteError

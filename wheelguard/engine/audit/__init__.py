@@ -8,8 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from packaging.utils import InvalidName, canonicalize_name
 
-from wheelguard.engine.audit.batch import index_session
-from wheelguard.engine.audit.dispatch import Dispatcher
+from wheelguard.engine.audit.batches import Dispatcher, index_session
 from wheelguard.engine.audit.inventory import Complain, Item, wheels_on_disk, wheels_on_index
 from wheelguard.engine.audit.ledger import open_ledger
 from wheelguard.engine.cluster import ClusterError

@@ -9,7 +9,7 @@ from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.request import Request
-from wheelguard.wheel.filename import split_filename
+from wheelguard.wheel.names import split_filename
 
 
 def make_plan(context: Context, connect: Connect) -> Plan:

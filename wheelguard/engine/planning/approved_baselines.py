@@ -8,9 +8,9 @@ from wheelguard.engine.plan import NO_BASELINE, Baseline
 from wheelguard.engine.planning.local_baselines import closest_release, version_of
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest, sha256_of
-from wheelguard.model.approval import Approval
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
+from wheelguard.model.policy import Approval
 from wheelguard.support.names import is_wheel_name
 
 LAST_APPROVED = "the last approved release"

@@ -10,8 +10,7 @@ from wheelguard.environment.layout import Environment, find_environment, list_di
 from wheelguard.errors import UsageError
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check
-from wheelguard.model.installed import Installed
-from wheelguard.model.job import Job
+from wheelguard.model.job import Installed, Job
 from wheelguard.model.lock import by_name
 from wheelguard.model.report import NotChecked
 from wheelguard.model.request import Request, TargetOptions

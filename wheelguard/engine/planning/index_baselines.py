@@ -27,11 +27,11 @@ from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Candidate, Chooser, candidates_in
 from wheelguard.index.digests import has_digest
-from wheelguard.model.approval import Approval
 from wheelguard.model.examination import Remarks
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin, by_name
+from wheelguard.model.policy import Approval
 from wheelguard.support.names import is_wheel_name
 
 _ENTERS = Baseline(None, Check("skipped", "it is new to the lock"), enters_lock=True)

@@ -13,7 +13,7 @@ from wheelguard.model.examination import Remarks
 from wheelguard.model.job import WheelFile
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
-from wheelguard.wheel.filename import split_filename
+from wheelguard.wheel.names import split_filename
 
 _ARCHITECTURES = ("x86_64", "amd64", "aarch64", "arm64", "i686", "armv7l", "ppc64le", "s390x", "riscv64")
 

@@ -35,7 +35,7 @@ from wheelguard.support.names import matches
 from wheelguard.support.threads import map_on_threads
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted
-from wheelguard.wheel.filename import split_filename
+from wheelguard.wheel.names import split_filename
 
 _LISTING_THREADS = 16
 

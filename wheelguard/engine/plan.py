@@ -1,5 +1,6 @@
 """The work of one run, as planning hands it on, and the context that it is done in."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -74,6 +75,8 @@ class Context(Struct, frozen=True, kw_only=True):
     criteria: Criteria
     now: datetime
     progress: Progress = Progress()
+    # The target's Python. None with --all-platforms.
+    python: tuple[int, int] | None = sys.version_info[:2]
     # The packages of the lock that this one is compared with.
     baseline_lock_names: frozenset[str] = frozenset()
 
@@ -86,6 +89,7 @@ class Context(Struct, frozen=True, kw_only=True):
             wheel=wheel,
             policy=self.policy_for(name),
             now=self.now,
+            python=self.python,
             baseline=baseline.file,
             baseline_check=baseline.check,
             enters_lock=baseline.enters_lock,

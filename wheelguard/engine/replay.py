@@ -72,10 +72,10 @@ def plan_history(context: Context, client: Session, project: str, last: int, unt
         raise UsageError(f"--until {until} is not a version.", "Give the newest version to replay.")
     subject = Subject(project_name(project), None)
     finder = Finder(subject.name, client, context.policy_for(subject.name))
+    target = resolve_target(context.request.target)
+    context = replace(context, python=target.python if target else None)
     try:
-        releases, remarks = _releases(
-            finder, Chooser(resolve_target(context.request.target)), last + 1, newest
-        )
+        releases, remarks = _releases(finder, Chooser(target), last + 1, newest)
     except IncompleteError as error:
         return Plan(ready=(subject.unavailable(error),))
     pending: list[Download] = []

@@ -45,6 +45,8 @@ class Target:
         self.environment = environment
         self._ranks = {tag: rank for rank, tag in enumerate(dict.fromkeys(supported))}
         self._python = _release_of(environment)
+        major, minor = self._python.split(".")[:2]
+        self.python = int(major), int(minor)
 
     def __str__(self) -> str:
         return f"Python {self._python} on {next(iter(self._ranks)).rpartition('-')[2]}"

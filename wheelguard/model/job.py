@@ -89,6 +89,8 @@ class Job(Struct, frozen=True, kw_only=True):
     wheel: WheelFile
     policy: PackagePolicy
     now: datetime
+    # The target's Python, as (3, 12). None when every platform is the target.
+    python: tuple[int, int] | None = None
     # The project and version of an sdist, whose bytes are checked and whose content is not.
     sdist_of: tuple[str, str | None] | None = None
     # The wheel itself, when a lock upgrade leaves the package as it was.

@@ -1,11 +1,13 @@
 """Turns a request into a plan: which files to examine, each against which baseline."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Connect, Context, Plan, Work
 from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
+from wheelguard.engine.planning.target_python import pair_of, project_python
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.request import Request
@@ -29,6 +31,7 @@ def make_plan(context: Context, connect: Connect) -> Plan:
 def _plan_files(context: Context, connect: Connect, prefer: Mapping[str, frozenset[str]]) -> Plan:
     wheels, remarks = find_wheels(each for each in context.request.targets if not is_release(each))
     if _is_all_local(context.request):
+        context = replace(context, python=_local_python(context.request))
         return Plan(ready=(remarks, *_local_work(context, wheels)))
     from wheelguard.engine.planning.remote import RemotePlanner
 
@@ -44,6 +47,19 @@ def _is_all_local(request: Request) -> bool:
     if options.index_url or options.extra_index_urls or options.find_links:
         return False
     return baseline is None or (baseline != PREVIOUS and not is_release(baseline) and holds_wheels(baseline))
+
+
+def _local_python(request: Request) -> tuple[int, int] | None:
+    options = request.target
+    if options.all_platforms:
+        return None
+    if options.python and not options.python_version:
+        from wheelguard.index.target import resolve_target
+
+        target = resolve_target(options)
+        return target.python if target else None
+    version = options.python_version or project_python(request)[0]
+    return pair_of(version) if version else sys.version_info[:2]
 
 
 def _local_work(context: Context, wheels: Sequence[WheelFile]) -> Iterator[Work]:

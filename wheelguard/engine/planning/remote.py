@@ -88,7 +88,11 @@ class RemotePlanner:
         lock, old = _read_locks(context.request, markers)
         self._client = connect([each for each in (lock, old) if each])
         self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
-        self._context = replace(context, baseline_lock_names=frozenset(by_name(old.pins if old else ())))
+        self._context = replace(
+            context,
+            python=self._target.python if self._target else None,
+            baseline_lock_names=frozenset(by_name(old.pins if old else ())),
+        )
 
     def plan(self, wheels: Sequence[WheelFile]) -> Plan:
         """The plan for these local wheels, the lock's pins and the named releases."""

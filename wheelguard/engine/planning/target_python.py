@@ -1,0 +1,73 @@
+"""Which Python a run is for: the one that the options name, the project's, the lock's, or the runner's."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from wheelguard.errors import UsageError
+from wheelguard.model.request import Request, TargetOptions
+from wheelguard.support.user_files import read_user_text
+from wheelguard.support.versions import admits
+
+# As pyenv and uv write it: 3.12, 3.12.4, 3.14t, 3.15.0rc1, cpython@3.12 or cpython-3.12.4-linux-x86_64-gnu.
+_PINNED = re.compile(
+    r"(?:(?:c?python|cp)[@-]?|==)?(3)\.?(\d\d?)(\.\d{1,3})?(?:(?:a|b|rc)\d+)?(t?)(?:[-+].*)?"
+)
+_MINORS = range(6, 30)
+_MICROS = range(40)
+
+
+def is_named(options: TargetOptions) -> bool:
+    """Whether the options settle the Python, so that no file has a say."""
+    return bool(options.python or options.python_version or options.all_platforms)
+
+
+def pair_of(version: str) -> tuple[int, int]:
+    """(3, 12) for 3.12, 312, 3.12.4 or 3.12t. Raises UsageError for anything else."""
+    if not (found := re.fullmatch(r"([23])\.?(\d\d?)(?:\.\d{1,3})?t?", version.strip())):
+        raise UsageError(f"{version} is not a Python version.", "Write it as 3.12, 3.12.4 or 3.14t.")
+    return int(found[1]), int(found[2])
+
+
+def nearest_admitted(specifiers: Sequence[str], version: str | None) -> str | None:
+    """The Python that meets one of the specifiers and is closest to `version`, or to the runner's."""
+    own = pair_of(version)[1] if version else sys.version_info.minor
+    minors = sorted(_MINORS, key=lambda minor: (abs(minor - own), -minor))
+    releases = (f"3.{minor}.{micro}" for minor in minors for micro in _MICROS)
+    return next((each.removesuffix(".0") for each in releases if admits(specifiers, each)), None)
+
+
+def _version_file(request: Request) -> Path | None:
+    """The nearest one at or above the lock, or else the working folder, within the repository."""
+    lock = next(filter(os.path.isfile, request.locks), None)
+    try:
+        start = Path(os.path.abspath(lock)).parent if lock else Path.cwd()
+    except OSError:
+        return None
+    for folder in (start, *start.parents):
+        if os.path.isfile(folder / ".python-version"):
+            return folder / ".python-version"
+        if os.path.exists(folder / ".git"):
+            break
+    return None
+
+
+def project_python(request: Request) -> tuple[str | None, str]:
+    """The version that `.python-version` asks for, if the runner is another, and what to tell the reader."""
+    if is_named(request.target) or not (path := _version_file(request)):
+        return None, ""
+    lines = (line.strip() for line in read_user_text(path, "Python version file").splitlines())
+    wanted = next((line for line in lines if line and not line.startswith("#")), "system")
+    runner = ".".join(map(str, sys.version_info[:3]))
+    if found := _PINNED.fullmatch(wanted.lower()):
+        free = "t" if found[4] or "+freethreaded" in wanted else ""
+        version = f"{found[1]}.{found[2]}{found[3] or ''}"
+        fits = f"{runner}.".startswith(f"{version}.") and bool(free) == ("t" in getattr(sys, "abiflags", ""))
+        return (None, "") if fits else (version + free, "as .python-version asks")
+    if wanted[0] in "<>~!=" and not admits([wanted], runner):
+        return nearest_admitted([wanted], None), "as .python-version asks"
+    if wanted == "system" or wanted[0] in "<>~!=":
+        return None, ""
+    return None, "the runner's, since .python-version names no version of CPython"

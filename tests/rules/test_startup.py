@@ -20,6 +20,10 @@ HOOKS = [
     {"a.pth": "# comment\r\n\r\nimport\tdemo\r\n"},
     {"a.pth": "\ufeff" + LINE},
     {"a.pth": "# hidden from 3.11\f" + LINE},
+    *({"a.pth": space + LINE} for space in (" ", "\t", "\x1f", "\xa0", "\u3000")),
+    {"a.pth": b"# \xff\x85" + LINE.encode()},
+    {"a.pth": b"# \xc3\x85" + LINE.encode() + b"#\xff"},
+    {"a.start": "  # comment\n\t demo:main \n"},
     {"A.PTH": LINE},
     {"a.pth.": LINE},
     {"{data}/purelib/a.pth": LINE},
@@ -58,6 +62,8 @@ def test_a_changed_hook(tmp_path, old, new):
         ({}, {"demo/weights.pth": LINE}),
         ({}, {"demo/boot/sitecustomize.py": ""}),
         ({}, {"a.pth": "# import demo\n"}),
+        ({}, {"a.pth": b"# caf\xe9\n"}),
+        ({"a.pth": LINE}, {"a.pth": f"  {LINE}"}),
     ],
 )
 def test_what_is_no_new_hook(tmp_path, old, new):
@@ -92,3 +98,38 @@ def test_entry_points(tmp_path, old, new, expected):
 def test_an_egg_info_folder_is_no_way_round(tmp_path):
     (finding,) = upgrade(tmp_path, {}, {"other.egg-info/entry_points.txt": PLUGIN})
     assert (finding.rule, finding.evidence.line) == ("startup-entry-point", 2)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "shift_jis", "gb18030", "big5"])
+def test_white_space_in_the_locales_encoding(tmp_path, encoding):
+    line = ("\xa0" if encoding == "latin-1" else "\u3000") + LINE
+    assert "startup-hook" in [each.rule for each in upgrade(tmp_path, {}, {"a.pth": line.encode(encoding)})]
+
+
+def test_a_line_that_only_newer_pythons_see_in_a_comment_is_analysed(tmp_path):
+    hook = "import os #\fimport os; os.system('true')"
+    assert "code-process-at-import" in rules(check(build_wheel(tmp_path, files={"a.pth": hook})))
+
+
+def test_an_indented_path_line_can_supply_sitecustomize(tmp_path):
+    old = {"a.pth": "  demo/boot"}
+    (finding,) = upgrade(tmp_path, old, old | {"demo/boot/sitecustomize.py": ""})
+    assert finding.rule == "startup-hook"
+
+
+@pytest.mark.parametrize(
+    ("project", "package", "plugin", "fails"),
+    [
+        ("virtualenv", "virtualenv", "[virtualenv.activate]\nx = virtualenv.shells:X", False),
+        ("flake8", "flake8", "[flake8.report]\nx = flake8:X", False),
+        ("demo", "virtualenv", "[virtualenv.activate]\nx = virtualenv.shells:X", True),
+        ("virtualenv", "other", "[virtualenv.activate]\nx = virtualenv.shells:X", True),
+        ("virtualenv", "virtualenv", "[virtualenv.activate]\nx = other:X", True),
+        ("virtualenv", "virtualenv", "[pytest11]\nx = virtualenv.shells", True),
+    ],
+)
+def test_only_a_tool_itself_may_add_a_plugin_of_its_own(tmp_path, project, package, plugin, fails):
+    files = {f"{package}/__init__.py": ""}
+    old = build_wheel(tmp_path, name=project, files=files)
+    new = build_wheel(tmp_path, name=project, version="2", files=files, entry_points=plugin)
+    assert rules(check(new, baseline=old), "error") == ({"startup-entry-point"} if fails else set())

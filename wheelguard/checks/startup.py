@@ -22,7 +22,8 @@ HOOK = _rule(
 ENTRY_POINT = _rule(
     name="startup-entry-point",
     summary="An entry point that a tool loads unasked is new, or has a new target.",
-    explanation="pytest, setuptools, pydantic and others import every installed plugin when they run.",
+    explanation="pytest, setuptools, pydantic and others import every installed plugin when they run. "
+    "A plugin that such a tool keeps in its own package does not count.",
     advice="Read the module that it names. Then approve this release.",
 )
 UNREVIEWED = _rule(
@@ -82,7 +83,16 @@ def _target(entry_point: EntryPoint) -> tuple[str, str]:
 
 
 def _unasked_entry_points(wheel: ReleaseFacts) -> list[EntryPoint]:
-    return [each for each in wheel.entry_points if each.group in _TOOL_BY_GROUP]
+    plugins = [each for each in wheel.entry_points if each.group in _TOOL_BY_GROUP]
+    if plugins and any(member.site_path == f"{wheel.name}/__init__.py" for member in wheel.members):
+        return [each for each in plugins if not _is_tools_own(each, wheel.name)]
+    return plugins
+
+
+def _is_tools_own(plugin: EntryPoint, project: str) -> bool:
+    """A tool runs its own package anyway. It is known by project, since any wheel can name a module."""
+    package = _target(plugin)[1].partition(":")[0].partition(".")[0]
+    return project == package == _TOOL_BY_GROUP[plugin.group].lower()
 
 
 def _entry_points(wheel: ReleaseFacts, baseline: ReleaseFacts | None, enters_lock: bool) -> Iterator[Finding]:

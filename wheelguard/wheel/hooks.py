@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from wheelguard.model.release import Hook, Member
@@ -12,6 +12,8 @@ _CUSTOMIZE = re.compile(
     r"(?:__pycache__/)?(?:site|user)customize(?:\.(?:[\w.-]*\.)?(?:pyc?|pyw|so|pyd)$|/)",
 )
 _IMPORT = ("import ", "import\t")
+# The end of a character that some locale's encoding reads as white space or as a line's end.
+_LOCALE_BREAK = re.compile(r"(?<=[\x80-\xff])[@0-9]?(?=[ \t\x1f]*+import[ \t])")
 
 
 def hook_type(site_path: str) -> Literal["pth", "start", "module"] | None:
@@ -23,23 +25,37 @@ def hook_type(site_path: str) -> Literal["pth", "start", "module"] | None:
 
 
 def _lines(data: bytes) -> Iterator[tuple[int, str]]:
-    """Python 3.13 ends a line at more characters than 3.11 does, and skips a byte-order mark."""
-    for number, raw in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), start=1):
-        line = raw.decode("utf-8", "surrogateescape")
-        for piece in [line] if line.startswith(_IMPORT) else line.splitlines():
-            if piece.strip() and not piece.startswith("#"):
-                yield number, piece
+    """Every line that some Python sees.
+
+    3.11 ends a line only at CR and LF. 3.13 ends one at more characters, skips a byte-order mark, and reads
+    a file that is not UTF-8 in the locale's encoding.
+    """
+    try:
+        text, is_utf8 = data.decode("utf-8-sig"), True
+    except UnicodeDecodeError:
+        text, is_utf8 = data.decode("latin-1"), False
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
+        pieces = (line if is_utf8 else _LOCALE_BREAK.sub("\n", line)).splitlines()
+        for piece in [line, *pieces] if line.startswith(_IMPORT) else pieces:
+            yield number, piece
 
 
 def line_hooks(path: str, data: bytes, file_type: Literal["pth", "start"]) -> list[Hook]:
     """The hooks in a .pth or a .start file, each text once."""
     hooks: dict[str, Hook] = {}
     for number, line in _lines(data):
-        kind: Literal["pth", "path", "start"] = file_type
-        if file_type == "pth" and not line.startswith(_IMPORT):
-            kind = "path"
-        hooks.setdefault(line, Hook(kind, path, number, line.rstrip()))
+        # 3.15 strips a line first. To the Pythons before it, an indented comment is a folder's name.
+        is_code = file_type == "start" or line.lstrip().startswith(_IMPORT)
+        text = line.strip() if is_code else line.rstrip()
+        if text and not text.startswith("#"):
+            hooks.setdefault(text, Hook(file_type if is_code else "path", path, number, text))
     return list(hooks.values())
+
+
+def added_folders(hooks: Iterable[Hook]) -> list[str]:
+    """The folders that the hooks put on sys.path, with and without the indent that 3.15 strips."""
+    lines = (line for hook in hooks if hook.kind == "path" for line in (hook.text, hook.text.lstrip()))
+    return [posixpath.normpath(line.replace("\\", "/")) for line in dict.fromkeys(lines)]
 
 
 def find_hooks(members: Sequence[Member], read: Callable[[Member], bytes]) -> list[Hook]:
@@ -56,9 +72,7 @@ def find_hooks(members: Sequence[Member], read: Callable[[Member], bytes]) -> li
         if (file_type := hook_type(site_path)) and file_type != "module":
             hooks += line_hooks(member.path, read(member), file_type)
     # A folder that a .pth file puts on sys.path can supply sitecustomize too.
-    roots = {
-        fold(posixpath.normpath(hook.text.replace("\\", "/"))) + "/" for hook in hooks if hook.kind == "path"
-    }
+    roots = {f"{fold(folder)}/" for folder in added_folders(hooks)}
     for folded, member in modules:
         starts = (found.start() for found in _CUSTOMIZE.finditer(folded))
         if any(start == 0 or folded[:start] in roots for start in starts):

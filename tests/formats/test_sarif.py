@@ -3,6 +3,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from tests.formats.samples import hostile_pair, lock_report, real_report, reviewed
 from tests.kit.real import ROOT
@@ -93,3 +94,32 @@ def test_a_wheels_text_makes_no_link(tmp_path):
     )
     assert r"!\[i\](i)" in messages
     assert "[i](" not in messages
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_paths_start_at_the_repositorys_root(tmp_path, monkeypatch, has_git):
+    folder = tmp_path / "services" / "api"
+    folder.mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    if has_git:
+        (tmp_path / ".git").mkdir()
+    else:
+        monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
+    places = (each["locations"][0]["physicalLocation"] for each in run_of(lock_report(folder))["results"])
+    assert "services/api/new.txt" in {each["artifactLocation"]["uri"] for each in places}
+
+
+@pytest.mark.parametrize(
+    ("count", "message"), [(6000, "Short."), (600, "\u6f22" * 9000)], ids=["many", "long"]
+)
+def test_it_stays_within_githubs_limits_and_keeps_the_errors(tmp_path, count, message):
+    report = upgrade(tmp_path)
+    (error,) = report.results[0].findings
+    warnings = [replace(error, level="warning", message=message)] * count
+    text = render(replace(report, results=[replace(report.results[0], findings=[*warnings, error])]), "sarif")
+    (run,) = json.loads(text)["runs"]
+    assert len(text) < 10_000_000
+    assert 100 < len(run["results"]) <= 5000
+    assert run["results"][0]["level"] == "error"
+    told = run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    assert f"{count + 1 - len(run['results'])} warnings" in told.replace(",", "")

@@ -1,31 +1,41 @@
 """SARIF 2.1.0, for code scanning services and editors."""
 
 import hashlib
+import itertools
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.model.findings import Finding
+from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
 from wheelguard.report import phrases
 from wheelguard.report.finding_evidence import detail_lines, places
-from wheelguard.support.inert import visible
+from wheelguard.support.inert import shorten, visible
 from wheelguard.support.inert_json import inert_json
+from wheelguard.support.wording import counted
 
 Json = dict[str, object]
+# A path and a line.
+_Where = tuple[str, int | None]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _FOLDER_VERSION = re.compile(r"-[^-/]+(?=\.(?:dist-info|data)/)")
+# GitHub shows 5,000 results of a run, and refuses a file of more than 10 MB.
+_MOST_RESULTS = 5000
+_RESULT_BYTES = 8_000_000
+_NOTIFICATION_BYTES = 1_000_000
+_MESSAGE_LENGTH = 4000
+_MOST_MEMBERS = 20
 
 
 def _message(*lines: str) -> Json:
     """In a message, brackets make a link and braces a placeholder."""
-    text = re.sub(r"[\\\[\]]", r"\\\g<0>", "\n".join(map(visible, lines)))
+    text = re.sub(r"[\\\[\]]", r"\\\g<0>", shorten("\n".join(map(visible, lines)), _MESSAGE_LENGTH))
     return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
@@ -41,31 +51,38 @@ def _rule(rule: Rule) -> Json:
     }
 
 
-def _physical(path: str, line: int | None) -> Json:
-    """Services match a path below the working directory to a file of the repository."""
+def _checkout() -> Path:
+    """The root of the repository around the working directory, or else that directory."""
+    here = Path.cwd()
+    # A runner with no git unpacks an archive of the repository.
+    named = [os.environ.get(name) for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")]
+    workspaces = {Path(each).resolve() for each in named if each}
+    roots = (each for each in (here, *here.parents) if each in workspaces or os.path.exists(each / ".git"))
+    return next(roots, here)
+
+
+def _physical(path: str, line: int | None, root: Path) -> Json:
+    """Services match a path from the repository's root to one of its files."""
     full = Path(os.path.abspath(path))
-    inside = full.is_relative_to(Path.cwd())
-    uri = (
-        quote(full.relative_to(Path.cwd()).as_posix(), errors="surrogateescape") if inside else full.as_uri()
-    )
+    inside = full.is_relative_to(root)
+    uri = quote(full.relative_to(root).as_posix(), errors="surrogateescape") if inside else full.as_uri()
     return {"artifactLocation": {"uri": uri}, "region": {"startLine": line or 1}}
 
 
-def _wheel_location(finding: Finding, result: Result, attachment: Attachment) -> Json:
+def _wheel_location(finding: Finding, result: Result, attachment: Attachment) -> _Where:
     if result.location:
-        return _physical(result.location.path, result.location.line)
+        return result.location.path, result.location.line
     if attachment.file:
-        return _physical(attachment.file.beside or attachment.file.filename, None)
+        return attachment.file.beside or attachment.file.filename, None
     # An installed package has files of its own and no wheel.
-    return _physical(finding.evidence.path or result.filename or result.name, finding.evidence.line)
+    return finding.evidence.path or result.filename or result.name, finding.evidence.line
 
 
-def _general_location(finding: Finding, report: Report) -> Json:
+def _general_location(finding: Finding, lock: str | None) -> _Where:
     """A service drops a result with no location, so one that has none stands on the lock."""
-    lock = next((result.location.path for result in report.results if result.location), None)
     if finding.evidence.path:
-        return _physical(finding.evidence.path, finding.evidence.line)
-    return _physical(lock or finding.subject, None)
+        return finding.evidence.path, finding.evidence.line
+    return lock or finding.subject, None
 
 
 def _identity(finding: Finding, result: Result | None) -> str:
@@ -81,7 +98,10 @@ def _result(finding: Finding, result: Result | None, where: Json) -> Json:
     about = f"{phrases.title(result)}: " if result else ""
     location: Json = {"physicalLocation": where}
     if result and (members := dict.fromkeys(visible(place.path) for place in places(finding))):
-        location["logicalLocations"] = [{"fullyQualifiedName": path, "kind": "resource"} for path in members]
+        location["logicalLocations"] = [
+            {"fullyQualifiedName": shorten(path, _MESSAGE_LENGTH), "kind": "resource"}
+            for path in itertools.islice(members, _MOST_MEMBERS)
+        ]
     entry: Json = {
         "ruleId": finding.rule,
         "level": finding.level,
@@ -97,32 +117,68 @@ def _result(finding: Finding, result: Result | None, where: Json) -> Json:
     return entry
 
 
-def _located(report: Report) -> Iterator[tuple[Finding, Result | None, Json]]:
+def _located(report: Report) -> Iterator[tuple[Finding, Result | None, _Where]]:
     attachments = report.attachments or [Attachment()] * len(report.results)
     for result, attachment in zip(report.results, attachments, strict=True):
         yield from (
             (finding, result, _wheel_location(finding, result, attachment)) for finding in result.findings
         )
-    yield from ((finding, None, _general_location(finding, report)) for finding in report.findings)
+    lock = next((result.location.path for result in report.results if result.location), None)
+    yield from ((finding, None, _general_location(finding, lock)) for finding in report.findings)
 
 
-def _notifications(report: Report) -> list[Json]:
+def _fitting(entries: Iterable[Json], room: int) -> list[Json]:
+    """The first entries, as many as take no more than `room` bytes of the file."""
+    kept = []
+    for entry in entries:
+        text = inert_json(entry)
+        # Each line is indented further in the file.
+        room -= len(text) + 12 * text.count("\n")
+        if room < 0:
+            break
+        kept.append(entry)
+    return kept
+
+
+def _results(report: Report, indexes: dict[str, int]) -> Iterator[Json]:
+    """Every finding, the gravest first and the waived last."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for finding, result, where in _located(report):
+        seen[identity := _identity(finding, result)] += 1
+        numbered.append((finding, result, where, f"{identity}:{seen[identity]}"))
+    root = _checkout()
+    for finding, result, where, fingerprint in sorted(numbered, key=lambda each: _rank(each[0])):
+        # GitHub tracks alerts by primaryLocationLineHash alone.
+        prints = dict.fromkeys(("wheelguard/v1", "primaryLocationLineHash"), fingerprint)
+        tracking = {"ruleIndex": indexes[finding.rule], "partialFingerprints": prints}
+        yield _result(finding, result, _physical(*where, root)) | tracking
+
+
+def _rank(finding: Finding) -> int:
+    return LEVELS.index(finding.level) if finding.waived is None else len(LEVELS)
+
+
+def _notifications(report: Report, shown: int) -> list[Json]:
+    """What was not done, and what the file has no room for once it holds `shown` results."""
     notes = [("error", line) for line in phrases.not_done(report)]
     notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
-    return [{"level": level, "message": _message(text)} for level, text in notes]
+    kept = _fitting(
+        ({"level": level, "message": _message(text)} for level, text in notes), _NOTIFICATION_BYTES
+    )
+    nouns = (*LEVELS, "waived finding")
+    cut = Counter(nouns[rank] for rank in sorted(map(_rank, phrases.all_findings(report)))[shown:])
+    cut["notification"] = len(notes) - len(kept)
+    if told := ", ".join(counted(count, noun) for noun, count in cut.items() if count):
+        text = f"Left out to stay within GitHub's limits: {told}. The JSON report has them all."
+        kept.insert(0, {"level": "warning", "message": _message(text)})
+    return kept
 
 
 def render(report: Report) -> str:
     indexes = {name: n for n, name in enumerate(sorted({each.rule for each in phrases.all_findings(report)}))}
-    seen: Counter[str] = Counter()
-    results = []
-    for finding, result, where in _located(report):
-        seen[identity := _identity(finding, result)] += 1
-        # GitHub tracks alerts by primaryLocationLineHash alone.
-        prints = dict.fromkeys(("wheelguard/v1", "primaryLocationLineHash"), f"{identity}:{seen[identity]}")
-        tracking = {"ruleIndex": indexes[finding.rule], "partialFingerprints": prints}
-        results.append(_result(finding, result, where) | tracking)
+    results = _fitting(itertools.islice(_results(report, indexes), _MOST_RESULTS), _RESULT_BYTES)
     driver = {
         "name": report.tool.name,
         "version": report.tool.version,
@@ -131,7 +187,7 @@ def render(report: Report) -> str:
     invocation = {
         "executionSuccessful": not (report.problems or any(result.unfinished for result in report.results)),
         "exitCode": report.exit_code,
-        "toolExecutionNotifications": _notifications(report),
+        "toolExecutionNotifications": _notifications(report, len(results)),
     }
     properties = {"verdict": report.verdict, "policy": report.policy, "nextCommand": report.next_command}
     run = {

@@ -116,3 +116,33 @@ def test_no_usable_record(tmp_path, record, rule):
 )
 def test_only_the_top_level_record_and_its_signatures_go_unhashed(tmp_path, name, expected):
     assert rules(check(save_wheel(tmp_path, pack([*wheel_entries(), Entry(name, b"{}")])))) == expected
+
+
+def lacking(folder, version, *paths):
+    files = {"demo/__init__.py": "", "space/own/__init__.py": ""}
+    rows = "".join(f"{path},{HASH},10\n" for path in paths)
+    return build_wheel(folder, version=version, files=files, record=lambda text: rows + text)
+
+
+def test_a_habit_of_listing_sources_that_are_left_out_is_one_warning(tmp_path):
+    old = lacking(tmp_path, "1", "demo/a.c")
+    new = lacking(tmp_path, "2", "demo/a.c", "demo/fast/b.pyx", "space/own/README.md")
+    report = check(new, baseline=old)
+    (finding,) = findings(report)
+    assert (finding.rule, finding.level, report.verdict) == ("record-missing-file", "warning", "pass")
+    assert "3 files" in finding.message
+    assert check(new).verdict == "fail"
+    for baseline in (lacking(tmp_path, "0"), lacking(tmp_path, "0.1", "other/a.c")):
+        assert len(findings(check(new, baseline=baseline), "record-missing-file", "error")) == 3
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("demo/a.py", "demo/a.PY", "demo/a.py.", "demo/a.abi3.so", "demo/liba.so.1", "demo/plugins"),
+        *("a.c", "other/a.c", "space/a.c", "demo/../other/a.c", "demo/..\\other\\a.c", "/demo/a.c"),
+    ],
+)
+def test_that_habit_excuses_no_other_row(tmp_path, path):
+    old, new = (lacking(tmp_path, version, "demo/a.c", path) for version in "12")
+    assert [each.subject for each in findings(check(new, baseline=old), "record-", "error")] == [path]

@@ -5,6 +5,9 @@ import bisect
 import csv
 import functools
 import io
+import itertools
+import posixpath
+import re
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -12,10 +15,13 @@ from msgspec import Struct
 from wheelguard.checks.archive.content import Archive
 from wheelguard.checks.archive.directory import Entry
 from wheelguard.checks.family import Case, Family, Outcome
+from wheelguard.model.examination import Footprint
 from wheelguard.model.findings import Check, Finding, Place
+from wheelguard.model.release import ReleaseFacts
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.wording import counted
-from wheelguard.wheel.names import tidy
+from wheelguard.wheel.footprint import footprint
+from wheelguard.wheel.names import fold, tidy
 
 _HARMLESS = "Nothing is needed. The publisher may like to know."
 
@@ -45,7 +51,9 @@ UNLISTED_FILE = _rule(
 MISSING_FILE = _rule(
     name="record-missing-file",
     summary="RECORD lists a file that the wheel does not hold.",
-    explanation="pip keeps the row, and deletes whatever is at that path when the package is uninstalled.",
+    explanation="pip keeps the row, and deletes whatever is at that path when the package is uninstalled. "
+    "Rows that lie in the wheel's own packages and name nothing importable are one warning, if the baseline "
+    "has such rows too.",
 )
 WEAK_HASH = _rule(
     name="record-weak-hash",
@@ -92,6 +100,9 @@ STRONG_HASHES = frozenset(
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 # pip splits RECORD with str.splitlines(), which also breaks at these.
 _OTHER_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_LOADABLE = re.compile(r"\.(?:py[cdow]?|so(?:\.\d+){0,4}|dll|dylib|zip|egg)$")
+# Deeper than any real one, and keeps the work linear in the length of a path.
+_DEEPEST_PACKAGE = 6
 
 
 class RecordRow(Struct, frozen=True, gc=False):
@@ -294,8 +305,44 @@ def check_record(archive: Archive, path: str, data: bytes) -> tuple[int, list[Fi
     return comparison.hashes_checked, findings + comparison.findings
 
 
+def _idle_rows(facts: ReleaseFacts, brought: Footprint) -> set[Finding]:
+    """The missing files whose rows can delete no code, and nothing outside the wheel's own packages."""
+    # A namespace is left out, because other projects share it.
+    packages = {path.removesuffix("__init__.py") for path in brought.roots.values()}
+
+    def is_idle(path: str) -> bool:
+        folders = itertools.accumulate(f"{part}/" for part in path.split("/")[:_DEEPEST_PACKAGE])
+        is_plain = fold(path) == tidy(path).lower() and "\\" not in path and ":" not in path
+        is_data = bool(posixpath.splitext(path)[1]) and not _LOADABLE.search(fold(path))
+        return is_plain and is_data and not packages.isdisjoint(folders)
+
+    return {each for each in facts.findings if each.rule == MISSING_FILE.name and is_idle(each.subject)}
+
+
+def habitual_rows(case: Case) -> set[Finding]:
+    """Both releases' findings about harmless rows for missing files, if each has some: a build's habit."""
+    if not (case.baseline and any(each.rule == MISSING_FILE.name for each in case.baseline.facts.findings)):
+        return set()
+    new = _idle_rows(case.release.facts, case.footprint)
+    old = _idle_rows(case.baseline.facts, footprint(case.baseline.facts))
+    return new | old if new and old else set()
+
+
+def _findings(case: Case) -> list[Finding]:
+    findings, habitual = case.release.facts.findings_of("record"), habitual_rows(case)
+    if not habitual:
+        return findings
+    rows = [each.evidence.places[0] for each in findings if each in habitual]
+    message = (
+        f"It lists {counted(len(rows), 'file')} that the wheel does not hold, as the baseline's does. "
+        "None can be imported, and all lie in the wheel's own packages."
+    )
+    summary = MISSING_FILE.found(message, rows[0].path, places=rows[:5], level="warning", advice=_HARMLESS)
+    return [*(each for each in findings if each not in habitual), summary]
+
+
 def run(case: Case) -> Outcome[None]:
-    facts, findings = case.release.facts, case.release.facts.findings_of("record")
+    facts, findings = case.release.facts, _findings(case)
     if unread := sum(not member.sha256 for member in facts.members):
         return Outcome(Check("failed", f"{counted(unread, 'file')} could not be read"), findings)
     if findings and not facts.hashes_checked:

@@ -190,4 +190,9 @@ class Engine:
             if self._closed:
                 raise EngineClosedError
             client = self._own.client = self._own.client or IndexClient(self._settings.index)
-        return client.session(locks, lambda name: context.policy_for(name).limits, context.progress)
+        return client.session(
+            locks,
+            lambda name: context.policy_for(name).limits,
+            context.progress,
+            context.request.target.python,
+        )

@@ -45,10 +45,14 @@ class IndexClient:
         self._download_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def session(
-        self, locks: Sequence[Lock], limits_for: Callable[[str], Limits], progress: Progress
+        self,
+        locks: Sequence[Lock],
+        limits_for: Callable[[str], Limits],
+        progress: Progress,
+        python: str | None = None,
     ) -> "Session":
         """Starts one run. `locks` may name indexes and logins; `limits_for` gives a project's limits."""
-        return Session(self, Settings(self._options, locks), limits_for, progress)
+        return Session(self, Settings(self._options, locks, python), limits_for, progress)
 
     def close(self) -> None:
         """Closes the sockets. One that a run is reading from closes when that answer ends."""

@@ -43,9 +43,9 @@ def _is_true(text: str | None) -> bool:
     return (text or "").strip().lower() in ("1", "y", "yes", "t", "true", "on")
 
 
-def read_installer_config() -> IndexConfig:
+def read_installer_config(python: str | None = None) -> IndexConfig:
     """pip's and uv's settings together. Where both name a main index, a variable beats a file."""
-    pip, uv = read_pip_config(), read_uv_config()
+    pip, uv = read_pip_config(python), read_uv_config()
     first, second = (pip, uv) if os.environ.get("PIP_INDEX_URL") else (uv, pip)
     return IndexConfig(
         index_url=first.index_url or second.index_url,
@@ -59,7 +59,17 @@ def read_installer_config() -> IndexConfig:
     )
 
 
-def _pip_files() -> list[str]:
+def _prefix(python: str | None) -> str:
+    """The environment whose own pip.conf counts: that of --python, else the active one."""
+    if not python:
+        return os.environ.get("VIRTUAL_ENV") or sys.prefix
+    from wheelguard.index.interpreter import find_interpreter
+
+    folder = Path(find_interpreter(python)).parent
+    return str(folder.parent if folder.name in ("bin", "Scripts") else folder)
+
+
+def _pip_files(python: str | None) -> list[str]:
     """From the weakest to the strongest."""
     import platformdirs
 
@@ -75,7 +85,7 @@ def _pip_files() -> list[str]:
         if sys.platform == "darwin" and not os.path.isdir(user):
             user = os.path.expanduser("~/.config/pip")
         folders += [os.path.expanduser("~/pip" if windows else "~/.pip"), user]
-    folders.append(os.environ.get("VIRTUAL_ENV") or sys.prefix)
+    folders.append(_prefix(python))
     files = [os.path.join(folder, "pip.ini" if windows else "pip.conf") for folder in folders]
     return [*files, named] if named else files
 
@@ -84,11 +94,12 @@ def _pip_key(name: str) -> str:
     return name.lower().replace("_", "-").removeprefix("--")
 
 
-def _pip_file_values() -> dict[str, str]:
+def pip_settings(python: str | None = None) -> list[tuple[str, str]]:
+    """The names and values in the files and variables of that interpreter's pip, the strongest last."""
     import configparser
 
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
-    for path in filter(os.path.isfile, _pip_files()):
+    for path in filter(os.path.isfile, _pip_files(python)):
         parser = configparser.RawConfigParser()
         try:
             parser.read_string(read_user_text(path, "pip configuration"))
@@ -101,15 +112,15 @@ def _pip_file_values() -> dict[str, str]:
         for section, values in sections.items():
             if parser.has_section(section):
                 values.update((_pip_key(name), value) for name, value in parser.items(section))
-    return {name: value for values in sections.values() for name, value in values.items() if value}
+    variables = {
+        _pip_key(name[4:]): value.strip() for name, value in os.environ.items() if name[:4] == "PIP_"
+    }
+    return [pair for values in (*sections.values(), variables) for pair in values.items() if pair[1]]
 
 
-def read_pip_config() -> IndexConfig:
+def read_pip_config(python: str | None = None) -> IndexConfig:
     """pip's files and variables, read from the places that pip reads and in its order."""
-    values = _pip_file_values()
-    for name, value in os.environ.items():
-        if name.startswith("PIP_") and value.strip():
-            values[_pip_key(name[4:])] = value.strip()
+    values = dict(pip_settings(python))
     named_by = "pip's configuration"
     return IndexConfig(
         index_url=as_url(values["index-url"], named_by) if "index-url" in values else None,
@@ -136,6 +147,11 @@ class _UvTable(Struct, rename="kebab"):
     extra_index_url: list[str] = []
     find_links: list[str] = []
     no_index: bool = False
+    # At the top level a switch, and under [pip] a list of names.
+    no_binary: bool | list[str] = False
+    no_binary_package: list[str] = []
+    no_build_package: list[str] = []
+    only_binary: list[str] = []
     pip: "_UvTable | None" = None
 
 
@@ -158,8 +174,8 @@ def _read_uv_table(path: Path) -> _UvTable | None:
         raise UsageError(f"Cannot read uv's settings in {path}: {error}.", "Correct the file.") from None
 
 
-def _uv_tables() -> Iterator[tuple[Path, _UvTable]]:
-    """From the strongest to the weakest."""
+def uv_tables(start: str = ".") -> Iterator[tuple[Path, _UvTable]]:
+    """The settings that uv reads in the folder `start`, from the strongest to the weakest."""
     if named := os.environ.get("UV_CONFIG_FILE"):
         searches = [[Path(named)]]
     elif _is_true(os.environ.get("UV_NO_CONFIG")):
@@ -170,7 +186,7 @@ def _uv_tables() -> Iterator[tuple[Path, _UvTable]]:
         else:
             user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
             system = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
-        here = Path.cwd()
+        here = Path(os.path.abspath(start))
         searches = [
             [folder / name for folder in (here, *here.parents) for name in ("uv.toml", "pyproject.toml")],
             [Path(user, "uv", "uv.toml")],
@@ -216,7 +232,7 @@ def _with_uv_login(url: str, name: str | None) -> str:
 def read_uv_config() -> IndexConfig:
     """uv's variables, then the project's, the user's and the system's files."""
     tables = [("uv's variables", ".", _uv_variables())]
-    tables += [(str(path), str(path.parent), table) for path, table in _uv_tables()]
+    tables += [(str(path), str(path.parent), table) for path, table in uv_tables()]
     main: list[str] = []
     extra: list[str] = []
     flat: list[str] = []

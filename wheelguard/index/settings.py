@@ -60,11 +60,13 @@ def _distinct(sources: Iterable[IndexSource]) -> tuple[IndexSource, ...]:
 class Settings:
     """One run's index settings. pip's and uv's are read once, when they are first needed."""
 
-    def __init__(self, options: IndexOptions, locks: Sequence[Lock] = ()) -> None:
+    def __init__(self, options: IndexOptions, locks: Sequence[Lock] = (), python: str | None = None) -> None:
+        """`python` names the interpreter whose pip.conf counts."""
         if "" in (options.index_url, *options.extra_index_urls, *options.find_links):
             # An unset variable in a pipeline must not send a private name to the public index.
             raise UsageError("An index option is empty.", "Give it a value, or leave it out.")
         self.options = options
+        self._python = python
         self._given = _config_of(options, "the options")
         self.names_sources = bool(self._given.urls or options.no_index)
         self._locked = [_config_of(lock, lock.path) for lock in locks]
@@ -78,7 +80,7 @@ class Settings:
 
     @functools.cached_property
     def _configured(self) -> IndexConfig:
-        return read_installer_config()
+        return read_installer_config(self._python)
 
     def rounds(self, lock: Lock | None = None, pin: Pin | None = None) -> Iterator[tuple[IndexSource, ...]]:
         """The sources to ask together. A later round is for what the earlier ones lack.

@@ -66,7 +66,8 @@ def test_pip_takes_the_same_wheel(many):
     download = [sys.executable, "-m", "pip", "download", "--no-cache-dir", "--disable-pip-version-check"]
     environment = {key: value for key, value in os.environ.items() if key != "PIP_NO_INDEX"}
     subprocess.run([*download, "-q", "-d", "pip", "-i", many.url, "demo"], env=environment, check=True)
-    assert filenames(ask(many, "demo@latest")) == os.listdir("pip") == [f"demo-1.0-10-{best}.whl"]
+    handed_over = [each.filename for each in ask(many, "demo@latest").results if not each.instead_of]
+    assert handed_over == os.listdir("pip") == [f"demo-1.0-10-{best}.whl"]
 
 
 def test_latest_takes_pre_releases_by_policy_or_when_there_is_nothing_else(index):

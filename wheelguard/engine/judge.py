@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from wheelguard.checks.policy import on_the_policy
@@ -106,6 +107,7 @@ class Judge:
             unfinished=tuple(unfinished),
             signers=examination.signers,
             location=examination.location,
+            instead_of=(examination.file and examination.file.instead_of) or UNSET,
         )
 
     def report(self, examinations: Sequence[Examination], remarks: Remarks) -> Report:

@@ -12,9 +12,9 @@ from wheelguard.engine.planning.local_baselines import closest_release, version_
 from wheelguard.engine.planning.obtain import Subject, obtain
 from wheelguard.engine.planning.pins import Wanted
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.index.choice import Candidate, Chooser, by_version, without_prereleases
+from wheelguard.index.choice import Chooser, by_version, without_prereleases
 from wheelguard.index.client import Session
-from wheelguard.index.listing import Offer
+from wheelguard.index.listing import Candidate, Offer
 from wheelguard.index.target import resolve_target
 from wheelguard.model.examination import Remarks
 from wheelguard.model.findings import LEVELS, Level

@@ -29,9 +29,11 @@ class Verified(Struct, frozen=True):
 
 
 def _files_of(report: Report) -> list[Verified]:
-    """Every file of a passing report, each once."""
+    """Every file of a passing report, each once, less those that only another installer would prefer."""
     by_filename: dict[str, Verified] = {}
     for result, attachment in zip(report.results, report.attachments, strict=True):
+        if result.instead_of:
+            continue
         if attachment.file is None or result.sha256 is None:
             raise IncompleteError(
                 f"{result.name} comes from a repository or a folder, so it has no verified file.",

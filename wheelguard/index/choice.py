@@ -1,8 +1,8 @@
-"""Which of the listed files an installer would take, and from which source."""
+"""Which of the listed files installers would take, and from which source."""
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,24 +10,22 @@ from packaging.version import Version
 
 from wheelguard.index.address import is_local, local_path
 from wheelguard.index.digests import agreement, algorithm_of, sha256_of
-from wheelguard.index.listing import ListedFile, Listing, Offer, build_of, by_release, maybe_of, tags_of
+from wheelguard.index.listing import (
+    Candidate,
+    ListedFile,
+    Listing,
+    Offer,
+    build_of,
+    by_release,
+    maybe_of,
+    tags_of,
+)
+from wheelguard.index.rankings import Installer, preferred
 from wheelguard.index.target import Target
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import strong
 from wheelguard.support.grouping import grouped
 from wheelguard.support.names import is_wheel_name
-
-
-class Candidate(Struct, frozen=True, gc=False):
-    """A listed wheel or sdist of the project that was asked for."""
-
-    listing: Listing
-    file: ListedFile
-    version: Version
-
-    @property
-    def filename(self) -> str:
-        return self.file.filename
 
 
 def _matches(version: Version, wanted: Version) -> bool:
@@ -62,6 +60,10 @@ def without_prereleases(candidates: list[Candidate]) -> list[Candidate]:
     return [each for each in candidates if not each.version.is_prerelease] or candidates
 
 
+def _possible(candidates: Iterable[Candidate], accepted: tuple[str, ...]) -> list[Candidate]:
+    return [each for each in candidates if agreement(each.file.digests, accepted) is not False]
+
+
 class Chooser(Struct, frozen=True):
     """Picks among candidates as an installer on the target would."""
 
@@ -85,7 +87,7 @@ class Chooser(Struct, frozen=True):
         self, candidates: Sequence[Candidate], accepted: tuple[str, ...] = (), *, sdist_allowed: bool = False
     ) -> list[Candidate]:
         """The wheels of one release, else its sdist. Files that a lock's hashes rule out come last."""
-        possible = [each for each in candidates if agreement(each.file.digests, accepted) is not False]
+        possible = _possible(candidates, accepted)
         if wheels := self.wheels(possible, accepted):
             return wheels
         # A hash that fits no listed file may be that of a wheel which was replaced.
@@ -96,6 +98,11 @@ class Chooser(Struct, frozen=True):
         if accepted and not replaced:
             return []
         return self.wheels(candidates) or self._sdist(candidates, accepted)
+
+    def rivals(self, candidates: Sequence[Candidate], accepted: tuple[str, ...] = ()) -> list[Candidate]:
+        """The wheels of one release that any installer would take for the target."""
+        wheels = [each for each in _possible(candidates, accepted) if is_wheel_name(each.filename)]
+        return preferred(wheels, self.target, accepted, ()) if self.target else []
 
     def _sdist(self, candidates: Iterable[Candidate], accepted: tuple[str, ...]) -> list[Candidate]:
         sdists = self.installable(each for each in candidates if not is_wheel_name(each.filename))
@@ -129,20 +136,78 @@ class Chooser(Struct, frozen=True):
 EVERY_PLATFORM = Chooser(None)
 
 
-class PinChoice:
-    """Picks the files of one pin, and with no one target notes how many of its files no source has."""
+class Installers(Struct, frozen=True):
+    """The tools that may install a package, and those of them that are set to build it from source."""
 
-    def __init__(self, chooser: Chooser, accepted: tuple[str, ...], *, sdist_allowed: bool) -> None:
+    tools: frozenset[Installer] = frozenset()
+    builders: frozenset[Installer] = frozenset()
+
+
+class PinChoice:
+    """Picks every file of one pin that an installer would take, the one to hand over first.
+
+    With no one target, it notes how many of the pin's files no source has.
+    """
+
+    def __init__(
+        self,
+        chooser: Chooser,
+        installers: Installers,
+        accepted: tuple[str, ...] = (),
+        *,
+        sdist_allowed: bool = False,
+        is_refused: Callable[[Candidate], bool] = lambda _: False,
+    ) -> None:
+        """`is_refused` tells whether `accepted` rules out a file that is listed with no digest."""
         self._chooser, self._accepted, self._sdist_allowed = chooser, accepted, sdist_allowed
+        self._installers, self._is_refused = installers, is_refused
+        # Whether some tool takes an sdist although there is a wheel.
+        self.passes_over_wheels = False
         self.missing = 0
         # Wheelhouses and many mirrors hold no sdist, whose hash locks give all the same.
         self.may_lack_only_sdist = False
 
     def __call__(self, candidates: list[Candidate]) -> list[Candidate]:
-        accepted = self._accepted
-        files = self._chooser.files(candidates, accepted, sdist_allowed=self._sdist_allowed)
-        if self._chooser.target or not (files and accepted):
+        files = self._chooser.files(candidates, self._accepted, sdist_allowed=self._sdist_allowed)
+        # What the lock rules out is a mismatch, and nothing beside it would make that a pass.
+        if self._installers.tools and files and _possible(files, self._accepted):
+            has_wheel = is_wheel_name(files[0].filename)
+            files = self._widened(files, _possible(candidates, self._accepted))
+            self.passes_over_wheels |= has_wheel and not all(is_wheel_name(each.filename) for each in files)
+        if self._chooser.target or not (files and self._accepted):
             return files
+        return self._with_strangers(files, candidates)
+
+    def _widened(self, own: list[Candidate], possible: list[Candidate]) -> list[Candidate]:
+        """Some tools go on to the next file when the bytes of one prove not to be the locked ones."""
+        if len(self._accepted) == 1:
+            return own
+        while True:
+            taken = self._taken(own, possible)
+            refused = {
+                id(each) for each in taken if not any(each is one for one in own) and self._refused(each)
+            }
+            if not refused:
+                return _distinct(taken)
+            possible = [each for each in possible if id(each) not in refused]
+
+    def _refused(self, candidate: Candidate) -> bool:
+        is_open = bool(self._accepted and candidate.file.url)
+        return (
+            is_open and not agreement(candidate.file.digests, self._accepted) and self._is_refused(candidate)
+        )
+
+    def _taken(self, own: list[Candidate], possible: list[Candidate]) -> list[Candidate]:
+        tools, builders, target = self._installers.tools, self._installers.builders, self._chooser.target
+        built = [each for each in possible if builders and not is_wheel_name(each.filename)]
+        if target:
+            built = preferred(built, target, self._accepted, builders)
+        if built and builders == tools:
+            return built
+        return [*built, *own, *(preferred(possible, target, self._accepted, tools) if target else ())]
+
+    def _with_strangers(self, files: list[Candidate], candidates: list[Candidate]) -> list[Candidate]:
+        accepted = self._accepted
         verdicts = [(each, agreement(each.file.digests, accepted)) for each in candidates]
         locked = max(Counter(map(algorithm_of, accepted)).values())
         missing = locked - len({each.filename for each, verdict in verdicts if verdict is not False})
@@ -162,6 +227,19 @@ def _identity(listing: Listing, file: ListedFile) -> set[str]:
         with contextlib.suppress(OSError):
             return {f"sha256:{sha256_of(local_path(url))}"}
     return digests
+
+
+def _distinct(files: list[Candidate]) -> list[Candidate]:
+    """Leaves out what is known to be the same file as an earlier one."""
+    kept: dict[str, list[Candidate]] = {}
+    for each in files:
+        same_name = kept.setdefault(each.filename, [])
+        if not any(
+            each is other or _identity(each.listing, each.file) & _identity(other.listing, other.file)
+            for other in same_name
+        ):
+            same_name.append(each)
+    return [each for same_name in kept.values() for each in same_name]
 
 
 def _copy_in(listing: Listing, original: Listing, file: ListedFile) -> ListedFile | None:

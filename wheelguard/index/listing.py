@@ -134,6 +134,18 @@ class Listing(Struct, frozen=True, kw_only=True):
         return "" if is_local(url) and self.source.lower().startswith(("http://", "https://")) else url
 
 
+class Candidate(Struct, frozen=True, gc=False):
+    """A listed wheel or sdist of the project that was asked for."""
+
+    listing: Listing
+    file: ListedFile
+    version: Version
+
+    @property
+    def filename(self) -> str:
+        return self.file.filename
+
+
 @functools.lru_cache(maxsize=16384)
 def identify(filename: str) -> tuple[str, Version] | None:
     """The project and version of a wheel or an sdist. None for any file that installers ignore."""

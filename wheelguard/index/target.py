@@ -9,6 +9,7 @@ from packaging import markers, tags
 from wheelguard.errors import UsageError
 from wheelguard.index.listing import tags_of
 from wheelguard.model.request import TargetOptions
+from wheelguard.support.grouping import grouped
 from wheelguard.support.versions import admits
 
 _PYTHON_VERSION = re.compile(r"(?P<major>[23])\.?(?P<minor>\d\d?)(?:\.(?P<micro>\d{1,3}))?(?P<free>t?)")
@@ -50,6 +51,40 @@ class Target:
 
     def __str__(self) -> str:
         return f"Python {self._python} on {next(iter(self._ranks)).rpartition('-')[2]}"
+
+    @property
+    def interpreter(self) -> str:
+        """How its own Python tags start: `cp3` or `pp3`."""
+        return next(iter(self._ranks))[:3]
+
+    @property
+    def is_free_threaded(self) -> bool:
+        return next(iter(self._ranks)).split("-")[1].rstrip("d").endswith("t")
+
+    @functools.cached_property
+    def platform_orders(self) -> list[list[str]]:
+        """The platforms, best first, as installers order them. The last order is PDM's.
+
+        A bare `linux_` tag is first to some and last to others, and some prefer the oldest musl.
+        """
+        platforms = _platforms_of(self._ranks)
+        bare = [each for each in platforms if each.startswith("linux_")]
+        others = [each for each in platforms if each not in bare]
+        musl = [each for each in reversed(others) if each.startswith("musllinux")]
+        oldest_first = [[*bare, *musl, *(each for each in others if each not in musl)]] if musl else []
+        return [[*bare, *others], [*others, *bare], *oldest_first]
+
+    @functools.cached_property
+    def tag_orders(self) -> list[dict[str, int]]:
+        """The rank of each supported tag, once for each order of the platforms."""
+        # Every tag for a platform comes before those for any.
+        runs = grouped(((tag.rpartition("-")[0], tag.endswith("-any")), tag) for tag in self._ranks)
+        orders = [tuple(self._ranks)]
+        for platforms in self.platform_orders:
+            place = {name: rank for rank, name in enumerate((*platforms, "any"))}
+            ranked = {tag: place[tag.rpartition("-")[2]] for tag in self._ranks}
+            orders.append(tuple(tag for run in runs.values() for tag in sorted(run, key=ranked.__getitem__)))
+        return [{tag: rank for rank, tag in enumerate(order)} for order in dict.fromkeys(orders)]
 
     def rank(self, wheel: str) -> int | None:
         """Lower for a wheel that installers prefer. None for one that they cannot install."""

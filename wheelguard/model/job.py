@@ -81,6 +81,8 @@ class WheelFile(Struct, frozen=True, kw_only=True):
     pin: Pin | None = None
     release: IndexFacts | None = None
     evidence: IndexEvidence | None = None
+    # Set on a file that some installer would take in place of the one of this name, which is handed over.
+    instead_of: str | None = None
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from wheelguard.model.changes import Changes, Review
 from wheelguard.model.findings import Check, Finding, Level, Trust, Verdict
@@ -48,6 +48,8 @@ class Result(Struct, frozen=True, kw_only=True):
     unfinished: tuple[str, ...] = ()
     signers: tuple[Signer, ...] = ()
     location: Location | None = None
+    # Only on a file that some installer would take in place of the one of this name, which is handed over.
+    instead_of: str | UnsetType = UNSET
 
 
 class NotChecked(Struct, frozen=True):

@@ -160,8 +160,9 @@ def ambiguous_source(name: str, indexes: Sequence[str], location: Location | Non
     return AMBIGUOUS_SOURCE.finding(name, message, **(asdict(location) if location else {}))
 
 
-def sdist_only(pin: Pin, filename: str | None, policy: PackagePolicy) -> Finding:
-    message = "It has no wheel for the target, only an sdist, whose content is not checked."
+def sdist_only(pin: Pin, filename: str | None, policy: PackagePolicy, why: str | None = None) -> Finding:
+    """`why` says what makes an installer take the sdist, if the target has a wheel."""
+    message = f"{why or 'It has no wheel for the target, only an sdist'}, whose content is not checked."
     if matches(pin.name, policy.dependencies.sdists):
         return allowed(SDIST_ONLY, pin, message, "sdists", filename)
     return SDIST_ONLY.at_pin(pin, message, observed=filename)

@@ -13,7 +13,6 @@ from wheelguard.checks.release import QUARANTINED, is_young, project_findings
 from wheelguard.engine.planning.local_baselines import closest_release, version_of
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.choice import (
-    Candidate,
     Chooser,
     best_offer,
     by_version,
@@ -24,8 +23,9 @@ from wheelguard.index.choice import (
 )
 from wheelguard.index.client import Session
 from wheelguard.index.failures import UnavailableError
-from wheelguard.index.listing import Listing, Offer
+from wheelguard.index.listing import Candidate, Listing, Offer
 from wheelguard.index.settings import IndexSource
+from wheelguard.index.target import Target
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin
@@ -83,7 +83,15 @@ ANYWHERE = Constraint()
 class Finder:
     """Remembers the listings, so that a wheel and its baseline cost one request."""
 
-    def __init__(self, name: str, client: Session, policy: PackagePolicy, lock: Lock | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        client: Session,
+        policy: PackagePolicy,
+        lock: Lock | None = None,
+        target: Target | None = None,
+    ) -> None:
+        self.target = target
         self.name = name
         self.client = client
         self.policy = policy

@@ -25,8 +25,9 @@ from wheelguard.engine.planning.local_baselines import LocalBaseline, closest_ta
 from wheelguard.engine.planning.local_files import is_release
 from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
 from wheelguard.errors import IncompleteError
-from wheelguard.index.choice import EVERY_PLATFORM, Candidate, Chooser, candidates_in
+from wheelguard.index.choice import EVERY_PLATFORM, Chooser, candidates_in
 from wheelguard.index.digests import has_digest
+from wheelguard.index.listing import Candidate
 from wheelguard.model.examination import Remarks
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
@@ -38,10 +39,13 @@ _ENTERS = Baseline(None, Check("skipped", "it is new to the lock"), enters_lock=
 
 
 def _nearest_to(filename: str, chooser: Chooser = EVERY_PLATFORM, accepted: tuple[str, ...] = ()) -> Pick:
-    """Picks what the target would have installed, else the wheel with the closest tags, else the sdist."""
+    """Picks the wheel with the closest tags among those that the target would have had, or among all."""
 
     def pick(candidates: list[Candidate]) -> list[Candidate]:
-        files = chooser.files(candidates, accepted) or EVERY_PLATFORM.files(candidates, accepted)
+        files = chooser.files(candidates, accepted)
+        if files and is_wheel_name(files[0].filename):
+            files += chooser.rivals(candidates, accepted)
+        files = files or EVERY_PLATFORM.files(candidates, accepted)
         return [closest_tags(filename, files)] if files else []
 
     return pick

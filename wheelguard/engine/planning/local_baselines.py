@@ -55,6 +55,7 @@ def _likeness(filename: str, other: str) -> tuple[bool, ...]:
         bool(pythons & other_pythons),
         bool(platforms & other_platforms),
         platforms == other_platforms,
+        pythons == other_pythons,
     )
 
 

@@ -100,7 +100,8 @@ def obtain(
         wheel = client.fetch(offer, () if is_local(offer.url) and not offer.digests else wanted.accepted)
     except IncompleteError as error:
         return [subject.unavailable(error, offer.filename)]
-    return [job_with_baseline(context, subject.name, replace(wheel, pin=subject.pin), find, findings)]
+    wheel = replace(wheel, pin=subject.pin, instead_of=wanted.instead_of)
+    return [job_with_baseline(context, subject.name, wheel, find, findings)]
 
 
 def _sdist(
@@ -111,10 +112,10 @@ def _sdist(
     from_index = pin is None or pin.source == "index"
     if from_index:
         located = pin or Pin(name=subject.name, version=subject.version, location=Location("", None))
-        finding = lock_rules.sdist_only(located, offer.filename, policy)
+        finding = lock_rules.sdist_only(located, offer.filename, policy, wanted.why_built)
         findings += (finding if pin else replace(finding, evidence=Evidence(observed=offer.filename)),)
     if not matches(subject.name, policy.dependencies.sdists if from_index else policy.dependencies.urls):
         return subject.unexamined(offer.filename, findings, archive=SDIST_UNREAD)
-    file = replace(client.fetch(offer, wanted.accepted), pin=pin)
+    file = replace(client.fetch(offer, wanted.accepted), pin=pin, instead_of=wanted.instead_of)
     job = context.job(subject.name, file, NO_BASELINE, findings)
     return replace(job, sdist_of=(subject.name, subject.version_in(offer.filename)))

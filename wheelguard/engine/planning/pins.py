@@ -1,5 +1,9 @@
 """Which files of an index a lock's pin stands for, and which one a wheel on disk is."""
 
+import contextlib
+from collections.abc import Sequence
+from urllib.parse import unquote
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -14,14 +18,15 @@ from wheelguard.engine.planning.finder import (
     find_version,
 )
 from wheelguard.errors import IncompleteError
-from wheelguard.index.address import as_url, is_local
-from wheelguard.index.choice import Candidate, candidates_in
+from wheelguard.index.address import as_url, is_local, public, without_login
+from wheelguard.index.choice import candidates_in
 from wheelguard.index.digests import Promise, agreement, sha256_of
-from wheelguard.index.failures import OtherBytesError
-from wheelguard.index.listing import ListedFile, Listing, Offer, is_safe_filename
+from wheelguard.index.failures import OtherBytesError, UnavailableError
+from wheelguard.index.listing import Candidate, ListedFile, Listing, Offer, is_safe_filename
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts, WheelFile
 from wheelguard.model.lock import Lock, LockedFile, Pin, strong
+from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
 
@@ -30,6 +35,10 @@ class Wanted(Struct, frozen=True):
 
     offer: Offer
     accepted: tuple[str, ...] = ()
+    # The name of the file that is handed over, if this is another installer's choice.
+    instead_of: str | None = None
+    # Why an sdist is taken although there is a wheel.
+    why_built: str | None = None
 
 
 def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> list[Wanted]:
@@ -43,16 +52,47 @@ def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> l
             for offer in find_version(finder, pin.version or "", pick, wanted, constraint)
         ]
     # Installers choose among the files that the lock names, whatever else the index has gained since.
-    named = {file.filename: file for file in pin.files}
-    listing = Listing(project=pin.name, source=lock.path, files=tuple(map(_as_listed, pin.files)))
-    if not (chosen := [named[each.filename] for each in pick(candidates_in([listing]))]):
+    linked = [file for file in pin.files if file.url]
+    chosen = _pick_locked(pin, pin.files, pick)
+    if not chosen:
         raise IncompleteError(
             f"{pin.name} {pin.version} has no {wanted}.",
             "Lock for this platform, or choose the target with --platform and --python-version.",
         )
-    return [
-        Wanted(offer, pin.hashes_of(offer.filename)) for offer in _locate(finder, chosen, constraint, pin)
-    ]
+    if len(linked) < len(pin.files):
+        # Where only some have a URL, PDM sees only those.
+        chosen = list(dict.fromkeys([*chosen, *_pick_locked(pin, linked, pick)]))
+    if finder.client.settings.options.no_index and finder.target:
+        # The install is from the folder too, so it can take only what is there.
+        with contextlib.suppress(NotListedError):
+            return _pick_listed(finder, pin, pick, constraint)
+    found = _locate(finder, chosen, constraint, pin)
+    if not linked and finder.target:
+        # Poetry and PDM choose on the index's page, where a file may be yanked or need another Python.
+        with contextlib.suppress(NotListedError):
+            known = {(each.offer.filename, each.offer.url) for each in found}
+            listed_files = _pick_listed(finder, pin, pick, constraint, by_hash="pdm.lock" in lock.format)
+            found += [each for each in listed_files if (each.offer.filename, each.offer.url) not in known]
+    return found
+
+
+def _pick_locked(pin: Pin, files: Sequence[LockedFile], pick: Pick) -> list[LockedFile]:
+    by_entry = {id(entry): (entry, file) for file in files for entry in [_as_listed(file)]}
+    entries = tuple(entry for entry, _ in by_entry.values())
+    listing = Listing(project=pin.name, source=pin.location.path, files=entries)
+    return [by_entry[id(each.file)][1] for each in pick(candidates_in([listing]))]
+
+
+def _pick_listed(
+    finder: Finder, pin: Pin, pick: Pick, constraint: Constraint, *, by_hash: bool = False
+) -> list[Wanted]:
+    """Picks among the sources' files that the lock names. `by_hash` ignores names, as PDM does."""
+    names = {file.filename for file in pin.files}
+    version = parse_version(pin.version or "") if by_hash else None
+    offers = finder.search(
+        lambda files: pick([each for each in files if by_hash or each.filename in names]), constraint, version
+    )
+    return [Wanted(offer, pin.hashes_of(offer.filename)) for offer in offers]
 
 
 def _as_listed(file: LockedFile) -> ListedFile:
@@ -78,26 +118,77 @@ def named_files(accepted: dict[str, tuple[str, ...]]) -> Pick:
     return pick
 
 
-def _locate(finder: Finder, files: list[LockedFile], constraint: Constraint, pin: Pin) -> list[Offer]:
-    """A pin that is bound to an index gets its files from that index, never from a URL beside it."""
+def _search_named(finder: Finder, files: list[LockedFile], constraint: Constraint, pin: Pin) -> list[Offer]:
+    """uv.lock and pylock.toml name a flat page or folder just as they name an index."""
+    pick = named_files({file.filename: file.hashes for file in files})
+    try:
+        return finder.search(pick, constraint)
+    except (NotListedError, UnavailableError):
+        may_be_flat = pin.origin and not (pin.origin_is_flat or pin.origin.rstrip("/").endswith("/simple"))
+        if may_be_flat and all(file.url for file in files):
+            with contextlib.suppress(NotListedError, UnavailableError):
+                return finder.search(pick, replace(constraint, pin=replace(pin, origin_is_flat=True)))
+        raise
+
+
+def _locate(finder: Finder, files: list[LockedFile], constraint: Constraint, pin: Pin) -> list[Wanted]:
+    """A pin that is bound to an index must have its files on that index, whatever URL stands beside them."""
     by_url = pin.origin is None and all(file.url for file in files)
     if by_url and not finder.client.settings.names_sources:
-        return [_with_facts(finder, _direct(pin, file), file, constraint) for file in files]
+        return [
+            Wanted(_with_facts(finder, _direct(pin, file), file, constraint), file.hashes) for file in files
+        ]
     try:
-        offers = finder.search(named_files({file.filename: file.hashes for file in files}), constraint)
+        offers = {offer.filename: offer for offer in _search_named(finder, files, constraint, pin)}
         sources = "the source that has its other files"
     except NotListedError as error:
         if not (by_url or isinstance(error, NoSuchFileError)):
             raise
-        offers, sources = [], error.sources
-    found = {offer.filename for offer in offers}
-    missing = [file for file in files if file.filename not in found]
+        offers, sources = {}, error.sources
+    missing = [file for file in files if file.filename not in offers]
+    if offers and missing:
+        # A folder that the options name may hold one wheel of the pin, and the index the others.
+        with contextlib.suppress(NotListedError):
+            offers |= {offer.filename: offer for offer in _search_named(finder, missing, constraint, pin)}
+        missing = [file for file in files if file.filename not in offers]
     if missing and not by_url:
         raise IncompleteError(
             f"The lock names {listed([file.filename for file in missing], 2)}, not found on {sources}.",
             "Lock again: a file that was deleted may have been malicious.",
         )
-    return offers + [_direct(pin, file) for file in missing]
+    return [Wanted(offers.get(file.filename) or _direct(pin, file), file.hashes) for file in files]
+
+
+def _place(url: str) -> str:
+    return unquote(public(url))
+
+
+def as_installed(finder: Finder, pin: Pin, wanted: Wanted) -> Wanted:
+    """The file as a tool would get it that follows the lock's URL, where the source links to another.
+
+    Raises IncompleteError if neither a hash nor the pin's own index vouches for that URL.
+    """
+    settings, offer = finder.client.settings, wanted.offer
+    named = (each for each in pin.files if each.filename == offer.filename and each.url)
+    file = next((each for each in named if each.hashes == wanted.accepted), None)
+    if file is None or pin.source != "index" or settings.options.no_index:
+        return wanted
+    url = _direct(pin, file).url
+    is_same = unquote(without_login(url)) == unquote(without_login(offer.url))
+    if is_same or agreement(offer.digests, file.hashes) is False:
+        return wanted
+    own_index = _place(as_url(pin.origin, pin.location.path)).rstrip("/") if pin.origin else None
+    is_mirror = settings.names_sources and not (offer.release and _place(offer.release.index) == own_index)
+    if strong(file.hashes) and is_mirror:
+        return wanted
+    if not (strong(file.hashes) or is_mirror or _place(url) == _place(offer.url)):
+        raise IncompleteError(
+            f"The lock gives no hash for {file.filename}, and takes it from {public(url)}, "
+            f"where its index links to {public(offer.url)}.",
+            "Find out who changed the lock, then lock again.",
+        )
+    # Not by its hash, which the cache could answer: uv and PDM accept any of the package's hashes here.
+    return replace(wanted, offer=replace(offer, url=url, digests=(), size=None), accepted=())
 
 
 def _with_facts(finder: Finder, offer: Offer, file: LockedFile, constraint: Constraint) -> Offer:

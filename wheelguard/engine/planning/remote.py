@@ -6,6 +6,7 @@ answer for the others. Only with --all-platforms are the listings read first: on
 
 import functools
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
@@ -22,19 +23,23 @@ from wheelguard.engine.planning.finder import (
 from wheelguard.engine.planning.index_baselines import Baselines
 from wheelguard.engine.planning.local_files import holds_wheels, is_release
 from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
-from wheelguard.engine.planning.pins import Wanted, find_pin, look_up
+from wheelguard.engine.planning.pins import Wanted, as_installed, find_pin, look_up
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.index.choice import EVERY_PLATFORM, Chooser, PinChoice
+from wheelguard.index.choice import EVERY_PLATFORM, Chooser, Installers, PinChoice
+from wheelguard.index.failures import OtherBytesError
+from wheelguard.index.listing import Candidate
+from wheelguard.index.rankings import installers_of
+from wheelguard.index.source_builds import SourceBuilds
 from wheelguard.index.target import resolve_target
 from wheelguard.model.examination import Remarks
-from wheelguard.model.job import WheelFile
+from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.lock import Lock, Pin, by_name
 from wheelguard.model.report import NotChecked
 from wheelguard.model.request import Request
 from wheelguard.support.names import matches
 from wheelguard.support.threads import map_on_threads
 from wheelguard.support.versions import parse_version
-from wheelguard.support.wording import counted
+from wheelguard.support.wording import counted, listed
 from wheelguard.wheel.names import split_filename
 
 _LISTING_THREADS = 16
@@ -50,7 +55,13 @@ _Task = Callable[[], list[_Step]]
 
 
 def _carry_out(task: _Task) -> list[Work]:
-    return [work for step in task() for work in (step.run() if isinstance(step, _Fetch) else [step])]
+    """Two sources that list no digests may turn out to have the same file, which is examined once."""
+    works: dict[object, Work] = {}
+    for step in task():
+        for work in step.run() if isinstance(step, _Fetch) else [step]:
+            file = work.wheel if isinstance(work, Job) else None
+            works.setdefault((file.filename, file.sha256) if file and file.sha256 else id(work), work)
+    return list(works.values())
 
 
 def _list_first(tasks: Sequence[_Task]) -> tuple[list[Work], list[Download]]:
@@ -87,6 +98,7 @@ class RemotePlanner:
         markers = self._target.environment if self._target else None
         lock, old = _read_locks(context.request, markers)
         self._client = connect([each for each in (lock, old) if each])
+        self._builds = SourceBuilds(context.request.target.python)
         self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
         self._context = replace(
             context,
@@ -131,7 +143,42 @@ class RemotePlanner:
 
     def _tools(self, name: str) -> tuple[Finder, Chooser]:
         chooser = Chooser(self._target, self._prefer.get(name, frozenset()))
-        return Finder(name, self._client, self._context.policy_for(name), self._plan.lock), chooser
+        return Finder(
+            name, self._client, self._context.policy_for(name), self._plan.lock, self._target
+        ), chooser
+
+    def _installers(self, name: str, pin: Pin | None) -> Installers:
+        """Nothing is left to choose for a package that is installed already."""
+        if self._prefer:
+            return Installers()
+        lock = self._plan.lock if pin else None
+        tools = installers_of(lock.format if lock else "")
+        if lock and name in lock.built_from_source:
+            return Installers(tools, tools)
+        folder = os.path.dirname(pin.location.path) if pin else ""
+        return Installers(tools, self._builds.builders(name, tools, folder or "."))
+
+    def _is_refused(self, accepted: tuple[str, ...], candidate: Candidate) -> bool:
+        try:
+            self._client.fetch(candidate.listing.offer(candidate.file), accepted)
+        except OtherBytesError as error:
+            return not error.by_index
+        except IncompleteError:
+            # It is fetched again for its examination, which then tells why it cannot be had.
+            pass
+        return False
+
+    def _labelled(self, files: Sequence[Wanted], pick: PinChoice, installers: Installers) -> list[Wanted]:
+        """Says of each file but the first that it is another's choice, and of an sdist why it is taken."""
+        why = None
+        if installers.builders:
+            why = f"A no-binary setting makes {listed(sorted(installers.builders))} build its sdist"
+        elif pick.passes_over_wheels:
+            why = "It has a wheel, but an installer would prefer its sdist"
+        return [
+            replace(each, why_built=why, instead_of=files[0].offer.filename if at and self._target else None)
+            for at, each in enumerate(files)
+        ]
 
     def _fetches(self, subject: Subject, files: Sequence[Wanted], find: FindBaseline) -> list[_Step]:
         return [
@@ -160,21 +207,27 @@ class RemotePlanner:
     def _release(self, baselines: Baselines, release: ReleaseName) -> list[_Step]:
         finder, chooser = self._tools(release.name)
         subject = Subject(release.name, release.version)
+        installers = self._installers(release.name, None)
+        pick = PinChoice(chooser, installers)
         try:
-            offers = find_release(finder, release, chooser, chooser.files)
+            offers = find_release(finder, release, chooser, pick)
         except IncompleteError as error:
             return [subject.unavailable(error)]
-        return self._fetches(subject, list(map(Wanted, offers)), baselines.prepare(finder, chooser, None))
+        files = self._labelled(list(map(Wanted, offers)), pick, installers)
+        return self._fetches(subject, files, baselines.prepare(finder, chooser, None))
 
     def _pinned(self, baselines: Baselines, pin: Pin) -> list[_Step]:
         assert self._plan.lock is not None
         finder, chooser = self._tools(pin.name)
         subject = Subject(pin.name, pin.version, pin)
         sdist_allowed = matches(pin.name, finder.policy.dependencies.sdists)
-        pick = PinChoice(chooser, pin.hashes, sdist_allowed=sdist_allowed)
+        installers = self._installers(pin.name, pin)
+        is_refused = functools.partial(self._is_refused, pin.hashes)
+        pick = PinChoice(chooser, installers, pin.hashes, sdist_allowed=sdist_allowed, is_refused=is_refused)
         try:
             wanted = describe_wanted(chooser, hashed=bool(pin.hashes))
-            files = find_pin(finder, pin, self._plan.lock, pick, wanted)
+            found = find_pin(finder, pin, self._plan.lock, pick, wanted)
+            files = self._labelled([as_installed(finder, pin, each) for each in found], pick, installers)
         except IncompleteError as error:
             return [subject.unavailable(error)]
         if not files:

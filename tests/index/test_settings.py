@@ -72,7 +72,7 @@ def test_an_empty_index_option_does_not_fall_back_to_the_public_index():
 def test_pip_files_and_variables(monkeypatch, encoding):
     text = f"[global]\nindex_url = {C}\nextra-index-url =\n  {B}\n  {C}\n[install]\nindex-url = {A}\n"
     Path("pip.conf").write_text(text, encoding=encoding, newline="\r\n")
-    monkeypatch.setattr(installer_config, "_pip_files", lambda: ["pip.conf"])
+    monkeypatch.setattr(installer_config, "_pip_files", lambda _: ["pip.conf"])
     assert rounds() == [[A, B, C]]
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", C)
     assert rounds() == [[A, C]]

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PINNED := --quiet --require-hashes --only-binary :all: --no-deps
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo test lint docs lock fuzz
+.PHONY: demo test lint docs lock fuzz differential
 
 # Verifies a real nightly upgrade.
 demo: $(VENV)/installed
@@ -39,6 +39,13 @@ lock: $(VENV)/installed-for-tests
 fuzz: $(VENV)/installed-for-tests
 	$(BIN)/python -m pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz $(TARGET) $(SECONDS)
+
+# Compares wheelguard with the real installers. `make differential CASES=500 SEED=7` is another run.
+CASES ?= 5000
+SEED ?= 0
+JOBS ?= 2
+differential: $(VENV)/installed-for-tests
+	$(BIN)/python -m tests.differential --cases $(CASES) --seed $(SEED) --jobs $(JOBS) --keep .cache/differential
 
 $(VENV)/installed: pyproject.toml requirements/runtime.txt
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -19,11 +19,14 @@ LONG_AGO = "2020-01-01T00:00:00.000000Z"
 def isolate_installer_settings(monkeypatch):
     """Keeps this machine's pip, uv, netrc and proxy settings out of a test."""
     for name in list(os.environ):
-        if name.upper().startswith(("PIP_", "UV_")) or name.upper().endswith("_PROXY"):
+        if name.upper().startswith(("PIP_", "UV_", "POETRY_", "PDM_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_NO_CONFIG", "1")
-    monkeypatch.setenv("NETRC", os.devnull)
+    for name in ("NETRC", "UV_CREDENTIALS_DIR", "POETRY_CONFIG_DIR", "PDM_CONFIG_FILE"):
+        monkeypatch.setenv(name, os.devnull)
+    # pip would otherwise ask this machine's keyring.
+    monkeypatch.setenv("PIP_NO_INPUT", "1")
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from wheelguard.errors import IncompleteError
 
 _LATER = "Try again later, or use --offline if the cache is warm."
-_LOG_IN = "Put the credentials in netrc or in the index's URL."
+_LOG_IN = "Put the credentials in netrc, in the index's URL or in your installer's settings for that server."
 _STATUSES = {
     401: ("Unauthorized: credentials are missing or wrong", _LOG_IN),
     403: ("Forbidden: these credentials give no access to it", "Check the account's rights. " + _LOG_IN),

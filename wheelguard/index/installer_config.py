@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local
+from wheelguard.index.source_access import server_of
 from wheelguard.support.user_files import read_user_text
 
 
@@ -28,6 +29,10 @@ class IndexConfig(Struct, frozen=True, kw_only=True):
     cert: str | None = None
     client_cert: str | None = None
     proxy: str | None = None
+    # pip's or uv's `keyring-provider`.
+    keyring: str | None = None
+    # The indexes that uv logs in to without waiting for a refusal.
+    always_log_in: tuple[str, ...] = ()
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -56,6 +61,8 @@ def read_installer_config(python: str | None = None) -> IndexConfig:
         cert=pip.cert,
         client_cert=pip.client_cert or uv.client_cert,
         proxy=pip.proxy,
+        keyring="subprocess" if uv.keyring == "subprocess" else pip.keyring,
+        always_log_in=uv.always_log_in,
     )
 
 
@@ -121,7 +128,7 @@ def pip_settings(python: str | None = None) -> list[tuple[str, str]]:
 def read_pip_config(python: str | None = None) -> IndexConfig:
     """pip's files and variables, read from the places that pip reads and in its order."""
     values = dict(pip_settings(python))
-    named_by = "pip's configuration"
+    named_by, keyring = "pip's configuration", values.get("keyring-provider", "auto")
     return IndexConfig(
         index_url=as_url(values["index-url"], named_by) if "index-url" in values else None,
         extra_index_urls=as_urls(values.get("extra-index-url", "").split(), named_by),
@@ -130,6 +137,7 @@ def read_pip_config(python: str | None = None) -> IndexConfig:
         cert=values.get("cert"),
         client_cert=values.get("client-cert"),
         proxy=values.get("proxy"),
+        keyring=None if keyring == "auto" and _is_true(values.get("no-input")) else keyring,
     )
 
 
@@ -139,6 +147,7 @@ class _UvIndex(Struct):
     default: bool = False
     explicit: bool = False
     format: str = "simple"
+    authenticate: str = "auto"
 
 
 class _UvTable(Struct, rename="kebab"):
@@ -152,6 +161,7 @@ class _UvTable(Struct, rename="kebab"):
     no_binary_package: list[str] = []
     no_build_package: list[str] = []
     only_binary: list[str] = []
+    keyring_provider: str | None = None
     pip: "_UvTable | None" = None
 
 
@@ -212,6 +222,7 @@ def _uv_variables() -> _UvTable:
         indexes.append(_named_uv_index(default, default=True))
     return _UvTable(
         index=indexes,
+        keyring_provider=environ.get("UV_KEYRING_PROVIDER") or None,
         index_url=environ.get("UV_INDEX_URL", "").strip() or None,
         extra_index_url=environ.get("UV_EXTRA_INDEX_URL", "").split(),
         find_links=[each.strip() for each in environ.get("UV_FIND_LINKS", "").split(",") if each.strip()],
@@ -229,17 +240,24 @@ def _with_uv_login(url: str, name: str | None) -> str:
     return urlunsplit(parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}"))
 
 
-def read_uv_config() -> IndexConfig:
-    """uv's variables, then the project's, the user's and the system's files."""
+def read_uv_config(project: str = ".") -> IndexConfig:
+    """uv's variables, then the files of the project in that folder, of the user and of the system."""
     tables = [("uv's variables", ".", _uv_variables())]
-    tables += [(str(path), str(path.parent), table) for path, table in uv_tables()]
+    tables += [(str(path), str(path.parent), table) for path, table in uv_tables(project)]
     main: list[str] = []
     extra: list[str] = []
     flat: list[str] = []
     explicit: list[str] = []
+    always: list[str] = []
+    # A name's login goes to the server that a variable gives it, or else the file furthest from the project.
+    servers = {each.name: server_of(each.url) for *_, table in (*tables, tables[0]) for each in table.index}
     for named_by, base, table in tables:
         for index in table.index:
-            url = _with_uv_login(as_url(index.url, named_by, base), index.name)
+            url = as_url(index.url, named_by, base)
+            if server_of(url) == servers[index.name]:
+                url = _with_uv_login(url, index.name)
+            if index.authenticate == "always":
+                always.append(url)
             searched = flat if index.format == "flat" else main if index.default else extra
             (explicit if index.explicit else searched).append(url)
         main += as_urls([table.index_url] if table.index_url else [], named_by, base)
@@ -252,4 +270,6 @@ def read_uv_config() -> IndexConfig:
         no_index=any(table.no_index for _, _, table in tables),
         explicit_urls=(*explicit, *main[1:]),
         client_cert=os.environ.get("SSL_CLIENT_CERT") or None,
+        keyring=next(filter(None, (table.keyring_provider for *_, table in tables)), None),
+        always_log_in=tuple(always),
     )

@@ -1,20 +1,26 @@
 """Reads the Simple API's JSON and HTML forms, and local folders, into one shape in linear time."""
 
+import contextlib
 import json
 import os
+import re
+from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wheelguard.errors import describe
 from wheelguard.index.address import local_path
 from wheelguard.index.failures import UnavailableError, too_large
-from wheelguard.index.listing import ListedFile
+from wheelguard.index.listing import ListedFile, identify
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_HASH_IN_LINK = re.compile(r"(?:^|&)(sha\d+|md5)=([^&]+)", re.IGNORECASE)
 _ADVICE = "Check that the URL is that of a Simple API index: it usually ends in /simple."
 
 
@@ -51,9 +57,55 @@ class _JsonPage(Struct, rename="kebab"):
     project_status: _Status | str | None = None
 
 
+def _usable(table: Any, shape: type[Struct], **required: str) -> dict[str, Any]:
+    """The fields of a JSON object that have the type which `shape` gives them."""
+    fields: dict[str, Any] = dict(required)
+    for key, value in table.items() if isinstance(table, dict) else ():
+        with contextlib.suppress(msgspec.ValidationError):
+            msgspec.convert({**required, key: value}, shape, strict=False)
+            fields[key] = value
+    return fields
+
+
+def _repaired(document: Any) -> dict[str, Any]:
+    """A page without the fields of a wrong type. pip reads few of them, so indexes get away with it."""
+    page = _usable(document, _JsonPage)
+    if isinstance(document, dict):
+        page["meta"] = _usable(document.get("meta"), _PageMeta)
+        if isinstance(entries := document.get("files"), list):
+            page["files"] = [
+                _repaired_file(each) for each in entries if isinstance(each, dict) and each.get("url")
+            ]
+    return page
+
+
+def _repaired_file(entry: dict[str, Any]) -> dict[str, Any]:
+    file = _usable(entry, ListedFile, filename="", url="")
+    file.setdefault("yanked", bool(entry.get("yanked")))
+    if isinstance(hashes := entry.get("hashes"), dict):
+        file["hashes"] = {name: digest for name, digest in hashes.items() if isinstance(digest, str)}
+    return file
+
+
+def _under_each_name(files: Iterable[ListedFile]) -> Iterator[ListedFile]:
+    """uv goes by an entry's `filename` and pip by its link, so where they differ the file has both names."""
+    for file in files:
+        if file.filename and file.url.rpartition("/")[2] == file.filename:
+            yield file
+            continue
+        linked = _from_anchor(file.url, {})
+        named = replace(file, filename=file.filename or linked.filename, hashes=file.hashes or linked.hashes)
+        yield named
+        if linked.filename != named.filename and identify(linked.filename):
+            yield replace(named, filename=linked.filename)
+
+
 def _from_json(data: bytes, url: str) -> Page:
-    # Not strict, since installers accept a size that is written as a string.
-    document = msgspec.json.decode(data, type=_JsonPage, strict=False)
+    try:
+        # Not strict, since installers accept a size that is written as a string.
+        document = msgspec.json.decode(data, type=_JsonPage, strict=False)
+    except msgspec.ValidationError:
+        document = msgspec.convert(_repaired(msgspec.json.decode(data)), _JsonPage, strict=False)
     if document.files is None and document.projects is None:
         raise ValueError("it lists neither files nor projects")
     status = document.project_status or document.meta.project_status
@@ -61,7 +113,8 @@ def _from_json(data: bytes, url: str) -> Page:
         status = _Status(status, reason=document.meta.project_status_reason)
     return Page(
         base=url,
-        files=document.files or [ListedFile(project.name, "") for project in document.projects or ()],
+        files=list(_under_each_name(document.files or ()))
+        or [ListedFile(project.name, "") for project in document.projects or ()],
         status=status.status or status.state,
         status_reason=status.reason,
         api_version=str(document.meta.api_version),
@@ -71,11 +124,11 @@ def _from_json(data: bytes, url: str) -> Page:
 def _from_anchor(link: str, attributes: dict[str, str | None]) -> ListedFile:
     """Like installers, takes the file's name from the link and not from its text."""
     url, _, fragment = link.strip().partition("#")
-    algorithm, _, digest = fragment.partition("&")[0].partition("=")
+    hashed = _HASH_IN_LINK.search(fragment)
     return ListedFile(
         filename=unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2]),
         url=url,
-        hashes={algorithm: digest} if digest else None,
+        hashes={hashed[1]: hashed[2]} if hashed else None,
         requires_python=attributes.get("data-requires-python"),
         upload_time=attributes.get("data-upload-time"),
         yanked=attributes.get("data-yanked") or "data-yanked" in attributes,

@@ -3,13 +3,15 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local, local_path, public
-from wheelguard.index.installer_config import IndexConfig, as_urls, read_installer_config
+from wheelguard.index.installer_config import IndexConfig, as_urls, read_installer_config, read_uv_config
+from wheelguard.index.source_access import Access, PoetrySettings, pdm_sources, pipenv_sources, uv_store
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.request import IndexOptions
 from wheelguard.support.grouping import grouped
@@ -36,8 +38,11 @@ class Connection(Struct, frozen=True, kw_only=True):
     """How one run reaches servers."""
 
     # Every index that the user named anywhere, for the credentials in them.
-    known_urls: tuple[str, ...] = ()
+    indexes: tuple[Access, ...] = ()
+    uses_keyring: bool = False
     cert: str | None = None
+    # Otherwise `cert` adds to the system's authorities and certifi's, as it does for pip.
+    trusts_only_cert: bool = False
     client_cert: str | None = None
     proxy: str | None = None
     timeout: float = DEFAULT_TIMEOUT
@@ -57,6 +62,36 @@ def _distinct(sources: Iterable[IndexSource]) -> tuple[IndexSource, ...]:
     return tuple(same[0] for same in grouped(((each.label, each.flat), each) for each in sources).values())
 
 
+def _access_in(config: IndexConfig) -> list[Access]:
+    return [Access(url=url, always_logs_in=url in config.always_log_in) for url in config.urls]
+
+
+def _tools_access(locks: Sequence[Lock], configured: IndexConfig) -> tuple[list[Access], bool]:
+    """The logins of each lock's own tool and project, and whether one of the tools would ask a keyring."""
+    found: list[Access] = []
+    keyring = configured.keyring in ("subprocess", "import")
+    # Left to itself, pip asks one. The tools that install their own locks have settings of their own.
+    by_pip = not locks or any("requirements" in lock.format or "pylock" in lock.format for lock in locks)
+    keyring |= by_pip and configured.keyring == "auto"
+    for lock in locks:
+        for folder in sorted(map(Path, {os.path.dirname(pin.location.path) for pin in lock.pins})):
+            if "poetry" in lock.format:
+                poetry = PoetrySettings(folder)
+                found += poetry.sources()
+                keyring |= poetry.uses_keyring
+            if "pdm" in lock.format or "pylock" in lock.format:
+                found += pdm_sources(folder)
+                keyring |= "pdm" in lock.format
+            if "Pipfile" in lock.format:
+                found += pipenv_sources(folder)
+                keyring |= os.environ.get("PIPENV_KEYRING_PROVIDER") in ("subprocess", "import")
+            if "uv" in lock.format or "pylock" in lock.format:
+                uv = read_uv_config(str(folder))
+                found += _access_in(uv)
+                keyring |= uv.keyring == "subprocess"
+    return found, keyring
+
+
 class Settings:
     """One run's index settings. pip's and uv's are read once, when they are first needed."""
 
@@ -70,6 +105,7 @@ class Settings:
         self._given = _config_of(options, "the options")
         self.names_sources = bool(self._given.urls or options.no_index)
         self._locked = [_config_of(lock, lock.path) for lock in locks]
+        self._locks = locks
         self._bound = {pin.origin for lock in locks for pin in lock.pins if pin.source == "index"}
         for url in filter(is_local, self._given.urls):
             if not os.path.exists(local_path(url)):
@@ -128,8 +164,16 @@ class Settings:
         from_variables = next(filter(None, map(os.environ.get, _CERTIFICATE_VARIABLES)), None)
         bound = as_urls(sorted(filter(None, self._bound)), "the lock")
         locked = tuple(url for config in self._locked for url in config.urls)
+        of_tools, uses_keyring = _tools_access(self._locks, configured)
         return Connection(
-            known_urls=self._given.urls + locked + bound + configured.urls,
+            indexes=(
+                *(Access(url=url) for url in self._given.urls + locked + bound),
+                *of_tools,
+                *_access_in(configured),
+                *uv_store(),
+            ),
+            uses_keyring=uses_keyring,
+            trusts_only_cert=bool(options.cert),
             cert=options.cert or configured.cert or from_variables,
             client_cert=options.client_cert or configured.client_cert,
             proxy=options.proxy or configured.proxy,

@@ -1,36 +1,39 @@
 """HTTP requests with proxies, certificates, credentials, redirects, time-outs and retries."""
 
-import base64
 import contextlib
 import email.utils
 import functools
 import hashlib
-import itertools
-import netrc
 import os
 import ssl
+import string
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
+from http.cookiejar import CookieJar
 from time import monotonic, sleep, time
 from typing import Any, TypeVar
-from urllib.parse import unquote_to_bytes, urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit, urlunsplit
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
+from requests.cookies import extract_cookies_to_jar, get_cookie_header
 
 from wheelguard.errors import UsageError
-from wheelguard.index.address import Origin, is_local, origin, public, without_login
+from wheelguard.index.address import Origin, origin, public, without_login
 from wheelguard.index.failures import PassingError, UnavailableError, status_error, too_large
+from wheelguard.index.logins import Logins
 from wheelguard.index.settings import DEFAULT_RETRIES, Connection
+from wheelguard.index.source_access import Access, server_of
 from wheelguard.support.wording import counted
 from wheelguard.version import __version__
 
 Result = TypeVar("Result")
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_MOST_REDIRECTS = 10
+_REFUSALS = (401, 403)
+_MOST_REDIRECTS = 30
 _CHUNK = 1 << 18
 # Fewer bytes a second than this, for as long as the time-out, is a stall.
 _SLOWEST = 1024
@@ -41,17 +44,35 @@ _PATIENCE = 30.0
 # After so many requests in a row were given up, a service is left alone for a while.
 _GIVEN_UP = 3
 _REST = 60.0
+# Where Linux systems keep their authorities, for a Python that was built to look elsewhere.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/cert.pem",
+    "/etc/pki/tls/cert.pem",
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/ssl/ca-bundle.pem",
+)
 
 
-def _tls_context(connection: Connection) -> ssl.SSLContext:
-    path = authorities = os.path.expanduser(connection.cert or requests.utils.DEFAULT_CA_BUNDLE_PATH)
+def _tls_context(connection: Connection, own: Access | None) -> ssl.SSLContext:
+    """`own` is the index on this server that has certificates of its own, if there is one."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    authorities = [connection.cert, own.cert if own else None]
+    if not connection.trusts_only_cert:
+        context.load_default_certs()
+        authorities.append(requests.utils.DEFAULT_CA_BUNDLE_PATH)
+        defaults = ssl.get_default_verify_paths()
+        if not (defaults.cafile or defaults.capath):
+            authorities.append(next(filter(os.path.isfile, _SYSTEM_BUNDLES), None))
+    client, key = (
+        (own.client_cert, own.client_key) if own and own.client_cert else (connection.client_cert, None)
+    )
     try:
-        is_folder = os.path.isdir(authorities)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(None if is_folder else authorities, authorities if is_folder else None)
-        if connection.client_cert:
-            path = os.path.expanduser(connection.client_cert)
-            context.load_cert_chain(path, password="")
+        for path in map(os.path.expanduser, filter(None, authorities)):
+            is_folder = os.path.isdir(path)
+            context.load_verify_locations(None if is_folder else path, path if is_folder else None)
+        if client:
+            path = os.path.expanduser(client)
+            context.load_cert_chain(path, key, password="")
     except OSError as error:
         raise UsageError(
             f"Cannot load the certificates in {path}: {error.strerror}.", "Name an unencrypted PEM file."
@@ -59,10 +80,18 @@ def _tls_context(connection: Connection) -> ssl.SSLContext:
     return context
 
 
+def _with_certificates(connection: Connection) -> dict[Origin | None, Access]:
+    return {
+        server_of(each.url): each for each in reversed(connection.indexes) if each.cert or each.client_cert
+    }
+
+
 def _certificates(connection: Connection) -> list[object]:
     """A value that changes when other certificate files are named, or when one is replaced."""
-    state: list[object] = []
-    for path in (connection.cert, connection.client_cert):
+    own = _with_certificates(connection)
+    paths = [path for each in own.values() for path in (each.cert, each.client_cert, each.client_key)]
+    state: list[object] = [connection.trusts_only_cert, *own]
+    for path in (connection.cert, connection.client_cert, *paths):
         state.append(path)
         with contextlib.suppress(OSError):
             status = os.stat(os.path.expanduser(path or ""))
@@ -71,12 +100,13 @@ def _certificates(connection: Connection) -> list[object]:
 
 
 class ConnectionPools(HTTPAdapter):
-    """Open connections with one TLS context: requests would parse the CA bundle again for each."""
+    """Open connections that share TLS contexts: requests would parse the CA bundle again for each."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(pool_maxsize=32)
         self._certificates = _certificates(connection)
-        self._context = functools.cache(lambda: _tls_context(connection))
+        self._context = functools.cache(functools.partial(_tls_context, connection))
+        self._own = _with_certificates(connection)
         self._loading = threading.Lock()
 
     def suit(self, connection: Connection) -> bool:
@@ -94,7 +124,7 @@ class ConnectionPools(HTTPAdapter):
         host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
         if host["scheme"] == "https":
             with self._loading:
-                return host, {**pool, "ssl_context": self._context()}
+                return host, {**pool, "ssl_context": self._context(self._own.get(origin(request.url)))}
         return host, pool
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
@@ -178,7 +208,9 @@ class Transport:
     def __init__(self, connection: Connection, pools: ConnectionPools) -> None:
         self._connection = connection
         self._pools = pools
-        self._logins = Logins(connection.known_urls)
+        self._logins = Logins(connection)
+        # Cookies know no scheme or port, and one may stand for a login.
+        self._cookies: dict[tuple[str, int], CookieJar] = {}
         self._retries = _Retries(connection.retries, connection.timeout)
         self._proxies: dict[Origin, dict[str, str]] = {}
 
@@ -210,14 +242,18 @@ class Transport:
 
     def _follow(self, method: str, url: str, accept: str | None) -> tuple[requests.Response, str]:
         start = public(url)
+        if accept is None:
+            # As pip does: some file stores read a raw plus as a space.
+            parts = urlsplit(url)
+            url = urlunsplit(parts._replace(path=parts.path.replace("+", "%2B")))
         for _ in range(_MOST_REDIRECTS + 1):
-            response = self._send(method, url, accept)
+            response = self._log_in(method, url, accept)
             if response.status_code not in _REDIRECTS or "Location" not in response.headers:
                 return response, url
             response.close()
             was_secure = urlsplit(url).scheme == "https"
             try:
-                url = urljoin(url, response.headers["Location"])
+                url = urljoin(url, quote(response.headers["Location"], string.punctuation, "latin-1"))
                 refused = origin(url)[0] != "https" and was_secure
             except ValueError:
                 refused = True
@@ -227,21 +263,40 @@ class Transport:
                 )
         raise UnavailableError(f"{start} redirects in a loop.", "Check the index's URL.")
 
-    def _send(self, method: str, url: str, accept: str | None) -> requests.Response:
+    def _log_in(self, method: str, url: str, accept: str | None) -> requests.Response:
+        """The first answer that is no refusal, or else the last one."""
+        for authorization in self._logins.authorizations(url):
+            response = self._send(method, url, accept, authorization)
+            if response.status_code not in _REFUSALS:
+                if authorization and response.ok:
+                    self._logins.remember(url, authorization)
+                break
+            response.close()
+        return response
+
+    def _send(
+        self, method: str, url: str, accept: str | None, authorization: str | None
+    ) -> requests.Response:
         headers = {
             "User-Agent": f"wheelguard/{__version__}",
             "Accept": accept or "*/*",
             "Accept-Encoding": "gzip" if accept else "identity",
         }
-        if authorization := self._logins.authorization(url):
+        if authorization:
             headers["Authorization"] = authorization
         timeout = self._connection.timeout
+        scheme, _, port = origin(url)
+        cookies = self._cookies.setdefault((scheme, port), CookieJar())
         answer: Future[requests.Response] = Future()
 
         def send() -> None:
             try:
                 request = requests.Request(method, without_login(url), headers).prepare()
-                answer.set_result(self._pools.send(request, True, timeout, proxies=self._proxy_for(url)))
+                if cookie := get_cookie_header(cookies, request):
+                    request.headers["Cookie"] = cookie
+                response = self._pools.send(request, True, timeout, proxies=self._proxy_for(url))
+                extract_cookies_to_jar(cookies, request, response.raw)
+                answer.set_result(response)
             except Exception as error:
                 answer.set_exception(error)
 
@@ -313,51 +368,3 @@ class _Retries:
         if len(failures) >= _GIVEN_UP and monotonic() - failures[-1][0] < _REST:
             first = failures[0][1]
             raise UnavailableError(f"The index keeps failing: {first.cause}", first.advice, first.status)
-
-
-def _basic(user: bytes, password: bytes) -> str:
-    return "Basic " + base64.b64encode(user + b":" + password).decode("ascii")
-
-
-def _written_in(url: str) -> str | None:
-    parts = urlsplit(url)
-    if parts.username is None:
-        return None
-    return _basic(unquote_to_bytes(parts.username), unquote_to_bytes(parts.password or ""))
-
-
-class Logins:
-    """Credentials belong to one scheme, host and port, so no link or redirect can take them elsewhere."""
-
-    def __init__(self, index_urls: Iterable[str]) -> None:
-        self._indexes = [(origin(url), url) for url in index_urls if not is_local(url)]
-        # What to add to the message if a server then asks for credentials.
-        self.hint = ""
-
-    def authorization(self, url: str) -> str | None:
-        """The header for a request: from the URL itself, an index on the same server, or netrc."""
-        server = origin(url)
-        folders = urlsplit(url).path.split("/")
-        on_server = [index for place, index in self._indexes if place == server]
-
-        def shared_path(index: str) -> int:
-            pairs = zip(urlsplit(index).path.split("/"), folders, strict=False)
-            return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-        for candidate in (url, *sorted(on_server, key=shared_path, reverse=True)):
-            if header := _written_in(candidate):
-                return header
-        # netrc's `default` entry is for the user's indexes, not for any host that they point to.
-        entry = self._netrc.get(server[1]) or (self._netrc.get("default") if on_server else None)
-        return _basic((entry[0] or entry[1]).encode(), entry[2].encode()) if entry else None
-
-    @functools.cached_property
-    def _netrc(self) -> dict[str, tuple[str, str, str]]:
-        names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
-        for path in filter(os.path.isfile, map(os.path.expanduser, names)):
-            try:
-                return {host.lower(): entry for host, entry in netrc.netrc(path).hosts.items()}
-            except (netrc.NetrcParseError, OSError, ValueError):
-                # Installers ignore it too. The parser's message is dropped: it may quote a password.
-                self.hint = f"{path} was ignored, since it is not a valid netrc file in UTF-8."
-        return {}

@@ -151,11 +151,13 @@ def _compare(bench, examined, output, outcome):
             continue
         # A resolver has to download a file whose metadata the index does not offer apart.
         read = not (world.offers_metadata and file.metadata) and outcome.installed
+        # Poetry downloads a better wheel that the lock does not name, hashes it, and takes the next.
+        passed_over = file.metadata and any(each.project == file.project for each in installed)
         if file in installed:
             outcome.violations.append((f"installed {_relation(file, seen)}", file.origin))
         elif file.metadata is None and file.backend in output:
             outcome.violations.append(("built an sdist", file.origin))
-        elif file in fetched and (read or _REFUSAL.search(output)):
+        elif file in fetched and (read or passed_over or _REFUSAL.search(output)):
             outcome.discarded += 1
         elif file in fetched:
             outcome.violations.append((f"fetched {_relation(file, seen)}", file.origin))

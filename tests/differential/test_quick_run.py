@@ -4,17 +4,25 @@ import sys
 
 import pytest
 
-from tests.differential.cases import run_cases
+from tests.differential.cases import PER_PROJECT, run_cases
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The generated wheels are for Linux.")
 
 
 @pytest.mark.parametrize(
-    ("tool", "cases", "floor"),
-    [("pip", 20, 6), ("uv", 30, 9), ("uv-pip", 20, 6), ("poetry", 10, 3), ("pdm", 3, 1), ("pipenv", 2, 1)],
+    ("tool", "projects", "cases_each", "floor"),
+    [
+        ("pip", 4, 5, 6),
+        ("uv", 6, 6, 12),
+        ("uv-pip", 5, 5, 8),
+        ("poetry", 3, 4, 4),
+        ("pdm", 2, 2, 2),
+        ("pipenv", 2, 1, 1),
+    ],
 )
-def test_a_pass_covers_all_that_the_installer_takes(tool, cases, floor):
-    outcomes = list(run_cases(tool, 0, range(cases)))
+def test_a_pass_covers_all_that_the_installer_takes(tool, projects, cases_each, floor):
+    numbers = [project * PER_PROJECT + case for project in range(projects) for case in range(cases_each)]
+    outcomes = list(run_cases(tool, 0, numbers))
     wrong = [str(each) for each in outcomes if each.violations or each.crashed]
     assert not wrong, "\n".join(wrong)
     # A case shows something only if wheelguard passed it and the tool installed it.

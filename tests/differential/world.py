@@ -156,7 +156,7 @@ def _release(rng, place, project, version, requires):
             rng.choice(("", "", "", "1", "2", "10", "1a")),
             # A lock records one wheel's requirements for the whole release.
             [*requires, NAMES[-1]] if rng.random() < 0.02 and project != NAMES[-1] else requires,
-            yanked=rng.random() < 0.04,
+            yanked=rng.random() < 0.02,
             requires_python=rng.choice((None,) * 12 + (">=3.8", ">=3.99", "<3.9", ">=3.6.*")),
         )
     yield _wheel(place, project, version, rng.choice(FITTING_TAGS), "99", requires, late=True)

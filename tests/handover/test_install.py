@@ -54,6 +54,11 @@ def test_a_pass_installs_and_the_environment_then_verifies(venv, installer, tmp_
     assert wheelguard("verify", "--env", venv.root, *LOCK).exit_code == 0
 
 
+def test_uvs_symlink_mode_leaves_files_that_outlive_its_cache(venv):
+    assert install(venv, "uv", env={"UV_LINK_MODE": "symlink"}).exit_code == 0
+    assert (venv.site / "demo/__init__.py").read_text() == "good = True\n"
+
+
 @each_installer
 def test_other_bytes_of_the_same_version_are_replaced(venv, installer):
     venv.install(

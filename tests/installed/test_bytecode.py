@@ -69,6 +69,8 @@ def test_another_patch_release_gets_the_benefit_of_the_doubt(inspect, venv):
             "= {}.{}.{}".format(*sys.version_info), "= {}.{}.99".format(*sys.version_info)
         )
     )
+    swap(venv, "return  0")
+    assert findings(inspect(venv.root)) == []
     swap(venv, "return 1")
     assert rules(inspect(venv.root)) == {"installed-bytecode-doubtful"}
     swap(venv, "import this")

@@ -12,9 +12,11 @@ import pytest
 from uv import find_uv_bin
 
 from tests.kit.run import findings, rules, wheelguard
-from tests.kit.venvs import INSTALLERS, find_python, make_venv, run, snapshot, write_lock
+from tests.kit.venvs import INSTALLERS, Venv, find_python, make_venv, run, snapshot, write_lock
 from tests.kit.wheels import build_wheel, record_text, repack
+from tests.locks.tools import run_tool
 
+COMMAND = "[console_scripts]\ndemo = demo:main\n"
 each_installer = pytest.mark.parametrize("installer", INSTALLERS)
 
 
@@ -88,11 +90,58 @@ def test_uvs_own_hook_is_known_by_its_content(inspect, demo):
 
 
 @each_installer
-@pytest.mark.parametrize("name", ["with space", "long" * 40])
+@pytest.mark.parametrize("name", ["with space", "it's a", "a $b", "é" * 70, "(long)" * 30])
 def test_paths_that_need_a_shell_to_start_python(inspect, demo, installer, name):
     venv = make_venv(Path(name).resolve())
     venv.install(installer, demo)
     assert_clean(inspect, venv.root)
+    command = venv.root / "bin/demo"
+    command.write_text(command.read_text().replace("exec' ", "exec' $(true)", 1))
+    assert rules(inspect(venv.root, True), "error") == {"installed-modified"}
+
+
+@pytest.mark.parametrize(
+    "word", ["\"{bin}/''';import this;'''/../python\"", "true;{bin}/python", "env {bin}/python"]
+)
+def test_a_shell_line_that_holds_more_than_a_path(inspect, venv, word):
+    line = f"'''exec' {word.format(bin=venv.root / 'bin')} \"$0\" \"$@\""
+    venv.forge("../../../bin/tool.py", f"#!/bin/sh\n{line}\n' '''\nprint('tool')\n")
+    assert rules(inspect(venv.root, True)) == {"installed-modified"}
+
+
+def test_a_prefix_that_debians_pip_filled(inspect, demo):
+    if not os.path.isdir("/usr/lib/python3/dist-packages/pip"):
+        pytest.skip("Debian's python3-pip is not installed")
+    run("/usr/bin/python3", "-m", "pip", "install", "--no-index", "--prefix", "folder", demo)
+    assert assert_clean(inspect, "folder") == inspect("folder/local", True)
+    next(Path("folder").rglob("demo.h")).write_text("edited")
+    assert rules(inspect("folder")) == rules(inspect("folder", True)) == {"installed-modified"}
+
+
+def test_what_virtualenv_and_poetry_leave(inspect):
+    Path("app/app").mkdir(parents=True)
+    Path("app/app/__init__.py").touch()
+    Path("app/pyproject.toml").write_text(
+        f'[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\nscripts.app = "app:main"\n'
+        f'dependencies = ["demo @ {build_wheel(Path("w").resolve(), entry_points=COMMAND).as_uri()}"]\n'
+    )
+    venv = Venv(Path("it's a venv").resolve())
+    run_tool("virtualenv", venv.root, cwd="app")
+    run_tool(
+        "poetry",
+        "install",
+        cwd="app",
+        env={"VIRTUAL_ENV": str(venv.root), "POETRY_VIRTUALENVS_CREATE": "true"},
+    )
+    policy = '[rules]\ninstalled-bytecode = "off"'
+    report = inspect(venv.root, locks=("app/poetry.lock",), policy=policy)
+    assert [each.rule for each in findings(report) if each.level != "note"] == []
+    assert report.verdict == "pass"
+    assert {each.name for each in report.results} >= {"app", "demo"}
+    venv.forge("demo/__init__.py", "edited = True")
+    assert rules(inspect(venv.root, locks=("app/poetry.lock",), policy=policy), "error") == {
+        "installed-modified"
+    }
 
 
 def test_a_relocatable_environment_of_links(inspect, demo):
@@ -133,7 +182,12 @@ def test_the_environment_may_be_named_by_its_parts(inspect, venv):
 
 @each_installer
 @pytest.mark.parametrize(
-    "hook", ["{project}", "import __editable___mine_finder; __editable___mine_finder.install()"]
+    "hook",
+    [
+        "{project}",
+        "import __editable___mine_finder; __editable___mine_finder.install()",
+        "import _mine_editable_loader; _mine_editable_loader.init()",
+    ],
 )
 def test_an_editable_install(inspect, venv, demo, installer, hook):
     project = Path("project").resolve()
@@ -150,6 +204,16 @@ def test_an_editable_install(inspect, venv, demo, installer, hook):
     report = inspect(venv.root)
     assert (findings(report), "mine" in [each.name for each in report.not_checked]) == ([], True)
     assert rules(inspect(venv.root, True)) == {"installed-unlocked"}
+    shutil.copy(demo, ".")
+    Path("lock.txt").write_text(demo.with_name("lock.txt").read_text() + "-e ./project\n")
+    assert findings(inspect(venv.root, "lock.txt")) == []
+    venv.forge(
+        "mine.pth", "import _mine_editable_loader; _mine_editable_loader.init(); 1", "mine-1.0.dist-info"
+    )
+    assert rules(inspect(venv.root, "lock.txt")) == {"startup-unreviewed"}
+    with open(project / "pyproject.toml", "a") as settings:
+        settings.write('[project]\nname = "another"\n')
+    assert "installed-unlocked-hook" in rules(inspect(venv.root, "lock.txt"), "error")
 
 
 def test_a_project_installed_by_setup_py_develop(inspect, venv):

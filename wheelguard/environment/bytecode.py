@@ -73,12 +73,13 @@ def _judge(cache: str, python: tuple[int, ...], source_limit: int) -> Judgement:
     body = data[_HEADER.size :]
     if not data.startswith(importlib.util.MAGIC_NUMBER):
         return _judge_by_names(body, source)
-    if _compiles_to(source, source_path, int(named["level"] or 0), body):
+    same_compiler = python == sys.version_info[:3]
+    # Patch releases often correct the positions that tracebacks show.
+    if _compiles_to(source, source_path, int(named["level"] or 0), body, positions=same_compiler):
         return Judgement("equal")
     by_names = _judge_by_names(body, source)
     if by_names.outcome == "foreign":
         return by_names
-    same_compiler = python == sys.version_info[:3]
     return Judgement("foreign" if same_compiler else "doubtful", "the source compiles to other code")
 
 
@@ -94,12 +95,12 @@ def _would_be_loaded(data: bytes, source: bytes, source_path: str) -> bool:
     return True
 
 
-def _compiles_to(source: bytes, path: str, level: int, body: bytes) -> bool:
+def _compiles_to(source: bytes, path: str, level: int, body: bytes, *, positions: bool) -> bool:
     try:
         # Compiling runs none of it. The name keeps a second reference, which marshal's output reflects.
         code = compile(source, path, "exec", dont_inherit=True, optimize=level)
         expected = marshal.dumps(code)
-        values = Values()
+        values = Values(positions=positions)
         return expected == body or values.read(expected) == values.read(body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False

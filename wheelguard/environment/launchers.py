@@ -2,7 +2,9 @@
 
 import ast
 import io
+import os
 import re
+import shlex
 import warnings
 import zipfile
 import zlib
@@ -12,25 +14,46 @@ from wheelguard.environment.disk import SMALL_FILE_BYTES
 # Where the interpreter's path is long or has a space, or the environment can move, a shell starts it.
 _THROUGH_SHELL = re.compile(
     rb"#!/bin/sh\n'''exec' "
-    rb"""(?:"\$\(dirname -- "\$\(realpath -- "\$0"\)"\)"/)?"""
-    rb"""(?:"([^"$`\\\n]+)"|'([^'\n]+)'|([\w/.+@%=:,~-]+))"""
-    rb""" "\$0" "\$@"\n' '''\r?\n"""
+    rb"""(?P<beside>"\$\(dirname -- "\$\(realpath -- "\$0"\)"\)"/)?"""
+    rb"""(?P<word>[^\r\n\0]{1,8192}) "\$0" "\$@"(?:\n' | #)'''\r?\n"""
 )
+# One word in which the shell expands nothing.
+_LITERAL_WORD = re.compile(r"""(?:"[^"$`\\]++"|'[^']++'|\\'|[\w/.+@%=:,~^!-]|[^\x00-\x7f])++""")
 _DIRECT = re.compile(rb'#!(?:"([^"\r\n]+)"|([^\r\n]+))\r?\n')
-_PYTHON = re.compile(r"(?:python|pypy)w?[\d.]*t?(?:\.exe)?", re.IGNORECASE)
+_PYTHON = re.compile(r"(?:python|pypy)w?[\d.]*t?d?(?:\.exe)?", re.IGNORECASE)
 _ARGV = "sys.argv[0]"
 _TRIMMERS = {"re.sub", f"{_ARGV}.endswith", f"{_ARGV}.removesuffix"}
 
 
-def split_shebang(script: bytes) -> tuple[str, bytes] | None:
+def split_shebang(script: bytes, scripts_folder: str) -> tuple[str, bytes] | None:
     """The Python interpreter that the script names, and the lines after that. None if it names no Python."""
-    found = _THROUGH_SHELL.match(script) or _DIRECT.match(script)
-    if found is None:
+    if found := _THROUGH_SHELL.match(script):
+        interpreter = _shell_word(found["word"].decode("utf-8", "surrogateescape"), scripts_folder)
+        if found["beside"] and "/" in interpreter:
+            return None
+    elif found := _DIRECT.match(script):
+        interpreter = (found[1] or found[2]).decode("utf-8", "surrogateescape")
+    else:
         return None
-    interpreter = next(group for group in found.groups() if group).decode("utf-8", "surrogateescape")
     if not _PYTHON.fullmatch(re.split(r"[/\\]", interpreter)[-1]):
         return None
     return interpreter, script[found.end() :]
+
+
+def _shell_word(word: str, scripts_folder: str) -> str:
+    """The path that the word spells. Empty if the shell or Python could read it as anything more."""
+    # Three quotes would end the string that hides the line from Python.
+    if "'''" in word:
+        return ""
+    if _LITERAL_WORD.fullmatch(word):
+        return shlex.split(word)[0]
+    # pip escapes nothing, but the environment's own path is not an intruder's choice.
+    unquoted = word[1:-1] if word[0] == word[-1] == '"' else word
+    return (
+        unquoted
+        if os.path.dirname(unquoted) == scripts_folder and "\\" not in os.path.basename(unquoted)
+        else ""
+    )
 
 
 def script_in_executable(executable: bytes) -> bytes | None:

@@ -5,10 +5,12 @@ import json
 import os
 import re
 import sys
+from typing import Any
 
 from msgspec import Struct
 
-from wheelguard.environment.disk import read_text
+from wheelguard.environment.conda import CondaPackage, conda_packages
+from wheelguard.environment.disk import hash_files, read_text
 from wheelguard.errors import UsageError
 from wheelguard.model.job import Installed
 from wheelguard.support.inert import encodable
@@ -21,6 +23,8 @@ _SITE_PATTERNS = (
     "lib/pypy3*/site-packages",
     "lib/python3*/dist-packages",
     "Lib/site-packages",
+    # conda's folder for packages that suit every version of Python.
+    "lib/python/site-packages",
 )
 _SITE_NAMES = ("site-packages", "dist-packages")
 _ADVICE = "Give --env a virtual environment, an installation's prefix or a site-packages folder."
@@ -29,6 +33,7 @@ _INFO = re.compile(
 )
 _TAG_LINE = re.compile(r"^Tag:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _MOST_TAG_LINES = 64
+_RECORD_BYTES = 1 << 30
 
 
 class Environment(Struct, frozen=True, kw_only=True):
@@ -50,8 +55,16 @@ class Environment(Struct, frozen=True, kw_only=True):
         inside = next((each for each in (*self.sites, self.root) if path.startswith(each + os.sep)), None)
         return path[len(inside) + 1 :].replace(os.sep, "/") if inside else path
 
+    @property
+    def includes(self) -> tuple[str, ...]:
+        """The folders for headers. On Debian, pip puts those alone beside `local` and not in it."""
+        parent, name = os.path.split(self.root)
+        on_debian = name == "local" and self.sites[0].endswith("dist-packages")
+        return tuple(os.path.join(each, "include") for each in (self.root, parent)[: 1 + on_debian])
+
     def holds(self, path: str) -> bool:
-        return any(path.startswith(each.rstrip(os.sep) + os.sep) for each in (self.root, *self.sites))
+        inside = any(path.startswith(each.rstrip(os.sep) + os.sep) for each in (self.root, *self.sites))
+        return inside or path.startswith(self.includes[-1] + os.sep)
 
 
 def find_environment(path: str) -> Environment:
@@ -59,12 +72,10 @@ def find_environment(path: str) -> Environment:
     if not os.path.exists(path) and not os.path.islink(path):
         raise UsageError(f"The environment {path} does not exist.", _ADVICE)
     root = os.path.realpath(_root_of(os.path.abspath(path)))
-    found = (
-        os.path.join(root, each)
-        for pattern in _SITE_PATTERNS
-        for each in sorted(glob.glob(pattern, root_dir=root))
-    )
-    sites = tuple(dict.fromkeys(os.path.realpath(each) for each in found if os.path.isdir(each)))
+    # Debian's Python puts what pip installs under the prefix's `local`.
+    if not _sites_of(root) and _sites_of(os.path.join(root, "local")):
+        root = os.path.realpath(os.path.join(root, "local"))
+    sites = _sites_of(root)
     if not sites:
         if not glob.glob("*.dist-info", root_dir=root):
             raise UsageError(f"{path} is not a Python environment: it has no site-packages.", _ADVICE)
@@ -82,6 +93,15 @@ def find_environment(path: str) -> Environment:
         sees_system_packages=bool(settings)
         and settings.get("include-system-site-packages", "true").lower() == "true",
     )
+
+
+def _sites_of(root: str) -> tuple[str, ...]:
+    found = (
+        os.path.join(root, each)
+        for pattern in _SITE_PATTERNS
+        for each in sorted(glob.glob(pattern, root_dir=root))
+    )
+    return tuple(dict.fromkeys(os.path.realpath(each) for each in found if os.path.isdir(each)))
 
 
 def _root_of(path: str) -> str:
@@ -119,19 +139,63 @@ def _numbers(found: re.Match[str] | None) -> tuple[int, ...]:
 
 
 def list_distributions(env: Environment) -> list[Installed]:
-    """Each .dist-info, .egg-info and .egg-link of the environment, in the order of their names."""
+    """Each .dist-info, .egg-info and .egg-link by name, then conda's packages that bring none of these."""
     entries = [(os.path.join(site, name), name) for site in env.sites for name in sorted(os.listdir(site))]
-    return [
+    found = [
         Installed(
             name=normalise(named[1]),
             version=named[2],
             info=info,
             tags=_tags(info),
-            editable=named[3].lower() == "egg-link" or _is_editable(info),
+            editable=named[3].lower() == "egg-link" or _direct_url(info, "dir_info", "editable") is True,
         )
         for info, name in entries
         if (named := _INFO.fullmatch(encodable(name)))
     ]
+    return found + [
+        Installed(name=normalise(package.name), version=package.version, info=info)
+        for info, package in installed_by_conda(env).items()
+        if info == package.record
+    ]
+
+
+def installed_by_conda(env: Environment) -> dict[str, CondaPackage]:
+    """By each distribution's `info`, the conda package that brought it, with that distribution's files alone.
+
+    A package that fills site-packages and brings no distribution goes by the path of its own record.
+    """
+    found = {}
+    sites = tuple(site + os.sep for site in env.sites)
+    for package in () if env.is_venv else conda_packages(env.root):
+        tops = {
+            path: site + path[len(site) :].partition(os.sep)[0]
+            for path in package.files
+            for site in sites
+            if path.startswith(site)
+        }
+        infos = sorted(top for top in set(tops.values()) if _INFO.fullmatch(os.path.basename(top)))
+        if infos:
+            tops |= {path: path for path in package.files if os.path.dirname(path) == env.scripts}
+        elif any(os.path.basename(top) != "README.txt" for top in tops.values()):
+            infos = [package.record]
+        else:
+            continue
+        shares: dict[str, dict[str, str | None]] = {info: {} for info in infos}
+        for path, top in tops.items():
+            shares.get(top, shares[infos[0]])[path] = package.files[path]
+        for info, files in shares.items():
+            if not _was_reinstalled(info, files):
+                found[info] = CondaPackage(package.name, package.version, package.record, files)
+    return found
+
+
+def _was_reinstalled(info: str, files: dict[str, str | None]) -> bool:
+    """Whether pip or uv has put the same version over conda's copy, which conda never learns."""
+    if read_text(os.path.join(info, "INSTALLER")).strip() in ("", "conda"):
+        return False
+    record = os.path.join(info, "RECORD")
+    digest = hash_files({record: ["sha256"]}, _RECORD_BYTES, 1)[record].digests.get("sha256")
+    return digest is not None and digest.hex() != files.get(record)
 
 
 def _tags(info: str) -> frozenset[str]:
@@ -139,8 +203,16 @@ def _tags(info: str) -> frozenset[str]:
     return frozenset(tag for line in lines for tag in expand_tags(line))
 
 
-def _is_editable(info: str) -> bool:
+def source_url(installed: Installed) -> str:
+    """The folder or file that it was installed from, as a URL. Empty if it came from an index."""
+    return str(_direct_url(installed.info, "url") or "")
+
+
+def _direct_url(info: str, *keys: str) -> Any:
     try:
-        return json.loads(read_text(os.path.join(info, "direct_url.json")))["dir_info"]["editable"] is True
+        value = json.loads(read_text(os.path.join(info, "direct_url.json")))
+        for key in keys:
+            value = value[key]
     except (ValueError, KeyError, TypeError, RecursionError):
-        return False
+        return None
+    return value

@@ -24,9 +24,11 @@ class Values:
     """Numbers each distinct value, so that shared parts cost no more to compare than they did to read.
 
     Two modules get one number if they differ only in their file name and in how marshal shared their parts.
+    Without `positions`, they may also differ in the lines and columns that a traceback would show.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, positions: bool = True) -> None:
+        self._positions = positions
         self._numbers: dict[Value, int] = {}
         self._values: list[Value] = []
         self._name_lists: set[int] = set()
@@ -107,6 +109,7 @@ class Values:
         self._name_lists.add(names)
         first_line = self._take(4)
         lines, handlers = self._several(2)
+        lines = lines if self._positions else -1
         parts = (instructions, constants, names, local_names, local_kinds, name, qualname, lines, handlers)
         return _CODE, counts_and_flags, first_line, *parts
 

@@ -125,6 +125,9 @@ def _environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if name.upper() in _KEPT_SETTINGS or not name.upper().startswith(_DROPPED_PREFIXES)
     }
+    # Links would lead into a cache that is deleted when uv ends, so uv refuses to make them.
+    if kept.get("UV_LINK_MODE", "").lower() == "symlink":
+        kept["UV_LINK_MODE"] = "copy"
     # The null device switches off every configuration file, also for the pip that pip starts for a build.
     return kept | {"PIP_CONFIG_FILE": os.devnull, "PIP_ROOT_USER_ACTION": "ignore", "NO_COLOR": "1"}
 

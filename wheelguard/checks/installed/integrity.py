@@ -29,9 +29,9 @@ def integrity_findings(
     owners: Mapping[str, Sequence[Inventory]],
     env: Environment,
 ) -> Iterator[Finding]:
-    for path, expected in inventory.files.items():
+    for path in inventory.files:
         state = disk[path]
-        finding = None if state.status == "unreadable" else _finding(path, expected, state, env)
+        finding = None if state.status == "unreadable" else _finding(path, inventory, state, env)
         if finding and finding.rule == rules.MODIFIED.name:
             finding = _overwritten(path, inventory, state, owners[path], env) or finding
         if finding:
@@ -46,19 +46,20 @@ def _overwritten(
         # A RECORD, which anyone can write, never outweighs a locked wheel.
         credible = theirs != ExpectedFile() and (other.claim.wheel or not loser.claim.wheel)
         if other is not loser and credible:
-            finding = _finding(path, theirs, state, env)
+            finding = _finding(path, other, state, env)
             if finding is None or finding.rule != rules.MODIFIED.name:
                 message = f"{other.claim.installed.name} installs this path too, and the file is its copy."
                 return rules.OVERWRITTEN.found(message, env.show(path))
     return None
 
 
-def _finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment) -> Finding | None:
+def _finding(path: str, owner: Inventory, state: OnDisk, env: Environment) -> Finding | None:
+    expected, record = owner.files[path], owner.record
     row, shipped = expected.row, expected.shipped
     if not (row or shipped or expected.launches):
         return None
     shown = env.show(path)
-    authority = "the locked wheel" if shipped else "entry_points.txt" if expected.launches else "RECORD"
+    authority = "the locked wheel" if shipped else "entry_points.txt" if expected.launches else record
     if state.status == "missing":
         return rules.MISSING.found(f"It is gone, though {authority} lists it.", shown)
     if state.status != "file":
@@ -69,19 +70,21 @@ def _finding(path: str, expected: ExpectedFile, state: OnDisk, env: Environment)
         mismatch = Details(expected=row.digest, observed=row.spell(digest))
     if not (shipped or expected.launches):
         return (
-            rules.MODIFIED.found("Its content differs from RECORD.", shown, **mismatch) if mismatch else None
+            rules.MODIFIED.found(f"Its content differs from {record}.", shown, **mismatch)
+            if mismatch
+            else None
         )
     finding = _wheel_finding(path, expected, state, env)
     if finding and finding.rule == rules.MODIFIED.name and row and row.algorithm and not mismatch:
         return replace(
-            finding, message=f"{finding.message} RECORD agrees with the file, so it cannot be trusted."
+            finding, message=f"{finding.message} {record} agrees with the file, so it cannot be trusted."
         )
     if finding or not mismatch:
         return finding
     if expected.launches and env.windows:
         return rules.MODIFIED.found("Its launcher program differs from RECORD.", shown, **mismatch)
     return rules.RECORD_STALE.found(
-        "It agrees with the locked wheel, but not with RECORD.", shown, **mismatch
+        f"It agrees with the locked wheel, but not with {record}.", shown, **mismatch
     )
 
 
@@ -95,7 +98,7 @@ def _wheel_finding(path: str, expected: ExpectedFile, state: OnDisk, env: Enviro
         return _command_finding(path, expected.launches or "", env)
     if observed == shipped.sha256:
         return None
-    parts = split_shebang(_read_script(path)) if shipped.body_sha256 else None
+    parts = split_shebang(_read_script(path), env.scripts) if shipped.body_sha256 else None
     if parts and hashlib.sha256(parts[1]).hexdigest() == shipped.body_sha256:
         return _interpreter_finding(path, parts[0], env)
     message = "Its content differs from the locked wheel."
@@ -107,7 +110,7 @@ def _command_finding(path: str, target: str, env: Environment) -> Finding | None
     if env.windows:
         if only_launches(script_in_executable(script) or b"", target):
             return None
-    elif (parts := split_shebang(script)) and only_launches(script, target):
+    elif (parts := split_shebang(script, env.scripts)) and only_launches(script, target):
         return _interpreter_finding(path, parts[0], env)
     message = "It is not the command that an installer generates for this entry point."
     return _modified(path, env, message, f"a call of {target}, and nothing else", "other code")

@@ -1,6 +1,7 @@
 """Which files a distribution owns, and what each should hold."""
 
 import hashlib
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from wheelguard.checks.installed import rules
 from wheelguard.checks.metadata.dist_info import read_entry_points
 from wheelguard.checks.record import STRONG_HASHES, UNREADABLE, encode_digest, parse_record, sloppy_spellings
 from wheelguard.environment.bytecode import is_cache
+from wheelguard.environment.conda import CondaPackage
 from wheelguard.environment.disk import read_bytes, read_text
 from wheelguard.environment.layout import Environment
 from wheelguard.model.findings import Finding
@@ -30,13 +32,13 @@ _VERSION_SUFFIX = re.compile(r"-?\d[\d.]{0,8}$")
 
 
 class RecordedHash(Struct, frozen=True, gc=False):
-    """A row of an installed RECORD."""
+    """A row of an installed RECORD, or of conda's record."""
 
     # None when the row has no hash that is worth checking.
     algorithm: str | None
     # The whole field, as in `sha256=...`.
     digest: str
-    line: int
+    line: int | None
 
     def spell(self, digest: bytes) -> str:
         return f"{self.algorithm}={encode_digest(digest)}"
@@ -64,13 +66,20 @@ class Inventory(Struct, kw_only=True):
     findings: list[Finding] = []
     # Why its files cannot be checked at all.
     unchecked: str | None = None
+    # What a message calls the list of its files.
+    record: str = "RECORD"
 
 
-def take_inventory(claim: Claim, env: Environment, limits: Limits) -> Inventory:
+def take_inventory(claim: Claim, env: Environment, limits: Limits, conda: CondaPackage | None) -> Inventory:
+    """`conda` is the package that brought it, if any. conda changes files and leaves RECORD as it was."""
     info = claim.installed.info
     inventory = Inventory(claim=claim)
     rows: dict[str, RecordedHash] = {}
-    if info.lower().endswith(".dist-info"):
+    record = f"{env.show(info)}/RECORD"
+    if conda:
+        inventory.record = record = env.show(conda.record)
+        rows, inventory.files = _conda_rows(conda, env)
+    elif info.lower().endswith(".dist-info"):
         rows, inventory.findings = read_record(info, env, limits)
     elif claim.wheel is None:
         inventory.files = dict.fromkeys(_legacy_files(info, env), ExpectedFile())
@@ -78,8 +87,15 @@ def take_inventory(claim: Claim, env: Environment, limits: Limits) -> Inventory:
             inventory.unchecked = "it was not installed from a wheel, so no RECORD gives its hashes"
     if claim.wheel:
         inventory.files = _from_wheel(claim, claim.wheel, rows, env)
-    inventory.files[os.path.join(info, "RECORD")] = ExpectedFile()
-    # virtualenv gives no hash for the commands that it generates, but they can be read.
+    if claim.wheel or not conda:
+        inventory.files[os.path.join(info, "RECORD")] = ExpectedFile()
+    _add_rows(inventory, rows, record, env)
+    return inventory
+
+
+def _add_rows(inventory: Inventory, rows: dict[str, RecordedHash], record: str, env: Environment) -> None:
+    claim, info = inventory.claim, inventory.claim.installed.info
+    # virtualenv and conda give no hash for the commands that they generate, but those can be read.
     commands = {} if claim.wheel else _commands(_declared_commands(info), rows, env)
     for path, row in rows.items():
         if path in inventory.files or is_cache(path):
@@ -93,8 +109,21 @@ def take_inventory(claim: Claim, env: Environment, limits: Limits) -> Inventory:
         else:
             inventory.files[path] = ExpectedFile(launches=commands.get(path))
             if path not in commands:
-                inventory.findings.append(_no_hash(env.show(path), row, f"{env.show(info)}/RECORD"))
-    return inventory
+                inventory.findings.append(_no_hash(env.show(path), row, record))
+
+
+def _conda_rows(
+    package: CondaPackage, env: Environment
+) -> tuple[dict[str, RecordedHash], dict[str, ExpectedFile]]:
+    """Its files as rows, and apart from them its links to folders of site-packages, which have no hash."""
+    rows, folder_links = {}, {}
+    for path, digest in package.files.items():
+        if not (os.path.islink(path) and os.path.isdir(path)):
+            spelled = f"sha256={encode_digest(bytes.fromhex(digest))}" if digest else ""
+            rows[path] = RecordedHash("sha256" if digest else None, spelled, None)
+        elif os.path.realpath(path).startswith(tuple(site + os.sep for site in env.sites)):
+            folder_links[path] = ExpectedFile()
+    return rows, folder_links
 
 
 def _is_bookkeeping(path: str, info: str) -> bool:
@@ -104,7 +133,10 @@ def _is_bookkeeping(path: str, info: str) -> bool:
 
 
 def _no_hash(shown: str, row: RecordedHash, record: str) -> Finding:
-    message, wanted = f"RECORD has no usable hash for {shown}.", "a sha256 hash, or a stronger one"
+    message, wanted = (
+        f"{os.path.basename(record)} has no usable hash for {shown}.",
+        "a sha256 hash, or a stronger one",
+    )
     return rules.RECORD.found(message, record, line=row.line, expected=wanted, observed=row.digest or "none")
 
 
@@ -130,14 +162,13 @@ def _from_wheel(
 
 def _headers_folder(name: str, rows: dict[str, RecordedHash], env: Environment) -> str:
     """Each installer spells this folder in its own way, so RECORD has to say where it is."""
-    include = os.path.join(env.root, "include", "")
-    for path in rows:
+    for path, include in itertools.product(rows, (each + os.sep for each in env.includes)):
         if path.lower().startswith(include.lower()):
             parts = path[len(include) :].split(os.sep)[:-1]
             for depth, part in enumerate(parts, 1):
                 if normalise(part) == name:
                     return os.path.join(path[: len(include)], *parts[:depth])
-    return os.path.join(include, name)
+    return os.path.join(env.includes[0], name)
 
 
 def _commands(commands: dict[str, str], listed: Iterable[str], env: Environment) -> dict[str, str]:

@@ -49,7 +49,7 @@ _SETUPTOOLS_SHIM = re.compile(
     r"import os; var = 'SETUPTOOLS_USE_DISTUTILS'; enabled = os\.environ\.get\(var, '(?:local|stdlib)'\)"
     r" == 'local'; enabled and __import__\('_distutils_hack'\)\.add_shim\(\);?"
 )
-_EDITABLE_FINDER = re.compile(r"import (?=\w*editable)(\w+)(?:; \1\.install\(\))?")
+_EDITABLE_FINDER = re.compile(r"import (?=\w*editable)(\w+)(?:; \1\.(?:install|init)\(\))?")
 _EDITABLE_START = re.compile(r"(?=\w*editable)\w+:\w+")
 
 
@@ -116,12 +116,20 @@ def _module_name(path: str, env: Environment) -> str | None:
     return found[1] if found else None
 
 
-def is_expected(hook: Hook, owner: Installed) -> bool:
+def is_expected(hook: Hook, owner: Installed, env: Environment) -> bool:
+    """Whether it is a hook that setuptools, an editable install or conda's Python is known to write."""
+    if is_condas_python(owner):
+        # Nothing can hide in this folder, since it is checked as a site-packages.
+        return hook.kind == "path" and hook.text == os.path.join(env.root, "lib", "python", "site-packages")
     if owner.editable:
         form = _EDITABLE_START if hook.kind == "start" else _EDITABLE_FINDER
         return hook.kind == "path" or form.fullmatch(hook.text) is not None
     shim = _SETUPTOOLS_SHIM.fullmatch(hook.text) is not None or hook.text == "_distutils_hack:add_shim"
     return shim and owner.name == "setuptools"
+
+
+def is_condas_python(installed: Installed) -> bool:
+    return installed.name == "python" and installed.info.endswith(".json")
 
 
 def is_environments_own(path: str) -> bool:

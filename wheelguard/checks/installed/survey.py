@@ -11,10 +11,22 @@ from wheelguard.checks.family import Amendment, Spread, WholeSet
 from wheelguard.checks.installed import rules
 from wheelguard.checks.installed.integrity import explain_by_bundled_wheel, integrity_findings
 from wheelguard.checks.installed.inventory import Inventory, take_inventory
-from wheelguard.checks.installed.strays import is_expected, shadowing_findings, stray_finding, unowned
+from wheelguard.checks.installed.projects import own_projects
+from wheelguard.checks.installed.strays import (
+    is_condas_python,
+    is_expected,
+    shadowing_findings,
+    stray_finding,
+    unowned,
+)
 from wheelguard.environment import bytecode
 from wheelguard.environment.disk import OnDisk, hash_files, read_bytes, walk
-from wheelguard.environment.layout import Environment, find_environment, list_distributions
+from wheelguard.environment.layout import (
+    Environment,
+    find_environment,
+    installed_by_conda,
+    list_distributions,
+)
 from wheelguard.errors import describe
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check, Finding
@@ -38,6 +50,7 @@ class Account(Struct, kw_only=True):
     # Why some of it could not be checked.
     problems: list[str] = []
     files_checked: int = 0
+    record: str = "RECORD"
     caches: dict[bytecode.CacheState, int] = {}
     # The hooks that no locked wheel vouches for.
     hooks: list[Hook] = []
@@ -56,7 +69,8 @@ class Survey(Struct, frozen=True):
 
 def _survey(env: Environment, claims: Sequence[Claim], *, limits: Limits, threads: int) -> Survey:
     """Holds every file against the claims. Cached bytecode is only listed, for `_judge_caches`."""
-    inventories = [take_inventory(claim, env, limits) for claim in claims]
+    conda = installed_by_conda(env)
+    inventories = [take_inventory(claim, env, limits, conda.get(claim.installed.info)) for claim in claims]
     owners: dict[str, list[Inventory]] = {}
     for inventory in inventories:
         for path in inventory.files:
@@ -97,6 +111,7 @@ def _account(
     limits: Limits,
 ) -> Account:
     account = Account(findings=[*inventory.findings, *integrity_findings(inventory, disk, owners, env)])
+    account.record = inventory.record
     if inventory.claim.wheel is None:
         account.findings = explain_by_bundled_wheel(
             account.findings, inventory.claim.installed, disk, env, limits
@@ -114,7 +129,9 @@ def _account(
             except OSError as error:
                 account.problems.append(describe(error))
             else:
-                account.hooks += [hook for hook in hooks if not is_expected(hook, inventory.claim.installed)]
+                account.hooks += [
+                    hook for hook in hooks if not is_expected(hook, inventory.claim.installed, env)
+                ]
     return account
 
 
@@ -177,7 +194,7 @@ def check_environment(
     }
     _judge_caches(caches, env, policy.base.limits, whole.spread)
     pins = by_name(lock.pins if lock else ())
-    projects = {each.pin.name for each in lock.left_out if each.pin.source == "project"} if lock else set()
+    projects = own_projects(lock, [claim.installed for claim in claims]) if lock else set()
     folders: dict[str, list[str]] = {}
     for claim in claims:
         folders.setdefault(claim.installed.name, []).append(env.show(claim.installed.info))
@@ -209,7 +226,7 @@ def check_environment(
 
 def _lock_findings(installed: Installed, pins: Sequence[Pin], expected: bool) -> Iterator[Finding]:
     name, version = installed.name, installed.version
-    if not expected and name in _SEEDS:
+    if not expected and (name in _SEEDS or is_condas_python(installed)):
         message = "It comes with a new environment and is not in the lock, so only its RECORD vouches for it."
         advice = "Nothing, unless you wish to lock it."
         yield rules.UNLOCKED.finding(name, message, level="note", advice=advice)
@@ -234,7 +251,7 @@ def _status(claim: Claim, account: Account, judges_bytecode: bool) -> Check:
     if account.problems:
         more = len(account.problems) - 1
         return Check("failed", account.problems[0] + (f" (and {more:,} more)" if more else ""))
-    authority = "the locked wheel and RECORD" if claim.wheel else "RECORD alone"
+    authority = f"the locked wheel and {account.record}" if claim.wheel else f"{account.record} alone"
     parts = [f"{counted(account.files_checked, 'file')} held against {authority}"]
     if compiled := account.caches.get("equal"):
         parts.append(f"{counted(compiled, 'bytecode file')} compiled again")

@@ -1,6 +1,8 @@
 """Plans `verify --env`: one result for each installed distribution, with its locked wheel if it has one."""
 
 import functools
+import glob
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -107,6 +109,9 @@ def _out_of_reach(env: Environment, distributions: Sequence[Installed]) -> Itera
         yield NotChecked(
             "system site-packages", "the environment imports from them; check them with their own --env"
         )
+    if glob.glob("local/lib/python3*/dist-packages", root_dir=env.root):
+        local = os.path.join(env.root, "local")
+        yield NotChecked(local, "pip installs there for this Python; check it with its own --env")
     for each in distributions:
         if each.editable:
             yield NotChecked(each.name, "installed as editable, so its source lies outside the environment")

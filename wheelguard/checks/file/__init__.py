@@ -16,7 +16,7 @@ def run(case: Case) -> Outcome[None]:
             findings += kinds.new_kinds(facts, baseline)
         if not job.enters_lock:
             findings += kinds.unvouched_bytecode(facts, baseline)
-    findings += shadowing.standard_library(facts, case.footprint)
+    findings += shadowing.standard_library(facts, case.footprint, job.python)
     findings += shadowing.new_names(facts.name, case.footprint, case.baseline_footprint)
     return Outcome(Check("ran", f"{counted(len(facts.members), 'file')} classified by content"), findings)
 

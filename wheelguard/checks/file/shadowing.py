@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Iterator, Sequence
 
 from wheelguard.checks.family import Amendment, WholeSet
@@ -13,12 +12,14 @@ from wheelguard.model.rule import Rule
 from wheelguard.support.wording import listed
 from wheelguard.wheel.footprint import module_among_commands
 from wheelguard.wheel.names import fold
+from wheelguard.wheel.stdlib import Python, lasting_modules, standard_modules, supported_modules
 
 STDLIB = Rule(
     name="file-shadows-stdlib",
     summary="A top-level module has a standard library module's name, or a file overwrites Python's own.",
     explanation="Tools that put site-packages first import it in place of the real one. This holds with or "
-    "without a baseline. It is a warning for a module that only some supported Pythons have, such as `cgi`.",
+    "without a baseline, and by the target's standard library. It is a warning for a module that only some "
+    "supported Pythons have, such as `cgi`.",
     advice="If it is an honest backport, leave it out on current Pythons or waive the rule for it.",
 )
 PYTHON = Rule(
@@ -42,12 +43,6 @@ NEW_NAME = Rule(
     advice="Check that the name belongs to this project.",
 )
 
-# Listed so that the verdict does not depend on the Python that runs wheelguard.
-_IN_SOME_PYTHONS = frozenset(
-    "aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp "
-    "lib2to3 mailcap msilib nis nntplib ossaudiodev pipes profiling smtpd sndhdr spwd sre_compile "
-    "sre_constants sre_parse sunau telnetlib uu xdrlib".split()
-)
 # Deeper than any real one, and keeps the work linear in the length of a name.
 _DEEPEST_NAMESPACE = 6
 _PYTHON_COMMAND = re.compile(
@@ -60,13 +55,14 @@ _INTERPRETER_FILE = re.compile(
 )
 
 
-def standard_library(wheel: ReleaseFacts, new: Footprint) -> Iterator[Finding]:
+def standard_library(wheel: ReleaseFacts, new: Footprint, python: Python) -> Iterator[Finding]:
+    standard = standard_modules(python) if python else supported_modules()
     # A folder with no __init__ loses to a regular module anywhere on the path.
     modules = [(name, path) for name, path in new.modules.items() if name not in new.namespaces]
     modules += [(module_among_commands(name) or "", path) for name, path in new.commands.items()]
     for name, path in modules:
-        if name in sys.stdlib_module_names or name in _IN_SOME_PYTHONS:
-            level: Level = "warning" if name in _IN_SOME_PYTHONS else "error"
+        if name in standard:
+            level: Level = "error" if name in lasting_modules() else "warning"
             message = f"`{name}` is also a module of the standard library."
             yield STDLIB.found(message, path, observed=name, level=level)
     for member in wheel.members:

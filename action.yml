@@ -22,7 +22,9 @@ inputs:
     description: More options for `wheelguard verify`, separated by white space.
     default: ""
   python:
-    description: The interpreter that runs wheelguard, 3.11 or later. It is also the default target.
+    description: >-
+      The project's interpreter, which is the default target. wheelguard itself runs on the newest Python
+      in the runner's tool cache or on the PATH.
     default: python3
   working-directory:
     description: The folder that holds the policy, and that the lock's path starts from.
@@ -47,20 +49,37 @@ runs:
       env:
         PYTHON: ${{ inputs.python }}
       run: |
-        if ! "$PYTHON" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-          echo "::error::wheelguard needs Python 3.11 or later. Name one with the input 'python'."
+        if ! target=$("$PYTHON" -I -c 'import sys; print(sys.executable, end="")'); then
+          echo "::error::The input 'python' names no interpreter that runs."
           exit 2
         fi
-        venv=$(mktemp -d "$RUNNER_TEMP/wheelguard-venv.XXXXXX")
-        "$PYTHON" -I -m venv "$venv"
-        installed="$venv/bin/python"
-        [ -e "$installed" ] || installed="$venv/Scripts/python.exe"
-        "$installed" -I -m pip install --quiet --disable-pip-version-check --no-compile \
-          --require-hashes --only-binary :all: --no-deps -r "$GITHUB_ACTION_PATH/requirements/runtime.txt"
+        install_with() {
+          "$1" -I -c "import sys; sys.exit(sys.version_info[:2] != (3, $2))" 2> /dev/null || return
+          venv=$(mktemp -d "$RUNNER_TEMP/wheelguard-venv.XXXXXX")
+          "$1" -I -m venv "$venv" || return
+          installed="$venv/bin/python"
+          [ -e "$installed" ] || installed="$venv/Scripts/python.exe"
+          "$installed" -I -m pip install --quiet --disable-pip-version-check --no-compile \
+            --require-hashes --only-binary :all: --no-deps -r "$GITHUB_ACTION_PATH/requirements/runtime.txt"
+        }
+        # Only a new Python can read new syntax. One that the lock has no wheels for gives way to the next.
+        install_with_newest() {
+          for minor in {25..11}; do
+            cached=("${RUNNER_TOOL_CACHE:-$RUNNER_TEMP}/Python/3.$minor".*/*/{bin/python,python.exe})
+            for each in "${cached[@]}" "python3.$minor" "$target"; do
+              install_with "$each" "$minor" && return
+            done
+          done
+          return 1
+        }
+        if ! install_with_newest; then
+          echo "::error::wheelguard needs Python 3.11 or later, and could be installed on none. Use actions/setup-python."
+          exit 2
+        fi
         # Running it from the source needs no build backend, which no hash would pin.
         site=$("$installed" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')
         printf '%s\n' "$GITHUB_ACTION_PATH" > "$site/wheelguard.pth"
-        echo "python=$installed" >> "$GITHUB_OUTPUT"
+        printf 'python=%s\ntarget=%s\n' "$installed" "$target" >> "$GITHUB_OUTPUT"
 
     - id: base
       name: Find the base commit
@@ -115,6 +134,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         PYTHON: ${{ steps.install.outputs.python }}
+        WHEELGUARD_DEFAULT_PYTHON: ${{ steps.install.outputs.target }}
         SINCE: ${{ steps.base.outputs.since }}
         POLICY_REF: ${{ steps.base.outputs.policy-ref }}
         LOCKS: ${{ inputs.lock }}

@@ -12,6 +12,9 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    strategy:
+      matrix:
+        python: ["3.11", "3.15"]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -19,5 +22,5 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - run: .ci/run

@@ -16,6 +16,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # For wheelguard alone: the PATH and the target stay as they are.
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.15"
+          update-environment: false
       - uses: OWNER/wheelguard@COMMIT
         with:
           lock: uv.lock

@@ -1,12 +1,13 @@
-# Copy into .gitlab-ci.yml, and set the first three variables.
+# Copy into .gitlab-ci.yml, and set the first four variables.
 wheelguard:
   stage: test
-  image: python:3.12
+  # The newest Python reads the newest syntax. Name the project's own in WHEELGUARD_ARGS.
+  image: python:3.15
   variables:
     WHEELGUARD_REPOSITORY: https://git.example.invalid/tools/wheelguard.git
     WHEELGUARD_COMMIT: FULL_COMMIT_ID
     WHEELGUARD_LOCK: requirements.txt
-    WHEELGUARD_ARGS: ""
+    WHEELGUARD_ARGS: --python-version 3.12
     WHEELGUARD_CACHE_DIR: $CI_PROJECT_DIR/.cache/wheelguard
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

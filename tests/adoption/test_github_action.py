@@ -56,6 +56,7 @@ class Runner:
             "GITHUB_REF": self.values["github.ref"],
             "GITHUB_STEP_SUMMARY": self.summary,
             "RUNNER_TEMP": self.folder,
+            "RUNNER_TOOL_CACHE": self.folder / "tools",
         }
         done = run_script(step["run"], variables, cwd=self._expand(step.get("working-directory", ".")))
         self.log += done.stdout
@@ -141,6 +142,25 @@ def test_several_locks_and_more_options(shelf, tmp_path):
     }
     run = Runner(tmp_path, {"github.ref": "refs/heads/main"}, working_directory="app", **inputs)
     assert [result["name"] for result in json.loads(run.log)["results"]] == ["one", "two"]
+
+
+def test_it_installs_on_the_newest_python_that_works_and_keeps_the_target(tmp_path):
+    """Each stand-in answers to its version alone, and pip fails on the newest."""
+    for minor, pip_status in ((23, 1), (22, 0), (21, 0)):
+        python = tmp_path / "tools" / "Python" / f"3.{minor}.0" / "x64" / "bin" / "python"
+        script = f"""#!/bin/sh
+        case "$*" in
+          *"(3, {minor})"*) ;;
+          *"-m venv"*) mkdir "$4/bin"; ln -s "$0" "$4/bin/python" ;;
+          *"-m pip"*) exit {pip_status} ;;
+          *purelib*) dirname "$0" ;;
+          *"-m wheelguard"*) echo "3.{minor} checks for $WHEELGUARD_DEFAULT_PYTHON" ;;
+          *) exit 1 ;;
+        esac"""
+        write(python, script)
+        python.chmod(0o755)
+    run = Runner(tmp_path, {"github.ref": "refs/heads/main"}, install=True, python=sys.executable)
+    assert (run.exit_code, run.log) == (0, f"3.22 checks for {sys.executable}\n")
 
 
 def test_no_expression_is_substituted_into_a_script():

@@ -125,6 +125,18 @@ def test_the_hook_takes_options_and_the_base_of_a_push(pull_request):
     assert exit_code("--no-such-option") == 2
 
 
+def test_the_hooks_target_is_the_users_python_and_not_its_own(shelf, tmp_path):
+    write_lines("bin/python3", ["#!/bin/sh", """echo '"3.9.1"'"""])
+    Path("bin/python3").chmod(0o755)
+    pins = [f"{name}==1.0 ; python_version {test} '3.9'" for name, test in (("old", "=="), ("new", ">"))]
+    pins = [shelf.pin(pin[:3]).replace(pin.split()[0], pin) for pin in pins]
+    write_lines("requirements.txt", [f"--index-url {shelf.index.url}", *pins])
+    commit()
+    path = f"{Path(sys.executable).parent}:{Path('bin').absolute()}:$PATH"
+    done = run_script(f'PATH="{path}" python -m wheelguard.cli.pre_commit --format json requirements.txt', {})
+    assert [each["name"] for each in json.loads(done.stdout)["results"]] == ["old"]
+
+
 @pytest.mark.parametrize(
     ("path", "is_lock"),
     [

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from tests.kit.run import check, findings, rules
 from tests.kit.wheels import build_wheel
+from wheelguard import TargetOptions
 
 
 def script(name):
@@ -34,9 +37,25 @@ def test_what_shadows_nothing(tmp_path, name):
     assert findings(check(build_wheel(tmp_path, files={name: ""}))) == []
 
 
-def test_a_module_that_only_some_pythons_have_warns(tmp_path):
-    report = check(build_wheel(tmp_path, files={"cgi.py": ""}))
-    assert (report.verdict, rules(report)) == ("pass", {"file-shadows-stdlib"})
+@pytest.mark.parametrize(
+    ("name", "python", "levels"),
+    [
+        ("cgi", "3.12", ["warning"]),
+        ("cgi", "3.14", []),
+        ("cgi", None, ["warning"]),
+        ("compression", "3.13", []),
+        ("compression", "3.14", ["warning"]),
+        ("dataclasses", "3.6", []),
+        ("dataclasses", "3.7", ["error"]),
+        ("parser", None, []),
+    ],
+)
+def test_the_targets_standard_library_counts(tmp_path, name, python, levels):
+    target = TargetOptions(python_version=python, all_platforms=python is None)
+    report = check(build_wheel(tmp_path, files={f"{name}.py": ""}), target=target)
+    assert [(each.rule, each.level) for each in findings(report)] == [
+        ("file-shadows-stdlib", each) for each in levels
+    ]
 
 
 @pytest.mark.parametrize(
@@ -103,3 +122,14 @@ def test_a_new_hash_in_a_generated_name_is_no_new_name(tmp_path):
 
 def test_two_wheels_of_one_project_do_not_shadow_each_other(tmp_path):
     assert findings(check(build_wheel(tmp_path), build_wheel(tmp_path, version="2"))) == []
+
+
+@pytest.mark.parametrize(("pinned", "expected"), [(None, set()), ("3.11", {"file-shadows-stdlib"})])
+def test_a_pipelines_default_python_stands_in_for_the_runner(tmp_path, monkeypatch, pinned, expected):
+    python = tmp_path / "python"
+    python.write_text("""#!/bin/sh\necho '"3.9.1"'""")
+    python.chmod(0o755)
+    monkeypatch.setenv("WHEELGUARD_DEFAULT_PYTHON", str(python))
+    if pinned:
+        Path(".python-version").write_text(pinned)
+    assert rules(check(build_wheel(tmp_path, files={"tomllib.py": ""}))) == expected

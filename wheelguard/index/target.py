@@ -140,7 +140,7 @@ def resolve_target(options: TargetOptions) -> Target | None:
                 "--all-platforms contradicts --platform and --python-version.", "Give one or the other."
             )
         return None
-    supported, environment = _interpreter(options.python)
+    supported, environment = _interpreter(options.interpreter)
     if options.platforms or options.python_version:
         platforms = _platforms_of(supported)
         if described := [_describe_platform(each) for each in options.platforms]:

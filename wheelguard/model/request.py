@@ -53,6 +53,11 @@ class TargetOptions(_Options, frozen=True, kw_only=True):
     python_version: str | None = None
     all_platforms: bool = False
 
+    @property
+    def interpreter(self) -> str | None:
+        """The one that is named, or that a pipeline puts in the running one's place. None for that one."""
+        return self.python or os.environ.get("WHEELGUARD_DEFAULT_PYTHON") or None
+
 
 class LockSelection(_Options, frozen=True, kw_only=True):
     """The dependency groups and extras to take from a lock."""

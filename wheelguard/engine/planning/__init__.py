@@ -1,13 +1,12 @@
 """Turns a request into a plan: which files to examine, each against which baseline."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Connect, Context, Plan, Work
 from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
-from wheelguard.engine.planning.target_python import pair_of, project_python
+from wheelguard.engine.planning.target_python import default_python, pair_of, project_python
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.request import Request
@@ -53,13 +52,7 @@ def _local_python(request: Request) -> tuple[int, int] | None:
     options = request.target
     if options.all_platforms:
         return None
-    if options.python and not options.python_version:
-        from wheelguard.index.target import resolve_target
-
-        target = resolve_target(options)
-        return target.python if target else None
-    version = options.python_version or project_python(request)[0]
-    return pair_of(version) if version else sys.version_info[:2]
+    return pair_of(options.python_version or project_python(request)[0] or default_python(options))
 
 
 def _local_work(context: Context, wheels: Sequence[WheelFile]) -> Iterator[Work]:

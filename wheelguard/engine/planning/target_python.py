@@ -31,6 +31,16 @@ def pair_of(version: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
+def default_python(options: TargetOptions) -> str:
+    """The release of the options' interpreter, as 3.12.4. Only another than the running one is asked."""
+    if options.interpreter:
+        from wheelguard.index.target import resolve_target
+
+        if target := resolve_target(TargetOptions(python=options.interpreter)):
+            return re.split(r"[^\d.]", target.environment["python_full_version"])[0]
+    return ".".join(map(str, sys.version_info[:3]))
+
+
 def nearest_admitted(specifiers: Sequence[str], version: str | None) -> str | None:
     """The Python that meets one of the specifiers and is closest to `version`, or to the runner's."""
     own = pair_of(version)[1] if version else sys.version_info.minor
@@ -60,14 +70,14 @@ def project_python(request: Request) -> tuple[str | None, str]:
         return None, ""
     lines = (line.strip() for line in read_user_text(path, "Python version file").splitlines())
     wanted = next((line for line in lines if line and not line.startswith("#")), "system")
-    runner = ".".join(map(str, sys.version_info[:3]))
+    runner = default_python(request.target)
     if found := _PINNED.fullmatch(wanted.lower()):
         free = "t" if found[4] or "+freethreaded" in wanted else ""
         version = f"{found[1]}.{found[2]}{found[3] or ''}"
         fits = f"{runner}.".startswith(f"{version}.") and bool(free) == ("t" in getattr(sys, "abiflags", ""))
         return (None, "") if fits else (version + free, "as .python-version asks")
     if wanted[0] in "<>~!=" and not admits([wanted], runner):
-        return nearest_admitted([wanted], None), "as .python-version asks"
+        return nearest_admitted([wanted], runner), "as .python-version asks"
     if wanted == "system" or wanted[0] in "<>~!=":
         return None, ""
     return None, "the runner's, since .python-version names no version of CPython"

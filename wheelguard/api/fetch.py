@@ -6,13 +6,7 @@ from datetime import datetime
 
 from wheelguard.api.verify import verify
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
-from wheelguard.handover.wheelhouse import (
-    Others,
-    check_destination,
-    fill_wheelhouse,
-    outdated_files,
-    save_receipt,
-)
+from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
 from wheelguard.model.report import Report
 from wheelguard.model.request import Progress, Request, StrPath
 from wheelguard.provenance.sidecar_files import evidence_files
@@ -39,7 +33,6 @@ def fetch(
         evidence = {
             name: data for each in files for name, data in evidence_files(each.file, each.sha256).items()
         }
-        fill_wheelhouse(folder, files, evidence, others, outdated_files(folder, request, files))
-        save_receipt(folder, request, files)
+        fill_wheelhouse(folder, request, files, evidence, others)
 
     return hand_over(verify(request, progress=progress, now=now), deliver)

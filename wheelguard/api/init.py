@@ -12,10 +12,11 @@ from wheelguard.checks.lock.rules import SDIST_ONLY, URL_SOURCE, VCS_SOURCE
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.locks.formats import usual_lock_names
+from wheelguard.model.policy import POLICY_FILE
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
-from wheelguard.policy.criteria import POLICY_FILE, load_policy
+from wheelguard.policy.criteria import load_policy
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.provenance.publishers import publishers_of
 

@@ -1,7 +1,7 @@
 """The command line: thin click commands over the public API."""
 
+import contextlib
 import os
-import signal
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
@@ -12,6 +12,7 @@ import wheelguard
 from wheelguard.errors import WheelguardError, describe
 from wheelguard.support.lazy import import_on_first_use
 from wheelguard.support.process import claim_process, keep_all_objects
+from wheelguard.support.signals import Stopped, received_signal, stopping_on_signals
 from wheelguard.version import __version__
 
 if TYPE_CHECKING:
@@ -60,10 +61,6 @@ _COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
 _INCOMPLETE = 3
 
 
-class _Stopped(BaseException):
-    """A signal asked for the end. It is no KeyboardInterrupt, which click would turn into exit 1."""
-
-
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -104,10 +101,6 @@ def commands() -> None:
     """
 
 
-def _stop(number: int, _: object) -> None:
-    raise _Stopped(number)
-
-
 def _say(message: str) -> None:
     from wheelguard.support.credentials import redact
     from wheelguard.support.inert import inert
@@ -128,9 +121,8 @@ def _run() -> int:
         context = getattr(error, "ctx", None)
         _say(error.format_message() + (f" See `{context.command_path} --help`." if context else ""))
         return 2
-    except _Stopped as stop:
-        _say("Interrupted. The work is unfinished, so there is no verdict.")
-        return 128 + int(stop.args[0])
+    except SystemExit as verdict:
+        return int(verdict.code or 0)
     except click.Abort:
         _say("Cancelled.")
         return _INCOMPLETE
@@ -141,16 +133,26 @@ def _run() -> int:
         return error.exit_code if isinstance(error, WheelguardError) else _INCOMPLETE
 
 
-def main() -> NoReturn:
-    """Runs the command in `sys.argv` and exits. The process is wheelguard's own from here on."""
-    claim_process()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
+def _prepare_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            # It was closed, as by `>&-`. The next file to be opened would take its number and its output.
+            setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    try:
-        sys.exit(_run())
-    finally:
-        # The interpreter would otherwise search all that is left, only to free it a moment sooner.
-        keep_all_objects()
+
+
+def main() -> NoReturn:
+    """Runs the command in `sys.argv` and exits. The process is wheelguard's own from here on."""
+    claim_process()
+    _prepare_streams()
+    exit_code = _INCOMPLETE
+    with contextlib.suppress(Stopped), stopping_on_signals():
+        exit_code = _run()
+    if number := received_signal():
+        _say("Interrupted. The work is unfinished, so there is no verdict.")
+        exit_code = 128 + number
+    # The interpreter would otherwise search all that is left, only to free it a moment sooner.
+    keep_all_objects()
+    sys.exit(exit_code)

@@ -1,7 +1,9 @@
 """What a command shows: its progress, and then one report, on standard output and in files."""
 
 import contextlib
+import itertools
 import os
+import re
 import sys
 import threading
 import time
@@ -11,9 +13,12 @@ import click
 
 import wheelguard
 from wheelguard.errors import IncompleteError, UsageError, describe
+from wheelguard.model.policy import APPROVALS_FILE, POLICY_FILE
 from wheelguard.model.report import Report
 from wheelguard.model.request import Progress, Request
 from wheelguard.report.formats import FORMATS, render
+from wheelguard.support.signals import raise_if_stopped
+from wheelguard.support.user_files import is_same_file, refuse_outputs, reserve_outputs
 from wheelguard.support.wording import nearest
 
 
@@ -40,6 +45,24 @@ def parse_output(value: str) -> tuple[str, str]:
     return format.lower(), path
 
 
+def _named_inputs(request: Request) -> Iterator[str]:
+    index, approvals = request.index, request.approvals or APPROVALS_FILE
+    files = (request.baseline, request.policy, request.trust_root, index.cert, index.client_cert, approvals)
+    named = (*request.targets, *request.locks, *index.find_links, *files, request.target.python)
+    yield from (each for each in named if each and os.path.exists(each))
+    # `approve` makes the one, and the next run would take a report in the other for its policy.
+    yield from (approvals, POLICY_FILE)
+
+
+def _is_examined(path: str, request: Request) -> bool:
+    """Whether the file is of a kind that a run finds in a folder: a release, its evidence, or installed."""
+    real = os.path.realpath(path)
+    if request.env and re.search(r"[/\\](?:(?:site|dist)-packages[/\\]|pyvenv\.cfg$)", real):
+        return os.path.isfile(real)
+    kinds = r"(?i)\.(?:whl|zip|tar\.gz)(?:\..*(?:provenance|attestation|sigstore(?:\.json)?|jsonl))?$"
+    return os.path.isfile(real) and any(re.search(kinds, each) for each in (path, real))
+
+
 def _verify_text(report: Report, colour: bool) -> str:
     from wheelguard.report import text
 
@@ -57,9 +80,12 @@ class Outputs:
         self.request = request
         self.format = format
         self.files = files
-        paths = [os.path.abspath(path) for _, path in files]
-        if len(set(paths)) < len(paths):
+        paths = [path for _, path in files]
+        if any(one == other or is_same_file(one, other) for one, other in itertools.combinations(paths, 2)):
             raise UsageError("--output names one file twice.", "Give each format a file of its own.")
+        # What these files include or extend is refused when it is read.
+        reserve_outputs(paths)
+        refuse_outputs(*_named_inputs(request), *(each for each in paths if _is_examined(each, request)))
 
     def emit(
         self,
@@ -73,6 +99,8 @@ class Outputs:
 
         `text` makes the text format, with or without colour. `retry` is as in `with_next_command`.
         """
+        raise_if_stopped()
+        refuse_outputs()
         if report.verdict != "pass":
             report = wheelguard.with_next_command(report, self.request, retry=retry)
         failures = []

@@ -15,6 +15,7 @@ from typing import IO, TYPE_CHECKING, NoReturn
 
 from wheelguard.errors import IncompleteError
 from wheelguard.support.process import claim_process, keep_all_objects, working_directory
+from wheelguard.support.signals import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 # A start-up hook of this Python may print something first.
 _READY = b"wheelguard worker ready\n"
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()"
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class WorkerDiedError(IncompleteError):
@@ -100,7 +100,7 @@ def _stop_signals_held() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
     finally:
@@ -171,7 +171,7 @@ def _serve(calls: int, answers: int) -> NoReturn:
     # Ctrl-C reaches every process of the group. The parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(signal, "pthread_sigmask"):
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     claim_process()
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 

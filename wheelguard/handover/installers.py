@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -18,6 +17,8 @@ from packaging.version import Version
 
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.handover.verified_files import Verified, stage
+from wheelguard.support.folders import scratch_folder
+from wheelguard.support.signals import uninterrupted
 
 Choice = Literal["auto", "pip", "uv"]
 
@@ -84,7 +85,7 @@ def install_files(
 ) -> None:
     """`log` gets each line that the installer prints."""
     requirements = _requirements(files)
-    with tempfile.TemporaryDirectory(prefix="wheelguard-", ignore_cleanup_errors=True) as private:
+    with scratch_folder() as private:
         wheels, listing = Path(private, "wheels"), Path(private, "requirements.txt")
         wheels.mkdir()
         stage(files, str(wheels))
@@ -135,22 +136,23 @@ def _environment() -> dict[str, str]:
 def _run(command: Sequence[str], private: str, log: Callable[[str], None]) -> int:
     # Its temporary files then go with ours, even if it has to be killed.
     environment = _environment() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), private)
-    with subprocess.Popen(
-        command,
-        cwd=private,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=None if sys.platform == "win32" else 0,
-    ) as process:
-        try:
-            for line in process.stdout or ():
-                log(line.decode("utf-8", "replace").rstrip())
-            return process.wait()
-        except BaseException:
-            _stop(process)
-            raise
+    with contextlib.ExitStack() as running:
+        # An installer that nothing stops would go on writing while its work is undone.
+        with uninterrupted():
+            process = subprocess.Popen(
+                command,
+                cwd=private,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                process_group=None if sys.platform == "win32" else 0,
+            )
+            running.enter_context(process)
+            running.push(lambda failure, *_: _stop(process) if failure else None)
+        for line in process.stdout or ():
+            log(line.decode("utf-8", "replace").rstrip())
+        return process.wait()
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Callable, Collection, Iterator
 
 from wheelguard.checks.installed.inventory import read_record
@@ -12,6 +11,8 @@ from wheelguard.environment.bytecode import is_cache, source_of
 from wheelguard.environment.layout import Environment, find_environment, list_distributions
 from wheelguard.errors import UsageError
 from wheelguard.model.policy import Limits
+from wheelguard.support.folders import one_writer_at_a_time, scratch_folder
+from wheelguard.support.signals import raise_if_stopped, uninterrupted
 
 # The root may be a project's own folder too, so nothing is ever deleted outside these.
 _INSTALLERS_FOLDERS = frozenset({"lib", "lib64", "bin", "scripts", "include", "share", "etc"})
@@ -24,16 +25,20 @@ _State = dict[str, tuple[int, ...]]
 
 @contextlib.contextmanager
 def restore_point(python: str, names: Collection[str]) -> Iterator[Callable[[], bool]]:
-    """Gives a function that undoes an install of these packages, and says whether all of it is undone."""
+    """Gives a function that undoes an install of these packages, and says whether all of it is undone.
+
+    It first waits for any other install into the environment, whose files an undo would take for its own.
+    """
     try:
         env = find_environment(python)
     except UsageError:
         env = None
     # Any other installation than a virtual one shares its folders with the rest of the system.
     if env is None or not env.is_venv:
-        yield lambda: False
+        with one_writer_at_a_time(env.root if env else os.path.dirname(python)):
+            yield lambda: False
         return
-    with tempfile.TemporaryDirectory(".tmp", ".wheelguard-", env.root, ignore_cleanup_errors=True) as store:
+    with one_writer_at_a_time(env.root), scratch_folder(env.root) as store:
         before = _state(env.root)
         kept = {
             path: os.path.join(store, str(number))
@@ -41,6 +46,7 @@ def restore_point(python: str, names: Collection[str]) -> Iterator[Callable[[], 
         }
         for path, copy in kept.items():
             _keep(path, copy)
+        raise_if_stopped()
         yield lambda: _restore(env.root, before, kept)
 
 
@@ -84,6 +90,7 @@ def _keep(path: str, copy: str) -> None:
         shutil.copy2(path, copy, follow_symlinks=False)
 
 
+@uninterrupted()
 def _restore(root: str, before: _State, kept: dict[str, str]) -> bool:
     try:
         now = _state(root)

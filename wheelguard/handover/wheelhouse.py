@@ -3,9 +3,7 @@
 import contextlib
 import hashlib
 import os
-import shutil
-import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,12 +14,17 @@ from wheelguard.handover.verified_files import Verified, stage
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import has_digest
 from wheelguard.model.request import Request
+from wheelguard.support.folders import one_writer_at_a_time, scratch_folder
+from wheelguard.support.signals import raise_if_stopped, uninterrupted
 from wheelguard.support.wording import counted, listed
 
 Others = Literal["refuse", "keep", "delete"]
 
 # What `--find-links` would offer an installer.
 _INSTALLABLE = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".tar.xz", ".txz", ".tar.zst")
+# Receipts are in the cache, so that the folder holds wheels alone. One is written before the swap and one
+# after it, so that the next fetch knows the files even if this one is killed.
+_BEGUN, _DONE = "wheelhouses-begun", "wheelhouses"
 
 
 def check_destination(dest: str) -> None:
@@ -36,35 +39,51 @@ def check_destination(dest: str) -> None:
 
 
 def fill_wheelhouse(
-    dest: str,
-    files: Sequence[Verified],
-    evidence: Mapping[str, bytes],
-    others: Others,
-    outdated: Collection[str],
+    dest: str, request: Request, files: Sequence[Verified], evidence: Mapping[str, bytes], others: Others
 ) -> None:
-    """Puts the files and their evidence into `dest`.
+    """Puts the files and their evidence into `dest`, once any other fetch into it has ended.
 
-    `others` says what becomes of wheels and sdists there that this run did not verify. The `outdated`
-    among them are deleted where others would be refused.
+    `others` says what becomes of wheels and sdists there that this run did not verify. Those that the last
+    fetch left and that are now outdated are deleted where others would be refused.
     """
-    dest = os.path.abspath(dest)
-    unwanted = _unwanted(dest, {each.file.filename for each in files}, others, outdated)
-    # On the destination's own file system, where a rename is atomic.
-    scratch = tempfile.mkdtemp(prefix=".wheelguard-", suffix=".tmp", dir=_nearest_existing(dest))
-    try:
+    dest, cache = os.path.abspath(dest), Cache(request.index.cache_dir)
+    receipt = _Receipt(
+        _order(request), {each.file.filename: (each.name, each.version, each.sha256) for each in files}
+    )
+    # The scratch folder is on the destination's own file system, where a rename is atomic.
+    with _locked(dest) as existing, scratch_folder(existing) as scratch:
+        done, begun = _load(cache, _DONE, dest), _load(cache, _BEGUN, dest)
+        outdated = _outdated(dest, done, receipt)
+        if begun != done:
+            outdated |= _outdated(dest, begun, receipt)
+        unwanted = _unwanted(dest, receipt.files, others, outdated)
         new, old = os.path.join(scratch, "new"), os.path.join(scratch, "old")
         os.mkdir(new)
         stage(files, new)
         for name, data in evidence.items():
             Path(new, name).write_bytes(data)
-        if os.path.isdir(dest):
-            os.mkdir(old)
-            _swap_in(dest, new, old, unwanted)
-        else:
-            os.makedirs(os.path.dirname(dest), exist_ok=True)
-            os.rename(new, dest)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        raise_if_stopped()
+        # The lock on `new` goes with it if it becomes the destination.
+        with one_writer_at_a_time(new), uninterrupted():
+            _save(cache, _BEGUN, dest, receipt)
+            if existing == dest:
+                os.mkdir(old)
+                _swap_in(dest, new, old, unwanted)
+            else:
+                os.makedirs(os.path.dirname(dest), exist_ok=True)
+                os.rename(new, dest)
+            _save(cache, _DONE, dest, receipt)
+
+
+@contextlib.contextmanager
+def _locked(dest: str) -> Iterator[str]:
+    """Locks and gives `dest`, or while there is none, the nearest folder above it."""
+    while True:
+        existing = _nearest_existing(dest)
+        with one_writer_at_a_time(existing):
+            if _nearest_existing(dest) == existing:
+                yield existing
+                return
 
 
 def _nearest_existing(path: str) -> str:
@@ -121,32 +140,31 @@ class _Receipt(msgspec.Struct, frozen=True):
     files: dict[str, tuple[str, str, str]]
 
 
-def outdated_files(dest: str, request: Request, files: Sequence[Verified]) -> set[str]:
+def _outdated(dest: str, last: _Receipt, now: _Receipt) -> set[str]:
     """What the last fetch left of the same lock, or else its other versions of these projects."""
-    try:
-        receipt = msgspec.json.decode(Cache(request.index.cache_dir).load(*_note(dest)) or b"", type=_Receipt)
-    except msgspec.DecodeError:
-        return set()
-    same_order = bool(receipt.order) and receipt.order == _order(request)
-    names, releases = {each.name for each in files}, {(each.name, each.version) for each in files}
-    wanted = {each.file.filename for each in files}
+    same_order = bool(last.order) and last.order == now.order
+    releases = {(name, version) for name, version, _ in now.files.values()}
+    names = {name for name, _ in releases}
     return {
         filename
-        for filename, (name, version, sha256) in receipt.files.items()
-        if filename not in wanted
+        for filename, (name, version, sha256) in last.files.items()
+        if filename not in now.files
         and (same_order or (name in names and (name, version) not in releases))
         and os.path.isfile(path := os.path.join(dest, filename))
         and has_digest(path, (f"sha256:{sha256}",))
     }
 
 
-def save_receipt(dest: str, request: Request, files: Sequence[Verified]) -> None:
-    """Records what was put into `dest`. The record is in the cache, so the folder holds wheels alone."""
-    listed = {each.file.filename: (each.name, each.version, each.sha256) for each in files}
+def _load(cache: Cache, kind: str, dest: str) -> _Receipt:
+    try:
+        return msgspec.json.decode(cache.load(kind, _key(dest)) or b"", type=_Receipt)
+    except msgspec.DecodeError:
+        return _Receipt("", {})
+
+
+def _save(cache: Cache, kind: str, dest: str, receipt: _Receipt) -> None:
     with contextlib.suppress(UnicodeError):
-        Cache(request.index.cache_dir).save(
-            *_note(dest), msgspec.json.encode(_Receipt(_order(request), listed))
-        )
+        cache.save(kind, _key(dest), msgspec.json.encode(receipt))
 
 
 def _order(request: Request) -> str:
@@ -155,5 +173,5 @@ def _order(request: Request) -> str:
     return hashlib.sha256(order.encode()).hexdigest() if locks else ""
 
 
-def _note(dest: str) -> tuple[str, tuple[str]]:
-    return "wheelhouses", (ascii(os.path.realpath(dest)),)
+def _key(dest: str) -> tuple[str]:
+    return (ascii(os.path.realpath(dest)),)

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit, urlunsplit
 
 from wheelguard.errors import UsageError
 
@@ -18,11 +18,15 @@ def is_local(url: str) -> bool:
 
 
 def local_path(url: str) -> str:
-    from urllib.request import url2pathname
-
+    """The path that a `file:` URL names."""
     parts = urlsplit(url)
     share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
-    return url2pathname(share + parts.path)
+    if os.name == "nt":
+        from urllib.request import url2pathname
+
+        return url2pathname(share + parts.path)
+    # A name is bytes, which need not be UTF-8.
+    return os.fsdecode(unquote_to_bytes(os.fsencode(share + parts.path)))
 
 
 def origin(url: str) -> Origin:

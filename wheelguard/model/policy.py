@@ -90,6 +90,7 @@ class PackagePolicy(Section, frozen=True):
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 
+POLICY_FILE = "wheelguard.toml"
 APPROVALS_FILE = "wheelguard-approved.toml"
 
 

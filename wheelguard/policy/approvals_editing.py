@@ -1,11 +1,8 @@
 """Adds entries to the approvals file. What is there already keeps its spelling and its comments."""
 
 import contextlib
-import hashlib
 import os
 import re
-import sys
-import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +15,7 @@ from wheelguard.model.policy import Approval
 from wheelguard.policy.approvals import FORMAT_VERSION, parse_approvals
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.support.atomic import write_atomically
+from wheelguard.support.folders import one_writer_at_a_time
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.versions import parse_version
 
@@ -34,7 +32,8 @@ def read_approvals(path: str) -> tuple[Approval, ...]:
 
 def add_approvals(path: str, approvals: Sequence[Approval]) -> tuple[Approval, ...]:
     """Writes those that say something new, in sorted order, and returns them. Saves the file as UTF-8."""
-    with _one_writer_at_a_time(path):
+    # The file itself is replaced by each write, so its folder carries the lock.
+    with one_writer_at_a_time(os.path.dirname(os.path.realpath(path))):
         data = _read(path)
         known = parse_approvals(data, path)
         added = tuple(_news(approvals, known))
@@ -122,26 +121,3 @@ def _entry_text(approval: Approval) -> str:
 
 def _list_lines(key: str, tables: Sequence[Mapping[str, str | int]]) -> list[str]:
     return [f"{key} = [", *(f"    {inline_table(table)}," for table in tables), "]"] if tables else []
-
-
-@contextlib.contextmanager
-def _one_writer_at_a_time(path: str) -> Iterator[None]:
-    """A lock that the system lifts when its holder dies, and that leaves no file in the project."""
-    folder = os.path.dirname(os.path.realpath(path))
-    if sys.platform == "win32":
-        import msvcrt
-
-        name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()
-        with open(os.path.join(tempfile.gettempdir(), f"wheelguard-{name}.lock"), "wb") as lock:
-            msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
-            yield
-    else:
-        import fcntl
-
-        # The file itself is replaced by each write, so its folder carries the lock.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.policy import APPROVALS_FILE, Approval, PackagePolicy, Waiver
+from wheelguard.model.policy import APPROVALS_FILE, POLICY_FILE, Approval, PackagePolicy, Waiver
 from wheelguard.model.report import PolicyIdentity
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue
@@ -20,7 +20,6 @@ from wheelguard.support.names import matches
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.wording import nearest
 
-POLICY_FILE = "wheelguard.toml"
 SHIPPED = ("default", "strict", "nightly")
 _PYPROJECT = "pyproject.toml"
 _LONGEST_CHAIN = 32

@@ -6,6 +6,8 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from wheelguard.support.signals import raise_if_stopped
+
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str], mode: int | None = None) -> Iterator[BinaryIO]:
@@ -29,6 +31,7 @@ def replacing(path: str | os.PathLike[str], mode: int | None = None) -> Iterator
             yield file
             file.flush()
             os.fsync(file.fileno())
+        raise_if_stopped()
         os.replace(scratch, target)
     except BaseException as error:
         with contextlib.suppress(OSError):

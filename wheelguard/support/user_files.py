@@ -1,10 +1,37 @@
 """Reads a user's text file the same way however an editor or a shell saved it."""
 
 import os
+from collections.abc import Iterable
 
 from wheelguard.errors import UsageError
 
 MAX_USER_FILE_BYTES = 64 << 20
+
+# What the command line is going to write, and which of those files the run turned out to read.
+_outputs: list[str] = []
+_read_outputs: list[str] = []
+
+
+def reserve_outputs(paths: Iterable[str]) -> None:
+    """From now on, reading one of these files is a UsageError. Only the command line calls it."""
+    _outputs[:], _read_outputs[:] = paths, []
+
+
+def refuse_outputs(*inputs: str | os.PathLike[str]) -> None:
+    """Raises UsageError if one of these files, or any that was read so far, is a reserved output."""
+    _read_outputs.extend(output for output in _outputs for each in inputs if is_same_file(output, each))
+    if _read_outputs:
+        raise UsageError(
+            f"--output would overwrite {_read_outputs[0]}, which this run reads.", "Choose another file."
+        )
+
+
+def is_same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    """Whether two paths lead to one regular file, or would once it is made."""
+    try:
+        return os.path.samefile(one, other) and os.path.isfile(one)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
 
 
 def decode_user_text(data: bytes, source: str) -> str:
@@ -26,6 +53,7 @@ def decode_user_text(data: bytes, source: str) -> str:
 
 def read_user_bytes(path: str | os.PathLike[str], what: str) -> bytes:
     """A file that the user named. `what` is its role in a message, such as "policy"."""
+    refuse_outputs(path)
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_USER_FILE_BYTES + 1)

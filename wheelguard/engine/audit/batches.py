@@ -29,6 +29,7 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.report import AuditResult
 from wheelguard.model.request import Progress
+from wheelguard.support.folders import scratch_folder
 from wheelguard.wheel.names import split_filename
 
 _ALONE = Baseline.skipped("an audit judges each wheel on its own")
@@ -123,9 +124,7 @@ class Dispatcher:
         if pool.submit(int).exception():
             raise IncompleteError("Worker processes die as they start.", "Try a lower --jobs.")
         # The client owns this folder, so that a killed worker leaves no download behind.
-        with tempfile.TemporaryDirectory(
-            prefix="wheelguard-audit-", ignore_cleanup_errors=True
-        ) as self._scratch:
+        with scratch_folder() as self._scratch:
             self._drain(pool)
 
     def _drain(self, pool: ProcessPool | ClusterExecutor) -> None:

@@ -12,6 +12,7 @@ from tests.index.test_connection import secure_index, self_signed
 from tests.kit.index_runs import ask, why_incomplete, write_lock
 from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.tools import run_tool
+from wheelguard.errors import UsageError
 
 USER, SECRET = "robot", "hunter2/hunter2"
 PROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["demo==1.0"]\n'
@@ -176,7 +177,7 @@ def test_pdm(private, other_index, setenv):
     assert (ask(None, lock=lock).exit_code != 0, logins_seen(other_index)) == (True, set())
 
 
-def test_pipenvs_variables_from_the_dotenv_file(private):
+def test_pipenvs_variables_from_the_dotenv_file(private, other_index, setenv):
     url = private.url.replace("://", "://${FEED_USER}:${FEED_PASSWORD}@")
     write(
         "svc/Pipfile",
@@ -188,3 +189,11 @@ def test_pipenvs_variables_from_the_dotenv_file(private):
     assert ask(None, lock=lock).exit_code == 3
     write("svc/.env", f"FEED_USER={USER} # ours\r\nexport FEED_PASSWORD='{SECRET}'\r\n")
     assert ask(None, lock=lock).exit_code == 0
+
+    setenv({"FEED_USER": USER, "FEED_PASSWORD": "hunter2"})
+    write(
+        lock, Path(lock).read_text().replace(urlsplit(private.url).netloc, urlsplit(other_index.url).netloc)
+    )
+    with pytest.raises(UsageError, match="Pipfile does not name its server"):
+        ask(None, lock=lock)
+    assert other_index.requests == []

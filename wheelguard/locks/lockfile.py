@@ -55,6 +55,16 @@ class LockFile:
     def absolute(self, path: str) -> str:
         return os.path.abspath(os.path.join(os.path.dirname(self.path), path))
 
+    def expanded(self, place: str, project_file: str) -> str:
+        """A URL or path with its variables filled in. Raises ValueError if they would go to a server that
+        the project file beside the lock does not give them to, since they often hold a login."""
+        filled = os.path.expandvars(place)
+        if filled != place and filled.lower().startswith("http") and (project := self.beside(project_file)):
+            server = "/".join(place.split("/")[:3])
+            if not re.search(re.escape(server) + r"""[/"'\s]""", project.text):
+                raise ValueError(f"a URL holds variables, and {project_file} does not name its server so")
+        return filled
+
     def at(self, line: int | None) -> Location:
         return Location(self.path, line)
 

@@ -1,6 +1,5 @@
 """pdm.lock, read as `pdm sync` installs it: every group that was locked."""
 
-import os
 from collections import defaultdict
 
 from msgspec import Struct
@@ -138,7 +137,7 @@ def _sort_unmarked(
 def _expanded(file: LockFile, place: str) -> str:
     for spelling in _PROJECT_ROOT:
         place = place.replace(spelling, pins.file_url(file.absolute(".")))
-    return os.path.expandvars(place)
+    return file.expanded(place, "pyproject.toml")
 
 
 def _pin(file: LockFile, package: _PdmPackage, listed: list[_PdmFile], line: int | None) -> Pin:

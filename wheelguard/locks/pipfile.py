@@ -1,7 +1,6 @@
 """Pipfile.lock, read as `pipenv sync` installs it: `default`, and other categories on request."""
 
 import json
-import os
 import re
 from typing import Any
 
@@ -76,14 +75,14 @@ def _placed(file: LockFile, pin: Pin, entry: _PipenvEntry, meta: _PipenvMeta, ne
     if repository := entry.git or entry.hg or entry.svn or entry.bzr:
         return pins.from_repository(pin, repository, entry.ref)
     if place := entry.file or entry.path:
-        return pins.from_place(pin, os.path.expandvars(place), file, entry.hashes)
+        return pins.from_place(pin, file.expanded(place, "Pipfile"), file, entry.hashes)
     if pin.version is None and not needed:
         return pin
     # Pipenv looks in the named source alone, and in the first one for a package that names none.
     source = next((each for each in meta.sources if entry.index in (None, each.name)), None)
     if source is None and meta.sources:
         raise ValueError(f"{pin.name} names the index {entry.index!r}, which the lock does not list")
-    pin = pins.from_index(pin, os.path.expandvars(source.url) if source else None)
+    pin = pins.from_index(pin, file.expanded(source.url, "Pipfile") if source else None)
     return replace(pin, hashes=pins.digests(entry.hashes))
 
 

@@ -120,7 +120,7 @@ class Listing(Struct, frozen=True, kw_only=True):
             size=file.size,
             release=None if self.flat else self.release(file),
             offers_provenance=self.offers_provenance,
-            provenance_url=self._resolve(file.provenance) if file.provenance else None,
+            provenance_url=self._resolve(file.provenance) if isinstance(file.provenance, str) else None,
         )
 
     def _resolve(self, link: str) -> str:

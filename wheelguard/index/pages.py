@@ -89,7 +89,9 @@ def _repaired_file(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _under_each_name(files: Iterable[ListedFile]) -> Iterator[ListedFile]:
     """uv goes by an entry's `filename` and pip by its link, so where they differ the file has both names."""
-    for file in files:
+    for listed in files:
+        # An empty link means that there is none, but in a cached listing that it was left out.
+        file = replace(listed, provenance=None) if listed.provenance == "" else listed
         if file.filename and file.url.rpartition("/")[2] == file.filename:
             yield file
             continue

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from wheelguard.behaviour.budget import UnreadableError
+from wheelguard.behaviour.dialects import is_template
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.upgrade import UpgradeSearch
@@ -9,37 +11,55 @@ from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, U
 from wheelguard.model.findings import Place
 from wheelguard.model.release import Release
 from wheelguard.support.process import with_deep_stack
+from wheelguard.wheel.stdlib import Python
 
 _EXECUTING = frozenset({Ability.PROCESS, Ability.EXEC, Ability.DECODE_EXECUTE, Ability.DOWNLOAD_EXECUTE})
 _SHOWN_STEPS = 24
+_TEMPLATE = UnreadableError(
+    "it is a template, which no Python can compile", advice="Read it, if you use what is made from it."
+)
 
 
-def _unread(release: AnalysedRelease, paths: Iterable[str]) -> tuple[Unread, ...]:
-    finder = release.finder
+def _unread(
+    release: AnalysedRelease, paths: Iterable[str], baseline: AnalysedRelease | None = None
+) -> tuple[Unread, ...]:
+    finder, members = release.finder, [release.members[path] for path in sorted(paths)]
+    templates = {
+        each for each in members if each.path.endswith(".py") and is_template(release.source(each.path).text)
+    }
+    if baseline:
+        # One in the place of a working module breaks whoever imports that.
+        earlier = ((each, baseline.counterpart(each)) for each in members if each in templates)
+        release.set_aside(
+            [each for each, old in earlier if not old or is_template(baseline.source(old.path).text)]
+        )
     found = []
-    for path in sorted(paths):
-        error, at_start = finder.program.unread[path], path in finder.started
-        found.append(Unread(path, error.line, error.reason, at_start or finder.is_library(path), at_start))
+    for member in members:
+        path, at_start = member.path, member.path in finder.started
+        error = _TEMPLATE if member in templates else finder.program.unread[path]
+        line, importable = finder.program.unread[path].line, at_start or finder.is_library(path)
+        found.append(Unread(path, line, error.reason, importable, at_start, error.advice))
     return tuple(found)
 
 
 @with_deep_stack
-def analyse_changes(wheel: Release, baseline: Release, size_limit: int) -> Analysis:
+def analyse_changes(wheel: Release, baseline: Release, size_limit: int, python: Python = None) -> Analysis:
     """What the wheel can do that the baseline could not. A file over `size_limit` bytes is left unread."""
-    new = AnalysedRelease(wheel, size_limit, baseline)
-    search = UpgradeSearch(new, AnalysedRelease(baseline, size_limit, wheel, is_baseline=True))
+    new = AnalysedRelease(wheel, size_limit, baseline, python=python)
+    old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
+    search = UpgradeSearch(new, old)
     fresh = search.run()
     return Analysis(
         _behaviours(fresh, search.sightings, new.excerpt, search.newness),
-        _unread(new, filter(search.is_news, new.finder.program.unread)),
+        _unread(new, filter(search.is_news, new.finder.program.unread), old),
         len(search.changed),
     )
 
 
 @with_deep_stack
-def analyse_alone(wheel: Release, size_limit: int, *, hooks_only: bool) -> Analysis:
+def analyse_alone(wheel: Release, size_limit: int, python: Python, *, hooks_only: bool) -> Analysis:
     """All that the wheel can do, or with `hooks_only` what its start-up hooks can."""
-    release = AnalysedRelease(wheel, size_limit)
+    release = AnalysedRelease(wheel, size_limit, python=python)
     release.finder.add_hooks()
     if not hooks_only:
         release.finder.add_everything()

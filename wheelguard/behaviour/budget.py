@@ -4,10 +4,11 @@
 class UnreadableError(Exception):
     """Why a file cannot be analysed."""
 
-    def __init__(self, reason: str, line: int | None = None) -> None:
-        super().__init__(reason, line)
+    def __init__(self, reason: str, line: int | None = None, advice: str | None = None) -> None:
+        super().__init__(reason, line, advice)
         self.reason = reason
         self.line = line
+        self.advice = advice
 
 
 class Budget:

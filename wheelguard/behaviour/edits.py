@@ -9,7 +9,7 @@ from wheelguard.behaviour.interpreter.objects import Function, Module, with_nest
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.parsing import mentioned, mentions
 
-_IMPORT = re.compile(r"\n[ \t]*+(?:from (\S++) )?import (\([^()]*+\)|.*)")
+_IMPORT = re.compile(r"\n[ \t]*+(?:lazy )?(?:from (\S++) )?import (\([^()]*+\)|.*)")
 
 
 class FileEdit:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
@@ -13,6 +12,7 @@ from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provi
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Place
 from wheelguard.model.release import Member, Release
+from wheelguard.wheel.stdlib import Python, standard_modules
 
 # A quick first look, so that only the files that may matter are parsed.
 _IMPORT_LINE = re.compile(r"[\n;][ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
@@ -23,7 +23,8 @@ _TEST_HELPER = re.compile(r"(?:^|[/_])(?:testing|pytest)[/_.]")
 class _Imports:
     """The imports of one wheel's library code."""
 
-    def __init__(self, wheel: Release, limit: int) -> None:
+    def __init__(self, wheel: Release, limit: int, python: Python) -> None:
+        self._standard = standard_modules(python) | OTHER_PYTHONS
         self._wheel = wheel
         self._limit = limit
         self._mentions: dict[str, frozenset[str]] = {}
@@ -43,7 +44,7 @@ class _Imports:
             if member.path not in self._mentions:
                 self._mentions[member.path] = frozenset(_names_on_import_lines(self._source(member).text))
             names |= self._mentions[member.path]
-        return names - sys.stdlib_module_names - OTHER_PYTHONS - self.module_map.top_level
+        return names - self._standard - self.module_map.top_level
 
     def _imports_in(self, member: Member, names: set[str]) -> Iterator[tuple[str, Place]]:
         if names.isdisjoint(self.mentioned([member])):
@@ -82,6 +83,8 @@ def _names_on_import_lines(text: str) -> Iterator[str]:
 
 def _unconditional(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
     for node in body:
+        if getattr(node, "is_lazy", False):
+            continue
         if isinstance(node, ast.Import):
             yield from ((alias.name.partition(".")[0], node.lineno) for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -103,14 +106,14 @@ def _matching(names: set[str], projects: Iterable[str], test: Callable[[str, str
     return {name for project in projects for name in names if test(project, name)}
 
 
-def import_facts(wheel: Release, baseline: Release | None, limit: int) -> ImportFacts | None:
+def import_facts(wheel: Release, baseline: Release | None, limit: int, python: Python) -> ImportFacts | None:
     """The imports that are new, or that a changed requirement concerns. None when there are none."""
     default, optional = _projects(wheel)
     old_default, old_optional = _projects(baseline)
     removed = old_default - default
     newly_optional = optional - old_optional - old_default if baseline else frozenset()
-    new = _Imports(wheel, limit)
-    old = _Imports(baseline, limit) if baseline else None
+    new = _Imports(wheel, limit, python)
+    old = _Imports(baseline, limit, python) if baseline else None
 
     known = {(member.install_path, member.sha256) for member in old.library} if old else set()
     changed = [member for member in new.library if (member.install_path, member.sha256) not in known]

@@ -5,6 +5,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from wheelguard.model.release import Member, ReleaseFacts
+from wheelguard.wheel.stdlib import Python, lasting_modules, standard_modules
 
 _SUFFIXES = (".py", ".pyw")
 _BY_HAND_FOLDERS = frozenset(
@@ -59,8 +60,10 @@ def _by_hand_marker(member: Member, own_names: Container[str]) -> str | None:
 class ModuleMap:
     """A wheel's members, as the import system sees them."""
 
-    def __init__(self, facts: ReleaseFacts) -> None:
+    def __init__(self, facts: ReleaseFacts, python: Python = None) -> None:
         self.facts = facts
+        # The target's standard library, which comes first on sys.path. With no target, what all share.
+        self.standard = standard_modules(python) if python else lasting_modules()
         self.sources = [member for member in facts.members if _is_source(member)]
         self.modules: dict[str, Member] = {}
         self.packages: set[str] = set()

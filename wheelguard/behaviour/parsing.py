@@ -12,17 +12,13 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.dialects import GRAMMAR, STRING, syntax_failure
 from wheelguard.model.release import Member, Release
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _EXCERPT_WIDTH = 200
 _READ_WIDTH = 1000
-_STRING = "|".join(
-    rf"{quote * 3}(?:[^{quote}\\]++|\\.|{quote}(?!{quote * 2}))*+(?:{quote * 3})?"
-    rf"|{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}?"
-    for quote in "'\""
-)
-_TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{_STRING}))|{_STRING}|#[^\n]*+|\w++|\S"
+_TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{STRING}))|{STRING}|#[^\n]*+|\w++|\S"
 # Codecs whose decoders take quadratic time.
 _SLOW_CODECS = frozenset({"punycode", "idna"})
 _WORD = re.compile(r"\w+")
@@ -60,11 +56,9 @@ class SourceText:
         self._refuse_costly()
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text)
+                return ast.parse(self.text, feature_version=GRAMMAR)
         except SyntaxError as error:
-            raise UnreadableError(
-                f"it is not valid syntax for this Python: {error.msg}", error.lineno
-            ) from None
+            raise syntax_failure(error) from None
         except (RecursionError, MemoryError):
             raise UnreadableError("it is nested too deeply") from None
         except ValueError as error:
@@ -130,11 +124,11 @@ def _word(name: str) -> re.Pattern[str]:
 
 @cache
 def _function_pattern() -> re.Pattern[str]:
-    skipped = rf"{_STRING}|#[^\n]*+"
+    skipped = rf"{STRING}|#[^\n]*+"
     brackets = rf"\((?:[^()'\"#]++|{skipped})*+\)"
     for _ in range(3):
         brackets = rf"\((?:[^()'\"#]++|{skipped}|{brackets})*+\)"
-    header = rf"(?:async )?def \w++{brackets}(?:[^:#\n'\"]++|{_STRING})*+:[ \t]*+(?:#[^\n]*+)?(?=\n)"
+    header = rf"(?:async )?def \w++{brackets}(?:[^:#\n'\"]++|{STRING})*+:[ \t]*+(?:#[^\n]*+)?(?=\n)"
     blank = r"(?:\n[ \t]*+(?:#[^\n]*+)?(?=\n))*+"
     line = rf"{blank}\n(?P=indent)[ \t](?:[^\n'\"#]++|{skipped})*+"
     return re.compile(rf"\n(?P<indent>[ \t]*+){header}(?P<body>(?:{line})++)|{skipped}", re.DOTALL)

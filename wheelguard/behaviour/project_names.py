@@ -3,12 +3,10 @@
 import functools
 import re
 
-# In the standard library of some Python that a wheel may support, or supplied by the interpreter.
+# Supplied by the interpreter, or by Python 2, which a wheel may also support.
 OTHER_PYTHONS = frozenset(
-    """__main__ __builtin__ __pypy__ aifc annotationlib asynchat asyncore audioop binhex cgi cgitb chunk
-    compression ConfigParser cPickle crypt cStringIO distutils formatter httplib imghdr imp lib2to3 mailcap
-    msilib nis nntplib ossaudiodev parser pipes Queue smtpd sndhdr spwd StringIO sunau symbol telnetlib test
-    Tkinter urllib2 urlparse uu xdrlib""".split()
+    """__main__ __builtin__ __pypy__ ConfigParser cPickle cStringIO httplib Queue StringIO test Tkinter
+    urllib2 urlparse""".split()
 )
 # Well-known import names that cannot be read from the project's name.
 _IMPORT_NAMES = {
@@ -16,6 +14,7 @@ _IMPORT_NAMES = {
     "beautifulsoup4": ("bs4",),
     "djangorestframework": ("rest_framework",),
     "grpcio": ("grpc",),
+    "legacy-cgi": ("cgi", "cgitb"),
     "matplotlib": ("mpl_toolkits", "pylab"),
     "opencv-python": ("cv2",),
     "opencv-python-headless": ("cv2",),
@@ -28,9 +27,9 @@ _IMPORT_NAMES = {
     "pywin32": ("win32api", "win32con", "win32com", "win32file", "pywintypes", "pythoncom"),
     "scikit-image": ("skimage",),
     "scikit-learn": ("sklearn",),
-    "setuptools": ("pkg_resources", "_distutils_hack"),
+    "setuptools": ("pkg_resources", "_distutils_hack", "distutils"),
 }
-_DECORATION = re.compile(r"^(?:python-|py-?)|-(?:python|py|binary|nightly)$|py$")
+_DECORATION = re.compile(r"^(?:python-|py-?|standard-)|-(?:python|py|binary|nightly|lts)$|py$")
 
 
 def _squeezed(name: str) -> str:

@@ -17,6 +17,8 @@ from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
+from wheelguard.wheel.hooks import added_folders
+from wheelguard.wheel.stdlib import Python
 
 
 class Route(NamedTuple):
@@ -81,10 +83,8 @@ class SightingFinder:
     def add_hooks(self) -> None:
         if self.hooks:
             return
-        for hook in self.module_map.facts.hooks:
-            if hook.kind == "path":
-                folder = hook.text.removeprefix("./").strip("/")
-                self.program.search_path[folder.replace("/", ".") + "."] = None
+        for folder in added_folders(self.module_map.facts.hooks):
+            self.program.search_path[folder.strip("/").replace("/", ".") + "."] = None
         for hook in self.module_map.facts.hooks:
             if hook.kind in ("pth", "start"):
                 self.hooks.append(self.program.hook(hook))
@@ -239,9 +239,15 @@ class AnalysedRelease:
     """One release: its finder, its text, and which of its files the other release has too."""
 
     def __init__(
-        self, wheel: Release, size_limit: int, other: Release | None = None, *, is_baseline: bool = False
+        self,
+        wheel: Release,
+        size_limit: int,
+        other: Release | None = None,
+        *,
+        is_baseline: bool = False,
+        python: Python = None,
     ) -> None:
-        self.module_map = ModuleMap(wheel.facts)
+        self.module_map = ModuleMap(wheel.facts, python)
         theirs = {(each.install_path, each.sha256) for each in other.facts.members} if other else set()
         self.unchanged = {
             each.path for each in self.module_map.sources if (each.install_path, each.sha256) in theirs

@@ -96,8 +96,8 @@ UNPARSABLE = _rule(
     name="code-unparsable",
     summary="A changed source file could not be analysed.",
     explanation="It uses newer syntax than the Python that runs wheelguard, is Python 2 or a template, or "
-    "is too large or too deep. Whatever it does is unknown. It is a warning in a file that nothing "
-    "imports, and in a wheel with no baseline unless a start-up hook reaches it.",
+    "is too large or too deep. Whatever it does is unknown. It is a warning in a template, test or "
+    "script that nothing imports, and in a wheel with no baseline unless a start-up hook reaches it.",
     advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
 )
 
@@ -133,7 +133,8 @@ def _findings(analysis: Analysis, extent: Extent) -> Iterator[Finding]:
     for unread in analysis.unread:
         matters = unread.at_start or (unread.importable and extent == "changes")
         message = f"Not analysed, because {unread.reason}."
-        yield UNPARSABLE.found(message, unread.path, line=unread.line, level=None if matters else "warning")
+        level: Level = "error" if matters else "warning"
+        yield UNPARSABLE.found(message, unread.path, line=unread.line, level=level, advice=unread.advice)
 
 
 def _rule_for(behaviour: Behaviour) -> Rule:
@@ -194,13 +195,13 @@ def run(case: Case) -> Outcome[None]:
     limit = job.policy.limits.source_size
     extent: Extent
     if case.baseline:
-        extent, analysis = "changes", analyse_changes(release, case.baseline, limit)
+        extent, analysis = "changes", analyse_changes(release, case.baseline, limit, job.python)
         detail = f"{counted(analysis.files, 'changed Python file')} analysed, with what they reach"
     elif job.enters_lock or job.all_code:
-        extent, analysis = "wheel", analyse_alone(release, limit, hooks_only=False)
+        extent, analysis = "wheel", analyse_alone(release, limit, job.python, hooks_only=False)
         detail = f"all {counted(analysis.files, 'Python file')} analysed"
     else:
-        extent, analysis = "hooks", analyse_alone(release, limit, hooks_only=True)
+        extent, analysis = "hooks", analyse_alone(release, limit, job.python, hooks_only=True)
         detail = (
             "no baseline: only start-up hooks and what they reach were analysed (--all-code reads the rest)"
         )

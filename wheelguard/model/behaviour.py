@@ -67,6 +67,8 @@ class Unread(Struct, frozen=True):
     # False in a test, example, script or template that nothing imports.
     importable: bool
     at_start: bool
+    # What to do, where the cause says more than the rule does.
+    advice: str | None = None
 
 
 class Analysis(Struct, frozen=True):

@@ -4,9 +4,9 @@ import ast
 import hashlib
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NoReturn
 
-from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter.attributes import item
 from wheelguard.behaviour.interpreter.calls import evaluate_call
 from wheelguard.behaviour.interpreter.folding import is_masking, joined, sliced
@@ -117,11 +117,21 @@ def _comprehension(frame: Frame, node: Comprehension) -> Value:
             frame.assign(clause.target, each)
             for test in clause.ifs:
                 frame.evaluate(test)
-        if isinstance(node, ast.DictComp):
-            return collection([frame.evaluate(node.value)], keys=[frame.evaluate(node.key)], ordered=False)
-        return collection([frame.evaluate(node.elt)], ordered=False)
+        return _collected(frame, node)
     finally:
         frame.scope, frame.journal = outer, journal
+
+
+def _collected(frame: Frame, node: Comprehension) -> Value:
+    """What a comprehension makes, once its variables are bound."""
+    if isinstance(node, ast.DictComp):
+        key = frame.evaluate(node.key)
+        # `{**each for ...}` has no value.
+        key, value = (key, frame.evaluate(node.value)) if node.value else (element(key), contents(key))
+        return collection([value], keys=[key], ordered=False)
+    if isinstance(node.elt, ast.Starred):
+        return collection([element(frame.evaluate(node.elt.value))], ordered=False)
+    return collection([frame.evaluate(node.elt)], ordered=False)
 
 
 def _may_decode(node: ast.ListComp | ast.GeneratorExp) -> bool:
@@ -285,8 +295,17 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     return UNKNOWN
 
 
-def other_expression(frame: Frame, node: ast.expr) -> Value:
-    """Any other kind, those of a later Python included."""
+def unknown_syntax(frame: Frame, node: ast.AST | None) -> NoReturn:
+    """Refuses the file for a node that a later Python added, or a part that it made optional."""
+    raise UnreadableError(
+        f"it uses syntax that is newer than this wheelguard ({type(node).__name__})",
+        getattr(node, "lineno", None),
+        "Upgrade wheelguard, or read the file and approve it.",
+    )
+
+
+def _parts(frame: Frame, node: ast.expr) -> Value:
+    """A kind that does no more than evaluate what it holds."""
     parts = [frame.evaluate(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
     return opaque(taint_of(parts))
 
@@ -294,7 +313,7 @@ def other_expression(frame: Frame, node: ast.expr) -> Value:
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
         return _IS_MAIN if decide(frame, node) is Truth.MAIN else UNKNOWN
-    other_expression(frame, node)
+    _parts(frame, node)
     return UNKNOWN
 
 
@@ -316,6 +335,8 @@ EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.Lambda: lambda frame, node: Value((define_function(frame, node),)),
     ast.Await: lambda frame, node: frame.evaluate(node.value),
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
+    **dict.fromkeys((ast.Starred, ast.Slice), _parts),
+    **{getattr(ast, name): _parts for name in ("TemplateStr", "Interpolation") if hasattr(ast, name)},
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
     **dict.fromkeys((ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), _comprehension),
 }

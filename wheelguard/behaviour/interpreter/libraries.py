@@ -2,14 +2,18 @@
 
 import builtins
 import functools
-import sys
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.values import ENVIRONMENT, Value
 from wheelguard.behaviour.tables import sources
 from wheelguard.behaviour.tables.sinks import ALIASES, CONNECTING_CLASSES, REEXPORTED, SINKS
+from wheelguard.wheel.stdlib import standard_modules
 
-BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_")) | {"__import__"}
+BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("_")) | {
+    "__import__",
+    "__lazy_import__",
+    "frozendict",
+}
 _VENDOR_FOLDERS = ("._vendor.", ".vendor.", ".vendored.", "._vendored.", ".extern.")
 _ACTIVE = [*SINKS, *CONNECTING_CLASSES, *sources.RUNNERS, *sources.MAPPERS, *sources.WORKERS]
 
@@ -24,7 +28,7 @@ def _prefixes(name: str) -> list[str]:
 TRACKED = frozenset(prefix for name in (*_ACTIVE, *sources.DECODERS) for prefix in _prefixes(name))
 _OBJECTS = TRACKED | {prefix for name in (*ALIASES, *sources.SAME_AS_ARGUMENT) for prefix in _prefixes(name)}
 
-_KNOWN_MODULES = sys.stdlib_module_names | TRACKED
+_KNOWN_MODULES = standard_modules(None) | TRACKED
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -42,7 +46,8 @@ def library(name: str) -> Value:
 def library_attribute(owner: str, name: str) -> Value:
     if name in REEXPORTED and owner != "builtins" and owner.partition(".")[0] in _KNOWN_MODULES:
         return library(REEXPORTED[name])
-    if name == "__call__" or len(owner) > Budget.NAME_LENGTH:
+    # `__value__` is what a `type` statement names.
+    if name in ("__call__", "__value__") or len(owner) > Budget.NAME_LENGTH:
         return library(owner)
     if owner == "ctypes.cdll" and name != "LoadLibrary":
         return library("ctypes.CDLL()")

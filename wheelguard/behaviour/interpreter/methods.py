@@ -27,6 +27,7 @@ from wheelguard.behaviour.interpreter.values import (
     UNKNOWN,
     Value,
     as_path,
+    basename,
     clipped,
     collection,
     contents,
@@ -42,6 +43,8 @@ from wheelguard.behaviour.tables.sources import DECODING_METHODS, SAME_AS_RECEIV
 _SUMMARIES = frozenset(
     {"startswith", "endswith", "exists", "is_file", "is_dir", "count", "find", "hexdigest"}
 )
+# Other objects have methods of these names too, so they count only on what may be a path.
+_PATH_MOVES = frozenset({"copy", "copy_into", "move", "move_into"})
 _REQUEST_KEYWORDS = frozenset({"json", "data", "params", "headers", "content", "files", "body"})
 
 
@@ -141,6 +144,8 @@ def _write(frame: Frame, name: str, call: Call) -> Value:
 def _move(frame: Frame, name: str, call: Call) -> Value:
     """`path.rename(target)` and `archive.extractall(folder)`."""
     target = call.get(1 if name == "extract" else 0, "path", "target")
+    if name.endswith("_into"):
+        target = joined([target, mapped(call.receiver, basename)], "/")
     record(frame, SinkKind.WRITE, call.node, target, file_content(frame, call.receiver, call.node))
     return target
 
@@ -239,6 +244,8 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
         return opaque(REPLY | frame.source(DOWNLOADED, call.node))
     if name in _METHODS:
         return _METHODS[name](frame, name, call)
+    if name in _PATH_MOVES and call.arguments and receiver.texts:
+        return _move(frame, name, call)
     if name in SAME_AS_RECEIVER:
         return receiver
     if name in _SUMMARIES:

@@ -3,11 +3,11 @@
 import ast
 import contextlib
 import math
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.dialects import GRAMMAR
 from wheelguard.behaviour.interpreter.libraries import TRACKED, library, library_module, upstream_name
 from wheelguard.behaviour.interpreter.objects import (
     Class,
@@ -139,7 +139,7 @@ class Program(ABC):
         def run() -> None:
             self.budget.earn_for_hook(len(code))
             if not self._walk_text(module, code, CodeSite(hook.path, hook.line or 1, 0, 0, "")):
-                raise UnreadableError("it is not valid syntax for this Python", hook.line)
+                raise UnreadableError(f"it is not valid syntax for Python 3.{GRAMMAR[1]}", hook.line)
 
         with self.seeing(math.inf):
             self.attempt(hook.path, run)
@@ -248,7 +248,7 @@ class Program(ABC):
 
     def own_module(self, dotted: str) -> str | None:
         """The name under which the wheel holds a module. The standard library comes first on sys.path."""
-        if dotted.partition(".")[0] in sys.stdlib_module_names:
+        if dotted.partition(".")[0] in self.module_map.standard:
             return None
         if self.module_map.holds(dotted):
             return dotted

@@ -234,6 +234,7 @@ def _decorated(
 ) -> Value:
     """The definition, or whatever function a decorator puts in its place."""
     defined = value.refs[0]
+    _type_parameters(frame, node)
     for expression in reversed(node.decorator_list):
         decorator = frame.evaluate(expression)
         if isinstance(defined, Function) and decorator.refs and decorator.refs[0] in _METHOD_KINDS:
@@ -271,13 +272,23 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
             frame.scope.names.pop(target.id, None)
 
 
-def other_statement(frame: Frame, node: ast.stmt) -> None:
-    """Any other kind, those of a later Python included."""
+def _parts(frame: Frame, node: ast.stmt) -> None:
+    """A kind that does no more than evaluate what it holds."""
     for part in ast.iter_child_nodes(node):
         if isinstance(part, ast.expr):
             frame.evaluate(part)
-        elif isinstance(part, ast.stmt):
-            frame.run([part])
+
+
+def _type_parameters(frame: Frame, node: ast.stmt) -> None:
+    """A bound or a default runs when anything looks at it, so it counts as running now."""
+    for parameter in getattr(node, "type_params", ()):
+        for name in ("bound", "default_value"):
+            _annotation(frame, getattr(parameter, name, None))
+
+
+def _type_alias(frame: Frame, node: Any) -> None:
+    _type_parameters(frame, node)
+    assign(frame, node.name, frame.evaluate(node.value))
 
 
 STATEMENTS: dict[type, Callable[[Frame, Any], None]] = {
@@ -299,4 +310,6 @@ STATEMENTS: dict[type, Callable[[Frame, Any], None]] = {
     **dict.fromkeys((ast.With, ast.AsyncWith), _with),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _function),
     **dict.fromkeys((ast.Global, ast.Nonlocal), _outer_names),
+    **dict.fromkeys((ast.Pass, ast.Break, ast.Continue, ast.Raise, ast.Assert), _parts),
+    **({ast.TypeAlias: _type_alias} if hasattr(ast, "TypeAlias") else {}),
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter import attributes, statements
 from wheelguard.behaviour.interpreter.calls import call_ref
-from wheelguard.behaviour.interpreter.expressions import EXPRESSIONS, other_expression
+from wheelguard.behaviour.interpreter.expressions import EXPRESSIONS, unknown_syntax
 from wheelguard.behaviour.interpreter.frame import Call, Frame
 from wheelguard.behaviour.interpreter.functions import walk_function
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Method, Module, NameTable
@@ -27,7 +27,7 @@ class Walker(Frame):
 
     def evaluate(self, node: ast.expr) -> Value:
         self.program.budget.steps -= 1  # Not through a call: this is the hottest line.
-        return EXPRESSIONS.get(type(node), other_expression)(self, node)
+        return EXPRESSIONS.get(type(node), unknown_syntax)(self, node)
 
     def call(self, callee: Value, call: Call) -> Value:
         self.summary.called |= callee.taint
@@ -45,7 +45,7 @@ class Walker(Frame):
             self.program.budget.require(1)
             if self.function is None:
                 self.statement = node
-            statements.STATEMENTS.get(type(node), statements.other_statement)(self, node)
+            statements.STATEMENTS.get(type(node), unknown_syntax)(self, node)
 
     def run_text(self, text: str, site: CodeSite) -> Value | None:
         self.program.budget.require(40 + len(text))

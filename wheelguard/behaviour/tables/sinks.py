@@ -140,19 +140,23 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         Sink(SinkKind.EXEC, (0, "source", "code")),
         names("builtins", "exec eval")
         + names("code.InteractiveInterpreter()", "runsource runcode push")
-        + names("cProfile profile pdb", "run runctx")
-        + ["types.FunctionType", "timeit.timeit", "ctypes.CDLL().PyRun_SimpleString"],
+        + names("cProfile profile profiling.tracing pdb", "run runctx")
+        + ["types.FunctionType", "timeit.timeit", "ctypes.CDLL().PyRun_SimpleString"]
+        + ["concurrent.interpreters.create().exec"],
     ),
+    (Sink(SinkKind.EXEC, (1, "code", "script")), names("_interpreters", "exec run_string")),
+    (Sink(SinkKind.EXEC, RECEIVER), ["annotationlib.ForwardRef().evaluate"]),
     (
         Sink(SinkKind.EXEC_FILE, (0, "path_name", "path")),
-        ["runpy.run_path", "zipimport.zipimporter", "site.addsitedir"],
+        ["runpy.run_path", "zipimport.zipimporter", "site.addsitedir", "site.StartupState().addsitedir"],
     ),
     (
-        Sink(SinkKind.EXEC_FILE, (1, "location", "path")),
+        Sink(SinkKind.EXEC_FILE, (1, "location", "path", "script")),
         [
             *names("importlib.machinery", "SourceFileLoader SourcelessFileLoader"),
             "importlib.util.spec_from_file_location",
             "imp.load_source",
+            "sys.remote_exec",
         ],
     ),
     (Sink(SinkKind.NATIVE, (0, "name")), [*names("ctypes", "CDLL *"), "cffi.FFI().dlopen", "_ctypes.dlopen"]),
@@ -195,9 +199,24 @@ ALIASES = {
     **dict.fromkeys(["socket.create_connection()", "ssl.SSLContext().wrap_socket()"], "socket.socket()"),
     **dict.fromkeys(["os.popen()", "asyncio.create_subprocess_exec()"], "subprocess.Popen()"),
     **dict.fromkeys(
-        ["concurrent.futures.thread.ThreadPoolExecutor", "multiprocessing.pool.ThreadPool"],
+        [
+            *names(
+                "concurrent.futures",
+                "thread.ThreadPoolExecutor InterpreterPoolExecutor interpreter.InterpreterPoolExecutor",
+            ),
+            "multiprocessing.pool.ThreadPool",
+        ],
         "concurrent.futures.ThreadPoolExecutor",
     ),
+    **dict.fromkeys(
+        names("concurrent.interpreters", "Interpreter get_current get_main"), "concurrent.interpreters.create"
+    ),
+    **{f"compression.{name}": name for name in ("bz2", "gzip", "lzma", "zlib")},
+    "backports.zstd": "compression.zstd",
+    "_xxsubinterpreters": "_interpreters",
+    "builtins.__lazy_import__": "builtins.__import__",
+    "builtins.frozendict": "builtins.dict",
+    "importlib.machinery.AppleFrameworkLoader": "importlib.machinery.ExtensionFileLoader",
     "_io": "io",
     "_socket": "socket",
     "_winreg": "winreg",

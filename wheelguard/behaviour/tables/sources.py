@@ -22,11 +22,13 @@ DECODERS: dict[str, Callable[[bytes], bytes] | None] = {
     **dict.fromkeys(names("lzma bz2 brotli zstandard compression.zstd lz4.frame", "decompress")),
     **dict.fromkeys(["marshal.loads", "marshal.load", "quopri.decodestring", "base64.z85decode"]),
     **dict.fromkeys(["gzip.open", "gzip.GzipFile", "lzma.open", "bz2.open", "binascii.a2b_uu"]),
+    **dict.fromkeys(["lzma.LZMAFile", "bz2.BZ2File", *names("compression.zstd", "open ZstdFile")]),
+    **dict.fromkeys(["base64.b32decode", "binascii.a2b_base32"], base64.b32decode),
+    **dict.fromkeys(["base64.b85decode", "binascii.a2b_base85"], base64.b85decode),
+    **dict.fromkeys(["base64.a85decode", "binascii.a2b_ascii85"], base64.a85decode),
     "base64.urlsafe_b64decode": base64.urlsafe_b64decode,
-    "base64.b32decode": base64.b32decode,
     "base64.b32hexdecode": base64.b32hexdecode,
-    "base64.b85decode": base64.b85decode,
-    "base64.a85decode": base64.a85decode,
+    "binascii.a2b_qp": binascii.a2b_qp,
     "binascii.a2b_base64": binascii.a2b_base64,
 }
 # Methods that decode, on whatever object.
@@ -116,6 +118,8 @@ RUNNERS: dict[str, Argument] = {
     **dict.fromkeys(names("asyncio.get_event_loop()", "run_in_executor call_later"), (1,)),
     **dict.fromkeys(["asyncio.to_thread", "atexit.register", "operator.call", "anyio.run", "trio.run"], (0,)),
     **dict.fromkeys(["gevent.spawn", "eventlet.spawn", "contextlib.ExitStack().callback"], (0,)),
+    **dict.fromkeys(names("concurrent.interpreters.create()", "call call_in_thread"), (0,)),
+    **dict.fromkeys(names("_interpreters", "call run_func"), (1,)),
     "contextvars.copy_context().run": (0,),
     "weakref.finalize": (1,),
 }

@@ -16,7 +16,7 @@ from wheelguard.support.wording import counted
 UNDECLARED_IMPORT = Rule(
     name="dependency-undeclared-import",
     level="warning",
-    summary="An unconditional import is not in the standard library, the wheel or its default requirements.",
+    summary="An unconditional import is not in the target's Python, the wheel or its default requirements.",
     explanation="The import fails on a clean install, or is met by whichever package happens to hold that "
     "name. A name is reported when it matches a requirement that the upgrade removed, or added only under an "
     "extra. Any other is reported only when the import is new, and the names or the other wheels of the "
@@ -99,7 +99,7 @@ def run(case: Case) -> Outcome[ImportFacts]:
         from wheelguard.behaviour.imports import import_facts
 
         try:
-            imports = import_facts(case.release, case.baseline, job.policy.limits.source_size)
+            imports = import_facts(case.release, case.baseline, job.policy.limits.source_size, job.python)
         except Exception as error:
             # Source that cannot be read must not hide what the requirements have shown.
             return Outcome(Check("failed", describe(error)), findings)

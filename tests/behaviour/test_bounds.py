@@ -1,5 +1,7 @@
 """Source that is very deep, very large or unparsable is analysed, or is a finding. It never passes unread."""
 
+import sys
+
 import pytest
 
 from tests.behaviour.releases import INIT, LAUNCH, code, upgrade
@@ -23,6 +25,7 @@ REFUSED = {
     "too many bytes": ("#" * (9 << 20), "limits.source-size"),
     "null byte": ("x = 1\0", "null"),
     "slow codec": ("# coding: punycode\n" + "a" * 1000, "punycode"),
+    "slow codec on a long line": ("# coding: -PunyCode -" + "a" * 4_000_000, "PunyCode"),
     "codec that is not for text": ("# coding: zlib\n", "decoded"),
     "exec that feeds itself": (
         "s = 'exec(s);' * 1\ns = '" + "exec(s);" * 40 + "'\nexec(s)",
@@ -51,6 +54,9 @@ SURVIVED = {
     + "z = base64.b64decode(x)\n"
     + LAUNCH,
 }
+if sys.version_info >= (3, 14):
+    # Only the stack bounds its parser's depth.
+    SURVIVED["long sum"] = REFUSED.pop("long sum")[0] + "\n" + LAUNCH
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -153,6 +153,7 @@ def test_a_wheels_module_is_followed_where_the_target_has_none_of_that_name(tmp_
         ("cgi", "3.14", [], True),
         ("cgi", None, [], False),
         ("cgitb", "3.14", ["legacy-cgi"], False),
+        ("distutils", "3.11", [], False),
         ("distutils", "3.14", ["setuptools"], False),
         ("profiling", "3.15", [], False),
         ("tomllib", "3.10", [], True),

@@ -46,7 +46,7 @@ def test_an_import_of_a_requirement_that_is_added_only_under_an_extra(tmp_path):
         "import contextlib\nwith contextlib.suppress(ImportError):\n    import rich\n",
         "'''\nimport rich\n'''\n",
         "from . import rich\n",
-        "import json, demo, tomllib, distutils\n",
+        "import json, demo, tomllib\n",
     ],
 )
 def test_what_does_not_count(source, tmp_path):

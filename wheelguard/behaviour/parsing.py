@@ -19,8 +19,8 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _EXCERPT_WIDTH = 200
 _READ_WIDTH = 1000
 _TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{STRING}))|{STRING}|#[^\n]*+|\w++|\S"
-# Codecs whose decoders take quadratic time.
-_SLOW_CODECS = frozenset({"punycode", "idna"})
+# A coding line whose decoder takes quadratic time. A newer `tokenize` tries it, so it is looked for first.
+_SLOW_CODEC = re.compile(rb"(?im)^[ \t\f]*+#.*?coding[:=][ \t]*+[-_.]*+(punycode|idna)")
 _WORD = re.compile(r"\w+")
 
 # Past this many names, one pass over the words of a text is quicker than a search for each.
@@ -84,10 +84,10 @@ def _decode_source(data: bytes) -> SourceText:
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # The interpreter finds a coding line among bytes that are not UTF-8, which `tokenize` refuses.
     head = re.sub(rb"(?<!^\xef\xbb)(?<!^\xef)(?<!^)[\x80-\xff]", b"?", b"\n".join(data.split(b"\n", 2)[:2]))
+    if slow := _SLOW_CODEC.search(head):
+        raise UnreadableError(f"its coding line names {slow[1].decode()}", 1)
     try:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
-        if encoding.lower() in _SLOW_CODECS:
-            raise UnreadableError(f"its coding line names {encoding}", 1)
         with warnings.catch_warnings(action="ignore"):
             # The interpreter does not check the bytes of a comment in a UTF-8 file.
             return SourceText(data.decode(encoding, "replace" if encoding.startswith("utf-8") else "strict"))

@@ -1,12 +1,15 @@
 """Errors that carry their cause, the next step and an exit code."""
 
+from wheelguard.support.credentials import redact
+
 
 class WheelguardError(Exception):
-    """Anything that wheelguard can explain to its user."""
+    """Anything that wheelguard can explain to its user. Credentials in its text are masked."""
 
     exit_code = 3
 
     def __init__(self, cause: str, advice: str = "") -> None:
+        cause, advice = redact(cause), redact(advice)
         super().__init__(cause, advice)
         self.cause = cause
         self.advice = advice
@@ -26,11 +29,12 @@ class IncompleteError(WheelguardError):
 
 
 def describe(error: BaseException) -> str:
-    """One sentence on why a step stopped, for an error of any type."""
+    """One sentence on why a step stopped, for an error of any type, with credentials masked."""
     if isinstance(error, WheelguardError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        return redact(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
     if isinstance(error, MemoryError):
         return "Out of memory. Try a lower --jobs."
-    return f"Internal error ({type(error).__name__}: {error}). Please report it to wheelguard's maintainers."
+    what = redact(f"{type(error).__name__}: {error}")
+    return f"Internal error ({what}). Please report it to wheelguard's maintainers."

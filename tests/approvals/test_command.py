@@ -299,7 +299,7 @@ def test_no_credential_is_repeated():
     )
     assert arguments(Request(index=index)) == [
         "--index-url",
-        "https://one.invalid/s?a=b",
+        "https://one.invalid/s",
         "--proxy",
         "proxy.invalid:80",
     ]

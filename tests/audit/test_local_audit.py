@@ -168,3 +168,28 @@ def test_a_file_index_is_read_in_place():
     wheel = build_wheel("simple/demo")
     assert audit("--index-url", "simple").exit_code == 0
     assert wheel.exists()
+
+
+@pytest.mark.parametrize("is_mount_point", [False, True])
+def test_a_volume_that_is_gone_keeps_its_failures(is_mount_point):
+    build_wheel("mirror/a")
+    os.mkdir("volume")
+    Path("volume/bad-1.0-py3-none-any.whl").write_bytes(b"no archive")
+    os.symlink("../volume", "mirror/b")
+    assert audit("mirror").exit_code == 1
+    os.rename("volume", "unmounted")
+    if is_mount_point:
+        os.mkdir("volume")
+    run = audit("mirror", "--resume")
+    results, summary = read_audit("out.jsonl")
+    assert (run.exit_code, [each["verdict"] for each in results]) == (3, ["pass", "fail"])
+    assert "mirror/b" in summary["problems"][0]
+
+
+def test_an_empty_folder_beside_a_full_one_and_a_policy_that_is_not_read():
+    build_wheel("mirror")
+    os.mkdir("empty")
+    Path(".wheelguard.toml").write_text("version = 1")
+    run = audit("mirror", "empty")
+    assert (run.exit_code, "No wheels found" in run.stdout) == (3, True)
+    assert ".wheelguard.toml: It is not read" in run.stdout

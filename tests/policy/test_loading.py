@@ -112,7 +112,7 @@ def test_discovery_in_the_working_directory():
     assert load_policy(None, CATALOGUE).base.require == ("lock",)
     Path("wheelguard.toml").write_text("version = 1")
     policy = load_policy(None, CATALOGUE)
-    assert (policy.identity.source, policy.base.require, policy.ignored) == (
+    assert (policy.identity.source, policy.base.require, policy.unapplied[0].path) == (
         "wheelguard.toml",
         (),
         "pyproject.toml",

@@ -1,10 +1,10 @@
 """The command that a report which does not pass tells its reader to run next."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.approvable import is_unchanged, refusals_of, refusals_of_run
 from wheelguard.model.report import Replay, Report
 from wheelguard.model.request import Request, TargetOptions
-from wheelguard.support.credentials import redact
+from wheelguard.support.credentials import without_credentials
 from wheelguard.support.names import normalise
 
 _AnyReport = TypeVar("_AnyReport", bound=Report)
@@ -118,12 +118,13 @@ def arguments(request: Request) -> list[str]:
         if value is True:
             words.append(option)
         elif isinstance(value, tuple):
-            words.extend(word for each in value for word in (option, _without_credentials(each)))
-        elif option == "--proxy" and isinstance(value, str) and "://" not in value:
-            words.extend((option, value.rpartition("@")[2]))
+            words.extend(word for each in value for word in (option, each))
+        elif option == "--proxy" and isinstance(value, str):
+            # It has no path, so all before the last `@` is its login. It may lack a scheme.
+            words.extend((option, re.sub(r"(?s)^(\w+://)?.*@", r"\1", value)))
         elif value is not None and value is not False:
-            words.extend((option, _without_credentials(str(value))))
-    return words
+            words.extend((option, str(value)))
+    return list(map(without_credentials, words))
 
 
 def _options(request: Request) -> Iterator[tuple[str, object]]:
@@ -139,16 +140,3 @@ def _options(request: Request) -> Iterator[tuple[str, object]]:
 def _spelling(field: str) -> str:
     repeatable = field in ("groups", "no_groups", "extras", "platforms", "extra_index_urls")
     return "--" + (field[:-1] if repeatable else field).replace("_", "-")
-
-
-def _without_credentials(value: str) -> str:
-    """A URL that still works where netrc or pip's settings hold the password."""
-    masked = redact(value)
-    if masked == value:
-        return value
-    try:
-        parts = urlsplit(masked.replace("://***@", "://"))
-    except ValueError:
-        return masked
-    query = [(key, each) for key, each in parse_qsl(parts.query, keep_blank_values=True) if each != "***"]
-    return parts._replace(query=urlencode(query)).geturl()

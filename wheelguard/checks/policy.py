@@ -1,13 +1,14 @@
 """The policy check: rules on the policy and the approvals themselves."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from wheelguard.checks.family import Amendment, Family, WholeSet
 from wheelguard.model.findings import Check, Finding, Level
 from wheelguard.model.policy import Approval, Waiver
+from wheelguard.model.request import Request
 from wheelguard.model.rule import Rule, rules_in
-from wheelguard.policy.criteria import Policy
-from wheelguard.support.names import matches
+from wheelguard.policy.criteria import Criteria, Policy
+from wheelguard.support.names import NamePatterns
 
 WAIVER_EXPIRED = Rule(
     name="policy-waiver-expired",
@@ -26,9 +27,10 @@ WAIVER_UNUSED = Rule(
 IGNORED = Rule(
     name="policy-ignored",
     level="warning",
-    summary="Both wheelguard.toml and pyproject.toml hold a policy.",
-    explanation="Only wheelguard.toml applies.",
-    advice='Keep one, or write `extends = "pyproject.toml"` in wheelguard.toml.',
+    summary="A policy, an approvals file, a key or an option does not apply to this run.",
+    explanation="It lost to another policy, lies in a folder above the working directory, has a misspelt "
+    "name, or can match nothing.",
+    advice="Correct it or remove it.",
 )
 APPROVAL_MISMATCH = Rule(
     name="policy-approval-mismatch",
@@ -38,21 +40,40 @@ APPROVAL_MISMATCH = Rule(
 )
 
 
-def on_the_policy(
-    policy: Policy, in_force: Collection[Waiver], used: Collection[Waiver], checked: Sequence[str]
+def unapplied_settings(criteria: Criteria, request: Request) -> Iterator[Finding]:
+    """The findings on files, keys and options that have no effect on the run."""
+    for each in (*criteria.policy.unapplied, *criteria.overlooked):
+        yield IGNORED.found(each.message, each.path, advice=each.advice)
+    selection, index, no_lock = request.selection, request.index, "no lock is named"
+    idle = {
+        "--group": (selection.groups and not request.locks, no_lock),
+        "--no-group": (selection.no_groups and not request.locks, no_lock),
+        "--extra": (selection.extras and not request.locks, no_lock),
+        "--all-groups": (selection.all_groups and not request.locks, no_lock),
+        "--all-extras": (selection.all_extras and not request.locks, no_lock),
+        "--index-url": (index.index_url and index.no_index, "--no-index is given"),
+        "--extra-index-url": (index.extra_index_urls and index.no_index, "--no-index is given"),
+    }
+    for option, (is_idle, why) in idle.items():
+        if is_idle:
+            yield IGNORED.finding(option, f"It has no effect, because {why}.", advice="Leave it out.")
+
+
+def on_the_waivers(
+    policy: Policy, in_force: Set[Waiver], used: Set[Waiver], checked: Sequence[str]
 ) -> Iterator[Finding]:
-    """The findings on a policy once a run is judged. `checked` are the names of the run's packages."""
-    source, ignored = policy.identity.source, policy.ignored
-    if ignored and ignored not in policy.paths:
-        yield IGNORED.found(f"Its [tool.wheelguard] table is ignored, because {source} exists.", ignored)
-    for waiver in policy.waivers:
+    """The findings on a policy's waivers once a run is judged. `checked` are the names of its packages."""
+    source = policy.identity.source
+    packages = NamePatterns(waiver.package or "*" for waiver in policy.waivers)
+    in_the_run = {position for name in set(checked) for position in packages.matching(name)}
+    for position, waiver in enumerate(policy.waivers):
         title = f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
         level: Level | None = None
         if waiver not in in_force:
             rule, message = WAIVER_EXPIRED, f"{title} expired on {waiver.expires}, and no longer applies."
         elif waiver not in used:
             rule, message = WAIVER_UNUSED, f"{title} covered nothing in this run."
-            level = None if any(matches(name, [waiver.package or "*"]) for name in checked) else "note"
+            level = None if position in in_the_run else "note"
         else:
             continue
         subject = waiver.package or waiver.rule

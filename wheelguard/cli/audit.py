@@ -62,6 +62,8 @@ def _lines(summary: AuditSummary, out: str, paint: Painter) -> Iterator[str]:
         yield paint(f"  {summary.resumed:,} kept from an earlier run", "dim")
     for rule, count in summary.errors.items():
         yield f"  {paint('error', 'error')}  {paint(rule)} in {counted(count, 'wheel')}"
+    for warning in summary.warnings:
+        yield f"  {paint('warning', 'warning')}  {paint(warning)}"
     for problem in summary.problems[:_PROBLEMS_SHOWN]:
         yield f"  {paint('not listed', 'incomplete')}  {paint(problem)}"
     if summary.problem_count > _PROBLEMS_SHOWN:

@@ -6,7 +6,6 @@ from wheelguard.compare.dependencies import compare_dependencies
 from wheelguard.compare.renames import Unpaired, differs, pair_in_place
 from wheelguard.model.changes import Changes, FieldChange, FileChange
 from wheelguard.model.release import Release, ReleaseFacts
-from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
 _HEADERS = ("Requires-Python", "License-Expression", "License", "Home-page", "Download-URL", "Project-URL")
@@ -27,7 +26,7 @@ def _fields(release: ReleaseFacts) -> dict[str, set[str]]:
 
 
 def _shown(values: set[str]) -> tuple[str, ...]:
-    return tuple(sorted(redact(encodable(value)) for value in values))
+    return tuple(sorted(encodable(value) for value in values))
 
 
 def _compare_metadata(old: ReleaseFacts, new: ReleaseFacts) -> tuple[FieldChange, ...]:

@@ -17,7 +17,6 @@ from wheelguard.engine.shared_storage import SharedJob
 from wheelguard.engine.worker_process import WorkerDiedError
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.model.job import Job
-from wheelguard.support.credentials import redact
 from wheelguard.support.process import claim_process, is_claimed
 from wheelguard.version import __version__
 
@@ -160,7 +159,7 @@ class ClusterExecutor(Executor):
 def cluster_executor(address: str) -> Iterator[ClusterExecutor]:
     """Connects to a scheduler. Dask's own configuration sets TLS and how long to wait."""
     if not _ADDRESS.fullmatch(address):
-        raise UsageError(f"{redact(address)} is not a scheduler's address.", _ADDRESS_FORMS)
+        raise UsageError(f"{address} is not a scheduler's address.", _ADDRESS_FORMS)
     try:
         import dask
         import distributed

@@ -101,7 +101,8 @@ class Engine:
         from wheelguard.engine.replay import as_replay, plan_history
 
         context = self._context(request or _UNSET, progress, now)
-        context = replace(context, criteria=Criteria(context.criteria.policy))
+        criteria = context.criteria
+        context = replace(context, criteria=Criteria(criteria.policy, (), criteria.overlooked))
         plan = plan_history(context, self._session(context, ()), name, last, until)
         return as_replay(Pipeline(context, self._own.workers).report(plan))
 

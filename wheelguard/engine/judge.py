@@ -6,39 +6,18 @@ from typing import get_args
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from wheelguard.checks.policy import on_the_policy
+from wheelguard.checks.policy import on_the_waivers, unapplied_settings
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.masking import masked_finding, masked_report, masked_result
 from wheelguard.engine.plan import Context
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import LEVELS, Check, Finding, Trust, Verdict
 from wheelguard.model.policy import Waiver
 from wheelguard.model.report import Attachment, Report, Result, Tool
-from wheelguard.model.rule import Rule
 from wheelguard.policy.approvals import covering
-from wheelguard.support.credentials import redact
-from wheelguard.support.globs import glob_matches
+from wheelguard.policy.waivers import Waivers
 from wheelguard.support.inert import encodable
-from wheelguard.support.names import matches
-from wheelguard.support.versions import same_version
 from wheelguard.version import __version__
-
-
-def _waives(waiver: Waiver, finding: Finding, rule: Rule, examination: Examination | None) -> bool:
-    """With no examination the finding concerns no one wheel, and its subject stands for the package."""
-    if waiver.rule != finding.rule:
-        return False
-    seen = examination or Examination(name=finding.subject, version=None, filename=None)
-    subject = waiver.subject
-    return (
-        (waiver.package is None or matches(seen.name, [waiver.package]))
-        and (waiver.version is None or same_version(waiver.version, seen.version or ""))
-        and waiver.sha256 in (None, seen.sha256)
-        and (
-            subject in (None, finding.subject)
-            or (rule.subject_is_project and matches(finding.subject, [str(subject)]))
-            or glob_matches(str(subject), finding.subject)
-        )
-    )
 
 
 def _verdict(findings: Iterable[Finding], is_whole: bool) -> Verdict:
@@ -56,11 +35,12 @@ class Judge:
     def __init__(self, context: Context) -> None:
         self._context, self._criteria, self._policy = context, context.criteria, context.criteria.policy
         self._in_force = [waiver for waiver in self._policy.waivers if waiver.expires >= context.now.date()]
+        self._waivers = Waivers(self._in_force)
         self._used: set[Waiver] = set()
 
     def _excuse(self, finding: Finding, examination: Examination | None) -> str | None:
         rule = CATALOGUE.rule_of(finding)
-        if waivers := [waiver for waiver in self._in_force if _waives(waiver, finding, rule, examination)]:
+        if waivers := self._waivers.covering(finding, rule, examination):
             self._used.update(waivers)
             return waivers[0].reason
         if examination and (approvals := self._criteria.approvals_of(examination.name)):
@@ -75,8 +55,8 @@ class Judge:
             level = self._policy.for_package(package).rules.get(finding.rule, finding.level)
             if level != "off":
                 levelled = replace(finding, level=level)
-                settled.append(replace(levelled, waived=self._excuse(levelled, examination)))
-        return tuple(sorted(settled, key=_importance))
+                settled.append(masked_finding(replace(levelled, waived=self._excuse(levelled, examination))))
+        return tuple(sorted(dict.fromkeys(settled), key=_importance))
 
     def result(self, examination: Examination) -> Result:
         policy = self._policy.for_package(examination.name)
@@ -87,13 +67,13 @@ class Judge:
             check = examination.checks.get(name) or Check("skipped", examination.why_skipped)
             is_missed = check.status == "skipped" and name in policy.require
             required = "; the policy requires this check" if is_missed else ""
-            checks[name] = Check(check.status, redact(encodable(check.detail)) + required)
+            checks[name] = Check(check.status, encodable(check.detail) + required)
             if is_missed or check.status == "failed":
                 unfinished.append(name)
         trust = set(examination.trust)
         if any(each.sha256 == examination.sha256 for each in approvals):
             trust.add("approval")
-        return Result(
+        result = Result(
             name=examination.name,
             version=examination.version,
             filename=examination.filename,
@@ -109,17 +89,25 @@ class Judge:
             location=examination.location,
             instead_of=(examination.file and examination.file.instead_of) or UNSET,
         )
+        return masked_result(result)
+
+    def unapplied(self) -> tuple[Finding, ...]:
+        """The findings on files, keys and options that have no effect on this run."""
+        return self._settle(unapplied_settings(self._criteria, self._context.request), None)
 
     def report(self, examinations: Sequence[Examination], remarks: Remarks) -> Report:
         results = tuple(map(self.result, examinations))
         names = [result.name for result in results]
         general = self._settle(remarks.findings, None)
-        general += self._settle(list(on_the_policy(self._policy, self._in_force, self._used, names)), None)
-        problems = sorted({redact(problem) for problem in remarks.problems})
+        general += self.unapplied()
+        general += self._settle(
+            list(on_the_waivers(self._policy, set(self._in_force), self._used, names)), None
+        )
+        problems = sorted(set(remarks.problems))
         if not (results or problems or remarks.not_checked or remarks.findings or self._context.request.env):
             problems.append("No wheels were found, so nothing was checked.")
         is_whole = not problems and not any(result.unfinished for result in results)
-        return Report(
+        report = Report(
             schema_version=1,
             tool=Tool("wheelguard", __version__),
             verdict=_verdict((*general, *(each for result in results for each in result.findings)), is_whole),
@@ -131,3 +119,4 @@ class Judge:
             lock_changes=remarks.lock_changes,
             attachments=tuple(Attachment(each.file, each.review) for each in examinations),
         )
+        return masked_report(report)

@@ -11,7 +11,6 @@ from wheelguard.index.digests import Promise
 from wheelguard.model.job import WheelFile
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
-from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
 
@@ -83,6 +82,6 @@ def hand_over(report: Report, deliver: Callable[[Sequence[Verified]], None]) -> 
     try:
         deliver(_files_of(report))
     except (IncompleteError, OSError) as error:
-        problem = redact(encodable(describe(error)))
+        problem = encodable(describe(error))
         return replace(report, verdict="incomplete", problems=(*report.problems, problem))
     return report

@@ -128,16 +128,17 @@ class Cache:
             scratch.publish(self.path_for(project, promise.read(path, scratch.write).keep(), filename))
 
     def save_listing(self, listing: Listing) -> None:
-        """Links are dropped: they may be signed, and an offline run follows none."""
+        """Addresses are dropped: they may hold secrets, and an offline run follows none."""
         files = [replace(file, url="") for file in listing.files]
         if listing.offers_provenance:
             files = [replace(file, provenance="" if file.provenance else msgspec.UNSET) for file in files]
-        kept = replace(listing, base="", files=tuple(files), as_of=datetime.now(UTC))
+        kept = replace(listing, source="", base="", files=tuple(files), as_of=datetime.now(UTC))
         self.save("listings", (listing.source, listing.project), msgspec.json.encode(kept))
 
     def load_listing(self, source: str, project: str) -> Listing | None:
         try:
-            return msgspec.json.decode(self.load("listings", (source, project)) or b"", type=Listing)
+            kept = msgspec.json.decode(self.load("listings", (source, project)) or b"", type=Listing)
+            return replace(kept, source=source)
         except (msgspec.DecodeError, UnicodeError):
             return None
 

@@ -69,9 +69,9 @@ class LockFile:
         return Location(self.path, line)
 
     def error(self, cause: str, advice: str = LOCK_AGAIN, line: int | None = None) -> UsageError:
-        """An error to raise, which names this file and hides credentials."""
+        """An error to raise, which names this file."""
         place = self.label if line is None else f"{self.label}, line {line}"
-        return UsageError(redact(f"{place}: {cause}"), advice)
+        return UsageError(f"{place}: {cause}", advice)
 
     @contextlib.contextmanager
     def blaming(self, line: int | None, advice: str = LOCK_AGAIN) -> Iterator[None]:

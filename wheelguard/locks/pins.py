@@ -103,7 +103,7 @@ def from_repository(pin: Pin, url: str, revision: str | None = None) -> Pin:
     if "://" not in address and (short := _SCP_ADDRESS.fullmatch(address)):
         address = f"ssh://{short[1]}/{short[2]}"
     # uv keeps the commit in the fragment, where pip keeps `egg=` and `subdirectory=`.
-    revision = revision or (fragment if "=" not in fragment else None)
+    revision = revision or (fragment if re.fullmatch(r"[0-9a-fA-F]+", fragment) else None)
     return replace(pin, source="vcs", origin=f"{address}@{revision}" if revision else address)
 
 

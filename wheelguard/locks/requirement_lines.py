@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from wheelguard.locks.lockfile import LockFile, quoted
+from wheelguard.support.credentials import note_expansion
 
 _COMMENT = re.compile(r"(?:^|\s)#")
 _FIRST_OPTION = re.compile(r"(?:^|\s)-")
@@ -72,7 +73,11 @@ class Line(Struct):
 
 
 def _expand(text: str) -> str:
-    return _VARIABLE.sub(lambda found: os.environ.get(found[1]) or found[0], text)
+    expanded = _VARIABLE.sub(lambda found: os.environ.get(found[1]) or found[0], text)
+    if "://" in expanded:
+        for variable in _VARIABLE.findall(text):
+            note_expansion(variable)
+    return expanded
 
 
 def _text(file: LockFile) -> str:

@@ -117,6 +117,14 @@ class Approval(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     publishers: tuple[Publisher, ...] = ()
 
 
+class Unapplied(Struct, frozen=True):
+    """A file, or something in it, that looks like a setting and has no effect."""
+
+    path: str
+    message: str
+    advice: str
+
+
 class Refusal(Struct, frozen=True):
     """Something in a report that no approval can settle, and what to do about it."""
 

@@ -140,6 +140,8 @@ class AuditSummary(Struct, frozen=True, kw_only=True, tag_field="type", tag="sum
     # The first few folders or projects that could not be listed, and how many there were.
     problems: tuple[str, ...]
     problem_count: int
+    # The settings that did not apply.
+    warnings: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -7,16 +7,11 @@ from msgspec import Struct
 
 from wheelguard.model.findings import Evidence, Finding, Level, Place
 from wheelguard.model.lock import Pin
-from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 
 
-def _clean(text: str) -> str:
-    return redact(encodable(text))
-
-
-def _clean_optional(value: object) -> str | None:
-    return None if value is None else _clean(str(value))
+def _text(value: object) -> str | None:
+    return None if value is None else encodable(str(value))
 
 
 class Details(TypedDict, total=False):
@@ -74,16 +69,18 @@ class Rule(Struct, frozen=True, kw_only=True):
         level: Level | None = None,
         advice: str | None = None,
     ) -> Finding:
-        """A finding of this rule, with credentials masked. `level` and `advice` replace the defaults."""
+        """A finding of this rule. `level` and `advice` replace the defaults."""
         evidence = Evidence(
-            _clean_optional(path),
+            _text(path),
             line,
-            _clean_optional(expected),
-            _clean_optional(observed),
-            tuple(Place(_clean(place.path), place.line, _clean(place.text)) for place in places),
+            _text(expected),
+            _text(observed),
+            tuple(Place(encodable(place.path), place.line, encodable(place.text)) for place in places),
         )
-        advice = _clean(advice or self.advice)
-        return Finding(self.name, level or self.level, _clean(subject), _clean(message), evidence, advice)
+        advice = encodable(advice or self.advice)
+        return Finding(
+            self.name, level or self.level, encodable(subject), encodable(message), evidence, advice
+        )
 
     def found(
         self, message: str, path: str | None = None, *, line: int | None = None, **details: Unpack[Details]

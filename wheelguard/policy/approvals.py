@@ -12,6 +12,7 @@ from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Accepted, Approval
 from wheelguard.model.rule import Rule
+from wheelguard.support.credentials import redact
 from wheelguard.support.names import normalise
 from wheelguard.support.user_files import decode_user_text
 
@@ -32,7 +33,9 @@ def parse_approvals(data: bytes, source: str) -> tuple[Approval, ...]:
 
 def accepted_form(finding: Finding, rule: Rule) -> Accepted:
     """The finding as an approval lists it."""
-    return Accepted(finding.rule, finding.subject, finding.evidence.line if rule.approved_by_line else None)
+    return Accepted(
+        finding.rule, redact(finding.subject), finding.evidence.line if rule.approved_by_line else None
+    )
 
 
 def covering(
@@ -93,4 +96,8 @@ def _read_entry(entry: object, where: str) -> Approval:
     if not re.fullmatch(r"[0-9a-f]{64}", sha256):
         raise UsageError(f"{where}: `sha256` is not 64 hexadecimal digits.", _MEND)
     package = normalise(approval.package)
-    return replace(approval, package=package, version=approval.version.strip(), sha256=sha256)
+    # An earlier release masked less of a subject.
+    findings = frozenset(replace(each, subject=redact(each.subject)) for each in approval.findings)
+    return replace(
+        approval, findings=findings, package=package, version=approval.version.strip(), sha256=sha256
+    )

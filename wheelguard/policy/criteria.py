@@ -10,18 +10,18 @@ from typing import Any
 import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.policy import APPROVALS_FILE, POLICY_FILE, Approval, PackagePolicy, Waiver
+from wheelguard.model.policy import APPROVALS_FILE, POLICY_FILE, Approval, PackagePolicy, Unapplied, Waiver
 from wheelguard.model.report import PolicyIdentity
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue
 from wheelguard.policy.approvals import parse_approvals
-from wheelguard.policy.validation import Table, Validator
-from wheelguard.support.names import matches
+from wheelguard.policy.overlooked import PYPROJECT, overlooked_approvals, overlooked_policies
+from wheelguard.policy.validation import POLICY_KEYS, Table, Validator
+from wheelguard.support.names import NamePatterns, normalise
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.wording import nearest
 
 SHIPPED = ("default", "strict", "nightly")
-_PYPROJECT = "pyproject.toml"
 _LONGEST_CHAIN = 32
 # What comes along when a policy is pasted from a page.
 _PASTED = {
@@ -44,14 +44,18 @@ def _merge(under: Any, over: Any) -> Any:
 class Policy:
     """A policy after `extends` is applied.
 
-    `paths` are the user's files that it came from. `ignored` is a second policy that lost to it.
+    `paths` are the user's files that it came from. `unapplied` is what has no effect in or beside them.
     """
 
     def __init__(
-        self, table: dict[str, Any], source: str, paths: Sequence[str] = (), ignored: str | None = None
+        self,
+        table: dict[str, Any],
+        source: str,
+        paths: Sequence[str] = (),
+        unapplied: Sequence[Unapplied] = (),
     ) -> None:
         self.paths = tuple(paths)
-        self.ignored = ignored
+        self.unapplied = tuple(unapplied)
         self._shared = {key: value for key, value in table.items() if key not in ("packages", "waivers")}
         self._packages: dict[str, dict[str, Any]] = {}
         waivers = list(table.get("waivers", []))
@@ -61,6 +65,7 @@ class Policy:
         ):
             self._packages[name] = {key: value for key, value in section.items() if key != "waivers"}
             waivers += [waiver | {"package": name} for waiver in section.get("waivers", [])]
+        self._sections, self._names = list(self._packages.values()), NamePatterns(self._packages)
         self.base = msgspec.convert(self._shared, PackagePolicy)
         self.waivers = msgspec.convert(waivers, tuple[Waiver, ...])
         self._by_package: dict[str, PackagePolicy] = {}
@@ -73,9 +78,8 @@ class Policy:
         """The settings for one project: the shared ones, with each section that matches its name on top."""
         if name not in self._by_package:
             table = self._shared
-            for pattern, section in self._packages.items():
-                if matches(name, [pattern]):
-                    table = _merge(table, section)
+            for position in self._names.matching(name):
+                table = _merge(table, self._sections[position])
             self._by_package[name] = (
                 self.base if table is self._shared else msgspec.convert(table, PackagePolicy)
             )
@@ -102,21 +106,29 @@ def _shipped(name: str) -> Table:
         return tomllib.load(file)
 
 
-def _tool_table(document: Table) -> Table | None:
-    tools = document.get("tool")
-    table = tools.get("wheelguard") if isinstance(tools, dict) else None
-    return table if isinstance(table, dict) else None
+def _tool_tables(document: Table) -> dict[str, Table]:
+    """Each `[tool.wheelguard]` by its spelling, the exact one first."""
+    found = {
+        f"{outer}.{name}": table
+        for outer, tools in document.items()
+        if outer.lower() == "tool" and isinstance(tools, dict)
+        for name, table in tools.items()
+        if normalise(name).replace("-", "") == "wheelguard" and isinstance(table, dict)
+    }
+    return dict(sorted(found.items(), key=lambda item: item[0] != "tool.wheelguard"))
 
 
 def _pyproject_has_policy(read: Reader) -> bool:
-    data = read(_PYPROJECT)
+    data = read(PYPROJECT)
     # Another tool's broken or oddly encoded file is no concern of ours.
-    if data is None or b"wheelguard" not in data.replace(b"\0", b""):
+    if data is None or not re.search(rb"(?i)wheel[-_]?guard", data.replace(b"\0", b"")):
         return False
-    return _tool_table(_parse(decode_user_text(data, _PYPROJECT), _PYPROJECT)) is not None
+    return bool(_tool_tables(_parse(decode_user_text(data, PYPROJECT), PYPROJECT)))
 
 
-def _read_table(path: str, extender: str | None, read: Reader, catalogue: Catalogue) -> Table:
+def _read_table(
+    path: str, extender: str | None, read: Reader, catalogue: Catalogue
+) -> tuple[Table, list[Unapplied]]:
     data = read(path)
     if data is None:
         cause = f"{extender} extends {path}, which" if extender else f"The policy {path}"
@@ -128,19 +140,25 @@ def _read_table(path: str, extender: str | None, read: Reader, catalogue: Catalo
     if not text.strip():
         raise UsageError(f"The policy {path} is empty.", "To take the defaults, write `version = 1` in it.")
     document = _parse(text, path)
-    table = _tool_table(document)
-    if table is None and os.path.basename(path) == _PYPROJECT:
+    tables = _tool_tables(document)
+    if not tables and os.path.basename(path) == PYPROJECT:
         raise UsageError(f"{path} has no [tool.wheelguard] table.", "Add one, or name another policy.")
-    return Validator(path, text, catalogue).validate(document if table is None else table)
+    validator = Validator(path, text, catalogue)
+    if tables:
+        first, *others = tables
+        for key in (*others, *(key for key in document if key.lower() in POLICY_KEYS)):
+            validator.pass_over((key,), f"only [{first}] is read.", f"Move it into [{first}].")
+    return validator.validate(next(iter(tables.values()), document)), validator.unapplied
 
 
 def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = None) -> Policy:
     """The policy that `choice` names, shipped or by path, or else the working directory's."""
     read = read or _read_from_disk
-    ignored = None
+    found: list[str] = []
+    unapplied: list[Unapplied] = []
     if choice is None:
-        found = [POLICY_FILE] * (read(POLICY_FILE) is not None) + [_PYPROJECT] * _pyproject_has_policy(read)
-        choice, ignored = (*found, "default")[0], _PYPROJECT if len(found) > 1 else None
+        found = [POLICY_FILE] * (read(POLICY_FILE) is not None) + [PYPROJECT] * _pyproject_has_policy(read)
+        choice = (*found, "default")[0]
     table: Table = {}
     paths: list[str] = []
     name = choice
@@ -148,8 +166,9 @@ def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = 
         if os.path.abspath(name) in map(os.path.abspath, paths) or len(paths) > _LONGEST_CHAIN:
             chain = " extends ".join([*paths, name])
             raise UsageError(f"The policies form a loop: {chain}.", "Remove one `extends`.")
-        layer = _read_table(name, paths[-1] if paths else None, read, catalogue)
+        layer, idle = _read_table(name, paths[-1] if paths else None, read, catalogue)
         paths.append(name)
+        unapplied += idle
         name = layer.pop("extends", "default")
         if name.lower() not in SHIPPED:
             name = os.path.join(os.path.dirname(paths[-1]) or ".", name.replace("\\", "/"))
@@ -158,13 +177,20 @@ def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = 
     for shipped in dict.fromkeys([name.lower(), "default"]):
         table = _merge(_shipped(shipped), table)
     settings = {key: value for key, value in table.items() if key not in ("version", "extends")}
-    return Policy(settings, choice if paths else choice.lower(), paths, ignored)
+    if len(found) > 1 and PYPROJECT not in paths:
+        message = f"Its [tool.wheelguard] table is ignored, because {POLICY_FILE} exists."
+        advice = f'Keep one, or write `extends = "{PYPROJECT}"` in {POLICY_FILE}.'
+        unapplied.append(Unapplied(PYPROJECT, message, advice))
+    return Policy(settings, choice if paths else choice.lower(), paths, unapplied)
 
 
 class Criteria:
-    """A policy and the approvals beside it."""
+    """A policy and the approvals beside it. `overlooked` are files like them that were not read."""
 
-    def __init__(self, policy: Policy, approvals: tuple[Approval, ...] = ()) -> None:
+    def __init__(
+        self, policy: Policy, approvals: tuple[Approval, ...] = (), overlooked: Sequence[Unapplied] = ()
+    ) -> None:
+        self.overlooked = tuple(overlooked)
         self.policy = policy
         self.approvals = approvals
         self._by_package: dict[str, list[Approval]] = {}
@@ -179,11 +205,28 @@ def load_criteria(request: Request, catalogue: Catalogue) -> Criteria:
     """Those that the request's `policy`, `approvals` and `policy_ref` name. Raises UsageError."""
     read = None if request.policy_ref is None else commit_reader(request.policy_ref)
     try:
-        return Criteria(load_policy(request.policy, catalogue, read), load_approvals(request.approvals, read))
+        policy, approvals = (
+            load_policy(request.policy, catalogue, read),
+            load_approvals(request.approvals, read),
+        )
     except UsageError as error:
         if read is None:
             raise
         raise UsageError(f"With --policy-ref {request.policy_ref}: {error.cause}", error.advice) from None
+    overlooked: list[Unapplied] = []
+    # A policy that is here, but not yet in the trusted commit, is passed over on purpose.
+    if request.policy is None and not policy.paths and not (read and _has_policy_on_disk()):
+        overlooked += overlooked_policies()
+    if request.approvals is None and not os.path.lexists(APPROVALS_FILE):
+        overlooked += overlooked_approvals()
+    return Criteria(policy, approvals, overlooked)
+
+
+def _has_policy_on_disk() -> bool:
+    try:
+        return os.path.lexists(POLICY_FILE) or _pyproject_has_policy(_read_from_disk)
+    except UsageError:
+        return True
 
 
 def commit_reader(ref: str) -> Reader:

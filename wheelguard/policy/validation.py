@@ -1,5 +1,6 @@
 """A policy file's shape, and its check, which names the key and the nearest valid spelling of a mistake."""
 
+import functools
 import re
 from collections.abc import Callable, Collection
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.policy import PackagePolicy, Waiver
+from wheelguard.model.policy import PackagePolicy, Unapplied, Waiver
 from wheelguard.model.release import KINDS
 from wheelguard.model.rule import Catalogue
 from wheelguard.support.names import normalise
@@ -35,8 +36,23 @@ class PolicyFile(PackageSection, frozen=True):
     packages: dict[str, PackageSection] = {}
 
 
+POLICY_KEYS = PolicyFile.__struct_fields__
+# What other kinds of pattern use. Here each stands for itself, which no member's name is likely to hold.
+_FOREIGN_GLOB = re.compile(r"^[\s!^]|[\s$]$|\{.*,.*\}|[,;|]\s*+[*.]|\\\.|(?:^|/)\.\.(?:/|$)")
+
+
 def is_glob(entry: str) -> bool:
     return any(character in entry for character in "/*.")
+
+
+def as_glob(entry: str) -> str:
+    """An entry of `files` as a glob. A bare suffix such as `.so` means every file that ends in it."""
+    return f"**/*{entry}" if re.fullmatch(r"(?:\.[\w-]++)++", entry) else entry
+
+
+@functools.cache
+def _field_types(shape: type[msgspec.Struct]) -> Table:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
 
 
 class Validator:
@@ -46,6 +62,7 @@ class Validator:
         self._source = source
         self._text = text
         self._catalogue = catalogue
+        self.unapplied: list[Unapplied] = []
 
     def validate(self, table: Table) -> Table:
         """The table with its keys, names and fixed words in lower case."""
@@ -58,6 +75,10 @@ class Validator:
             self._check_name(("packages", name), name)
             self._check_section(("packages", name), section)
         return tidied
+
+    def pass_over(self, key: Key, cause: str, advice: str) -> None:
+        """Notes a setting that has no effect. An earlier release took such files, so it is no error."""
+        self.unapplied.append(Unapplied(self._source, f"{'.'.join(key)} has no effect: {cause}", advice))
 
     def _refuse(self, key: Key, cause: str, advice: str, word: str | None = None) -> NoReturn:
         sought = re.compile(rf"[^#]*?(?<![\w-]){re.escape(word or key[-1])}(?![\w-])", re.IGNORECASE)
@@ -73,7 +94,7 @@ class Validator:
     def _tidy(self, value: Any, expected: Any, key: Key) -> Any:
         origin, arguments = get_origin(expected), get_args(expected)
         if isinstance(value, dict) and isinstance(expected, type) and issubclass(expected, msgspec.Struct):
-            types = {field.encode_name: field.type for field in msgspec.structs.fields(expected)}
+            types = _field_types(expected)
             value = self._tidy_table(
                 value, key, lambda name: self._choose((*key, name), name, types, "key"), types
             )
@@ -124,8 +145,14 @@ class Validator:
             entries[:] = [
                 each if is_glob(each) else self._choose(where, each, KINDS, "kind") for each in entries
             ]
+            for entry in filter(_FOREIGN_GLOB.search, entries):
+                advice = "Write one glob in each entry, with only `*`, `?`, `[…]` and `**/`."
+                self.pass_over((*where, f"`{entry}`"), "it is not a glob that a file would match.", advice)
         for waiver in section.get("waivers", []):
             self._check_waiver((*key, "waivers"), waiver)
+            if key and normalise(waiver.get("package", key[-1])) != key[-1]:
+                cause = f"a waiver in this section is for {key[-1]}, not for {waiver['package']}."
+                self.pass_over((*key, "waivers", "package"), cause, "Move it to the top-level [[waivers]].")
 
     def _check_waiver(self, key: Key, waiver: Table) -> None:
         rule = waiver["rule"] = self._choose((*key, "rule"), waiver["rule"], self._catalogue.rules, "rule")

@@ -11,7 +11,6 @@ from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.model.request import StrPath
 from wheelguard.provenance.trust_root import PUBLIC_REPOSITORY, TrustRoot, first_cause, shipped_file
 from wheelguard.support.atomic import write_atomically
-from wheelguard.support.credentials import redact
 from wheelguard.support.user_files import decode_user_text, read_user_text
 
 _TARGET = "trusted_root.json"
@@ -24,7 +23,7 @@ def refresh_trust_root(out: StrPath, url: str | None = None, bootstrap: StrPath 
     """
     url = (url or PUBLIC_REPOSITORY).rstrip("/")
     if not url.startswith(("https://", "http://")):
-        raise UsageError(f"{redact(url)} is not an HTTP address.", "Give the URL of a TUF repository.")
+        raise UsageError(f"{url} is not an HTTP address.", "Give the URL of a TUF repository.")
     first = read_user_text(bootstrap, "TUF root").encode() if bootstrap else shipped_file("root.json")
     # A fresh folder each time: no state that someone could have planted takes part.
     with tempfile.TemporaryDirectory(prefix="wheelguard-tuf-") as folder:
@@ -35,7 +34,7 @@ def refresh_trust_root(out: StrPath, url: str | None = None, bootstrap: StrPath 
                 f"{bootstrap} is not a signed TUF root: {first_cause(error)}.",
                 "Give the root.json that the operator of your Sigstore instance publishes.",
             ) from None
-        data = _download(updater, redact(url))
+        data = _download(updater, url)
     root = TrustRoot(decode_user_text(data, _TARGET), os.fspath(out))
     write_atomically(out, data)
     return root
@@ -49,7 +48,7 @@ def _download(updater: Updater, shown: str) -> bytes:
         return pathlib.Path(updater.download_target(target)).read_bytes()
     except DownloadError as error:
         raise IncompleteError(
-            f"Cannot download the trust root from {shown}: {redact(first_cause(error))}.",
+            f"Cannot download the trust root from {shown}: {first_cause(error)}.",
             "Check the network, or refresh on another machine and copy the file.",
         ) from None
     except RepositoryError as error:

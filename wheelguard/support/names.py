@@ -19,3 +19,26 @@ def is_wheel_name(filename: str) -> bool:
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Case and the choice of `-`, `_` or `.` are ignored. `*` and `?` are wildcards."""
     return any(fnmatch.fnmatchcase(normalise(name), normalise(pattern)) for pattern in patterns)
+
+
+class NamePatterns:
+    """Many patterns as `matches` takes them, of which a name is tried against only a few."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        # By the longest part with no wildcard, which a matching name must hold.
+        self._by_part: dict[str, list[tuple[int, str]]] = {}
+        for position, pattern in enumerate(map(normalise, patterns)):
+            part = max(re.split(r"[*?]", pattern), key=len)
+            self._by_part.setdefault(part, []).append((position, pattern))
+        self._sizes = {len(part) for part in self._by_part}
+
+    def matching(self, name: str) -> list[int]:
+        """The positions of the patterns that match, in order."""
+        name = normalise(name)
+        parts = {name[start : start + size] for size in self._sizes for start in range(len(name) - size + 1)}
+        return sorted(
+            position
+            for part in parts
+            for position, pattern in self._by_part.get(part, ())
+            if pattern == name or (pattern != part and fnmatch.fnmatchcase(name, pattern))
+        )

@@ -8,7 +8,7 @@ from wheelguard.model.findings import Finding, Level
 from wheelguard.model.policy import Files
 from wheelguard.model.release import Kind, Member, ReleaseFacts
 from wheelguard.model.rule import Details, Rule
-from wheelguard.policy.validation import is_glob
+from wheelguard.policy.validation import as_glob, is_glob
 from wheelguard.support.globs import glob_matches
 from wheelguard.support.wording import counted
 from wheelguard.wheel.kinds import claimed_kind
@@ -73,7 +73,8 @@ def _is_standard(member: Member, wheel: ReleaseFacts) -> bool:
 def _matching_entry(member: Member, entries: Sequence[str]) -> str | None:
     paths = {member.path, member.install_path, member.site_path or member.path}
     for entry in entries:
-        if any(glob_matches(entry, path) for path in paths) if is_glob(entry) else entry == member.kind:
+        glob = as_glob(entry)
+        if any(glob_matches(glob, path) for path in paths) if is_glob(entry) else entry == member.kind:
             return entry
     return None
 

@@ -11,7 +11,6 @@ from wheelguard.checks.metadata import rules
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Metadata, Requirement
-from wheelguard.support.credentials import redact
 from wheelguard.support.names import normalise
 from wheelguard.wheel.markers import comparisons, holds, may_hold, named_extra, nesting, parse_marker
 
@@ -189,7 +188,7 @@ def parse_requirement(text: str, line: int) -> tuple[Requirement | None, bool]:
         marker=marker,
         default=default,
         under_extras=under_extras,
-        text=redact(text),
+        text=text,
         line=line,
     )
     return requirement, legacy is not None

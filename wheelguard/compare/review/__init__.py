@@ -15,7 +15,7 @@ from wheelguard.model.changes import Changes, FileChange, FileReview, Review
 from wheelguard.model.findings import Evidence, Finding, Place
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
-from wheelguard.support.credentials import redact
+from wheelguard.support.credentials import redact, redact_quotation
 from wheelguard.wheel.kinds import claimed_kind
 
 # An SVG is an image and text at once, and one odd byte makes a script opaque.
@@ -59,7 +59,7 @@ def _readable(member: Member, text: str) -> str:
     """The text as its reader would take it."""
     if member.install_path.endswith(".dist-info/METADATA"):
         # Never in code, where a mask could hide it.
-        return redact(text)
+        return redact_quotation(re.sub(r"(?im)^requires-dist:.*", lambda line: redact(line[0]), text))
     has_utf16_mark = text[:2].encode("utf-8", "surrogateescape") in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     if has_utf16_mark and member.kind != "python":
         with contextlib.suppress(UnicodeDecodeError):

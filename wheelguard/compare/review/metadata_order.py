@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from wheelguard.model.changes import Hunk, Row
 from wheelguard.model.release import Metadata, Requirement
-from wheelguard.support.credentials import redact
 from wheelguard.support.wording import counted, listed
 
 _FIELD = re.compile(r"([A-Za-z][A-Za-z0-9-]*):([^\r\n]*+(?:\r?\n[ \t][^\r\n]*+)*+)(?:\r?\n|\Z)")
@@ -34,7 +33,7 @@ def in_order(text: str, metadata: Metadata) -> str | None:
     while found := _FIELD.match(text, end):
         fields.setdefault(found[1].lower(), []).append(found[2])
         end = found.end()
-    requirements = {redact(value.strip()) for value in fields.pop("requires-dist", [])}
+    requirements = {value.strip() for value in fields.pop("requires-dist", [])}
     if len(fields.pop("version", [])) != 1 or not metadata.requirements_certain:
         return None
     if requirements != {requirement.text.strip() for requirement in metadata.requirements}:

@@ -12,6 +12,7 @@ from wheelguard.engine.audit.batches import Dispatcher, index_session
 from wheelguard.engine.audit.inventory import Complain, Item, wheels_on_disk, wheels_on_index
 from wheelguard.engine.audit.ledger import open_ledger
 from wheelguard.engine.cluster import ClusterError
+from wheelguard.engine.judge import Judge
 from wheelguard.engine.plan import Context
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
@@ -19,6 +20,7 @@ from wheelguard.index.address import as_url
 from wheelguard.index.settings import IndexSource
 from wheelguard.model.report import AuditHeader, AuditSummary, Tool
 from wheelguard.model.request import Request
+from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 from wheelguard.version import __version__
 
@@ -30,7 +32,7 @@ def audit_mirror(
     request, index = _resolved(context.request, projects)
     context = replace(context, request=request)
     names = sorted(set(map(_project_name, projects)))
-    on_index = [f"{index.label}/{name}" for name in names or [""]] if index else []
+    on_index = [redact(f"{index.label}/{name}") for name in names or [""]] if index else []
     header = AuditHeader(
         tool=Tool("wheelguard", __version__),
         policy=context.criteria.policy.identity,
@@ -44,7 +46,7 @@ def audit_mirror(
             raise ClusterError(
                 error.cause, f"{error.advice} The same command then resumes the audit."
             ) from None
-        return ledger.finish()
+        return ledger.finish(tuple(f"{each.subject}: {each.message}" for each in Judge(context).unapplied()))
 
 
 def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, IndexSource | None]:
@@ -60,7 +62,7 @@ def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, Index
             "Name folders of wheels, or an index with --index-url.",
         )
     for path in request.targets:
-        if not os.path.exists(path):
+        if not os.path.lexists(path):
             raise UsageError(f"The target {path} does not exist.", "Check the path.")
     index = IndexSource(as_url(url, "the options")) if url else None
     absolute = replace(
@@ -98,7 +100,8 @@ def _settings_digest(context: Context) -> str:
 def _inventory(
     context: Context, index: IndexSource | None, names: Sequence[str], complain: Complain
 ) -> Iterator[Item]:
-    yield from wheels_on_disk(context.request.targets, complain)
+    for target in context.request.targets:
+        yield from wheels_on_disk(target, complain)
     if index:
         # It only lists. With nowhere to cache, a whole index's pages do not fill the disk.
         with index_session(context, os.devnull) as session:

@@ -13,6 +13,7 @@ from wheelguard.errors import IncompleteError, describe
 from wheelguard.index.client import Session
 from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.settings import IndexSource
+from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import is_wheel_name
 
@@ -33,21 +34,27 @@ class Item(Struct, frozen=True):
 
 
 def _paths_in(folder: str, complain: Complain) -> Iterator[str]:
-    """Its wheels and its folders."""
+    """Its wheels, its folders, and its links that lead nowhere, since a whole volume may be behind one."""
+    is_empty = True
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
+                is_empty = False
                 # macOS saves a file's attributes under its name with `._` before it.
-                if (is_wheel_name(entry.name) and not entry.name.startswith("._")) or os.path.isdir(entry):
+                is_wheel = is_wheel_name(entry.name) and not entry.name.startswith("._")
+                if is_wheel or os.path.isdir(entry) or (entry.is_symlink() and not os.path.exists(entry)):
                     yield entry.path
+        if is_empty and os.path.islink(folder):
+            complain(f"{folder} links to an empty folder. Mount its volume, or remove the link.")
     except OSError as error:
         complain(f"Cannot read the folder {folder}: {error.strerror}.")
 
 
-def wheels_on_disk(paths: Iterable[str], complain: Complain) -> Iterator[Item]:
-    """The named files, and the wheels at any depth in the named folders."""
+def wheels_on_disk(target: str, complain: Complain) -> Iterator[Item]:
+    """The named file, or the wheels at any depth in the named folder."""
     # The folders that are being read, innermost last, by identity: a link may lead back to one of them.
-    reading: dict[tuple[int, int] | None, Iterator[str]] = {None: iter(paths)}
+    reading: dict[tuple[int, int] | None, Iterator[str]] = {None: iter([target])}
+    is_barren = True
     while reading:
         path = next(next(reversed(reading.values())), None)
         if path is None:
@@ -63,7 +70,10 @@ def wheels_on_disk(paths: Iterable[str], complain: Complain) -> Iterator[Item]:
         else:
             # A write moves ctime even if mtime is put back.
             stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+            is_barren = False
             yield Item(encodable(path), stamp, status.st_size, SeenFile.of(path, status))
+    if is_barren and os.path.isdir(target):
+        complain(f"No wheels found in {target}. Name a folder that holds .whl files.")
 
 
 def _listings(
@@ -91,6 +101,7 @@ def wheels_on_index(
     except IncompleteError as error:
         complain(describe(error))
         return
+    label = redact(source.label)
     for project, answer in _listings(client, source, names):
         try:
             listing = answer.result()
@@ -99,10 +110,12 @@ def wheels_on_index(
             continue
         if not listing.found:
             complain(f"{source.label} has no page for {project}.")
+        elif projects and not any(is_wheel_name(file.filename) for file in listing.files):
+            complain(f"{source.label} lists no wheels of {project}.")
         for file in listing.files:
             if is_wheel_name(file.filename):
                 # Yanking changes a result, though not the bytes.
                 facts = (*file.digests[:1], file.size, file.is_yanked and "yanked", listing.status)
                 stamp = ":".join(str(fact) for fact in facts if fact)
-                where = f"{source.label}/{project}/{file.filename}"
+                where = f"{label}/{project}/{file.filename}"
                 yield Item(where, stamp, file.size or _USUAL_SIZE, listing.offer(file))

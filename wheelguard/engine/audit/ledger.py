@@ -146,14 +146,14 @@ class Ledger:
         if len(self._problems) < _PROBLEMS_KEPT:
             self._problems.append(redact(text))
 
-    def finish(self) -> AuditSummary:
+    def finish(self, warnings: tuple[str, ...]) -> AuditSummary:
         """Leaves one line for each wheel, then the summary."""
         # A wheel that was not seen again has left the mirror, unless its folder could not be read.
         if not self._problems and self._index.execute("SELECT 1 FROM wheels WHERE seen").fetchone():
             self._index.execute("DELETE FROM wheels WHERE NOT seen")
         elif not self._problems:
             self.problem("No wheels found. Name a folder that holds .whl files, or an index that lists some.")
-        summary = self._summarise()
+        summary = self._summarise(warnings)
         if self._lines == sum(summary.wheels.values()):
             self._file.write(_encode(summary))
             self._file.flush()
@@ -169,20 +169,23 @@ class Ledger:
             compact.write(_encode(summary))
         return summary
 
-    def _summarise(self) -> AuditSummary:
+    def _summarise(self, warnings: tuple[str, ...]) -> AuditSummary:
         wheels: dict[Verdict, int] = {"pass": 0, "fail": 0, "incomplete": 0}
         errors: Counter[str] = Counter()
         for verdict, rules in self._index.execute("SELECT verdict, errors FROM wheels"):
             wheels[verdict] += 1
             errors.update(rules.split())
         unfinished = wheels["incomplete"] or self._problems
+        # A failure on a volume that is gone stays on record, but this run has not confirmed it.
+        failed = self._index.execute("SELECT 1 FROM wheels WHERE seen AND verdict = 'fail'").fetchone()
         return AuditSummary(
-            verdict="fail" if wheels["fail"] else "incomplete" if unfinished else "pass",
+            verdict="fail" if failed else "incomplete" if unfinished else "pass",
             wheels=wheels,
             resumed=self._resumed,
             errors=dict(sorted(errors.items(), key=lambda item: (-item[1], item[0]))),
             problems=tuple(self._problems),
             problem_count=self._problem_count,
+            warnings=warnings,
         )
 
 

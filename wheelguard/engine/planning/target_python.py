@@ -43,7 +43,7 @@ def default_python(options: TargetOptions) -> str:
 
 def nearest_admitted(specifiers: Sequence[str], version: str | None) -> str | None:
     """The Python that meets one of the specifiers and is closest to `version`, or to the runner's."""
-    own = pair_of(version)[1] if version else sys.version_info.minor
+    own = pair_of(version or default_python(TargetOptions()))[1]
     minors = sorted(_MINORS, key=lambda minor: (abs(minor - own), -minor))
     releases = (f"3.{minor}.{micro}" for minor in minors for micro in _MICROS)
     return next((each.removesuffix(".0") for each in releases if admits(specifiers, each)), None)

@@ -95,6 +95,23 @@ def test_a_change_that_makes_an_unchanged_file_act(change, way):
             assert found == full, f"seed {seed}"
 
 
+@pytest.mark.parametrize(
+    "old_code",
+    [
+        "HOSTS = ['https://1.1.1.1']",
+        "def hosts():\n    return ['https://1.1.1.1']\nhosts()",
+        "exec(\"host = 'https://1.1.1.1'\")",
+    ],
+)
+def test_an_old_literal_is_not_new_because_a_variable_gained_something(old_code):
+    files = {"demo/__init__.py": "", "demo/leaf.py": "thing = 'log.txt'\n"}
+    # The way to the literal starts in another file, so the baseline's is not read for its own sake.
+    files["demo/app.py"] = "from .hosts import thing\n"
+    files["demo/hosts.py"] = f"from .leaf import thing\n{old_code}\n"
+    old, new = MemoryRelease(files), MemoryRelease(files | {"demo/leaf.py": "thing = '~/.bashrc'\n"})
+    assert incrementally(old, new) == in_full(old, new) == Counter()
+
+
 def torchx(version):
     with zipfile.ZipFile(real_wheel("torchx-nightly", version)) as wheel:
         return {name: wheel.read(name).decode() for name in wheel.namelist() if name.endswith(".py")}

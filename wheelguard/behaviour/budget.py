@@ -34,6 +34,7 @@ class Budget:
     CALL_DEPTH = 100
     # Trees are some 50 times the size of their source.
     PARSED_CHARACTERS = 8 << 20
+    KEPT_BYTES = 16 << 20
 
     # Past these, code is followed no further.
     # From a changed function, calls in a row through unchanged files. What runs at import has no horizon.

@@ -28,7 +28,7 @@ class FileEdit:
         if not own or len(own[0]) > Budget.LINE_LENGTH or len(own[-1]) > Budget.LINE_LENGTH:
             return False
         places = self._old_places.get(own[0], [])[: Budget.LINE_CANDIDATES]
-        return any(self._old_lines[start : start + len(own)] == own for start in places)
+        return own in (self._old_lines[start : start + len(own)] for start in places)
 
     def rebound(self, module: Module) -> set[str]:
         """The variables that a changed statement binds, outside any function."""
@@ -43,13 +43,14 @@ class FileEdit:
         edited = self.rebound(module) | {name for name, *span in module.headers if not self._is_old(*span)}
         if edited := edited - {"__all__", "__slots__"}:
             text, old_text = ("\n".join(["", *lines]) for lines in (self._lines, self._old_lines))
-            edited = mentioned(old_text, edited)
+            edited = set(mentioned(old_text, edited))
             # One more name in a list of imports does not redefine the others.
+            kept = (now := _clauses(text, edited)) and now & _clauses(old_text, edited)
             counts = Counter(name for name, _, _ in module.bindings)
-            edited -= {each[-1] for each in _clauses(text) & _clauses(old_text) if counts[each[-1]] == 1}
+            edited -= {each[-1] for each in kept if counts[each[-1]] == 1}
         return edited
 
-    def affected(self, module: Module, uses_gain: Callable[[str], bool] | None) -> list[Function]:
+    def affected(self, module: Module, uses_gain: Callable[[Module, str], bool] | None) -> list[Function]:
         """The functions whose text changed, or that use a variable whose binding changed, or a gain."""
         rebound = self.rebound(module)
 
@@ -58,7 +59,7 @@ class FileEdit:
             if function.pinned or not self._is_old(first, last):
                 return True
             text = "\n".join(self._lines[first - 1 : last])
-            return mentions(text, rebound) or (uses_gain is not None and uses_gain(text))
+            return mentions(text, rebound) or (uses_gain is not None and uses_gain(module, text))
 
         # Functions of one name go together, so that the baseline's can be chosen by name.
         chosen = {function.name for function in module.functions if is_affected(function)}
@@ -79,10 +80,11 @@ class FileEdit:
         return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in self._old_places)
 
 
-def _clauses(text: str) -> set[tuple[str, ...]]:
-    """Each thing that the text imports, as words: where from, then what, and last the name that it gets."""
+def _clauses(text: str, names: set[str]) -> set[tuple[str, ...]]:
+    """What is imported beside the names, as words: where from, what, and last the name that it gets."""
     return {
         (origin, *clause.split())
         for origin, listed in _IMPORT.findall(text)
+        if mentions(listed, names)
         for clause in re.sub(r"#.*|[()]", "", listed).split(",")
     }

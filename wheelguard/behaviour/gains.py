@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from wheelguard.behaviour.edits import FileEdit
-from wheelguard.behaviour.interpreter.commands import host_of, read_command
+from wheelguard.behaviour.interpreter.commands import host_of, label_of, read_command
 from wheelguard.behaviour.interpreter.functions import called_parameters
 from wheelguard.behaviour.interpreter.libraries import TRACKED
 from wheelguard.behaviour.interpreter.objects import (
@@ -22,12 +22,13 @@ from wheelguard.behaviour.interpreter.objects import (
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import ORIGINS, UNKNOWN, Value, is_notable, words
-from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.parsing import AS_ATTRIBUTE, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.tables.sinks import SINKS, SinkKind
+from wheelguard.behaviour.tables.sinks import PLAIN_WORDS, SINKS, SinkKind
 from wheelguard.behaviour.tables.sources import DECODERS
 from wheelguard.model.release import Member
 
+_Parts = dict[tuple[str, object], object]
 # A version or a commit changes with every release, and is no program or host.
 _VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}(?:\.?(?:a|b|rc|dev|post)\d+)*|g?[\da-f]{7,64}|")
 _CALLED = re.compile(r"(?:target=|submit\(|map\()(\w++)|(?<![\w.])(\w++)\(")
@@ -63,32 +64,53 @@ def _offered(value: Value) -> Iterator[object]:
 def _targets(value: Value) -> Iterator[str]:
     """The programs and hosts that a value, or anything in it, may name."""
     for text in words(value):
-        yield from (
-            each for each in (read_command(text).label, host_of(text)) if not _VERSION.fullmatch(each)
-        )
+        yield from (each for each in (label_of(text), host_of(text)) if not _VERSION.fullmatch(each))
     for item in value.items or ():
         yield from _targets(item)
 
 
-def _meaning(program: Program, value: Value, *, is_member: bool = False) -> Iterator[object]:
-    """All about a value that can decide what its users do, in terms that hold across releases."""
-    yield from _offered(value)
-    yield from _targets(value)
+def _meaning(program: Program, value: Value, member: str = "") -> Iterator[tuple[str, object]]:
+    """All about a value that can decide what its users do, each with the class member that it is about."""
+    yield from ((member, each) for each in chain(_offered(value), _targets(value)))
     for ref in (ref for each in (value, *(value.items or ())) for ref in each.refs):
-        if isinstance(ref, ModuleName) or ref in TRACKED:
-            yield ref
-        elif isinstance(ref, Function | Method):
-            function = ref.function if isinstance(ref, Method) else ref
-            summary = program.summary_as_root(function)
-            if summary.acts or summary.open_acts or any(_held(summary.returns)):
-                yield function.module.name, function.name
-        elif isinstance(ref, Class | Instance) and not is_member:
+        if isinstance(ref, ModuleName | Function | Method) or ref in TRACKED:
+            yield member, ref.function if isinstance(ref, Method) else ref
+        elif isinstance(ref, Class | Instance) and not member:
             for ancestor in (ref.owner if isinstance(ref, Instance) else ref).lineage:
-                yield from {ancestor} & TRACKED
+                yield from ((member, each) for each in {ancestor} & TRACKED)
                 for name, bound in list(ancestor.scope.names.items()) if isinstance(ancestor, Class) else ():
-                    yield from (
-                        (name, each) for each in _meaning(program, program.force(bound), is_member=True)
-                    )
+                    yield from _meaning(program, program.force(bound), name)
+
+
+def _parts(release: AnalysedRelease, path: str, bound: Value | Imported) -> _Parts:
+    """A binding's meaning, with keys that are equal across releases where a function's text is."""
+    program, parts = release.finder.program, _Parts()
+
+    def add() -> None:
+        for member, part in _meaning(program, program.force(bound)):
+            key = part
+            if isinstance(part, Function) and part.closure is part.module.scope and "<" not in part.name:
+                lines = release.source(part.module.path).lines[part.position[0] - 1 : part.last_line]
+                key = part if part.pinned else (part.module.name, part.name, *lines)
+            parts[member, key] = part
+
+    program.attempt(path, add)
+    return parts
+
+
+def _telling(release: AnalysedRelease, path: str, parts: _Parts, shared: _Parts) -> set[tuple[str, object]]:
+    """The parts that are not shared. A function is walked, and counts by its name if it may matter."""
+    program, found = release.finder.program, set[tuple[str, object]]()
+
+    def add() -> None:
+        for (member, _), part in (each for each in parts.items() if each[0] not in shared):
+            if not isinstance(part, Function):
+                found.add((member, part))
+            elif (made := program.summary_as_root(part)).acts or made.open_acts or any(_held(made.returns)):
+                found.add((member, (part.module.name, part.name)))
+
+    program.attempt(path, add)
+    return found
 
 
 def gained_variables(
@@ -96,12 +118,7 @@ def gained_variables(
 ) -> dict[str, bool]:
     """A changed file's variables, imports and classes that gained something. True for a sink or a source."""
     module, earlier = new.finder.roots[path], old.counterpart(new.members[path])
-    redefined = edit.redefined(module)
-
-    def meaning(program: Program, path: str, bound: Value | Imported) -> set[object]:
-        parts: set[object] = set()
-        program.attempt(path, lambda: parts.update(_meaning(program, program.force(bound))))
-        return parts
+    redefined, rebound = edit.redefined(module), edit.rebound(module)
 
     @functools.cache
     def before(member: Member) -> dict[tuple[str, str], Value | Imported]:
@@ -110,13 +127,19 @@ def gained_variables(
 
     gained: dict[str, bool] = {}
     for prefix, name, bound in _names(module.scope):
-        offers = set(_offered(bound)) if isinstance(bound, Value) and name in edit.rebound(module) else set()
+        offered = _offered(bound) if isinstance(bound, Value) and name in rebound else ()
+        offers, more = {("", each) for each in offered}, False
         # Nearly any text may be a program, so the rest counts only for a name that the baseline had.
-        more = meaning(new.finder.program, path, bound) if name in redefined else set()
-        was = before(earlier).get((prefix, name)) if earlier and (offers or more) else None
-        had = meaning(old.finder.program, earlier.path, was) if earlier and was else more - offers
-        if (offers | more) - had:
-            gained[name] = gained.get(name) or bool(offers - had)
+        has = _parts(new, path, bound) if name in redefined else {}
+        is_plain = all(isinstance(each, Function) for each in has.values())
+        is_open = offers or not is_plain or (has and _telling(new, path, has, {}))
+        if earlier and is_open and (was := before(earlier).get((prefix, name))):
+            had = _parts(old, earlier.path, was)
+            offers -= had.keys()
+            own = _telling(new, path, has, had)
+            more = bool(own and own - _telling(old, earlier.path, had, has))
+        if offers or more:
+            gained[name] = gained.get(name) or bool(offers)
     return gained
 
 
@@ -128,12 +151,11 @@ def carries_anew(function: Function, edit: FileEdit) -> bool:
     acts = [act for act in summary.open_acts.values() if act.kind is not SinkKind.WRITE]
     if any(edit.is_new(act.chain[0]) for act in acts):
         return True
-    called = called_parameters(function, summary)
-    if called and not called.isdisjoint(map("".join, _CALLED.findall(edit.new_text(function)))):
+    called, text = called_parameters(function, summary), edit.new_text(function)
+    if called and not called.isdisjoint(map("".join, _CALLED.findall(text))):
         return True
     given = (summary.returns or UNKNOWN, *(function.defaults.values() if acts else ()))
-    targets = {each for value in given for each in _targets(value)}
-    if targets and mentions(edit.new_text(function).lower(), targets):
+    if text and mentions(text.lower(), {each for value in given for each in _targets(value)}):
         return True
     if not any(_held(summary.returns)):
         return False
@@ -155,6 +177,17 @@ def called_as(function: Function) -> str:
     """The name by which other code calls it. For a constructor that is its class's."""
     parts = [part for part in function.name.split(".") if not part.startswith(("__", "<"))]
     return parts[-1] if parts else function.name
+
+
+def uses_gain(variables: set[str], functions: set[str], module: Module, text: str) -> bool:
+    """Whether a function's text uses one of the names. A call of `list` is no use of a method `list`."""
+    bound = functions if module.stars or "import" in text else functions & module.scope.names.keys()
+    # A default value sees the names of the class too.
+    header = text.partition("(")[2].partition(":\n")[0]
+    calls = mentions(text, bound) or mentions(header, functions) or mentions(text, functions, AS_ATTRIBUTE)
+    # What a function returns or passes on matters only beside another source or sink. Unchanged
+    # code is not the attacker's, so it names those plainly.
+    return mentions(text, variables) or (calls and mentions(text, PLAIN_WORDS))
 
 
 def may_rename(text: str, names: set[str]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.module_map import ModuleMap, module_name
-from wheelguard.behaviour.parsing import SourceText, parse_outline, read_source
+from wheelguard.behaviour.parsing import SourceText, mentions, parse_outline, read_source
 from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Place
@@ -47,9 +47,9 @@ class _Imports:
         return names - self._standard - self.module_map.top_level
 
     def _imports_in(self, member: Member, names: set[str]) -> Iterator[tuple[str, Place]]:
-        if names.isdisjoint(self.mentioned([member])):
-            return
         source = self._source(member)
+        if not mentions(source.text, names) or names.isdisjoint(self.mentioned([member])):
+            return
         try:
             body = (parse_outline(source) or source.parse()).body
         except UnreadableError:
@@ -66,10 +66,10 @@ class _Imports:
                 found[name].append(place)
         return found
 
-    def imported(self, names: set[str], likely: set[str]) -> set[str]:
-        """Those of the names that are imported unconditionally. The likely files are read first."""
+    def imported(self, names: set[str], members: list[Member]) -> set[str]:
+        """Those of the names that the files import unconditionally. It stops when all are found."""
         missing = set(names)
-        for member in sorted(self.library, key=lambda member: member.install_path not in likely):
+        for member in members:
             if missing:
                 missing -= {name for name, _ in self._imports_in(member, missing)}
         return names - missing
@@ -120,8 +120,10 @@ def import_facts(wheel: Release, baseline: Release | None, limit: int, python: P
     fresh = new.mentioned(changed)
     fresh -= _matching(fresh, default, may_provide)
     if old and fresh:
-        fresh = set(new.places(fresh, changed))
-        fresh -= old.imported(fresh, {member.install_path for member in changed})
+        changed.sort(key=lambda each: each.size)
+        paths, fresh = {each.install_path for each in changed}, new.imported(fresh, changed)
+        likely = sorted(old.library, key=lambda each: (each.install_path not in paths, each.size))
+        fresh -= old.imported(fresh, likely)
     # A removed project's import name may be unlike its own: only its wheel, if at hand, can tell.
     concerned = new.mentioned(new.library) if removed or newly_optional else set()
     if not removed:

@@ -7,7 +7,7 @@ import tokenize
 import unicodedata
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Container, Set
+from collections.abc import Callable, Container, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 
@@ -22,6 +22,10 @@ _TOKEN = rf"(?P<formatted>(?i:[ft]r?|r[ft])(?:{STRING}))|{STRING}|#[^\n]*+|\w++|
 # A coding line whose decoder takes quadratic time. A newer `tokenize` tries it, so it is looked for first.
 _SLOW_CODEC = re.compile(rb"(?im)^[ \t\f]*+#.*?coding[:=][ \t]*+[-_.]*+(punycode|idna)")
 _WORD = re.compile(r"\w+")
+_SPACED = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+# Where a name may stand, with NUL for the name. A pattern for each name would take longer to compile.
+_ALONE = re.compile(r"\0(?![\w\0])(?<![\w\0]\0)")
+AS_ATTRIBUTE = re.compile(r"\0(?!\w)(?<=[.'\"]\0)")
 
 # Past this many names, one pass over the words of a text is quicker than a search for each.
 _FEW_NAMES = 100
@@ -37,11 +41,16 @@ class SourceText:
     """Decoded text with LF line ends."""
 
     def __init__(self, text: str) -> None:
-        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def vocabulary(self) -> str:
+        """Each word once. A search of this is several times quicker than one of the text."""
+        return b" ".join(set(self.text.encode(errors="replace").translate(_SPACED).split())).decode()
 
     def excerpt(self, line: int, column: int = 0, last_line: int = 0) -> str:
         """A statement on one short line. On a long line it starts at the column, where the act is."""
@@ -81,7 +90,7 @@ class SourceText:
 
 def _decode_source(data: bytes) -> SourceText:
     """Honours the byte-order mark and the coding line, which can make a comment into code."""
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
     # The interpreter finds a coding line among bytes that are not UTF-8, which `tokenize` refuses.
     head = re.sub(rb"(?<!^\xef\xbb)(?<!^\xef)(?<!^)[\x80-\xff]", b"?", b"\n".join(data.split(b"\n", 2)[:2]))
     if slow := _SLOW_CODEC.search(head):
@@ -95,31 +104,40 @@ def _decode_source(data: bytes) -> SourceText:
         raise UnreadableError(f"it cannot be decoded: {error}") from None
 
 
+class _Sources(dict[str, SourceText]):
+    """The latest texts by digest, since each is searched several times and both releases share most."""
+
+    size = 0
+
+
+_sources = _Sources()
+
+
 def read_source(wheel: Release, member: Member, limit: int) -> SourceText:
     """A member's text. Raises UnreadableError if it is over `limit` bytes or cannot be decoded."""
     if member.size > limit:
         raise UnreadableError(f"it is larger than limits.source-size ({member.size:,} > {limit:,} bytes)")
-    return _decode_source(wheel.read(member, limit))
+    if (source := _sources.get(member.sha256)) is None:
+        if _sources.size > Budget.KEPT_BYTES:
+            _sources.clear()
+            _sources.size = 0
+        source = _sources[member.sha256] = _decode_source(wheel.read(member, limit))
+        _sources.size += member.size
+    return source
 
 
-def mentioned(text: str, names: Set[str]) -> set[str]:
-    """Those of the names that the text holds as whole words."""
+def mentioned(text: str, names: Set[str], place: re.Pattern[str] = _ALONE) -> Iterator[str]:
+    """Those of the names that the text holds as whole words, or in another `place`."""
     if names and not text.isascii():
         # Python reads identifiers in this form.
         text = unicodedata.normalize("NFKC", text)
     if len(names) > _FEW_NAMES:
-        return {word for word in _WORD.findall(text) if word in names}
-    return {name for name in names if name in text and _word(name).search(text)}
+        return (word for word in _WORD.findall(text) if word in names)
+    return (name for name in names if name in text and place.search(text.replace(name, "\0")))
 
 
-def mentions(text: str, names: Set[str]) -> bool:
-    return bool(mentioned(text, names))
-
-
-@lru_cache(maxsize=1024)
-def _word(name: str) -> re.Pattern[str]:
-    # The name comes first, so that the search can skip to it.
-    return re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
+def mentions(text: str, names: Set[str], place: re.Pattern[str] = _ALONE) -> bool:
+    return any(mentioned(text, names, place))
 
 
 @cache

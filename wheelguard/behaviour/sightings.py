@@ -257,10 +257,9 @@ class AnalysedRelease:
         self.finder = SightingFinder(Interpreter(wheel, self.module_map, size_limit, self.unchanged, vouched))
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
-        self.source = functools.lru_cache(maxsize=16)(self._source)
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
 
-    def _source(self, path: str) -> SourceText:
+    def source(self, path: str) -> SourceText:
         try:
             return self.finder.program.source(path)
         except UnreadableError:
@@ -300,7 +299,7 @@ class AnalysedRelease:
             return line.strip().rstrip(",").partition(" as ")[0] in markers
 
         for member in self.module_map.library if markers else ():
-            source = self._source(member.path)
+            source = self.source(member.path)
             if mentions(source.text, markers):
                 lines = [number for number, line in enumerate(source.lines, 1) if may_import(line)]
                 self.finder.add_imports(member, lines)

@@ -4,20 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 
+from wheelguard.behaviour import gains
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.edits import FileEdit
-from wheelguard.behaviour.gains import (
-    called_as,
-    carries_anew,
-    gained_variables,
-    getters,
-    may_rename,
-    other_names,
-)
-from wheelguard.behaviour.interpreter.objects import Function
+from wheelguard.behaviour.interpreter.objects import Function, Module
 from wheelguard.behaviour.interpreter.summaries import COMMONPLACE, CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.pairing import Described, describe, unmatched
-from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.parsing import mentioned, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
@@ -73,7 +66,9 @@ class UpgradeSearch:
         earlier = self.old.counterpart(self.new.members[path])
         return FileEdit(self.new.source(path).lines, self.old.source(earlier.path).lines if earlier else [])
 
-    def _read_new(self, members: Iterable[Member], uses_gain: Callable[[str], bool] | None = None) -> None:
+    def _read_new(
+        self, members: Iterable[Member], uses_gain: Callable[[Module, str], bool] | None = None
+    ) -> None:
         finder = self.new.finder
         for member in members:
             finder.add_bodies([member])
@@ -82,7 +77,9 @@ class UpgradeSearch:
                 functions = edit.affected(finder.roots[member.path], uses_gain)
                 finder.add_functions(member, functions)
                 self._new_calls += edit.new_calls(functions)
-                self._carriers |= {called_as(each) for each in functions if carries_anew(each, edit)}
+                self._carriers |= {
+                    gains.called_as(each) for each in functions if gains.carries_anew(each, edit)
+                }
 
     def _read_by_hand(self, members: list[Member]) -> None:
         """Tests, examples and scripts count in full if the library imports them after all."""
@@ -130,10 +127,14 @@ class UpgradeSearch:
         minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()
         edited = (site for site in steps if site.path in self._changed_paths)
+        # No variable can change a literal that is written out.
+        gained = not _is_written(sighting) and (
+            self._rebound or any(each.path in self._users for each in steps)
+        )
         # A hook's line is in no source file, so no edit shows it.
-        if sighting.moment is Moment.START or any(site.path in self._users for site in steps):
+        if gained or sighting.moment is Moment.START:
             return False
-        return minor and not self._rebound and not any(self._edit(site.path).is_new(site) for site in edited)
+        return minor and not any(self._edit(site.path).is_new(site) for site in edited)
 
     def _compare(self) -> list[Described]:
         self.sightings = list(filter(self._is_touched, self.new.finder.sightings()))
@@ -153,34 +154,29 @@ class UpgradeSearch:
         """Reads the code that uses a name which gained something, or another name for it."""
         new, functions, variables = self.new, set(self._carriers), set[str]()
         for path in [each.path for each in self.changed if new.finder.is_library(each.path)]:
-            gained = gained_variables(new, self.old, path, self._edit(path))
+            gained = gains.gained_variables(new, self.old, path, self._edit(path))
             variables.update(gained)
             self._rebound = self._rebound or any(gained.values())
-        library = [(each, new.source(each.path)) for each in new.module_map.library if variables or functions]
         seen_variables, seen_functions = set[str](), set[str]()
-
-        # What a function returns or passes on matters only beside another source or sink. Unchanged
-        # code is not the attacker's, so it names those plainly.
-        def uses_gain(text: str) -> bool:
-            return mentions(text, variables) or (mentions(text, functions) and mentions(text, PLAIN_WORDS))
-
         for _ in range(1 + Budget.RENAMES):
             seen_variables |= variables
             seen_functions |= functions
             more_variables, more_functions = set[str](), set[str]()
-            names = variables | functions
-            for member, source in (each for each in library if mentions(each[1].text, names)):
-                if uses_gain(source.text):
-                    self._read_new([member], uses_gain)
-                if mentions(source.text, variables):
+            for member in new.module_map.library if variables or functions else ():
+                source = new.source(member.path)
+                text = source.vocabulary if len(seen_variables) + len(seen_functions) > 8 else source.text
+                held, called = set(mentioned(text, variables)), set(mentioned(text, functions))
+                if held or (called and mentions(text, PLAIN_WORDS)):
+                    self._read_new([member], partial(gains.uses_gain, held, called))
+                if held:
                     self._users.add(member.path)
-                    more_variables |= other_names(
-                        new.finder.roots[member.path], source.lines, variables, texts=True
+                    more_variables |= gains.other_names(
+                        new.finder.roots[member.path], source.lines, held, texts=True
                     )
-                    more_functions.update(getters(new.finder.chosen[member.path], source.lines, variables))
-                if may_rename(source.text, functions):
+                    more_functions.update(gains.getters(new.finder.chosen[member.path], source.lines, held))
+                if called and gains.may_rename(source.text, called):
                     module = new.finder.program.module(member)
-                    more_functions |= other_names(module, source.lines, functions, texts=False)
+                    more_functions |= gains.other_names(module, source.lines, called, texts=False)
             variables, functions = more_variables - seen_variables, more_functions - seen_functions
 
     def _set_scripts_aside(self, fresh: list[Described]) -> bool:
@@ -262,5 +258,10 @@ def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], fun
     return function.name not in remaining or any(trace in text for trace in traces)
 
 
+def _is_written(sighting: Sighting) -> bool:
+    """Whether it is a literal of the file itself, and not of code that is run from a string."""
+    return sighting.use.ability in LITERALS and not sighting.use.source
+
+
 def _acts(uses: list[Described], moment: Moment) -> bool:
-    return any(each.sighting.moment is moment and each.sighting.use.ability not in LITERALS for each in uses)
+    return any(each.sighting.moment is moment and not _is_written(each.sighting) for each in uses)

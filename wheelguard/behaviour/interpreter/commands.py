@@ -77,16 +77,20 @@ def _without_prefixes(words: list[str]) -> list[str]:
     return words[:1]
 
 
+def label_of(text: str) -> str:
+    """The `label` of the command, at less cost than reading all of it."""
+    words = _without_prefixes(_WORD.findall(_SEPARATOR.split(as_path(text), 1)[0]))
+    return _label(words) if words else ""
+
+
 @functools.lru_cache(maxsize=2048)
 def read_command(text: str) -> Command:
     """What a shell would do with the text."""
-    command, text = Command(), as_path(text)
+    command, text = Command(label_of(text)), as_path(text)
     for index, part in enumerate(_SEPARATOR.split(text)):
         words = _without_prefixes(_WORD.findall(part))
-        if words and index == 0:
-            command.label = _label(words)
-            if _program(words[0]) in patterns.REMOTE:
-                return command
+        if words and index == 0 and _program(words[0]) in patterns.REMOTE:
+            return command
         for _ in range(4):
             words = _read_simple(command, words) if words else words
     _read_whole(command, text)

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from collections.abc import Callable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, NoReturn
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
@@ -42,23 +42,18 @@ _SHORTEST_ADDRESS = len("1.1.1.1")
 _SMALL_NUMBERS = [Value(number=number) for number in range(256)]
 
 
-class Truth(Enum):
-    TRUE = auto()
+class Truth(IntEnum):
+    """Of two that are joined by `and`, the first here wins. MAIN is true only when run as a script."""
+
     FALSE = auto()
-    # True only when the file is run as a script, and its opposite.
     MAIN = auto()
-    NOT_MAIN = auto()
     EITHER = auto()
+    NOT_MAIN = auto()
+    TRUE = auto()
 
 
-_OPPOSITE = {
-    Truth.TRUE: Truth.FALSE,
-    Truth.FALSE: Truth.TRUE,
-    Truth.MAIN: Truth.NOT_MAIN,
-    Truth.NOT_MAIN: Truth.MAIN,
-    Truth.EITHER: Truth.EITHER,
-}
-_STRONGEST_FIRST = (Truth.FALSE, Truth.MAIN, Truth.EITHER, Truth.NOT_MAIN, Truth.TRUE)
+_OPPOSITE = dict(zip(Truth, reversed(Truth), strict=True))
+_SAME = {each: each for each in Truth}
 
 
 def decide(frame: Frame, test: ast.expr) -> Truth:
@@ -80,10 +75,10 @@ def decide(frame: Frame, test: ast.expr) -> Truth:
 
 def _combined(frame: Frame, test: ast.BoolOp) -> Truth:
     # `a or b` is `not (not a and not b)`.
-    flip = _OPPOSITE if isinstance(test.op, ast.Or) else {each: each for each in Truth}
+    flip = _OPPOSITE if isinstance(test.op, ast.Or) else _SAME
     result = Truth.TRUE
     for operand in test.values:
-        result = min(result, flip[decide(frame, operand)], key=_STRONGEST_FIRST.index)
+        result = min(result, flip[decide(frame, operand)])
         if result in (Truth.FALSE, Truth.MAIN):
             break
     return flip[result]
@@ -174,7 +169,7 @@ def _literal(frame: Frame, text: str, node: Located) -> Value:
         return Value((), (text,))
     ability, label = found
     identity = label or hashlib.sha256("".join(text.split()).encode(errors="replace")).hexdigest()
-    frame.summary.add(Use(ability, label, (frame.site(node),), identity=identity))
+    frame.summary.add(Use(ability, label, (frame.site(node),), source=frame.pinned, identity=identity))
     return Value((), (text,), SUSPECT)
 
 

@@ -23,6 +23,7 @@ from wheelguard.behaviour.interpreter.objects import Function, Imported, Instanc
 from wheelguard.behaviour.interpreter.values import HOLE, ORIGINS, UNKNOWN, Value, element, join
 from wheelguard.behaviour.module_map import absolute_name
 
+_LEAVES = (ast.Name, ast.Constant)
 _METHOD_KINDS: dict[object, Any] = {
     "builtins.staticmethod": "static",
     "builtins.classmethod": "class",
@@ -126,9 +127,15 @@ def _annotation(frame: Frame, node: ast.expr | None) -> None:
 
 
 def _holds_call(node: ast.expr) -> bool:
-    if isinstance(node, ast.Subscript | ast.BinOp | ast.Tuple | ast.List | ast.Attribute):
-        return any(_holds_call(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
-    return not isinstance(node, ast.Name | ast.Constant)
+    if isinstance(node, _LEAVES):
+        return False
+    if isinstance(node, ast.Attribute):
+        return _holds_call(node.value)
+    if isinstance(node, ast.Subscript):
+        return _holds_call(node.value) or _holds_call(node.slice)
+    if isinstance(node, ast.BinOp):
+        return _holds_call(node.left) or _holds_call(node.right)
+    return not isinstance(node, ast.Tuple | ast.List) or any(map(_holds_call, node.elts))
 
 
 def _augmented(frame: Frame, node: ast.AugAssign) -> None:
@@ -249,7 +256,8 @@ def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Non
     function.kind = _IMPLICIT_KINDS.get(node.name, "plain")
     given = node.args
     for parameter in (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg):
-        _annotation(frame, parameter.annotation if parameter else None)
+        if parameter and parameter.annotation:
+            _annotation(frame, parameter.annotation)
     _annotation(frame, node.returns)
     frame.bind(node.name, _decorated(frame, node, Value((function,))))
 

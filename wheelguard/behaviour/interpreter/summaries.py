@@ -71,7 +71,7 @@ class Use(NamedTuple):
     chain: tuple[CodeSite, ...]
     # False when the target is up to the callers, each of which has a use of its own.
     settled: bool = True
-    # Where the data was decoded, downloaded or read.
+    # Where the data was decoded, downloaded or read. For a literal in a string, what runs that string.
     source: CodeSite | None = None
     # Whether a suspicious literal is executed here. For a literal, `identity` is the text's digest.
     suspect: bool = False

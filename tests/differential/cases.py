@@ -22,9 +22,9 @@ from tests.kit.real import ROOT
 
 # Cases that share one project and one run of the locking tool. The first of them has no edit.
 PER_PROJECT = 10
-# A download with the wrong hash, or one that was read for a new lock which `--locked` then forbids.
+# A download with the wrong hash, or one that was read for a new lock which `--locked` forbids or which fails.
 _REFUSAL = re.compile(
-    r"hash mismatch|do not match the hashes|hash for .* not found|needs to be updated", re.I
+    r"hash mismatch|do not match the hashes|hash for .* not found|needs to be updated|no solution found", re.I
 )
 
 

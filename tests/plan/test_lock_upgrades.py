@@ -90,4 +90,5 @@ def test_a_checked_package_cannot_become_a_local_folder_unseen(index):
     old = lock_of(index, "old.txt", build_wheel("w"))
     new = write_lock("new.txt", {"./vendor/demo": []})
     assert rules(ask(index, lock=new, baseline=old), "error") == {"lock-source-changed"}
-    assert ask(index, lock=new, baseline=new).exit_code == 0
+    unchanged = ask(index, lock=new, baseline=new)
+    assert (rules(unchanged), unchanged.exit_code) == (set(), 3)

@@ -13,10 +13,11 @@ from wheelguard.engine.plan import Context
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import LEVELS, Check, Finding, Trust, Verdict
 from wheelguard.model.policy import Waiver
-from wheelguard.model.report import Attachment, Report, Result, Tool
+from wheelguard.model.report import Attachment, NotChecked, Report, Result, Tool
 from wheelguard.policy.approvals import covering
 from wheelguard.policy.waivers import Waivers
 from wheelguard.support.inert import encodable
+from wheelguard.support.wording import counted, listed
 from wheelguard.version import __version__
 
 
@@ -27,6 +28,22 @@ def _verdict(findings: Iterable[Finding], is_whole: bool) -> Verdict:
 def _importance(finding: Finding) -> tuple[object, ...]:
     standing = finding.waived is not None, LEVELS.index(finding.level)
     return *standing, finding.rule, finding.subject, finding.evidence.line or 0, finding.message
+
+
+def _was_examined_or_says_why(result: Result) -> bool:
+    return result.sha256 is not None or result.verdict != "pass"
+
+
+def _why_nothing(results: Sequence[Result], left_out: Sequence[NotChecked]) -> str:
+    if results:
+        return "No package has a file to examine, so nothing was checked. Lock wheels, or leave this run out."
+    if not left_out:
+        return "No wheels were found, so nothing was checked."
+    reasons = listed(sorted({each.reason for each in left_out}), 3)
+    return (
+        f"Every package was left out ({reasons}), so nothing was checked. "
+        "Check the lock's markers, the target, and the groups and extras."
+    )
 
 
 class Judge:
@@ -104,8 +121,12 @@ class Judge:
             list(on_the_waivers(self._policy, set(self._in_force), self._used, names)), None
         )
         problems = sorted(set(remarks.problems))
-        if not (results or problems or remarks.not_checked or remarks.findings or self._context.request.env):
-            problems.append("No wheels were found, so nothing was checked.")
+        if not (problems or self._context.request.env or any(map(_was_examined_or_says_why, results))):
+            problems.append(_why_nothing(results, remarks.not_checked))
+        not_checked = set(remarks.not_checked)
+        if remarks.other_wheels:
+            reason = "new in the lock for other platforms, and not examined without --all-platforms"
+            not_checked.add(NotChecked(counted(remarks.other_wheels, "wheel"), reason))
         is_whole = not problems and not any(result.unfinished for result in results)
         report = Report(
             schema_version=1,
@@ -114,9 +135,10 @@ class Judge:
             policy=self._policy.identity,
             results=results,
             findings=tuple(sorted(general, key=_importance)),
-            not_checked=tuple(sorted(set(remarks.not_checked), key=lambda each: (each.name, each.reason))),
+            not_checked=tuple(sorted(not_checked, key=lambda each: (each.name, each.reason))),
             problems=tuple(problems),
             lock_changes=remarks.lock_changes,
+            target=remarks.target or UNSET,
             attachments=tuple(Attachment(each.file, each.review) for each in examinations),
         )
         return masked_report(report)

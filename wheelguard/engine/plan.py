@@ -62,6 +62,11 @@ class Baseline(Struct, frozen=True):
     def skipped(cls, why: str) -> "Baseline":
         return cls(None, Check("skipped", why))
 
+    @classmethod
+    def entering(cls, why: str) -> "Baseline":
+        """For a project that the baseline lacks, in which everything is therefore new."""
+        return cls(None, Check("skipped", why), enters_lock=True)
+
 
 NO_BASELINE = Baseline.skipped("no baseline given")
 # Called on a download thread, once the wheel itself is at hand.

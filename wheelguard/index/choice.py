@@ -163,11 +163,14 @@ class PinChoice:
         self._installers, self._is_refused = installers, is_refused
         # Whether some tool takes an sdist although there is a wheel.
         self.passes_over_wheels = False
+        # The files that it last chose among.
+        self.seen: list[Candidate] = []
         self.missing = 0
         # Wheelhouses and many mirrors hold no sdist, whose hash locks give all the same.
         self.may_lack_only_sdist = False
 
     def __call__(self, candidates: list[Candidate]) -> list[Candidate]:
+        self.seen = candidates
         files = self._chooser.files(candidates, self._accepted, sdist_allowed=self._sdist_allowed)
         # What the lock rules out is a mismatch, and nothing beside it would make that a pass.
         if self._installers.tools and files and _possible(files, self._accepted):

@@ -27,6 +27,8 @@ def merge_locks(locks: Sequence[Lock]) -> Lock:
         find_links=tuple(dict.fromkeys(url for lock in locks for url in lock.find_links)),
         no_index=any(lock.no_index for lock in locks),
         built_from_source=frozenset().union(*(lock.built_from_source for lock in locks)),
+        never_built=frozenset().union(*(lock.never_built for lock in locks)),
+        python=next((lock.python for lock in locks if lock.python), None),
     )
 
 

@@ -11,8 +11,10 @@ from wheelguard.locks import markers, pins
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
+from wheelguard.support.names import normalise
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
+_PYTHON = re.compile(r"3\.\d\d?(\.\d{1,3})?")
 _EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")
 # An entry may give these as keys of their own, beside `markers`.
 _MARKER_KEYS = ("os_name", "sys_platform", "platform_machine", "platform_system", "python_version")
@@ -26,6 +28,7 @@ class _PipenvSource(Struct):
 class _PipenvMeta(Struct, rename="kebab"):
     pipfile_spec: int = 6
     sources: list[_PipenvSource] = []
+    requires: dict[str, Any] = {}
 
 
 class _PipenvEntry(Struct):
@@ -68,7 +71,14 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
                 pin = pins.base_pin(name, exact and exact[1], file.at(line), entry.extras)
                 # Pipenv leaves a package unresolved when its marker fails on the machine that locks.
                 sorter.add(_placed(file, pin, entry, meta, scope.on_target(condition)), condition)
-    return sorter.lock(file, "Pipfile.lock", categories)
+    built = (name for each in categories.values() for name, raw in each.items() if raw.get("no_binary"))
+    python = _PYTHON.match(
+        str(meta.requires.get("python_full_version") or meta.requires.get("python_version"))
+    )
+    lock = sorter.lock(file, "Pipfile.lock", categories)
+    return replace(
+        lock, built_from_source=frozenset(map(normalise, built)), python=python[0] if python else None
+    )
 
 
 def _placed(file: LockFile, pin: Pin, entry: _PipenvEntry, meta: _PipenvMeta, needed: bool) -> Pin:

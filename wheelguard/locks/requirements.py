@@ -59,6 +59,7 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
         find_links=tuple(reader.addresses["find-links"]),
         no_index=reader.no_index,
         built_from_source=frozenset(name for name in required if reader.builds(name)),
+        never_built=frozenset(name for name in required if reader.builds(name) is False),
     )
 
 
@@ -134,8 +135,9 @@ class _Reader:
         self._built: dict[str, bool] = {}
         self._seen: set[tuple[str, bool]] = set()
 
-    def builds(self, name: str) -> bool:
-        return self._built.get(name, self._built.get(":all:", False))
+    def builds(self, name: str) -> bool | None:
+        """None where the file does not say."""
+        return self._built.get(name, self._built.get(":all:"))
 
     def read_file(self, file: LockFile, constraints: bool, parents: tuple[str, ...]) -> None:
         key = os.path.abspath(file.path)

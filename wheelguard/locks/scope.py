@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.utils import canonicalize_name
 
+from wheelguard.errors import UsageError
 from wheelguard.locks import markers
 from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.locks.markers import Condition
@@ -26,6 +27,14 @@ _GROUP_ALIASES = {"develop": "dev", "dev-packages": "dev"}
 def group_name(name: str) -> str:
     normal = canonicalize_name(name)
     return _GROUP_ALIASES.get(normal, normal)
+
+
+class OtherPythonError(UsageError):
+    """A lock is not for the target's Python. `pythons` holds the specifiers of those that it is for."""
+
+    def __init__(self, error: UsageError, pythons: Sequence[str]) -> None:
+        super().__init__(error.cause, error.advice)
+        self.pythons = pythons
 
 
 class InstallScope:
@@ -88,7 +97,7 @@ class InstallScope:
         if not self.has_python(pythons):
             target = self.environment["python_full_version"]
             cause = f"the lock is for Python {' or '.join(pythons)}, and the target is {target}."
-            raise file.error(cause, _CHOOSE_TARGET)
+            raise OtherPythonError(file.error(cause, _CHOOSE_TARGET), pythons)
         if platforms and not any(self.on_target(markers.under(each)) for each in platforms):
             cause = f"the lock is only for {quoted(' or '.join(platforms))}, which the target is not."
             raise file.error(cause, _CHOOSE_TARGET)

@@ -62,6 +62,10 @@ class Remarks(Struct, frozen=True, kw_only=True):
     # Each makes the run incomplete.
     problems: tuple[str, ...] = ()
     lock_changes: tuple[PackageChange, ...] | None = None
+    # How many wheels a lock upgrade brings that the target would not install.
+    other_wheels: int = 0
+    # Which Python the run is for and why, if that needs saying.
+    target: str = ""
 
     @classmethod
     def of_all(cls, parts: Sequence["Remarks"]) -> "Remarks":
@@ -71,4 +75,6 @@ class Remarks(Struct, frozen=True, kw_only=True):
             not_checked=tuple(each for part in parts for each in part.not_checked),
             problems=tuple(each for part in parts for each in part.problems),
             lock_changes=next((part.lock_changes for part in parts if part.lock_changes is not None), None),
+            other_wheels=sum(part.other_wheels for part in parts),
+            target=next((part.target for part in parts if part.target), ""),
         )

@@ -93,6 +93,10 @@ class Lock(Struct, frozen=True, kw_only=True):
     no_index: bool = False
     # The packages that the lock tells pip to build from source, with --no-binary.
     built_from_source: frozenset[str] = frozenset()
+    # Those that it tells pip never to build, with --only-binary.
+    never_built: frozenset[str] = frozenset()
+    # The Python that its tool makes the environment with, as `3.12`, where it names just one.
+    python: str | None = None
 
 
 class PackageChange(Struct, frozen=True):

@@ -1,8 +1,9 @@
 """Who built a wheel: in-toto statements, the signers they prove and the publishers expected."""
 
 from datetime import datetime
+from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, structs
 
 from wheelguard.support.wording import nearest
 
@@ -92,6 +93,7 @@ class ResourceDescriptor(Struct, frozen=True, kw_only=True):
 
     name: str = ""
     digest: dict[str, str]
+    annotations: Any = UNSET
 
     @property
     def sha256(self) -> str:

@@ -74,6 +74,8 @@ class ReportDocument(Struct, frozen=True, kw_only=True):
     problems: tuple[str, ...] = ()
     lock_changes: tuple[PackageChange, ...] | None = None
     next_command: str | None = None
+    # Which Python the run was for and why, where a file of the project had a say in that.
+    target: str | UnsetType = UNSET
 
 
 class Attachment(Struct, frozen=True):

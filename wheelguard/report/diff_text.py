@@ -180,7 +180,7 @@ def _hunk_blocks(
         else:
             files = [file for file in upgrade.files if upgrade.section(file) != "folded"]
         if files and len(every) > 1:
-            yield [paint(f"====== {phrases.title(upgrade.result)}", "bold")]
+            yield [paint(f"====== {upgrade.title}", "bold")]
         yield from (_file_block(upgrade, file, paint) for file in files)
     files = [file for upgrade in every for file in upgrade.files]
     unused = [each for each in dict.fromkeys(patterns) if not any(_is_named(file, each) for file in files)]
@@ -194,14 +194,15 @@ def _row(upgrade: UpgradeView, title_width: int, paint: Painter) -> str:
     to_read = (
         f"{len(upgrade.to_read):>5,} to read  {upgrades.line_counts(upgrade.to_read):<17} {', '.join(kinds)}"
     )
+    platform = paint(f"  {upgrade.platform}", "dim") if upgrade.platform else ""
     verdict = "" if result.verdict == "pass" else result.verdict
     files = to_read if upgrade.changed else f"  {upgrade.totals() if result.changes else 'not compared'}"
-    return f"{paint(verdict[:8].ljust(len(INDENT)), verdict)}{title}{paint(files.rstrip())}"
+    return f"{paint(verdict[:8].ljust(len(INDENT)), verdict)}{title}{paint(files.rstrip())}{platform}"
 
 
 def _by_package(changed: Sequence[tuple[UpgradeView, list[str]]]) -> Iterator[str]:
-    for upgrade, lines in changed:
-        name = upgrade.result.name
+    """Several files of a release mostly say the same, which is told once."""
+    for name, lines in dict.fromkeys((upgrade.result.name, tuple(lines)) for upgrade, lines in changed):
         yield from (f"{name}: {line}" for line in lines[:_MOST_LINES_PER_PACKAGE])
         if len(lines) > _MOST_LINES_PER_PACKAGE:
             yield f"{name}: and {counted(len(lines) - _MOST_LINES_PER_PACKAGE, 'more change')}"
@@ -251,7 +252,7 @@ def _finding_blocks(report: Report, every: Sequence[UpgradeView], paint: Painter
         findings = [each for each in upgrade.findings if not counts_notes or each.level != "note"]
         lines = list(_finding_lines(findings, paint, advised))
         lines += paint.labelled("Not done", phrases.unfinished_lines(result))
-        heading = f"{paint(phrases.title(result), 'bold')}  {paint(result.verdict, result.verdict)}"
+        heading = f"{paint(upgrade.title, 'bold')}  {paint(result.verdict, result.verdict)}"
         yield [heading, *lines] if lines and len(every) > 1 else lines
     yield list(text.finding_lines(report.findings, paint, advised))
     if counts_notes:

@@ -7,6 +7,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileChange
 from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
+from wheelguard.report.repeats import without_repeats
 from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
 
@@ -53,7 +54,7 @@ def tally(findings: Iterable[Finding]) -> str:
 def verdict_line(report: Report) -> str:
     """What follows the verdict's word: the subject, the findings, and whether a baseline was lacking."""
     results = report.results
-    parts = [tally(all_findings(report))]
+    parts = [tally(all_findings(without_repeats(report)))]
     if len(results) == 1:
         subject = title(results[0])
     else:
@@ -174,6 +175,7 @@ def grounds(report: Report) -> list[tuple[str, str]]:
         ("Left out", listed(omitted, _MOST_REASONS)),
         *remarks(results),
         ("Trust", trust_line(results) if report.verdict == "pass" else ""),
+        ("Target", report.target or ""),
         ("Policy", report.policy.source),
     ]
     return [(label, text) for label, text in facts if text]

@@ -7,6 +7,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
 from wheelguard.report import phrases
+from wheelguard.report.repeats import without_repeats
 from wheelguard.report.style import INDENT, Painter, at_most, paragraphs
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten, visible
@@ -193,6 +194,7 @@ def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[st
         yield from paint.labelled("Trust", [phrases.trust_line(results)])
     if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
         yield from paint.labelled("sha256", [results[0].sha256])
+    yield from paint.labelled("Target", [report.target] if report.target else [])
     yield from paint.labelled("Policy", [report.policy.source])
     if report.next_command:
         is_approval = report.next_command.startswith("wheelguard approve")
@@ -202,9 +204,10 @@ def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[st
 
 def render(report: Report, *, colour: bool = False) -> str:
     """The report as text, with terminal colours if `colour`."""
-    paint = Painter(colour)
+    paint, report = Painter(colour), without_repeats(report)
     problems = list(_not_done(report.problems, paint))
-    changes = _changes(report.results[0], paint) if len(report.results) == 1 else ()
+    packages = [each for each in report.results if not each.instead_of]
+    changes = _changes(packages[0], paint) if len(packages) == 1 else ()
     overview = [*changes, *_lock_changes(report, paint), *footer(report, paint)]
     blocks = [[verdict(report, paint)], *_results(report, paint), problems, overview]
     if sum(map(len, blocks)) > _ONE_SCREEN:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
+from msgspec.structs import replace
+
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
@@ -14,7 +16,8 @@ from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
 from wheelguard.report.dependency_lines import dependency_lines
 from wheelguard.report.finding_evidence import Citation, cite
-from wheelguard.report.phrases import file_tally, level_label
+from wheelguard.report.phrases import file_tally, level_label, title
+from wheelguard.report.repeats import platform_labels, without_repeats
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
@@ -52,8 +55,11 @@ def _flags(citation: Citation, file: FileReview) -> bool:
 class UpgradeView:
     """One result with its review. A result that has no review is an upgrade with no files."""
 
-    def __init__(self, result: Result, review: Review | None) -> None:
+    def __init__(self, result: Result, review: Review | None, platform: str = "") -> None:
+        """`platform` tells the file from others of its release."""
         self.result = result
+        self.platform = platform
+        self.title = f"{title(result)} ({platform})" if platform else title(result)
         self.review = review or Review()
         self.findings = sorted(result.findings, key=urgency)
         self.citations = grouped((each.path, each) for each in cite(self.findings, self.review.files))
@@ -126,10 +132,33 @@ class UpgradeView:
         return [(_some_files(files), reason) for reason, files in ordered]
 
 
+def _story(result: Result, review: Review | None) -> object:
+    """What there is to read of a file's changes, less what its tags alone bring about."""
+    own = (".dist-info/WHEEL", ".dist-info/RECORD")
+    changes = result.changes
+    if changes:
+        changes = replace(changes, files=tuple(each for each in changes.files if not each.path.endswith(own)))
+    contents = [
+        each.member.sha256 for each in (review.files if review else ()) if not each.path.endswith(own)
+    ]
+    return result.verdict, result.unfinished, changes, contents
+
+
 def upgrade_views(report: Report) -> list[UpgradeView]:
     """A view of each result: the gravest first, then by name."""
     reviews = [attachment.review for attachment in report.attachments] or [None] * len(report.results)
-    every = [UpgradeView(result, review) for result, review in zip(report.results, reviews, strict=True)]
+    pairs = list(zip(without_repeats(report).results, reviews, strict=True))
+    # An alternative that changes just what the file that is handed over does gets no view of its own.
+    firsts = {result.filename: (result, review) for result, review in pairs if not result.instead_of}
+    pairs = [
+        (result, review)
+        for result, review in pairs
+        if result.findings
+        or not (first := firsts.get(result.instead_of or ""))
+        or _story(result, review) != _story(*first)
+    ]
+    labels = platform_labels([result for result, _ in pairs])
+    every = [UpgradeView(*pair, label) for pair, label in zip(pairs, labels, strict=True)]
 
     def gravity(each: UpgradeView) -> tuple[object, ...]:
         serious = [urgency(finding) for finding in each.findings[:1] if finding.level != "note"]

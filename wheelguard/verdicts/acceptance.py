@@ -11,6 +11,7 @@ from wheelguard.index.digests import sha256_of
 from wheelguard.model.provenance import ResourceDescriptor
 from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted
+from wheelguard.verdicts.statement import INSTEAD_OF
 
 _UNITS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _DURATION = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([a-z]+)")
@@ -72,6 +73,11 @@ def _sha256(path: str) -> str | None:
     return sha256_of(path) if os.path.isfile(path) else None
 
 
+def _stands_for(subject: ResourceDescriptor) -> str:
+    notes = subject.annotations if isinstance(subject.annotations, dict) else {}
+    return str(notes.get(INSTEAD_OF, subject.name))
+
+
 def mismatches(
     subjects: Sequence[ResourceDescriptor], paths: Sequence[str], *, subset: bool
 ) -> Iterator[str]:
@@ -89,7 +95,9 @@ def mismatches(
             elif sha256 not in expected:
                 yield f"Changed: {path} has sha256 {sha256}, and the verdict says {expected[0]}."
     if not subset:
-        for name in sorted(signed.keys() - map(os.path.basename, known)):
+        # Of the files that installers would choose between, any one will do.
+        stands_for = {each.name: _stands_for(each) for each in subjects}
+        for name in sorted(set(stands_for.values()) - {stands_for[os.path.basename(path)] for path in known}):
             yield f"Missing: {name} is in the verdict, and not among the files given."
     elif not paths:
         yield "Missing: there is no wheel among the files given."

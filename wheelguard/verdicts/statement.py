@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, field
 
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding, Verdict
@@ -16,6 +16,8 @@ from wheelguard.verdicts.envelope import RefusedVerdictError
 
 PREDICATE_TYPE = "https://slsa.dev/verification_summary/v1"
 VERIFIER_ID = "urn:wheelguard:verifier"
+# The annotation on a file that an installer may take in place of the one that it names.
+INSTEAD_OF = "insteadOf"
 
 
 class _Judged(Struct):
@@ -24,6 +26,7 @@ class _Judged(Struct):
     sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None
     verdict: Verdict
     findings: list[Finding]
+    instead_of: str | None = None
 
 
 class _ReportToSign(Struct):
@@ -90,7 +93,11 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
         # wheelguard does not assess SLSA build levels.
         verified_levels=("SLSA_BUILD_LEVEL_UNEVALUATED" if passed else "FAILED",),
     )
-    subjects = tuple(ResourceDescriptor(name=name, digest={"sha256": sha256}) for name, sha256 in files)
+    notes = {each.sha256: {INSTEAD_OF: each.instead_of} for each in report.results if each.instead_of}
+    subjects = tuple(
+        ResourceDescriptor(name=name, digest={"sha256": sha256}, annotations=notes.get(sha256, UNSET))
+        for name, sha256 in files
+    )
     return Statement(STATEMENT_TYPE, PREDICATE_TYPE, subjects, summary)
 
 

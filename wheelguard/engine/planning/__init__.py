@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Connect, Context, Plan, Work
 from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
-from wheelguard.engine.planning.target_python import default_python, pair_of, project_python
+from wheelguard.engine.planning.target_python import default_python, pair_of, project_python, told
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
-from wheelguard.model.request import Request
+from wheelguard.model.request import Request, TargetOptions
 from wheelguard.wheel.names import split_filename
 
 
@@ -30,8 +30,10 @@ def make_plan(context: Context, connect: Connect) -> Plan:
 def _plan_files(context: Context, connect: Connect, prefer: Mapping[str, frozenset[str]]) -> Plan:
     wheels, remarks = find_wheels(each for each in context.request.targets if not is_release(each))
     if _is_all_local(context.request):
-        context = replace(context, python=_local_python(context.request))
-        return Plan(ready=(remarks, *_local_work(context, wheels)))
+        version, why = project_python(context.request)
+        python = _local_python(context.request.target, version)
+        remarks = replace(remarks, target=told(python, why))
+        return Plan(ready=(remarks, *_local_work(replace(context, python=python), wheels)))
     from wheelguard.engine.planning.remote import RemotePlanner
 
     plan = RemotePlanner(context, connect, prefer).plan(wheels)
@@ -48,11 +50,10 @@ def _is_all_local(request: Request) -> bool:
     return baseline is None or (baseline != PREVIOUS and not is_release(baseline) and holds_wheels(baseline))
 
 
-def _local_python(request: Request) -> tuple[int, int] | None:
-    options = request.target
+def _local_python(options: TargetOptions, pinned: str | None) -> tuple[int, int] | None:
     if options.all_platforms:
         return None
-    return pair_of(options.python_version or project_python(request)[0] or default_python(options))
+    return pair_of(options.python_version or pinned or default_python(options))
 
 
 def _local_work(context: Context, wheels: Sequence[WheelFile]) -> Iterator[Work]:

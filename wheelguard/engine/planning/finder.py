@@ -1,7 +1,7 @@
 """Searches the indexes for one project's files, such as those of `name==version`, `@latest` or `previous`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -75,6 +75,8 @@ class Constraint(Struct, frozen=True):
     lock: Lock | None = None
     pin: Pin | None = None
     accepted: tuple[str, ...] = ()
+    # Whether installers choose among what the sources list, and the lock names no file.
+    is_choice: bool = False
 
 
 ANYWHERE = Constraint()
@@ -103,7 +105,7 @@ class Finder:
     ) -> list[Offer]:
         """What `pick` takes from the first round of sources in which it takes anything."""
         asked: list[Listing] = []
-        for sources in self.client.settings.rounds(constraint.lock or self.lock, constraint.pin):
+        for sources in self._rounds(constraint):
             listings, errors = self._ask(sources)
             # Some indexes answer 403 for a name that they lack. With a hash, another index may serve it.
             if serious := [error for error in errors if error.status != 403 or not constraint.accepted]:
@@ -121,6 +123,18 @@ class Finder:
                 if finding.rule == QUARANTINED.name:
                     raise IndexFindingError(finding)
         raise (NoSuchFileError if any(each.found for each in asked) else NotListedError)(self.name, asked)
+
+    def _rounds(self, constraint: Constraint) -> Iterable[tuple[IndexSource, ...]]:
+        """Installers read folders together with the index, which may have another of a pin's files."""
+        settings, lock = self.client.settings, constraint.lock or self.lock
+        rounds = settings.rounds(lock, constraint.pin)
+        if constraint.accepted:
+            has_rivals = len(constraint.accepted) > 1
+        else:
+            has_rivals = bool(lock and lock.find_links and not settings.names_sources)
+        if not (has_rivals and constraint.is_choice) or self.client.offline:
+            return rounds
+        return [tuple(dict.fromkeys(source for sources in rounds for source in sources))]
 
     def without_facts(self, error: IncompleteError) -> IndexFacts:
         """For a file that is at hand although the search for it failed."""

@@ -21,7 +21,12 @@ from wheelguard.engine.planning.finder import (
     find_release,
     parse_release,
 )
-from wheelguard.engine.planning.local_baselines import LocalBaseline, closest_tags, require_same_project
+from wheelguard.engine.planning.local_baselines import (
+    LocalBaseline,
+    closest_tags,
+    require_same_project,
+    unrelated,
+)
 from wheelguard.engine.planning.local_files import is_release
 from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
 from wheelguard.errors import IncompleteError
@@ -29,13 +34,10 @@ from wheelguard.index.choice import EVERY_PLATFORM, Chooser, candidates_in
 from wheelguard.index.digests import has_digest
 from wheelguard.index.listing import Candidate
 from wheelguard.model.examination import Remarks
-from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin, by_name
 from wheelguard.model.policy import Approval
 from wheelguard.support.names import is_wheel_name
-
-_ENTERS = Baseline(None, Check("skipped", "it is new to the lock"), enters_lock=True)
 
 
 def _nearest_to(filename: str, chooser: Chooser = EVERY_PLATFORM, accepted: tuple[str, ...] = ()) -> Pick:
@@ -79,7 +81,9 @@ class _LockBaseline:
     def prepare(self, finder: Finder, chooser: Chooser, pin: Pin | None) -> FindBaseline:
         pins = self._pins.get(finder.name)
         if not pins:
-            missing = _ENTERS if pin else Baseline.skipped(f"{self._lock.path} does not hold it")
+            missing = Baseline.entering(
+                "it is new to the lock" if pin else f"{self._lock.path} does not hold it"
+            )
             return lambda _: missing
         old = (closest(pin, pins) if pin else None) or pins[-1]
         if pin and _accepts_nothing_new(old, pin):
@@ -114,6 +118,11 @@ class Baselines:
         self.remarks = Remarks()
         if baseline_lock:
             self._source = _LockBaseline(baseline_lock)
+            # Against a new lock, each package that enters is a finding already.
+            if not context.request.locks:
+                self.remarks = Remarks(
+                    problems=unrelated(baseline_lock.path, by_name(baseline_lock.pins), names)
+                )
         elif given and is_release(given):
             self._source = parse_release(given)
             require_same_project(given, self._source.name, names)

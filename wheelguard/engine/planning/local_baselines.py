@@ -1,7 +1,7 @@
 """Chooses a wheel's baseline among other files of its project, such as those in a folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol, TypeVar
 
 from packaging.version import Version
@@ -89,6 +89,15 @@ def require_same_project(baseline: str, project: str, names: Sequence[str]) -> N
         )
 
 
+def unrelated(baseline: str, held: Collection[str], names: Sequence[str]) -> tuple[str, ...]:
+    """The problem with a baseline that holds none of the projects under examination, if it is one."""
+    if held and (not names or any(name in held for name in names)):
+        return ()
+    lacks = f"no release of {listed(sorted(set(names)), 3)}" if held else "no wheel"
+    advice = "Check the path, or leave out --baseline for a first release."
+    return (f"The baseline {baseline} holds {lacks}, so nothing was compared. {advice}",)
+
+
 class LocalBaseline:
     """The wheel or the folder that --baseline names."""
 
@@ -102,7 +111,7 @@ class LocalBaseline:
             wheels, remarks = wheels_below(path)
             for wheel in wheels:
                 self._projects.setdefault(split_filename(wheel.filename).name, []).append(wheel)
-            self.remarks = Remarks(problems=remarks.problems)
+            self.remarks = Remarks(problems=remarks.problems + unrelated(path, self._projects, names))
         else:
             self._named = named_file(path, "baseline")
             if (name := split_filename(self._named.filename)).valid:
@@ -115,7 +124,8 @@ class LocalBaseline:
             if old.valid and name.valid and old.name != name.name:
                 return Baseline.skipped(f"the baseline is a release of {old.name}")
             return Baseline.found(self._named)
-        wheels = self._projects.get(name.name, [])
+        if not (wheels := self._projects.get(name.name)):
+            return Baseline.entering(f"{self._path} holds no wheel of {name.name}")
         # A folder may be its own baseline: then each wheel is compared with the one before it.
         others = [each for each in wheels if os.path.abspath(each.path) != os.path.abspath(wheel.path)]
         if found := closest_release(wheel.filename, others, or_higher=len(others) == len(wheels)):

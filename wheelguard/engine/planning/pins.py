@@ -26,6 +26,7 @@ from wheelguard.index.listing import Candidate, ListedFile, Listing, Offer, is_s
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts, WheelFile
 from wheelguard.model.lock import Lock, LockedFile, Pin, strong
+from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
@@ -45,7 +46,7 @@ def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> l
     """`pick` chooses among the release's files, and `wanted` says in words what it looks for."""
     if pin.source != "index":
         return [Wanted(_direct(pin, file), file.hashes or pin.hashes) for file in pin.files[:1]]
-    constraint = Constraint(lock, pin, strong(pin.hashes))
+    constraint = Constraint(lock, pin, strong(pin.hashes), is_choice=lock is finder.lock and not pin.files)
     if not pin.files:
         return [
             Wanted(offer, pin.hashes)
@@ -205,6 +206,21 @@ def _with_facts(finder: Finder, offer: Offer, file: LockedFile, constraint: Cons
         return replace(listed_offer, url=offer.url)
     unknown = Check("skipped", "the lock names a URL but no index, and no index lists these bytes")
     return replace(offer, release=IndexFacts(index="", unknown=unknown))
+
+
+def other_new_wheels(pin: Pin, old: Sequence[Pin], taken: Sequence[Wanted], seen: Sequence[Candidate]) -> int:
+    """How many wheels the pin accepts that no old pin did, besides those taken. `seen` is what is listed."""
+    known = {digest for each in old for digest in each.hashes}
+    names = {each.offer.filename for each in taken}
+    if pin.files:
+        named = {file.filename for each in old for file in each.files}
+        new = (f for f in pin.files if (known.isdisjoint(f.hashes) if f.hashes else f.filename not in named))
+        return len({file.filename for file in new if is_wheel_name(file.filename)} - names)
+    # Bare hashes do not say what they stand for, so each counts unless a source lists it otherwise.
+    fresh = set(pin.hashes) - known
+    others = [each for each in seen if each.filename in names or not is_wheel_name(each.filename)]
+    unlisted = {each.filename for each in others if not each.file.digests}
+    return max(0, len(fresh - {digest for each in others for digest in each.file.digests}) - len(unlisted))
 
 
 def look_up(finder: Finder, wheel: WheelFile) -> tuple[WheelFile, tuple[Finding, ...]]:

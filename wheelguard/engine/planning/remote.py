@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wheelguard.engine.plan import PREVIOUS, Connect, Context, Download, FindBaseline, Plan, Work
+from wheelguard.engine.plan import Connect, Context, Download, FindBaseline, Plan, Work
 from wheelguard.engine.planning.finder import (
     Finder,
     ReleaseName,
@@ -21,21 +21,20 @@ from wheelguard.engine.planning.finder import (
     parse_release,
 )
 from wheelguard.engine.planning.index_baselines import Baselines
-from wheelguard.engine.planning.local_files import holds_wheels, is_release
+from wheelguard.engine.planning.local_files import is_release
+from wheelguard.engine.planning.locked_target import target_and_locks
 from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
-from wheelguard.engine.planning.pins import Wanted, as_installed, find_pin, look_up
-from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.engine.planning.pins import Wanted, as_installed, find_pin, look_up, other_new_wheels
+from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, Installers, PinChoice
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import Candidate
 from wheelguard.index.rankings import installers_of
 from wheelguard.index.source_builds import SourceBuilds
-from wheelguard.index.target import resolve_target
 from wheelguard.model.examination import Remarks
 from wheelguard.model.job import Job, WheelFile
-from wheelguard.model.lock import Lock, Pin, by_name
+from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.report import NotChecked
-from wheelguard.model.request import Request
 from wheelguard.support.names import matches
 from wheelguard.support.threads import map_on_threads
 from wheelguard.support.versions import parse_version
@@ -72,31 +71,18 @@ def _list_first(tasks: Sequence[_Task]) -> tuple[list[Work], list[Download]]:
     return [step for step in steps if not isinstance(step, _Fetch)], [fetch.run for fetch in fetches]
 
 
-def _read_locks(request: Request, markers: Mapping[str, str] | None) -> tuple[Lock | None, Lock | None]:
-    baseline = request.baseline
-    if request.since and not request.locks:
-        raise UsageError("--since compares a lock with its past, and none is named.", "Add -r LOCK.")
-    if request.locks:
-        from wheelguard.locks import read_locks
-
-        return read_locks(request, markers)
-    if baseline and baseline != PREVIOUS and not (is_release(baseline) or holds_wheels(baseline)):
-        from wheelguard.locks import is_lock, read_lock
-
-        if is_lock(baseline):
-            return None, read_lock(baseline, request.selection, environment=markers)
-    return None, None
-
-
 class RemotePlanner:
     """Reads the request's locks, connects to the indexes, and plans the work on them."""
 
     def __init__(self, context: Context, connect: Connect, prefer: Mapping[str, frozenset[str]]) -> None:
         """`prefer` gives, by project, the tags of a wheel to take instead of the target's best one."""
         self._releases = list(dict.fromkeys(map(parse_release, filter(is_release, context.request.targets))))
-        self._target, self._prefer = resolve_target(context.request.target), prefer
+        self._prefer = prefer
+        self._target, why, (lock, old) = target_and_locks(context.request)
+        # With --env, the environment has settled the target.
+        self._remarks = Remarks(target="" if prefer else why)
+        self._old_pins = by_name(old.pins) if old and self._target else None
         markers = self._target.environment if self._target else None
-        lock, old = _read_locks(context.request, markers)
         self._client = connect([each for each in (lock, old) if each])
         self._builds = SourceBuilds(context.request.target.python)
         self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
@@ -135,7 +121,7 @@ class RemotePlanner:
             # The slowest go first: what was never downloaded, then the largest.
             tasks.sort(key=lambda each: self._client.cache.largest_of(each[0]) or math.inf, reverse=True)
             ready, pending = [], [partial(_carry_out, task) for _, task in tasks]
-        return replace(self._plan, ready=(baselines.remarks, *ready), pending=tuple(pending))
+        return replace(self._plan, ready=(self._remarks, baselines.remarks, *ready), pending=tuple(pending))
 
     def _suits_target(self, wheel: WheelFile) -> bool:
         """Only then does a named wheel stand in for its pin's download."""
@@ -156,7 +142,9 @@ class RemotePlanner:
         if lock and name in lock.built_from_source:
             return Installers(tools, tools)
         folder = os.path.dirname(pin.location.path) if pin else ""
-        return Installers(tools, self._builds.builders(name, tools, folder or "."))
+        builders = self._builds.builders(name, tools, folder or ".")
+        # To pip, an option in the lock comes after its own settings.
+        return Installers(tools, builders - {"pip"} if lock and name in lock.never_built else builders)
 
     def _is_refused(self, accepted: tuple[str, ...], candidate: Candidate) -> bool:
         try:
@@ -233,6 +221,9 @@ class RemotePlanner:
         if not files:
             return [subject.unexamined()]
         steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))
+        if self._old_pins is not None:
+            old = self._old_pins.get(pin.name, [])
+            steps.append(Remarks(other_wheels=other_new_wheels(pin, old, found, pick.seen)))
         if pick.may_lack_only_sdist:
             unlisted = NotChecked(pin.name, "one locked file, likely the sdist, is not listed")
             steps.append(Remarks(not_checked=(unlisted,)))

@@ -65,9 +65,11 @@ def _version_file(request: Request) -> Path | None:
 
 
 def project_python(request: Request) -> tuple[str | None, str]:
-    """The version that `.python-version` asks for, if the runner is another, and what to tell the reader."""
-    if is_named(request.target) or not (path := _version_file(request)):
+    """The version that `.python-version` asks for, if the runner is another, and the reason to report."""
+    if not (path := _version_file(request)):
         return None, ""
+    if is_named(request.target):
+        return None, "as the options say, which come before .python-version"
     lines = (line.strip() for line in read_user_text(path, "Python version file").splitlines())
     wanted = next((line for line in lines if line and not line.startswith("#")), "system")
     runner = default_python(request.target)
@@ -81,3 +83,8 @@ def project_python(request: Request) -> tuple[str | None, str]:
     if wanted == "system" or wanted[0] in "<>~!=":
         return None, ""
     return None, "the runner's, since .python-version names no version of CPython"
+
+
+def told(python: tuple[int, int] | None, why: str) -> str:
+    """The report's line on the target. Empty if there is nothing to explain."""
+    return f"Python {python[0]}.{python[1]}, {why}" if python and why else ""

@@ -95,7 +95,8 @@ def _packages(report: Report, every: Sequence[UpgradeView]) -> Iterator[str]:
             old = code(result.baseline.version) if result.baseline else ""
             notes = [upgrades.lock_note(move)] if move and move.change != "upgraded" else []
             said = prose("; ".join([*notes, each.totals()] if each.changed or result.changes else notes))
-            yield table_row(code(result.name), old, code(result.version or ""), result.verdict, said)
+            name = f"{code(result.name)} {code(each.platform)}" if each.platform else code(result.name)
+            yield table_row(name, old, code(result.version or ""), result.verdict, said)
     for move in moves.values():
         if move.change == "removed":
             yield table_row(code(move.name), code(move.old or ""), "", "", prose(upgrades.lock_note(move)))
@@ -143,7 +144,7 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     owners = ["" if alone else f"{code(each.result.name)}: " for each in every]
     named = list(zip(owners, every, strict=True))
     packages = [] if alone else list(_packages(report, every))
-    requires = [line for each in every for line in _dependencies(each, alone)]
+    requires = list(dict.fromkeys(line for each in every for line in _dependencies(each, alone)))
     metadata = [f"- {owner}{prose(line)}" for owner, each in named for line in each.metadata_lines()]
     folds = [f"- {owner}{prose(what)}: {prose(why)}" for owner, each in named for what, why in each.folds()]
     files = [(each, file) for each in every for file in each.to_read]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.kit.run import check, findings, rules
 from tests.kit.wheels import build_wheel
-from wheelguard import LockSelection
+from wheelguard import LockSelection, Request, approve
 from wheelguard.policy import waivers
 from wheelguard.support.names import NamePatterns, matches
 
@@ -77,6 +77,14 @@ def test_the_repositorys_file_is_named_from_a_subfolder(name, monkeypatch):
     assert ignored(policy="default", approvals=os.devnull) == []
     os.mkdir(".git")
     assert ignored() == []
+
+
+def test_an_approval_under_another_packages_name():
+    approve(Request(targets=(str(build_wheel("wheels")),), jobs=1), "read")
+    path = Path("wheelguard-approved.toml")
+    assert ignored() == []
+    path.write_text(path.read_text().replace('"demo"', '"dmeo"'))
+    assert ignored() == ["demo"]
 
 
 def test_an_option_with_no_effect():

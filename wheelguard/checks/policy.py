@@ -96,8 +96,13 @@ def _other_bytes(
 
 def across(whole: WholeSet, _: object) -> Iterator[Amendment]:
     """The judge reports on waivers, since only it knows which were used."""
+    approved_as = {each.sha256: each.package for each in whole.criteria.approvals}
     for each in whole.examinations:
-        findings = list(_other_bytes(each.filename, each.sha256, whole.criteria.approvals_of(each.name)))
+        approvals = whole.criteria.approvals_of(each.name)
+        findings = list(_other_bytes(each.filename, each.sha256, approvals))
+        if each.sha256 in approved_as and all(other.sha256 != each.sha256 for other in approvals):
+            message = f"The approval of these bytes has no effect: it names {approved_as[each.sha256]}."
+            findings.append(IGNORED.finding(each.name, message, advice="Correct its `package`."))
         yield Amendment(each, findings, Check("ran", "levels, waivers and approvals applied"))
 
 

@@ -16,6 +16,7 @@ from wheelguard.engine.planning import make_plan
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
 from wheelguard.model.lock import Lock
+from wheelguard.model.policy import Unapplied
 from wheelguard.model.report import AuditSummary, Replay, Report
 from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, as_strings
 from wheelguard.policy.criteria import Criteria, load_criteria
@@ -102,7 +103,10 @@ class Engine:
 
         context = self._context(request or _UNSET, progress, now)
         criteria = context.criteria
-        context = replace(context, criteria=Criteria(criteria.policy, (), criteria.overlooked))
+        idle = list(criteria.overlooked)
+        if path := context.request.approvals:
+            idle.append(Unapplied(path, "A replay takes no approvals.", "Leave out --approvals."))
+        context = replace(context, criteria=Criteria(criteria.policy, (), idle))
         plan = plan_history(context, self._session(context, ()), name, last, until)
         return as_replay(Pipeline(context, self._own.workers).report(plan))
 

@@ -287,3 +287,13 @@ def test_a_folder_does_not_hide_the_index_that_is_read_with_it(index, monkeypatc
     assert filenames(report) == [each.name for each in wheels]
     lock = write_lock(pins={"demo==1.0": []}, header="--find-links house")
     assert rules(ask(None, lock=lock, target=LINUX), "error") == {"lock-ambiguous-source"}
+
+
+def test_a_static_url_of_pdm_is_followed_although_the_cache_has_the_hash(index):
+    wheel, other = publish(index), publish(index, WINDOWS, files=HOOK)
+    lock = Path(pdm_lock(index, wheel, other))
+    lock.write_text(lock.read_text().replace('file = "', f'url = "{index.root}/files/'))
+    assert ask(None, lock=lock, target=LINUX).exit_code == 0
+    index.faults["/elsewhere/"] = lambda handler: handler.reply(200, other.read_bytes())
+    lock.write_text(lock.read_text().replace("/files/", "/elsewhere/"))
+    assert "lock-hash-mismatch" in rules(ask(None, lock=lock, target=LINUX))

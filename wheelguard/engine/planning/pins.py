@@ -176,7 +176,11 @@ def as_installed(finder: Finder, pin: Pin, wanted: Wanted) -> Wanted:
         return wanted
     url = _direct(pin, file).url
     is_same = unquote(without_login(url)) == unquote(without_login(offer.url))
-    if is_same or agreement(offer.digests, file.hashes) is False:
+    # pdm.lock binds no package to an index, so nothing vouches for its URLs.
+    is_unbound = bool(finder.lock and "pdm.lock" in finder.lock.format) and pin.origin is None
+    if (is_same and not (is_unbound and len(pin.hashes) > 1)) or agreement(
+        offer.digests, file.hashes
+    ) is False:
         return wanted
     own_index = _place(as_url(pin.origin, pin.location.path)).rstrip("/") if pin.origin else None
     is_mirror = settings.names_sources and not (offer.release and _place(offer.release.index) == own_index)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from wheelguard.model.changes import Changes
 from wheelguard.model.examination import Examination, Footprint, Remarks
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock
@@ -76,9 +77,10 @@ class Outcome(Struct, Generic[Kept], frozen=True):
     findings: Sequence[Finding] = ()
     # What the release can now be trusted by.
     trust: Trust | None = None
-    # These two go into the result under their own names.
+    # These three go into the result under their own names.
     changes: Changes | None = None
     signers: tuple[Signer, ...] = ()
+    exposure: tuple[Exposure, ...] = ()
     # Plain data for this family's `across`.
     kept: Kept | None = None
 

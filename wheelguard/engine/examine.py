@@ -128,6 +128,7 @@ def _examine(case: Case) -> Examination:
         trust=tuple(each.trust for each in outcomes if each.trust),
         changes=next((each.changes for each in outcomes if each.changes), None),
         signers=tuple(signer for each in outcomes for signer in each.signers),
+        exposure=tuple(found for each in outcomes for found in each.exposure),
         kept={name: each.kept for name, each in by_family.items() if each.kept is not None},
     )
     return _with_review(examination, case) if facts.readable and (job.review or job.patch) else examination

@@ -105,6 +105,7 @@ class Judge:
             signers=examination.signers,
             location=examination.location,
             instead_of=(examination.file and examination.file.instead_of) or UNSET,
+            exposure=examination.exposure,
         )
         return masked_result(result)
 

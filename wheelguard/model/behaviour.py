@@ -4,6 +4,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Place
 
 
@@ -76,6 +77,8 @@ class Analysis(Struct, frozen=True):
     unread: tuple[Unread, ...]
     # How many files were the subject of the analysis, apart from those that they reach.
     files: int
+    # What the Python code newly reaches.
+    exposure: tuple[Exposure, ...] = ()
 
 
 class ForeignImport(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from wheelguard.model.changes import Changes, Review
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Installed, WheelFile
 from wheelguard.model.lock import Location, PackageChange
@@ -48,6 +49,7 @@ class Examination(Struct, frozen=True, kw_only=True, eq=False):
     changes: Changes | None = None
     review: Review | None = None
     signers: tuple[Signer, ...] = ()
+    exposure: tuple[Exposure, ...] = ()
     footprint: Footprint | None = None
     baseline_footprint: Footprint | None = None
     # What each check kept for its own pass over the whole set. No other check is shown it.

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from wheelguard.model.changes import Changes, Review
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Level, Trust, Verdict
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location, PackageChange
@@ -50,6 +51,8 @@ class Result(Struct, frozen=True, kw_only=True):
     location: Location | None = None
     # Only on a file that some installer would take in place of the one of this name, which is handed over.
     instead_of: str | UnsetType = UNSET
+    # The gravest first. For a package that enters a lock, all that it can reach.
+    exposure: tuple[Exposure, ...] = ()
 
 
 class NotChecked(Struct, frozen=True):

@@ -9,6 +9,7 @@ from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Level, Trust, Verdict
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location, PackageChange
+from wheelguard.model.profile import Profile
 from wheelguard.model.provenance import Signer
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
@@ -53,6 +54,8 @@ class Result(Struct, frozen=True, kw_only=True):
     instead_of: str | UnsetType = UNSET
     # The gravest first. For a package that enters a lock, all that it can reach.
     exposure: tuple[Exposure, ...] = ()
+    # Only on a package that enters a lock.
+    profile: Profile | None = None
 
 
 class NotChecked(Struct, frozen=True):

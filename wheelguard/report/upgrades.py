@@ -10,14 +10,16 @@ from msgspec.structs import replace
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
-from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.lock import PackageChange
 from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
+from wheelguard.report import risk
 from wheelguard.report.dependency_lines import dependency_lines
 from wheelguard.report.finding_evidence import Citation, cite
 from wheelguard.report.phrases import file_tally, level_label, title
 from wheelguard.report.repeats import platform_labels, without_repeats
+from wheelguard.report.risk import Tier
+from wheelguard.report.risk import urgency as urgency
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
@@ -29,15 +31,6 @@ _LEAD_IN = 30
 # A line's text, and its role for `style.Painter`.
 Line = tuple[str, str]
 _ROLES = {" ": "", "-": "removed", "+": "added"}
-
-
-def urgency(finding: Finding) -> tuple[bool, int, bool]:
-    """A sort key for findings: by level, with what the code newly does first and the waived last."""
-    return (
-        finding.waived is not None,
-        LEVELS.index(finding.level),
-        CATALOGUE.rule_of(finding).quotes != "code",
-    )
 
 
 def is_metadata(file: FileReview) -> bool:
@@ -63,14 +56,32 @@ class UpgradeView:
         self.review = review or Review()
         self.findings = sorted(result.findings, key=urgency)
         self.citations = grouped((each.path, each) for each in cite(self.findings, self.review.files))
-        self.files = sorted(
-            self.review.files, key=lambda file: (SECTIONS.index(self.section(file)), file.path)
-        )
+        # For each path, the exposures that point into it, the gravest first.
+        self.exposed = risk.exposed_paths(result.exposure)
+        self._exposed_order = {path: order for order, path in enumerate(self.exposed)}
+        self.files = sorted(self.review.files, key=self.rank)
         # All that is known of the files when there is no review, as with `verify`.
         self._file_changes = result.changes.files if result.changes else ()
         self._paths = {file.path for file in self.files}
         self.changed = [file for file in self.files if file.status != "cited"]
         self.to_read = [file for file in self.changed if not file.folded]
+
+    def tier(self, file: FileReview) -> Tier:
+        """The part of the review in which the file is listed."""
+        flags = [each.finding for each in self.citations.get(file.path, ()) if _flags(each, file)]
+        if not all(map(risk.is_told_by_exposure, flags)):
+            return "flagged"
+        if flags or file.path in self.exposed:
+            return "exposed"
+        # Bundles are full of odd characters. Their cautions are shown, but do not put them first.
+        if file.cautions and not (file.cut and file.member.kind == "text"):
+            return "flagged"
+        return "folded" if file.folded else risk.tier_by_nature(file.path, file.member.kind)
+
+    def rank(self, file: FileReview) -> tuple[int, int, bool, str]:
+        """A sort key: by tier, then in the order of the exposure, with what was removed last."""
+        order = self._exposed_order.get(file.path, len(self._exposed_order))
+        return risk.TIERS.index(self.tier(file)), order, file.status == "removed", file.path
 
     def section(self, file: FileReview) -> Section:
         """The part of the review in which the file is listed."""
@@ -159,12 +170,7 @@ def upgrade_views(report: Report) -> list[UpgradeView]:
     ]
     labels = platform_labels([result for result, _ in pairs])
     every = [UpgradeView(*pair, label) for pair, label in zip(pairs, labels, strict=True)]
-
-    def gravity(each: UpgradeView) -> tuple[object, ...]:
-        serious = [urgency(finding) for finding in each.findings[:1] if finding.level != "note"]
-        return ("fail", "incomplete", "pass").index(each.result.verdict), not serious, serious, each.is_quiet
-
-    return sorted(every, key=gravity)
+    return sorted(every, key=lambda each: (risk.gravity(each.result), each.is_quiet))
 
 
 def short_path(file: FileReview) -> str:

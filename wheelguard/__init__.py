@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from wheelguard.model.changes import Hunk as Hunk
     from wheelguard.model.changes import Review as Review
     from wheelguard.model.changes import Row as Row
+    from wheelguard.model.exposure import Exposure as Exposure
     from wheelguard.model.findings import Check as Check
     from wheelguard.model.findings import Evidence as Evidence
     from wheelguard.model.findings import Finding as Finding
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from wheelguard.model.policy import Accepted as Accepted
     from wheelguard.model.policy import Approval as Approval
     from wheelguard.model.policy import Refusal as Refusal
+    from wheelguard.model.profile import Profile as Profile
     from wheelguard.model.provenance import Publisher as Publisher
     from wheelguard.model.provenance import ResourceDescriptor as ResourceDescriptor
     from wheelguard.model.provenance import Signer as Signer
@@ -98,8 +100,10 @@ _EXPORTS = {
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
     ),
+    "wheelguard.model.exposure": "Exposure",
     "wheelguard.model.findings": "Check Evidence Finding Level Place Trust Verdict",
     "wheelguard.model.lock": "Location PackageChange",
+    "wheelguard.model.profile": "Profile",
     "wheelguard.model.provenance": "Publisher ResourceDescriptor Signer",
     "wheelguard.model.release": "Member",
     "wheelguard.model.report": (

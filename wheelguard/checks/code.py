@@ -3,16 +3,12 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal
 
-from wheelguard.checks.family import Case, Family, Outcome
+from wheelguard.checks.family import Case, Extent, Family, Outcome
 from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Moment
 from wheelguard.model.findings import LEVELS, Check, Finding, Level, Place
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.wording import counted
-
-# What was analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.
-Extent = Literal["changes", "wheel", "hooks"]
 
 _READ = "Read the code at each place shown. If it is meant, approve this release; if not, do not install it."
 _BY_HAND = " It is a note in a test, example or script that nothing imports."
@@ -184,24 +180,16 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
 
 
 def run(case: Case) -> Outcome[None]:
-    job, release = case.job, case.release
-    if case.baseline is release:
+    if case.baseline is case.release:
         return Outcome(Check("ran", "the same bytes as the baseline: nothing to analyse"))
     if not case.has_code_to_analyse:
         return Outcome(Check("skipped", "no baseline and no start-up hook; --all-code analyses everything"))
-    # Most wheels stop above, and need not pay to import the analysis.
-    from wheelguard.behaviour.analysis import analyse_alone, analyse_changes
-
-    limit = job.policy.limits.source_size
-    extent: Extent
-    if case.baseline:
-        extent, analysis = "changes", analyse_changes(release, case.baseline, limit, job.python)
+    extent, analysis = case.extent, case.analysis
+    if extent == "changes":
         detail = f"{counted(analysis.files, 'changed Python file')} analysed, with what they reach"
-    elif job.enters_lock or job.all_code:
-        extent, analysis = "wheel", analyse_alone(release, limit, job.python, hooks_only=False)
+    elif extent == "wheel":
         detail = f"all {counted(analysis.files, 'Python file')} analysed"
     else:
-        extent, analysis = "hooks", analyse_alone(release, limit, job.python, hooks_only=True)
         detail = (
             "no baseline: only start-up hooks and what they reach were analysed (--all-code reads the rest)"
         )

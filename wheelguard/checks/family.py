@@ -5,10 +5,11 @@ A check changes nothing that it is given, and sees nothing that another found. S
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
+from wheelguard.model.behaviour import Analysis
 from wheelguard.model.changes import Changes
 from wheelguard.model.examination import Examination, Footprint, Remarks
 from wheelguard.model.exposure import Exposure
@@ -25,6 +26,8 @@ from wheelguard.wheel.footprint import footprint
 Kept = TypeVar("Kept")
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
+# What is analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.
+Extent = Literal["changes", "wheel", "hooks"]
 
 
 class Case:
@@ -47,6 +50,33 @@ class Case:
         return not unchanged and bool(
             self.baseline or self.release.facts.hooks or self.job.enters_lock or self.job.all_code
         )
+
+    @property
+    def extent(self) -> Extent:
+        if self.baseline:
+            return "changes"
+        return "wheel" if self.job.enters_lock or self.job.all_code else "hooks"
+
+    @property
+    def analysis(self) -> Analysis:
+        """What the Python code newly does, to that extent. Ask only if `has_code_to_analyse`."""
+        if isinstance(self._analysis, Exception):
+            raise self._analysis
+        return self._analysis
+
+    @functools.cached_property
+    def _analysis(self) -> Analysis | Exception:
+        """A failure is kept too, so that the next check does not spend the same time on it."""
+        # Most wheels have nothing to analyse, and need not pay for this import.
+        from wheelguard.behaviour.analysis import analyse_alone, analyse_changes
+
+        limit, python = self.job.policy.limits.source_size, self.job.python
+        try:
+            if self.baseline:
+                return analyse_changes(self.release, self.baseline, limit, python)
+            return analyse_alone(self.release, limit, python, hooks_only=self.extent == "hooks")
+        except Exception as error:
+            return error
 
     @functools.cached_property
     def changes(self) -> Changes | None:

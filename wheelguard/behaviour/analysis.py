@@ -49,6 +49,8 @@ def analyse_changes(wheel: Release, baseline: Release, size_limit: int, python: 
     old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
     search = UpgradeSearch(new, old)
     fresh = search.run()
+    for release in (new, old):
+        release.finder.program.trees.release_all()
     return Analysis(
         _behaviours(fresh, search.sightings, new.excerpt, search.newness),
         _unread(new, filter(search.is_news, new.finder.program.unread), old),
@@ -65,6 +67,7 @@ def analyse_alone(wheel: Release, size_limit: int, python: Python, *, hooks_only
         release.finder.add_everything()
     sightings = release.finder.sightings()
     program = release.finder.program
+    program.trees.release_all()
     return Analysis(
         _behaviours(sightings, sightings, release.excerpt, lambda site: 0),
         _unread(release, program.unread),

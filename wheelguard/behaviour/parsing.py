@@ -215,6 +215,11 @@ class TreeCache:
         if file := self._files.pop(path, None):
             self._characters -= len(file.source.text)
 
+    def release_all(self) -> None:
+        """Frees the trees now. Left to the garbage collector, they would first be searched for cycles."""
+        self._files.clear()
+        self._characters = 0
+
     def module(self, path: str) -> ast.Module:
         file = self._file(path)
         outline = parse_outline(file.source) if path in self._vouched else None

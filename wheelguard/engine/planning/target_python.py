@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request, TargetOptions
@@ -49,19 +48,19 @@ def nearest_admitted(specifiers: Sequence[str], version: str | None) -> str | No
     return next((each.removesuffix(".0") for each in releases if admits(specifiers, each)), None)
 
 
-def _version_file(request: Request) -> Path | None:
+def _version_file(request: Request) -> str | None:
     """The nearest one at or above the lock, or else the working folder, within the repository."""
     lock = next(filter(os.path.isfile, request.locks), None)
     try:
-        start = Path(os.path.abspath(lock)).parent if lock else Path.cwd()
+        folder = os.path.dirname(os.path.abspath(lock)) if lock else os.getcwd()
     except OSError:
         return None
-    for folder in (start, *start.parents):
-        if os.path.isfile(folder / ".python-version"):
-            return folder / ".python-version"
-        if os.path.exists(folder / ".git"):
-            break
-    return None
+    # Not by pathlib, whose import would add a fortieth to the check of one wheel.
+    while not os.path.isfile(path := os.path.join(folder, ".python-version")):
+        if os.path.exists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return path
 
 
 def project_python(request: Request) -> tuple[str | None, str]:

@@ -6,13 +6,13 @@ import struct
 from wheelguard.model.release import Kind
 
 _LIBRARY_NAME = re.compile(r"\.(so(\.[\w.-]{0,40})?|dylib|dll|pyd|node|bundle)$", re.IGNORECASE)
-_MACH_O: dict[bytes, str] = {
+MACH_O: dict[bytes, str] = {
     b"\xfe\xed\xfa\xce": ">",
     b"\xfe\xed\xfa\xcf": ">",
     b"\xce\xfa\xed\xfe": "<",
     b"\xcf\xfa\xed\xfe": "<",
 }
-_UNIVERSAL = {b"\xca\xfe\xba\xbe": ">I", b"\xca\xfe\xba\xbf": ">Q"}
+UNIVERSAL = {b"\xca\xfe\xba\xbe": ">I", b"\xca\xfe\xba\xbf": ">Q"}
 # A Java class starts like a universal binary, with a version of 45 or more in place of the count.
 _MOST_ARCHITECTURES = 44
 _GPU_MACHINES = (190, 224)
@@ -23,7 +23,7 @@ _MH_EXECUTE, _IMAGE_FILE_DLL = 2, 0x2000
 _DOS_STUBS = (b"MZ\x90\x00", b"MZ\x00\x00", b"MZP\x00", b"MZx\x00")
 
 DETAIL_SIZE = 4096
-FIRST_TWO_BYTES = frozenset({b"\x7fE", b"MZ", *(mark[:2] for mark in (*_MACH_O, *_UNIVERSAL))})
+FIRST_TWO_BYTES = frozenset({b"\x7fE", b"MZ", *(mark[:2] for mark in (*MACH_O, *UNIVERSAL))})
 
 
 def _number(layout: str, data: bytes, at: int) -> int:
@@ -53,7 +53,7 @@ def detail_offset(head: bytes) -> int:
         return _elf_segments(head).get(_PT_DYNAMIC, 0)
     if head.startswith(b"MZ"):
         return _number("<I", head, 0x3C)
-    return _number(_UNIVERSAL[head[:4]], head, 16) if head[:4] in _UNIVERSAL else 0
+    return _number(UNIVERSAL[head[:4]], head, 16) if head[:4] in UNIVERSAL else 0
 
 
 def _elf_is_executable(head: bytes, dynamic: bytes, named_as_library: bool) -> bool:
@@ -82,11 +82,11 @@ def _is_executable(name: str, head: bytes, detail: bytes) -> bool | None:
         if detail.startswith(b"PE\0\0"):
             return not _number("<H", detail, 22) & _IMAGE_FILE_DLL
         return by_name if head.startswith(_DOS_STUBS) else None
-    if head[:4] in _UNIVERSAL and _number(">I", head, 4) <= _MOST_ARCHITECTURES:
-        head = detail if detail[:4] in _MACH_O else head
-    elif head[:4] not in _MACH_O:
+    if head[:4] in UNIVERSAL and _number(">I", head, 4) <= _MOST_ARCHITECTURES:
+        head = detail if detail[:4] in MACH_O else head
+    elif head[:4] not in MACH_O:
         return None
-    file_type = _number(_MACH_O[head[:4]] + "I", head, 12) if head[:4] in _MACH_O else 0
+    file_type = _number(MACH_O[head[:4]] + "I", head, 12) if head[:4] in MACH_O else 0
     return file_type == _MH_EXECUTE if file_type else by_name
 
 

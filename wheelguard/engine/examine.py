@@ -148,6 +148,7 @@ def _with_review(examination: Examination, case: Case) -> Examination:
             job.policy.limits,
             patch=job.patch,
             enters_lock=job.enters_lock,
+            exposure=examination.exposure,
         )
     except Exception as error:
         failed = Check("failed", f"The changes could not be laid out. {describe(error)}")

@@ -85,6 +85,10 @@ class FileReview(Struct, frozen=True, kw_only=True):
     cut: str | None = None
     # The whole new text, so that a page can show more context. Kept only while a budget lasts.
     source: str | None = None
+    # Set when the hunks are not the file's own lines: what they are, such as its imports or its inside.
+    view: str | None = None
+    # How it changed, in a few words, where counts of lines do not say.
+    summary: str | None = None
 
     @property
     def member(self) -> Member:

@@ -12,6 +12,7 @@ from wheelguard.compare.review.folding import FoldReasons
 from wheelguard.compare.review.hunks import TextDiff
 from wheelguard.compare.review.metadata_order import requirement_notes, with_asides
 from wheelguard.model.changes import Changes, FileChange, FileReview, Review
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Evidence, Finding, Place
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
@@ -131,13 +132,15 @@ class _FileReviewer:
         )
 
 
-def _cited_lines(findings: Iterable[Finding]) -> dict[str, set[int]]:
-    cited: dict[str, set[int]] = {}
+def _cited_lines(findings: Iterable[Finding], exposure: Iterable[Exposure]) -> dict[str, set[int]]:
+    places: list[Evidence | Place] = []
     for finding in findings:
-        places: list[Evidence | Place] = [finding.evidence, *finding.evidence.places]
-        for place in places:
-            if place.path:
-                cited.setdefault(place.path, set()).update([place.line] if place.line else [])
+        places += (finding.evidence, *finding.evidence.places)
+    places += (place for each in exposure for place in each.places)
+    cited: dict[str, set[int]] = {}
+    for place in places:
+        if place.path:
+            cited.setdefault(place.path, set()).update([place.line] if place.line else [])
     return cited
 
 
@@ -145,12 +148,11 @@ def _review_files(
     old: Release | None,
     new: Release,
     changes: Sequence[FileChange],
-    findings: Sequence[Finding],
+    cited: dict[str, set[int]],
     limits: Limits,
 ) -> list[FileReview]:
     olds = {member.path: member for member in old.facts.members} if old else {}
     news = {member.path: member for member in new.facts.members}
-    cited = _cited_lines(findings)
     folds = FoldReasons(old.facts, new.facts, changes) if old else None
     reviewer = _FileReviewer(old, new, folds, limits.source_size)
 
@@ -177,6 +179,7 @@ def build_review(
     *,
     patch: bool,
     enters_lock: bool = False,
+    exposure: Sequence[Exposure] = (),
 ) -> tuple[Review, Changes | None]:
     """The review, and `changes` with the reason for each fold filled in.
 
@@ -186,7 +189,7 @@ def build_review(
     listed = changes.files if changes else ()
     if enters_lock and old is None:
         listed = tuple(FileChange(member.path, None, "added") for member in new.facts.members)
-    files = _review_files(old, new, listed, findings, limits)
+    files = _review_files(old, new, listed, _cited_lines(findings, exposure), limits)
     review = Review(files=tuple(files))
     if old and (was := old.facts.metadata) and (now := new.facts.metadata):
         marked = (

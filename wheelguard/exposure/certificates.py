@@ -1,0 +1,88 @@
+"""X.509 certificates in any file: as PEM, as bare base64, or as DER inside a store or a binary."""
+
+import binascii
+import hashlib
+import re
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wheelguard.exposure.sightings import Sighting
+
+# The certificate's sequence, that of its signed part, then a version or, in version 1, a serial number.
+_DER = (
+    rb"\x30(?:\x82..|\x81.)\x30(?:\x82..|\x81.)(?:\xa0\x03\x02\x01[\0-\2]\x02|\x02[\1-\x15].{1,21}\x30.\x06)"
+)
+# Base64 may be broken by line ends, their escapes, and the quotes of the language that holds it.
+_BODY = r"(?:[A-Za-z0-9+/=]++|(?<=[\"'])[\s,+]++b?(?=[\"'])|[\s\"']|\\{1,2}[nr/\n]){1,8000}+"
+_ARMOURED = rf"CERTIFICATE-----(?P<body>{_BODY})"
+_BARE = rf"(?P<body>MII(?<![A-Za-z0-9+/]MII)[A-Z]{_BODY})"
+_NOT_BASE64 = r"(?<=[\"'])[\s,+]++b?(?=[\"'])|\\{1,2}[nr]|[^A-Za-z0-9+/]"
+
+
+class Certificate(NamedTuple):
+    der: bytes
+    # Its span in the text or the bytes that held it.
+    start: int
+    end: int
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.der).hexdigest()
+
+    @property
+    def subject(self) -> str:
+        """Its common name and organisation."""
+        from cryptography import x509
+
+        try:
+            # Old roots break rules that the library warns of.
+            with warnings.catch_warnings(action="ignore"):
+                subject = x509.load_der_x509_certificate(self.der).subject
+                wanted = (x509.NameOID.COMMON_NAME, x509.NameOID.ORGANIZATION_NAME)
+                names = [str(each.value) for oid in wanted for each in subject.get_attributes_for_oid(oid)]
+                return (", ".join(dict.fromkeys(names)) or subject.rfc4514_string() or "no subject")[:200]
+        except (ValueError, TypeError, KeyError, x509.InvalidVersion):
+            return "an unreadable subject"
+
+    @property
+    def name(self) -> str:
+        return f"{self.subject} [{self.fingerprint[:16]}]"
+
+    def sighting(self) -> Sighting:
+        return Sighting("certificate", self.name, self.start, self.end)
+
+
+def _der_at(data: bytes, start: int) -> bytes | None:
+    if not re.compile(_DER, re.DOTALL).match(data, start):
+        return None
+    head = 2 + data[start + 1] - 0x80
+    size = head + int.from_bytes(data[start + 2 : start + head])
+    der = data[start : start + size]
+    return der if len(der) == size else None
+
+
+def certificates_in_text(text: str) -> Iterator[Certificate]:
+    ends = set()
+    for pattern in (_ARMOURED, _BARE):
+        for found in re.finditer(pattern, text):
+            if found.end() in ends:
+                continue
+            digits = re.sub(_NOT_BASE64, "", found["body"])
+            if der := _der_at(binascii.a2b_base64(digits + "A" * (-len(digits) % 4)), 0):
+                ends.add(found.end())
+                yield Certificate(der, found.start(), found.start() + 3)
+
+
+def certificates_in_binary(data: bytes) -> Iterator[Certificate]:
+    at, pattern = 0, re.compile(_DER, re.DOTALL)
+    while found := pattern.search(data, at):
+        der = _der_at(data, found.start())
+        at = found.start() + len(der or b"0")
+        if der:
+            yield Certificate(der, found.start(), at)
+
+
+def certificates_in(data: bytes) -> list[Certificate]:
+    """In a file of any kind."""
+    return [*certificates_in_text(data.decode("latin-1")), *certificates_in_binary(data)]

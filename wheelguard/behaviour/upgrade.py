@@ -8,12 +8,12 @@ from wheelguard.behaviour import gains
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.edits import FileEdit
 from wheelguard.behaviour.interpreter.objects import Function, Module
-from wheelguard.behaviour.interpreter.summaries import COMMONPLACE, CodeSite, CodeSummary, leads_to_an_act
+from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
-from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, Ability, Moment
 from wheelguard.model.release import Member
 
 

@@ -30,6 +30,8 @@ class Ability(Enum):
 # One call is enough for these, so they matter mostly for when they run.
 PLAIN = frozenset({Ability.PROCESS, Ability.NETWORK, Ability.NATIVE, Ability.EXEC, Ability.COMPUTED_IMPORT})
 LITERALS = frozenset({Ability.ENCODED_LITERAL, Ability.ADDRESS_LITERAL, Ability.WEBHOOK_LITERAL})
+# Much honest code has these, so they are no reason to follow a call further.
+COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 
 
 class Moment(Enum):

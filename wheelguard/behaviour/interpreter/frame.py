@@ -9,7 +9,7 @@ from wheelguard.behaviour.interpreter.folding import combine
 from wheelguard.behaviour.interpreter.libraries import BUILTINS, library, library_attribute
 from wheelguard.behaviour.interpreter.objects import Class, Function, Imported, Module, NameTable
 from wheelguard.behaviour.interpreter.program import Program
-from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
+from wheelguard.behaviour.interpreter.summaries import Act, CodeSite, CodeSummary
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
     ORIGINS,
@@ -107,6 +107,9 @@ class Frame(ABC):
     @abstractmethod
     def run_text(self, text: str, site: CodeSite) -> Value | None:
         """Reads code that is given as a string. None if it is not Python."""
+
+    def observe(self, act: Act) -> None:  # noqa: B027
+        """Is shown each act as it is judged."""
 
     def site(self, node: Located) -> CodeSite:
         scope = self.function.name if self.function else ""

@@ -53,7 +53,7 @@ def called_parameters(function: Function, summary: CodeSummary) -> set[str]:
     return {name for index, name in parameters if summary.called & _parameter_bits(function, index)}
 
 
-def _bind_arguments(function: Function, call: Call) -> list[Value]:
+def bind_arguments(function: Function, call: Call) -> list[Value]:
     """A value for each parameter, in order."""
     arguments, keywords, values = call.arguments, call.keywords, []
     for index, name in enumerate(function.parameters):
@@ -281,7 +281,7 @@ def call_function(frame: Frame, function: Function, call: Call) -> Value:
 def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSummary, Substitution | None]:
     """Adds what the callee does to the caller. There is no substitution for an unfinished summary."""
     caller, site = frame.summary, frame.site(call.node)
-    values = _bind_arguments(function, call)
+    values = bind_arguments(function, call)
     summary = _summary_for(frame, function, values)
     caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
     caller.acts = caller.acts or summary.acts

@@ -21,9 +21,7 @@ from wheelguard.behaviour.interpreter.values import (
 )
 from wheelguard.behaviour.tables.sinks import SinkKind
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
-from wheelguard.model.behaviour import LITERALS, Ability
-
-COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
+from wheelguard.model.behaviour import COMMONPLACE, Ability
 
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})

@@ -68,15 +68,17 @@ class Walker(Frame):
 class Interpreter(Program):
     """A program whose code is walked by `Walker`."""
 
+    walker: type[Walker] = Walker
+
     def _walk_module(self, module: Module, tree: ast.Module) -> None:
-        Walker(self, module, module.scope, module.body).run(tree.body)
+        self.walker(self, module, module.scope, module.body).run(tree.body)
 
     def _walk_text(self, module: Module, text: str, site: CodeSite) -> bool:
-        return Walker(self, module, module.scope, module.body).run_text(text, site) is not None
+        return self.walker(self, module, module.scope, module.body).run_text(text, site) is not None
 
     def _walk_function(
         self, function: Function, node: Definition, context: Context, summary: CodeSummary, *, first: bool
     ) -> None:
         scope = NameTable(parent=function.closure)
-        frame = Walker(self, function.module, scope, summary, function, None, function.by_hand, first)
+        frame = self.walker(self, function.module, scope, summary, function, None, function.by_hand, first)
         walk_function(frame, function, node, context)

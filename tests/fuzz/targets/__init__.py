@@ -6,7 +6,7 @@ breaks, and otherwise says whether our parser accepted the input.
 
 from wheelguard.checks.table import CATALOGUE
 
-NAMES = ("archive", "framing", "record", "metadata", "requirements", "globs")
+NAMES = ("archive", "framing", "record", "metadata", "requirements", "globs", "native")
 
 
 def any_error(findings):

@@ -56,9 +56,11 @@ def _around(data: bytes, at: int, width: int) -> tuple[str, str]:
 @functools.lru_cache(maxsize=1024)
 def _host_at(text: str) -> str | None:
     """The host of the URL whose `://` starts the text, which may run on into the next string."""
-    if (first := next(find_urls(text), None)) and first.start == 0:
-        return first.host
+    first = next((each for each in find_urls(text) if each.start == 0), None)
     found = _RUNS_ON.match(text)
+    # Capitals after a name in lower case are the next string's.
+    if first and (not found or text[: first.end].islower() or "/" in text[3 : first.end]):
+        return first.host
     return host_of(found[0][1:]) if found else None
 
 

@@ -185,7 +185,6 @@ def test_an_unpinned_line_says_how_to_lock_it(line):
         (f"demo==1.0\n  --hash={A}", "line 2: this hash belongs to no requirement"),
         (f"demo==1.0 --hash={A} \\\nother==2.0", "'other==2.0' follows the options"),
         ("demo==1.0; os_name = 'nt'", "is not a valid marker"),
-        ("demo==1.0; os_name ~= 'nt'", "cannot be evaluated"),
         ("demo==1.0\ndemo==2.0", "demo 1.0 conflicts with ==2.0 in requirements.txt, line 2"),
         ("--frobnicate", "is not an option"),
         ("--index-url", "needs a value"),

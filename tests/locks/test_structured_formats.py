@@ -169,7 +169,7 @@ def test_pylock_keeps_attestation_identities():
 
 def test_pipenv_may_leave_another_platforms_package_unresolved():
     document = json.loads(sample("Pipfile.lock"))
-    document["default"]["win"] = {"version": "*", "sys_platform": "== 'win32'"}
+    document["default"]["win"] = {"version": "*", "markers": "sys_platform == 'win32'"}
     assert left_out(read(json.dumps(document), "Pipfile.lock"))["win"] == OTHER_PLATFORM
     assert "win is not pinned" in refusal(json.dumps(document), "Pipfile.lock", environment=WINDOWS)
 

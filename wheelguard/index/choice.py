@@ -183,7 +183,8 @@ class PinChoice:
 
     def _widened(self, own: list[Candidate], possible: list[Candidate]) -> list[Candidate]:
         """Some tools go on to the next file when the bytes of one prove not to be the locked ones."""
-        if len(self._accepted) == 1:
+        # One hash leaves one file, unless the lock itself names others with no hash.
+        if len(self._accepted) == 1 and all(each.file.url for each in possible):
             return own
         while True:
             taken = self._taken(own, possible)

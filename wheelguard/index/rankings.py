@@ -125,23 +125,28 @@ def preferred(
 ) -> list[Candidate]:
     """Each wheel that some installer would take from one release's files, and each sdist that `tools` would.
 
-    A lock can be exported to any tool, so every tool's wheel counts. An sdist fails a run, so only the
-    lock's own tools have a say in that.
+    A lock can be exported to any tool, so every tool's wheel counts. An sdist or a yanked file fails a
+    run, so only the lock's own tools have a say in those.
     """
     if len(files) == 1 and is_wheel_name(files[0].filename) and target.rank(files[0].filename) is not None:
         return list(files)
-    taken = [each for tool, each in _choices(files, target, accepted) if tool in tools or _is_wheel(each)]
+    taken = [each for tool, each in _choices(files, target, accepted) if tool in tools or _is_harmless(each)]
     sources = list(grouped((id(each.listing), each) for each in files).values())
     if len(sources) > 1:
         # uv stops at the first index that has the name, and PDM can be told to.
         for source in sources:
-            taken += (each for _, each in _choices(source, target, accepted) if _is_wheel(each))
+            own = ((tool, each) for tool, each in _choices(source, target, accepted) if _is_wheel(each))
+            taken += (each for tool, each in own if tool in tools or _is_harmless(each))
         indexes = [source for source in sources if not source[0].listing.flat]
         if "uv" in tools and len(indexes) > 1:
             # To uv, the first extra index comes before the main one.
             seen = [*indexes[1], *(each for each in files if each.listing.flat)]
             taken += (each for tool, each in _choices(seen, target, accepted) if tool == "uv")
     return list({id(each): each for each in taken}.values())
+
+
+def _is_harmless(candidate: Candidate) -> bool:
+    return _is_wheel(candidate) and not candidate.file.is_yanked
 
 
 def _is_wheel(candidate: Candidate) -> bool:

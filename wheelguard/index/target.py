@@ -13,6 +13,8 @@ from wheelguard.support.grouping import grouped
 from wheelguard.support.versions import admits
 
 _PYTHON_VERSION = re.compile(r"(?P<major>[23])\.?(?P<minor>\d\d?)(?:\.(?P<micro>\d{1,3}))?(?P<free>t?)")
+# A key among the marker values of a target whose Python is known only as 3.12, and not as 3.12.4.
+ANY_PATCH = "any_patch"
 _LEGACY_GLIBC = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
 _LEGACY_NAMES = {minor: name for name, minor in _LEGACY_GLIBC.items()}
 _WINDOWS_MACHINES = {"win_amd64": "AMD64", "win_arm64": "ARM64", "win32": "x86"}
@@ -115,6 +117,7 @@ def _cpython(version: str, platforms: list[str]) -> tuple[list[str], dict[str, s
         "platform_python_implementation": "CPython",
         "python_full_version": full,
         "python_version": f"{pair[0]}.{pair[1]}",
+        **({} if found["micro"] else {ANY_PATCH: "yes"}),
     }
 
 

@@ -38,6 +38,11 @@ class Node(Struct, eq=False):
 
 # Each node that is reached, with the extras that are asked of it.
 Reached = dict[Node, set[str]]
+Test = Callable[[markers.Condition], bool]
+
+
+def anywhere_at_all(condition: markers.Condition) -> bool:
+    return condition is not False
 
 
 def needs_from(texts: Iterable[str]) -> Iterator[Need]:
@@ -99,9 +104,10 @@ def walk(nodes: Iterable[Node], roots: Iterable[Need], holds: Callable[[str | No
     return dict(reached)
 
 
-def sort_reached(
-    nodes: Iterable[Node], anywhere: Reached, installed: Reached, scope: InstallScope
-) -> PinSorter:
+def sort_reached(nodes: Iterable[Node], reach: Callable[[Test], Reached], scope: InstallScope) -> PinSorter:
+    """`reach` walks the graph, and follows each edge whose marker passes the test."""
+    anywhere = reach(anywhere_at_all)
+    installed, standard = reach(scope.on_target), reach(scope.by_the_standard)
     sorter = PinSorter(scope)
     parents = grouped(
         (need.name, node.pin.name)
@@ -111,7 +117,9 @@ def sort_reached(
     )
     for node in nodes:
         pin = replace(
-            _with_parents(node.pin, parents), extras=tuple(sorted(installed.get(node, set()) - {""}))
+            _with_parents(node.pin, parents),
+            extras=tuple(sorted(installed.get(node, set()) - {""})),
+            in_doubt=node in installed and node not in standard,
         )
         sorter.place(pin, selected=node in anywhere, installed=node in installed)
     return sorter
@@ -137,10 +145,13 @@ def sort_from_roots(
         # With no pyproject.toml any package may be a root, so all that can be checked anywhere are.
         if node.pin.name not in asked_for or (not declared and _is_portable(node.pin))
     ]
-    anywhere = walk(nodes, roots, lambda marker, extra: markers.under(marker, [extra]) is not False)
-    runnable = [node for node in nodes if scope.has_python(node.pythons)]
-    installed = walk(runnable, roots, lambda marker, extra: scope.on_target(markers.under(marker, [extra])))
-    return sort_reached(nodes, anywhere, installed, scope)
+    return sort_reached(nodes, lambda test: reach_from(nodes, roots, scope, test), scope)
+
+
+def reach_from(nodes: list[Node], roots: list[Need], scope: InstallScope, test: Test) -> Reached:
+    """What Poetry's or PDM's resolver reaches among the lock's own packages."""
+    runnable = [node for node in nodes if test is anywhere_at_all or scope.has_python(node.pythons)]
+    return walk(runnable, roots, lambda marker, extra: test(markers.under(marker, [extra])))
 
 
 def _is_portable(pin: Pin) -> bool:

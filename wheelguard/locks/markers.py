@@ -78,19 +78,24 @@ def comparison(left: str, operator: str, right: str) -> Marker:
 def under(
     marker: str | None,
     extras: Collection[str] = (),
-    groups: Collection[str] = (),
+    groups: Collection[str] | None = None,
     either_way: Collection[str] = (),
 ) -> Condition:
-    """What is left of a marker with those extras and groups. One in `either_way` is both on and off."""
+    """What is left of a marker with those extras and groups. One in `either_way` is both on and off.
+
+    Only pylock.toml has `groups`. Elsewhere a test of them stays undecided, as does any odd test of an extra.
+    """
 
     def decide(left: str, operator: str, right: str) -> bool | None:
         variable, value = (right, left) if left[0] in "'\"" else (left, right)
-        if variable not in ("extra", "extras", "dependency_groups"):
+        if variable == "extra":
+            is_plain = operator in ("==", "!=") and groups is None
+        else:
+            is_plain = right in ("extras", "dependency_groups") and "in" in operator and groups is not None
+        if not is_plain or value[0] not in "'\"" or len(value) == 2:
             return None
-        if operator.split()[-1] not in ("==", "!=", "in"):
-            raise ValueError(f"{variable} cannot be compared with {operator}")
         name = canonicalize_name(value[1:-1])
-        chosen = name in (groups if variable == "dependency_groups" else extras)
+        chosen = name in ((groups or ()) if variable == "dependency_groups" else extras)
         return name in either_way or chosen == (operator in ("==", "in"))
 
     return reduce(marker, decide) if marker and marker.strip() not in ("", "*") else True

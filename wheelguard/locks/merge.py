@@ -73,6 +73,7 @@ def _joined(first: Pin, second: Pin) -> Pin | None:
         hashes=hashes,
         files=(first.files or second.files) if first.hashes else (second.files or first.files),
         marker=first.marker if first.marker == second.marker else None,
+        in_doubt=first.in_doubt and second.in_doubt,
         extras=tuple(sorted({*first.extras, *second.extras})),
         required_by=tuple(sorted({*first.required_by, *second.required_by})),
         attestation_identities=first.attestation_identities or second.attestation_identities,

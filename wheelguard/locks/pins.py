@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
-from packaging.utils import InvalidName, canonicalize_name
+from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from wheelguard.locks.lockfile import LockFile, quoted
@@ -59,11 +59,25 @@ def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | N
     if url is not None:
         url, _, fragment = url.partition("#")
         own = own or known_digests(parse_qsl(fragment))
-        path = urlsplit(url).path
-        filename = filename or unquote(path.rstrip("/").rpartition("/")[2]) or "archive"
+        last = unquote(urlsplit(url).path.rstrip("/").rpartition("/")[2])
+        if filename and _contradicts(filename, last):
+            raise ValueError(f"the file {quoted(filename)} has a URL or path that leads to {quoted(last)}")
+        filename = filename or last or "archive"
     if not filename or filename in (".", "..") or any(each in filename for each in "/\\\0"):
         raise ValueError(f"{quoted(filename or '')} is not a file name")
     return LockedFile(filename, url, own)
+
+
+def _contradicts(filename: str, linked: str) -> bool:
+    """Some installers go by a file's name, and some by its link. A link need not end in any name."""
+    if filename == linked or not linked.lower().endswith(ARCHIVE_SUFFIXES):
+        return False
+    if not (is_wheel_name(filename) or is_wheel_name(linked)):
+        return False
+    try:
+        return parse_wheel_filename(filename) != parse_wheel_filename(linked)
+    except InvalidWheelFilename:
+        return True
 
 
 def base_pin(name: str, version: str | None, location: Location, extras: Iterable[str] = ()) -> Pin:

@@ -16,8 +16,6 @@ from wheelguard.support.names import normalise
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
 _PYTHON = re.compile(r"3\.\d\d?(\.\d{1,3})?")
 _EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")
-# An entry may give these as keys of their own, beside `markers`.
-_MARKER_KEYS = ("os_name", "sys_platform", "platform_machine", "platform_system", "python_version")
 
 
 class _PipenvSource(Struct):
@@ -44,6 +42,7 @@ class _PipenvEntry(Struct):
     svn: str | None = None
     bzr: str | None = None
     ref: str | None = None
+    editable: bool = False
 
 
 def read(file: LockFile, scope: InstallScope) -> Lock:
@@ -65,8 +64,8 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
             line = lines.get((category, name))
             with file.blaming(line):
                 entry = file.convert(raw, _PipenvEntry)
-                written = [entry.markers, *(f"{key} {raw[key]}" for key in _MARKER_KEYS if key in raw)]
-                condition = selected and markers.all_of(map(markers.under, written))
+                # Pipenv ignores keys such as `sys_platform` here, and even `markers` on an editable entry.
+                condition = selected and (entry.editable or markers.under(entry.markers))
                 exact = _EXACT.fullmatch(entry.version.strip())
                 pin = pins.base_pin(name, exact and exact[1], file.at(line), entry.extras)
                 # Pipenv leaves a package unresolved when its marker fails on the machine that locks.

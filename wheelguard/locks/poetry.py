@@ -118,7 +118,7 @@ def _sort_marked(
             package.markers if isinstance(package.markers, dict) else dict.fromkeys(chosen, package.markers)
         )
         either_way = scope.either_way(extras)
-        return markers.any_of(markers.under(written.get(group), extras, (), either_way) for group in chosen)
+        return markers.any_of(markers.under(written.get(group), extras, None, either_way) for group in chosen)
 
     return graph.sort_marked(file, scope, found, lambda package: package.dependencies, condition)
 

@@ -52,6 +52,10 @@ def _pin(file: LockFile, package: pylock.Package, line: int | None) -> Pin:
         pins.locked_file(_url(file, each), pins.known_digests(each.hashes.items()), each.filename)
         for each in written
     ]
+    for each in written:
+        # Raises if the URL beside a path names another file.
+        if each.path and each.url:
+            pins.locked_file(each.url, (), each.filename)
     # The version is optional, since the files' names hold it.
     version = pins.base_pin(pin.name, pin.version or _version_of(files[0]), pin.location).version
     return pins.from_index(replace(pin, version=version), package.index, files)

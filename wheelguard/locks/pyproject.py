@@ -1,19 +1,25 @@
 """What the pyproject.toml beside a lock says about it: default groups, direct requirements, sources."""
 
+import os
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from wheelguard.locks.graph import Need, needs_from
 from wheelguard.locks.lockfile import LockFile
+from wheelguard.support.git import OutsideRepositoryError
 
 
 class Pyproject:
     """Empty where the file, or a part of it, is absent or has another shape."""
 
-    def __init__(self, lock: LockFile) -> None:
-        file = lock.beside("pyproject.toml")
-        self._document = file.toml if file else {}
+    def __init__(self, lock: LockFile, folder: str = ".") -> None:
+        try:
+            self.file = lock.beside(os.path.join(folder, "pyproject.toml"))
+        except OutsideRepositoryError:
+            self.file = None
+        self.exists = self.file is not None
+        self._document = self.file.toml if self.file else {}
 
     def get(self, *keys: str) -> Any:
         value: Any = self._document

@@ -72,7 +72,7 @@ def _binding(entries: list[_Demand], scope: InstallScope) -> list[_Demand]:
     distinct: dict[object, _Demand] = {}
     for entry in entries:
         with entry.file.blaming(entry.pin.location.line, _CORRECT_IT):
-            if scope.on_target(entry.condition):
+            if scope.by_the_standard(entry.condition):
                 key = (str(entry.specifier), entry.pin.origin, entry.condition, bool(entry.pin.hashes))
                 distinct.setdefault(key, entry)
             pins.limit_forks(entry.pin.name, len(distinct))
@@ -86,6 +86,9 @@ def _settled(entry: _Demand, binding: list[_Demand], scope: InstallScope) -> Pin
             return _unpinned(entry, scope)
         return None if _is_open(entry.pin) else entry.pin
     pin = entry.pin
+    if not (_is_open(pin) or scope.by_the_standard(entry.condition)):
+        # An installer that takes this line may not take those that it conflicts with.
+        return pin
     # With no one target, lines under different markers may well be for different platforms.
     peers = [
         other

@@ -17,7 +17,8 @@ def requirements_in_force(
 ) -> list[tuple[Pin, Requirement, bool]]:
     """Each requirement that holds, by default or under an extra that the lock or another wheel asks for.
 
-    The flag is false for one that holds on some platforms only, when the run has no one target.
+    The flag is false for one that holds on some platforms only, when the run has no one target,
+    and for one that only some installers take to hold.
     """
     scope = InstallScope(LockSelection(), environment)
     positions = grouped((pin.name, position) for position, (pin, _) in enumerate(wheels))
@@ -33,7 +34,7 @@ def requirements_in_force(
             except ValueError:
                 # The metadata check reports a marker that cannot be read.
                 continue
-            certain = environment is not None or condition is True
+            certain = condition is True or (environment is not None and scope.by_the_standard(condition))
             found[position, requirement] = certain or found.get((position, requirement), False)
             asked = set(product(positions.get(requirement.name, ()), requirement.extras))
             waiting += sorted(asked - visited)

@@ -1,14 +1,14 @@
 """Which part of a lock a run concerns, and the sorting of its pins into checked and left out."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
 from wheelguard.errors import UsageError
-from wheelguard.locks import markers
+from wheelguard.locks import markers, readings
 from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.locks.markers import Condition
 from wheelguard.model.lock import LeftOut, Lock, Pin
@@ -47,7 +47,8 @@ class InstallScope:
         self.environment = environment
         # An old lock may be for an older Python, and is still the right thing to compare with.
         self.is_baseline = is_baseline
-        self._holds = functools.cache(self._evaluate)
+        self._settled = functools.cache(functools.partial(self._read, readings.settled))
+        self._standard = functools.cache(functools.partial(self._read, readings.by_the_standard))
 
     def groups(self, offered: Iterable[str], default: Iterable[str]) -> frozenset[str]:
         """Those of the offered groups that the run takes."""
@@ -71,18 +72,30 @@ class InstallScope:
             *(groups if self.selection.all_groups else ()),
         }
 
+    def verdict(self, condition: Condition) -> bool | None:
+        """Whether the target meets what is left of a marker. None if that is in doubt."""
+        if self.environment is not None and isinstance(condition, str):
+            condition = markers.reduce(condition, self._settled)
+        return condition if isinstance(condition, bool) else None
+
     def on_target(self, condition: Condition) -> bool:
-        """Whether the target meets what is left of a marker. With no one target, whether any could."""
+        """Whether some installer may find that the target meets it, or with no one target that any does."""
+        return self.verdict(condition) is not False
+
+    def by_the_standard(self, condition: Condition) -> bool:
+        """The same for an installer that keeps to the standard, which never takes two forks."""
         if isinstance(condition, bool):
             return condition
-        return self.environment is None or bool(markers.reduce(condition, self._holds))
+        return self.environment is None or bool(markers.reduce(condition, self._standard))
 
-    def _evaluate(self, left: str, operator: str, right: str) -> bool:
-        marker = markers.comparison(left, operator, right)
-        try:
-            return marker.evaluate(self.environment)
-        except (UndefinedComparison, UndefinedEnvironmentName, ValueError):
-            raise ValueError(f"the marker {quoted(str(marker))} cannot be evaluated") from None
+    def _read(
+        self,
+        reading: Callable[[Marker, Mapping[str, str]], bool | None],
+        left: str,
+        operator: str,
+        right: str,
+    ) -> bool | None:
+        return reading(markers.comparison(left, operator, right), self.environment or {})
 
     def has_python(self, alternatives: Sequence[str]) -> bool:
         """Whether the target's Python meets one of the specifiers. An unreadable one is met."""
@@ -115,7 +128,10 @@ class PinSorter:
         """`condition` is what the pin's marker comes to under the selected groups and extras."""
         if isinstance(condition, str):
             pin = replace(pin, marker=condition)
-        self.place(pin, selected=condition is not False, installed=self.scope.on_target(condition))
+        installed = self.scope.on_target(condition)
+        if installed and not self.scope.by_the_standard(condition):
+            pin = replace(pin, in_doubt=True)
+        self.place(pin, selected=condition is not False, installed=installed)
 
     def place(self, pin: Pin, *, selected: bool, installed: bool) -> None:
         if pin.source == "project":

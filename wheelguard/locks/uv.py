@@ -107,9 +107,9 @@ class _Workspace:
         self.members = {node: each for node, each in self.packages.items() if self._is_member(each)}
 
     def _is_member(self, package: _UvPackage) -> bool:
-        folders = [package.source[key] for key in _FOLDER_SOURCES if key in package.source]
+        folder = _folder_of(package)
         members = (*self.manifest.members, canonicalize_name(str(self.project.get("project", "name"))))
-        return bool(folders) and (package.name in members or folders[0] in (".", ""))
+        return folder is not None and (package.name in members or folder in (".", ""))
 
     def _node(self, package: _UvPackage, line: int | None) -> Node:
         pin = _pin(self.file, package, line)
@@ -152,25 +152,31 @@ class _Workspace:
         roots += map(self._need, (*self.manifest.requirements, *of_groups))
         if self.packages and not (self.members or self.manifest.requirements or offered_groups):
             raise self.file.error("it names no project that needs its packages.")
-        anywhere = self._walk(roots, groups, InstallScope(self.scope.selection, None))
-        installed = self._walk(roots, groups, self.scope)
-        sorter = graph.sort_reached(self.packages, anywhere, installed, self.scope)
+        sorter = graph.sort_reached(self.packages, lambda test: self._walk(roots, groups, test), self.scope)
         return sorter.lock(self.file, "uv.lock", offered_groups, offered_extras)
 
     def _default_groups(self, offered: Iterable[str]) -> Iterable[str]:
-        """pyproject.toml names them, and so do newer locks. Where they differ, both count."""
-        written = [self.project.get("tool", "uv", "default-groups")]
-        written += [package.default_groups for package in self.members.values()]
+        """Those of the root and of every member, since `uv sync` may be run in any of them.
+
+        Each pyproject.toml names its own, and so do newer locks. Where they differ, both count.
+        """
+        locked = {_folder_of(each) or ".": each.default_groups for each in self.members.values()}
+        written: list[object] = []
+        for folder, in_lock in ({".": None} | locked).items():
+            project = self.project if folder == "." else Pyproject(self.file, folder)
+            declared = project.get("tool", "uv", "default-groups")
+            if declared is None and (project.exists or in_lock is None):
+                declared = ["dev"]
+            written += [declared, in_lock]
         if "all" in written:
             return offered
-        lists = [each for each in written if isinstance(each, list)]
-        return [str(name) for each in lists for name in each] if lists else ["dev"]
+        return [str(name) for each in written if isinstance(each, list) for name in each]
 
-    def _walk(self, roots: list[Need], groups: frozenset[str], scope: InstallScope) -> graph.Reached:
+    def _walk(self, roots: list[Need], groups: frozenset[str], test: graph.Test) -> graph.Reached:
         """Edges both test and switch on conflicting extras, so walk until those settle."""
         active: set[str] = set()
         while True:
-            reached = self._walk_once(roots, active, scope)
+            reached = self._walk_once(roots, active, test)
             extras = {node.pin.name: asked for node, asked in reached.items()}
             switched_on = {
                 _switch(each)
@@ -183,15 +189,19 @@ class _Workspace:
                 return reached
             active |= switched_on
 
-    def _walk_once(self, roots: list[Need], active: set[str], scope: InstallScope) -> graph.Reached:
+    def _walk_once(self, roots: list[Need], active: set[str], test: graph.Test) -> graph.Reached:
         sides = [{_switch(each) for each in conflict} & active for conflict in self.document.conflicts]
         # uv refuses both sides of a conflict at once. A check of everything wants both.
         both = {switch for side in sides if len(side) > 1 for switch in side}
         return graph.walk(
             self.packages,
             roots,
-            lambda marker, _: scope.on_target(markers.under(marker, active, either_way=both)),
+            lambda marker, _: test(markers.under(marker, active, either_way=both)),
         )
+
+
+def _folder_of(package: _UvPackage) -> str | None:
+    return next((package.source[key] for key in _FOLDER_SOURCES if key in package.source), None)
 
 
 def _switch(conflict: _Conflict) -> str:
@@ -208,6 +218,8 @@ def _pin(file: LockFile, package: _UvPackage, line: int | None) -> Pin:
         local = "://" not in source["registry"]
         index = file.absolute(source["registry"]) if local else source["registry"]
         pin = pins.from_index(pin, index, [_locked_file(each, index) for each in files])
+        if package.sdist and pins.is_wheel(pin.files[-1]):
+            raise ValueError(f"{pin.label} gives a wheel as its sdist")
         flat = local and all(each.path and not os.path.dirname(each.path) for each in files)
         return replace(pin, origin_is_flat=flat)
     if "git" in source:

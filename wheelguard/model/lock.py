@@ -42,6 +42,8 @@ class Pin(Struct, frozen=True, kw_only=True):
     origin_is_flat: bool = False
     # Tells a package's forks apart. It may admit more platforms than install the pin.
     marker: str | None = None
+    # By the standard the target does not install it. It is checked because some installer may.
+    in_doubt: bool = False
     extras: tuple[str, ...] = ()
     # Every accepted digest, as `algorithm:hex` in lower case.
     hashes: tuple[str, ...] = ()

@@ -26,11 +26,11 @@ _LARGEST = """[...document.querySelectorAll("#package-list a")]
 _SEARCH = """const box = document.querySelector("#search");
     box.value = "subprocess"; box.dispatchEvent(new Event("input", {bubbles: true}))"""
 STEPS = {
-    "follow a finding": 'document.querySelector("#findings a.place")?.click()',
+    "follow a link to a line": 'document.querySelector("a.place")?.click()',
     "open the largest package": f"{_LARGEST}?.click()",
     "switch to side by side": 'document.querySelector("#split").click()',
     "search every package": _SEARCH,
-    "clear the search": 'document.querySelector("#filtered button").click()',
+    "clear the search": 'document.querySelector("#clear").click()',
 }
 
 

@@ -1,44 +1,16 @@
 """The page in a real browser. The `open_page` fixture checks the console and the network each time."""
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver.support.select import Select
 
+from tests.formats.pages import find, is_on_screen, press, soon, texts, upgrade
 from tests.formats.samples import MARKED_NAME, UPGRADES, hostile_pair, lock_report, real_report, reviewed
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
 from tests.review.pairs import program
 from wheelguard.report.html import payload
-
-
-def find(page, selector):
-    return page.find_element(By.CSS_SELECTOR, selector)
-
-
-def texts(page, selector):
-    """The text of each match that is rendered."""
-    script = "return [...document.querySelectorAll(arguments[0])].filter(n => n.checkVisibility())"
-    return page.execute_script(script + ".map(n => n.textContent)", selector)
-
-
-def press(page, keys):
-    ActionChains(page).send_keys(keys).perform()
-
-
-def soon(page, condition):
-    return WebDriverWait(page, 30, 0.05).until(lambda _: condition())
-
-
-def is_on_screen(page, selector):
-    script = "const box = document.querySelector(arguments[0])?.getBoundingClientRect();"
-    return page.execute_script(
-        script + "return Boolean(box && box.top >= 40 && box.top < innerHeight)", selector
-    )
-
-
-def upgrade(folder, old, new):
-    return reviewed(build_wheel(folder, files=old), build_wheel(folder, version="1.1", files=new))
 
 
 @pytest.fixture
@@ -112,11 +84,11 @@ def test_filters_and_search(open_page, small):
 
     find(page, "#statuses [value=removed]").click()
     assert shown() == ["demo/gone.py"]
-    find(page, "#filtered button").click()
-    find(page, "#kind").send_keys("image")
+    find(page, "#clear").click()
+    Select(find(page, "#kind")).select_by_value("image")
     assert shown() == ["demo/c.png"]
     assert "5 bytes" in texts(page, ".file .facts td")
-    find(page, "#filtered button").click()
+    find(page, "#clear").click()
     press(page, "/NEEDLE" + Keys.ENTER)
     assert shown() == ["demo/a.py"]
     assert texts(page, "td.added .hit") == ["needle"]
@@ -126,8 +98,8 @@ def test_both_layouts_mark_the_changed_words(open_page, small):
     page = open_page(small)
     for button, rows in (("#split", 1), ("#unified", 2)):
         find(page, button).click()
-        assert texts(page, ".file.text .word") == ["old", "new"]
-        assert len(texts(page, ".file.text tr:has(.word)")) == rows
+        assert texts(page, ".file.data .word") == ["old", "new"]
+        assert len(texts(page, ".file.data tr:has(.word)")) == rows
 
 
 def test_more_context_can_be_opened(open_page, small):
@@ -170,9 +142,9 @@ def test_markup_stays_text(open_page, tmp_path):
 
 def test_a_lock_upgrade_has_a_package_list_and_one_search(open_page, tmp_path):
     page = open_page(lock_report(tmp_path))
-    assert texts(page, "#package-list .name") == ["alpha 2.0", "come 1.0", "beta 2.0"]
+    assert texts(page, "#package-list .name") == ["alpha 2.0", "come 1.0"]
     assert "leaves the lock" in texts(page, "#packages")[0]
-    press(page, "]")
+    press(page, "]]")
     soon(page, lambda: "three = 'tres'" in texts(page, "td.code"))
     find(page, "#search").send_keys("'dos'")
     assert texts(page, "#package-list .name") == ["come 1.0", "beta 2.0"]

@@ -1,15 +1,16 @@
 """The files of each package as data for the page's script, within the page's budget."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from wheelguard.compare.review.hunks import context_text, split_lines
 from wheelguard.model.changes import FileReview, Hunk, Row
-from wheelguard.model.findings import Finding
-from wheelguard.report import phrases, upgrades
-from wheelguard.report.finding_evidence import Citation
-from wheelguard.report.upgrades import SECTIONS, UpgradeView
+from wheelguard.model.release import Kind
+from wheelguard.report import upgrades
+from wheelguard.report.html.anchors import Anchors
+from wheelguard.report.html.pointers import PointedRows, Pointer, Spot, pointers_by_path, with_pointed_lines
+from wheelguard.report.risk import TIER_TITLES, TIERS, Tier
+from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted
 
@@ -18,170 +19,192 @@ MOST_FILES_PER_PACKAGE = 3_000
 HUNK_BUDGET = 16 << 20
 _LEAST_SOURCE_BUDGET, _MOST_SOURCE_BUDGET = 1 << 20, 4 << 20
 _ROW_OVERHEAD = 20
-_SMALL_FILE = 1_000
-_MOST_REMARKS = 200
+_MOST_POINTERS = 200
+_MOST_TAGS = 3
+_LONGEST_REMARK = 600
+# Hiding fewer rows than this behind a button would save the reader nothing.
+_LEAST_ROWS_HIDDEN = 25
 
 Json = dict[str, object]
 
 
-class _Claim(NamedTuple):
-    """A file's claim on the budget. The least comes first."""
-
-    is_uncited: bool
-    is_large: bool
-    rank: int
-    cost: int
+def kind_group(kind: Kind) -> str:
+    """The choice of the filter by kind that a file falls under."""
+    return "native" if kind.startswith("native-") else kind
 
 
-def _claim(upgrade: UpgradeView, file: FileReview) -> _Claim:
-    cost = sum(len(row.text) + _ROW_OVERHEAD for hunk in file.hunks for row in hunk.rows)
-    section = upgrade.section(file)
-    rank = SECTIONS.index("binary" if file.status == "removed" else section)
-    return _Claim(file.path not in upgrade.citations and section != "flagged", cost > _SMALL_FILE, rank, cost)
+def _cost(hunks: Iterable[Hunk]) -> int:
+    return sum(len(row.text) + _ROW_OVERHEAD for hunk in hunks for row in hunk.rows)
 
 
-def _affordable(costs: Sequence[tuple[str, int]], budget: int) -> set[str]:
-    kept = set()
-    for name, cost in costs:
-        if cost <= budget:
-            budget -= cost
-            kept.add(name)
-    return kept
+def _row_count(hunks: Iterable[Hunk]) -> int:
+    return sum(len(hunk.rows) for hunk in hunks)
 
 
-def _with_cited_lines(file: FileReview, citations: Sequence[Citation]) -> list[Hunk]:
-    """Rules over the whole set speak after the review is made, so their lines may be missing from it."""
-    shown = {row.new for hunk in file.hunks for row in hunk.rows}
-    wanted = {each.place.line for each in citations if each.place.line and not each.in_baseline} - shown
-    if not wanted or file.source is None:
-        return list(file.hunks)
-    lines, hunks = split_lines(file.source), list(file.hunks)
-    context = [row for hunk in hunks for row in hunk.rows if row.sign == " "]
-    for line in sorted(each for each in wanted if each <= len(lines)):
-        shift = next((row.old - row.new for row in reversed(context) if row.new < line), 0)
-        hunks.append(Hunk("", (Row(" ", line + shift, line, context_text(lines[line - 1])),)))
-    return sorted(hunks, key=lambda hunk: max(row.new for row in hunk.rows))
+def _hunk_data(hunks: Iterable[Hunk]) -> list[Json]:
+    return [{"heading": hunk.heading, "rows": hunk.rows} for hunk in hunks]
 
 
-class Payload:
-    """Also names the page's anchors, so that the template and the script agree on them."""
+class _Card:
+    """One file on the page. With no review of it, the lines that are quoted are all that there is."""
 
-    def __init__(self, every: Sequence[UpgradeView]) -> None:
-        self._every = every
-        self._package_ids = {id(each): f"p{number}" for number, each in enumerate(every)}
-        self._finding_ids: dict[int, str] = {}
-        self._file_ids: dict[tuple[int, str], str] = {}
-        for each in every:
-            quoted = [path for path in each.citations if each.quotes(path)]
-            paths = [file.path for file in each.files[:MOST_FILES_PER_PACKAGE]]
-            for number, path in enumerate(quoted + paths):
-                self._file_ids[id(each), path] = f"{self.package_id(each)}f{number}"
-        named = [
-            (_claim(each, file), name, file)
-            for each in every
-            for file in each.files
-            if (name := self._file_ids.get((id(each), file.path)))
-        ]
-        named.sort(key=lambda entry: entry[0])
-        self._files = [file for _, _, file in named]
-        self._with_hunks = _affordable([(name, claim.cost) for claim, name, _ in named], HUNK_BUDGET)
-        sources = [(name, len(file.source)) for _, name, file in named if file.source]
-        left = HUNK_BUDGET - sum(claim.cost for claim, _, _ in named)
-        self._with_source = _affordable(sources, min(max(left, _LEAST_SOURCE_BUDGET), _MOST_SOURCE_BUDGET))
+    def __init__(self, path: str, file: FileReview | None, tier: Tier, pointers: Sequence[Pointer]) -> None:
+        self.path, self.file, self.tier, self.pointers = path, file, tier, pointers[:_MOST_POINTERS]
+        spots = [each.spot for each in self.pointers]
+        if file:
+            self.hunks = with_pointed_lines(file, spots)
+        else:
+            texts = {each.place.line: each.place.text for each in spots if each.place.line}
+            self.hunks = [
+                Hunk("", (Row(" ", 0, n, context_text(text)),)) for n, text in sorted(texts.items())
+            ]
+        self.rows = PointedRows(self.hunks if spots else (), spots, is_view=bool(file and file.view))
+        self.excerpts = self.rows.excerpts()
+        self.cost = _cost(self.hunks)
+        self.is_whole = self.has_source = False
 
-    def package_id(self, upgrade: UpgradeView) -> str:
-        return self._package_ids[id(upgrade)]
+    def claim(self) -> tuple[bool, int, int]:
+        """A sort key for the budget. What was removed cannot run, so it waits with what is folded."""
+        is_gone = self.file is not None and self.file.status == "removed" and not self.pointers
+        return is_gone or self.tier == "folded", TIERS.index(self.tier), self.cost
 
-    def finding_id(self, finding: Finding) -> str:
-        return self._finding_ids.setdefault(id(finding), f"finding-{len(self._finding_ids)}")
+    def anchor(self, spot: Spot) -> str:
+        return self.rows.anchor(spot) if self.is_whole or self.excerpts else ""
 
-    def link(self, upgrade: UpgradeView, citation: Citation) -> str | None:
-        name = self._file_ids.get((id(upgrade), citation.path))
-        return name and name + _line_suffix(citation)
-
-    def cuts(self) -> Iterator[str]:
-        """What the page leaves out."""
-        if unlisted := sum(max(0, len(each.files) - MOST_FILES_PER_PACKAGE) for each in self._every):
-            yield f"{counted(unlisted, 'file')} past the first {MOST_FILES_PER_PACKAGE:,} of a package"
-        if unshown := len(self._files) - len(self._with_hunks):
-            yield f"the lines of {counted(unshown, 'file')}, to keep the page small"
-        if shortened := sum(bool(file.cut and not file.folded) for file in self._files):
-            yield f"parts of {counted(shortened, 'very large or minified file')}, each marked"
-
-    def _remarks(self, citations: Sequence[Citation]) -> list[Json]:
-        return [
-            {
-                "anchor": _line_suffix(each),
-                "level": phrases.level_label(each.finding),
-                "rule": each.finding.rule,
-                "text": visible(shorten(each.remark, 600)),
-                "finding": self.finding_id(each.finding),
-            }
-            for each in citations[:_MOST_REMARKS]
-        ]
-
-    def _common(self, upgrade: UpgradeView, path: str) -> Json:
-        citations = upgrade.citations.get(path, [])
-        rules = dict.fromkeys((phrases.level_label(each.finding), each.finding.rule) for each in citations)
-        name = self._file_ids[id(upgrade), path]
+    def _remark(self, pointer: Pointer) -> Json:
+        anchor = self.anchor(pointer.spot)
         return {
-            "id": name,
-            "path": visible(path),
-            "remarks": self._remarks(citations),
-            "tags": list(rules)[:3],
+            "anchor": anchor,
+            "level": pointer.level,
+            "title": pointer.title,
+            "text": visible(shorten(pointer.text, _LONGEST_REMARK)),
+            "quote": "" if anchor else visible(shorten(pointer.spot.place.text, _LONGEST_REMARK)),
+            "target": pointer.target,
         }
 
-    def _quoted_file(self, upgrade: UpgradeView, path: str) -> Json:
-        texts = {each.place.line: each.place.text for each in upgrade.citations[path] if each.place.line}
-        rows = [Row(" ", 0, line, context_text(text)) for line, text in sorted(texts.items())]
-        return self._common(upgrade, path) | {
-            "status": "cited",
-            "section": "flagged",
-            "kind": "python" if path.endswith(".py") else "text",
-            "note": "These lines are as the finding quotes them.",
-            "hunks": [{"heading": "", "rows": [row]} for row in rows],
-        }
-
-    def _file(self, upgrade: UpgradeView, file: FileReview) -> Json:
-        name = self._file_ids[id(upgrade), file.path]
-        fits = name in self._with_hunks
-        hunks = _with_cited_lines(file, upgrade.citations.get(file.path, [])) if fits else []
-        source = file.source if fits and name in self._with_source else None
-        return self._common(upgrade, file.path) | {
+    def _review_data(self, file: FileReview) -> Json:
+        source = file.source if self.has_source else None
+        lost = "its other lines" if self.excerpts else "its lines"
+        return {
             "status": file.status,
-            "section": upgrade.section(file),
-            "kind": file.member.kind,
+            "kind": kind_group(file.member.kind),
+            "to_read": file.status != "cited" and not file.folded,
             "added": file.added,
             "removed": file.removed,
             "cautions": file.cautions,
-            "folded": file.folded and visible(file.folded),
+            "folded": visible(file.folded or ""),
+            "summary": visible(file.summary or ""),
+            "view": visible(file.view or ""),
             "renamed_from": visible(upgrades.renamed_from(file) or ""),
             "sides": [(label, *upgrades.member_facts(member)) for label, member in upgrades.sides(file)],
             "note": _note(file),
-            "cut": file.cut if fits else "its lines, to keep this page small",
-            "hunks": [{"heading": hunk.heading, "rows": hunk.rows} for hunk in hunks],
+            "cut": file.cut if self.is_whole else f"{lost}, to keep this page small",
             "source": source and list(map(context_text, split_lines(source))),
         }
 
-    def packages(self) -> list[Json]:
-        packages: list[Json] = []
-        for each in self._every:
-            files = [self._quoted_file(each, path) for path in each.citations if each.quotes(path)]
-            files += (self._file(each, file) for file in each.files[:MOST_FILES_PER_PACKAGE])
-            files.sort(key=lambda file: (SECTIONS.index(file["section"]), file["path"]))
-            both = f"{each.result.baseline and each.result.baseline.sha256} {each.result.sha256}"
-            key = hashlib.sha256(both.encode()).hexdigest()
-            packages.append({"id": self.package_id(each), "key": key, "files": files})
-        return packages
-
-
-def _line_suffix(citation: Citation) -> str:
-    return f"-{'O' if citation.in_baseline else 'L'}{citation.place.line}" if citation.place.line else ""
+    def data(self, name: str) -> Json:
+        """What is empty or false is left out, since the script reads an absent key in the same way."""
+        hunks = self.hunks if self.is_whole else self.excerpts
+        # A caution is about lines that no pointer marks.
+        may_excerpt = self.file is not None and not self.file.cautions and self.excerpts
+        hides_enough = _row_count(hunks) - _row_count(self.excerpts) >= _LEAST_ROWS_HIDDEN
+        quoted: Json = {
+            "status": "cited",
+            "kind": "python" if self.path.endswith(".py") else "text",
+            "note": "These lines are as the report quotes them.",
+        }
+        optional = (self._review_data(self.file) if self.file else quoted) | {
+            "tags": list(dict.fromkeys((each.level, each.title) for each in self.pointers))[:_MOST_TAGS],
+            "excerpts": _hunk_data(self.excerpts) if may_excerpt and hides_enough else None,
+        }
+        return {key: value for key, value in optional.items() if value} | {
+            "id": name,
+            "path": visible(self.path),
+            "section": self.tier,
+            "remarks": list(map(self._remark, self.pointers)),
+            "hunks": _hunk_data(hunks),
+        }
 
 
 def _note(file: FileReview) -> str | None:
     if file.status == "cited":
-        return "Shown because a finding cites it."
+        return "Shown because the report points to it."
     if file.same_bytes:
-        return None if file.folded else "The bytes are the same."
+        return None if file.folded or file.summary else "The bytes are the same."
     return "The file is empty." if file.compared and not file.member.size and not file.hunks else None
+
+
+def _cards(upgrade: UpgradeView, anchors: Anchors) -> dict[str, _Card]:
+    pointers = pointers_by_path(upgrade, anchors)
+    reviewed = {file.path for file in upgrade.files}
+    cards = [
+        _Card(path, None, "exposed" if path in upgrade.exposed else "flagged", found)
+        for path, found in pointers.items()
+        if (path not in reviewed if path in upgrade.exposed else upgrade.quotes(path))
+        and any(each.spot.place.line for each in found)
+    ][:MOST_FILES_PER_PACKAGE]
+    for file in upgrade.files[:MOST_FILES_PER_PACKAGE]:
+        cards.append(_Card(file.path, file, upgrade.tier(file), pointers.get(file.path, ())))
+    return {card.path: card for card in sorted(cards, key=lambda card: TIERS.index(card.tier))}
+
+
+def _spend_budget(cards: Sequence[_Card]) -> None:
+    """The lines that are pointed to are always kept. The rest is spent in the order of risk."""
+    left = HUNK_BUDGET - sum(_cost(card.excerpts) for card in cards)
+    for card in cards:
+        price = card.cost - _cost(card.excerpts)
+        card.is_whole = price <= max(left, 0)
+        left -= price * card.is_whole
+    left = min(max(left, _LEAST_SOURCE_BUDGET), _MOST_SOURCE_BUDGET)
+    for card in cards:
+        if card.is_whole and card.file and card.file.source and len(card.file.source) <= left:
+            card.has_source = True
+            left -= len(card.file.source)
+
+
+def _unlisted(upgrade: UpgradeView) -> int:
+    return max(0, len(upgrade.files) - MOST_FILES_PER_PACKAGE)
+
+
+class Payload:
+    """Decides what the page holds of each file, and so where a link to a place can lead."""
+
+    def __init__(self, every: Sequence[UpgradeView], anchors: Anchors) -> None:
+        self._every, self._anchors = every, anchors
+        self._cards = {id(each): _cards(each, anchors) for each in every}
+        self._all = sorted(
+            (card for cards in self._cards.values() for card in cards.values()), key=_Card.claim
+        )
+        _spend_budget(self._all)
+
+    def link(self, upgrade: UpgradeView, spot: Spot) -> str | None:
+        """The address of the spot's row, or else of its file. None if the page lacks the file."""
+        if (card := self._cards[id(upgrade)].get(spot.path)) is None:
+            return None
+        return ":".join(filter(None, (self._anchors.file(upgrade, spot.path), card.anchor(spot))))
+
+    def cuts(self) -> Iterator[str]:
+        """What the page leaves out."""
+        if unlisted := sum(map(_unlisted, self._every)):
+            yield f"{counted(unlisted, 'file')} past the first {MOST_FILES_PER_PACKAGE:,} of a package"
+        if unshown := sum(not card.is_whole for card in self._all):
+            yield f"the lines of {counted(unshown, 'file')}, to keep the page small"
+        files = (card.file for card in self._all if card.file and card.is_whole)
+        if shortened := sum(bool(file.cut and not file.folded) for file in files):
+            yield f"parts of {counted(shortened, 'very large or minified file')}, each marked"
+
+    def _package(self, upgrade: UpgradeView) -> Json:
+        result = upgrade.result
+        both = f"{result.baseline and result.baseline.sha256} {result.sha256}"
+        cards = self._cards[id(upgrade)]
+        return {
+            "id": self._anchors.package(upgrade),
+            "name": visible(result.name),
+            "key": hashlib.sha256(both.encode()).hexdigest(),
+            "to_read": len(upgrade.to_read),
+            "unlisted": _unlisted(upgrade),
+            "files": [card.data(self._anchors.file(upgrade, path)) for path, card in cards.items()],
+        }
+
+    def data(self) -> Json:
+        return {"sections": TIER_TITLES, "packages": list(map(self._package, self._every))}

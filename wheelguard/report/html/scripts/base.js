@@ -20,6 +20,11 @@ function button(className, label, action) {
   return node;
 }
 
+function link(className, anchor, ...children) {
+  return Object.assign(element("a", className, ...children), { href: `#${anchor}` });
+}
+
+const countRows = (hunks) => hunks.reduce((sum, hunk) => sum + hunk.rows.length, 0);
 const number = (value) => value.toLocaleString("en-US");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -40,14 +45,13 @@ const memory = {
   },
 };
 
-const packages = JSON.parse($("#data").textContent);
+const { packages, sections } = JSON.parse($("#data").textContent);
 const filesById = new Map();
 for (const pack of packages) {
-  // Marks are tied to the bytes on both sides, so none carries over to another upgrade.
-  const viewed = new Set(JSON.parse(memory.get(pack.key) ?? "[]"));
   for (const file of pack.files) {
-    Object.assign(file, { pack, viewed: viewed.has(file.path), shown: true });
-    file.rowCount = file.hunks.reduce((sum, hunk) => sum + hunk.rows.length, 0);
+    Object.assign(file, { pack, viewed: false, shown: true });
+    file.rowCount = countRows(file.hunks);
+    if (file.view) file.hunks.flatMap((hunk) => hunk.rows).forEach((row, index) => (row[6] = index + 1));
     filesById.set(file.id, file);
   }
 }
@@ -64,6 +68,11 @@ const state = {
 
 const narrow = matchMedia("(max-width: 860px)");
 
+// Tells why a key or a link led nowhere. The next move clears it.
+function tell(message) {
+  $("#notice").textContent = message;
+}
+
 function lineCounts(added, removed) {
   return element(
     "span",
@@ -77,6 +86,6 @@ const STATUS_LETTERS = { added: "A", removed: "D", modified: "M", renamed: "R", 
 
 function statusBadge(file) {
   const badge = element("span", `status ${file.status}`, STATUS_LETTERS[file.status]);
-  badge.title = file.status;
+  Object.assign(badge, { title: file.status, role: "img", ariaLabel: file.status });
   return badge;
 }

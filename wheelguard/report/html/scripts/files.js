@@ -3,16 +3,9 @@
 const ROWS_DRAWN_AT_ONCE = 3000;
 const MANY_FILES = 100;
 const ROW_HEIGHT = 20;
-const SECTIONS = {
-  flagged: "Look here first",
-  code: "Code",
-  text: "Other text",
-  binary: "Binaries",
-  folded: "Folded: proved to need no reading",
-};
 
 const nearScreen = new IntersectionObserver(
-  (entries) => entries.forEach((entry) => entry.isIntersecting && drawBody(filesById.get(entry.target.id))),
+  (entries) => entries.forEach((entry) => entry.isIntersecting && drawBody(entry.target.file)),
   { rootMargin: "1200px" },
 );
 
@@ -24,14 +17,14 @@ function factsTable(file) {
 function drawBody(file) {
   if (!file.card.open || !file.stale) return;
   file.stale = false;
-  const hasRow = ({ anchor }) =>
-    file.hunks.some((hunk) => hunk.rows.some((row) => anchor === `-O${row[1]}` || anchor === `-L${row[2]}`));
+  file.anchored = new Map();
   const parts = [
-    ...file.remarks.filter((remark) => !hasRow(remark)).map(remarkLink),
+    ...file.remarks.filter((remark) => !remark.anchor).map(remarkLink),
     file.folded && element("p", "aside", `Folded: ${file.folded}.`),
     file.note && element("p", "aside", file.note),
     file.cut && element("p", "aside cut", `Cut: ${file.cut}. The patch format holds everything.`),
     file.sides?.length > 0 && factsTable(file),
+    file.view && element("p", "aside", file.view),
     file.hunks.length > 0 && hunkTable(file),
   ];
   file.body.style.minHeight = "";
@@ -39,7 +32,7 @@ function drawBody(file) {
 }
 
 function drawWhole(file) {
-  if (!file.whole && file.rowCount > ROWS_AT_FIRST) file.stale = true;
+  if (isPartial(file)) file.stale = true;
   file.whole = true;
   drawBody(file);
 }
@@ -56,39 +49,31 @@ function redrawFiles() {
   }
 }
 
-function setViewed(file, viewed) {
-  file.viewed = file.checkbox.checked = viewed;
-  file.card.open = !viewed;
-  if (file.card.getBoundingClientRect().top < 0) file.card.scrollIntoView();
-  const paths = file.pack.files.filter((each) => each.viewed).map((each) => each.path);
-  memory.set(file.pack.key, paths.length ? JSON.stringify(paths) : null);
-  showMatches();
-}
-
 function cardHeader(file) {
   const cut = file.path.lastIndexOf("/") + 1;
   const name = element("span", "path", element("span", "folder", file.path.slice(0, cut)), file.path.slice(cut));
   if (file.renamed_from) name.append(element("span", "origin", `from ${file.renamed_from}`));
-  file.checkbox = Object.assign(element("input"), { type: "checkbox", checked: file.viewed });
+  if (file.summary) name.append(element("span", "origin", file.summary));
+  file.checkbox = Object.assign(element("input"), { type: "checkbox", checked: file.viewed, ariaLabel: `Viewed: ${file.path}` });
   file.checkbox.addEventListener("change", () => setViewed(file, file.checkbox.checked));
   return element(
     "summary",
     "",
     statusBadge(file),
     name,
-    ...file.tags.map(([level, text]) => element("span", `tag ${level}`, text)),
+    ...(file.tags ?? []).map(([level, text]) => element("span", `tag ${level}`, text)),
     ...(file.cautions ?? []).map((text) => element("span", "tag warning", text)),
     file.folded ? element("span", "reason", file.folded) : lineCounts(file.added, file.removed),
-    !file.folded && element("label", "viewed", file.checkbox, "Viewed"),
+    file.to_read && element("label", "viewed", file.checkbox, "Viewed"),
   );
 }
 
 function fileCard(file) {
   file.body = element("div", "body");
-  const height = Math.min(file.rowCount, ROWS_AT_FIRST) * ROW_HEIGHT;
+  const height = rowsAtFirst(file) * ROW_HEIGHT;
   file.body.style.minHeight = `${height}px`;
   file.card = element("details", `file ${file.section}`, cardHeader(file), file.body);
-  file.card.id = file.id;
+  file.card.file = file;
   file.card.style.setProperty("--height", `${height + 2 * ROW_HEIGHT}px`);
   file.card.open = file.section !== "folded" && !file.viewed && file.status !== "removed";
   file.stale = true;
@@ -96,19 +81,19 @@ function fileCard(file) {
     const { top, bottom } = file.card.getBoundingClientRect();
     if (bottom > 0 && top < innerHeight) drawBody(file);
   });
-  file.card.addEventListener("pointerdown", () => setCurrent(file));
+  for (const name of ["pointerdown", "focusin"]) file.card.addEventListener(name, () => setCurrent(file));
   return file.card;
 }
 
 function bySection(files) {
-  const groups = Object.keys(SECTIONS).map((name) => [name, files.filter((file) => file.section === name)]);
+  const groups = Object.keys(sections).map((name) => [name, files.filter((file) => file.section === name)]);
   return groups.filter(([, members]) => members.length);
 }
 
 function buildCards(pack) {
   pack.node.classList.toggle("many", pack.files.length > MANY_FILES);
   pack.groups ??= bySection(pack.files).map(([name, files]) => {
-    const heading = element("h3", "", SECTIONS[name], element("span", "count"));
+    const heading = element("h3", "", sections[name], element("span", "count"));
     const node = element("div", "group", heading, ...files.map(fileCard));
     $(".files", pack.node).append(node);
     return { node, files };

@@ -2,12 +2,13 @@
 
 const ROWS_AT_FIRST = 800;
 const LINES_PER_EXPANSION = 30;
+const CONTEXT = 3;
 const SIGN_CLASS = { " ": "same", "-": "removed", "+": "added" };
 
-const asRow = ([sign, old, line, text, column, aside]) => ({ sign, old, line, text, column, aside });
+const asRow = ([sign, old, line, text, column, aside, count]) => ({ sign, old, line, text, column, aside, count });
 
 function colourSyntax(file, rows) {
-  if (file.kind !== "python") return;
+  if (file.kind !== "python" || file.view) return;
   if (file.source) file.quotes ??= openQuotes(file.source);
   // Without the lines above, a triple quote may as well close a string as open one.
   const known = file.quotes || rows[0].line + rows[0].old === 1;
@@ -36,8 +37,8 @@ function sideBySide(rows) {
 function numberCell(file, row, side) {
   const cell = element("td", `gutter ${row ? SIGN_CLASS[row.sign] : "absent"}`);
   if (!row?.[side]) return cell;
-  const label = element(side === "line" ? "a" : "span", "", String(row[side]));
-  if (side === "line") Object.assign(label, { href: `#${file.id}-L${row.line}`, tabIndex: -1 });
+  const label = link("", `${file.id}:${anchorsOf(row)[0]}`, String(row[side]));
+  label.tabIndex = -1;
   cell.append(label);
   if (row.column) cell.append(element("small", "", `:${row.column}`));
   return cell;
@@ -59,9 +60,16 @@ function fullWidthRow(table, className, ...children) {
 }
 
 function remarkLink(remark) {
-  const link = element("a", `remark ${remark.level}`, element("b", "", remark.rule), " ", remark.text);
-  link.href = `#${remark.finding}`;
-  return link;
+  const quote = remark.quote && element("code", "", remark.quote);
+  return link(`remark ${remark.level}`, remark.target, element("b", "", remark.title), " ", remark.text, quote);
+}
+
+// The excerpts of one long line share its number, so each also answers to its column.
+// The rows of a view, such as a binary's imports, are not lines of the file and go by their count.
+function anchorsOf({ old, line, column, count }) {
+  if (count) return [`R${count}`];
+  const lines = [line && `L${line}`, old && `O${old}`].filter(Boolean);
+  return column ? [`${lines[0]}C${column}`, ...lines] : lines;
 }
 
 function drawRows(table, rows) {
@@ -71,61 +79,101 @@ function drawRows(table, rows) {
   return (table.split ? pairs : rows.map((row) => [row, row])).flatMap(([left, right]) => {
     const cells = [numberCell(file, left, "old"), table.split && codeCell(left), numberCell(file, right, "line")];
     const line = element("tr", "", ...cells, codeCell(right));
-    // The excerpts of one long line share its number, and the first takes the anchors.
-    const anchors = [`-O${left?.old}`, `-L${right?.line}`].filter((anchor) => !table.anchored.has(anchor));
-    for (const anchor of anchors) table.anchored.set(anchor, line);
+    const anchors = [right, left].filter(Boolean).flatMap(anchorsOf).filter((each) => !file.anchored.has(each));
+    for (const anchor of anchors) file.anchored.set(anchor, line);
+    line.anchor = anchors[0];
+    if (anchors.includes(file.target)) line.classList.add("target");
     const remarks = file.remarks.filter((remark) => anchors.includes(remark.anchor));
     return remarks.length ? [line, fullWidthRow(table, "remarks", ...remarks.map(remarkLink))] : [line];
   });
 }
 
-// The unchanged lines from `gap.first` to `gap.last`, which open a stretch at a time if the page has them.
-function gapRow(table, gap, heading) {
+// What has been opened is kept with the file, so that it stays open when the file is drawn again.
+function reveal(file, first, last) {
+  file.revealed ??= new Set();
+  for (let line = first; line <= last; line++) file.revealed.add(line);
+}
+
+function closedGap(table, gap) {
+  const { file } = table;
   const row = fullWidthRow(table, "gap");
-  const reveal = (first, last) => {
-    const texts = table.file.source.slice(first - 1, last);
-    const rows = texts.map((text, n) => asRow([" ", first + n + gap.shift, first + n, text]));
-    const above = first > gap.first ? [gapRow(table, { ...gap, last: first - 1 }, "")] : [];
-    const below = last < gap.last ? [gapRow(table, { ...gap, first: last + 1 }, heading)] : [];
-    row.replaceWith(...above, ...drawRows(table, rows), ...below);
-  };
   const size = gap.last - gap.first + 1;
   const step = LINES_PER_EXPANSION;
-  const controls = [];
-  if (table.file.source) {
-    if (size > step && gap.first > 1) controls.push([`↓ ${step}`, gap.first, gap.first + step - 1]);
-    if (size > step && gap.last < table.file.source.length) controls.push([`↑ ${step}`, gap.last - step + 1, gap.last]);
-    controls.push([`Show ${counted(size, "unchanged line")}`, gap.first, gap.last]);
-  }
-  const buttons = controls.map(([label, first, last]) => button("quiet", label, () => reveal(first, last)));
-  row.firstChild.append(...(buttons.length ? buttons : ["⋯"]), element("span", "heading", heading));
+  const control = (label, title, first, last) => {
+    const node = button("quiet", label, () => {
+      reveal(file, first, last);
+      row.replaceWith(...gapRows(table, gap));
+      focusOn(file.anchored.get(`L${first}`));
+    });
+    return Object.assign(node, { title });
+  };
+  const isLong = file.source && size > step;
+  const parts = [
+    isLong && gap.first > 1 && control(`↓ ${step}`, "Show the next lines", gap.first, gap.first + step - 1),
+    isLong && gap.last < file.source.length && control(`↑ ${step}`, "Show the lines above", gap.last - step + 1, gap.last),
+    file.source ? control(`Show ${counted(size, "unchanged line")}`, "", gap.first, gap.last) : "⋯",
+    element("span", "heading", gap.heading),
+  ];
+  row.firstChild.append(...parts.filter(Boolean));
   return row;
 }
 
+// The unchanged lines from `gap.first` to `gap.last`: the stretches that are open, and a row for each other.
+function gapRows(table, gap) {
+  const { file } = table;
+  if (gap.first > gap.last) return [];
+  const wanted = parseInt(file.target?.slice(1)) - (file.target?.[0] === "O" ? gap.shift : 0);
+  if (file.source && wanted >= gap.first && wanted <= gap.last) reveal(file, wanted - CONTEXT, wanted + CONTEXT);
+  if (!file.revealed) return [closedGap(table, gap)];
+  const stretches = [];
+  for (let first = gap.first, last; first <= gap.last; first = last + 1) {
+    const isOpen = file.revealed.has(first);
+    for (last = first; last < gap.last && file.revealed.has(last + 1) === isOpen; ) last++;
+    const unchanged = (text, n) => asRow([" ", first + n + gap.shift, first + n, text]);
+    const heading = last === gap.last && gap.heading;
+    if (isOpen) stretches.push(drawRows(table, file.source.slice(first - 1, last).map(unchanged)));
+    else stretches.push([closedGap(table, { ...gap, first, last, heading })]);
+  }
+  return stretches.flat();
+}
+
+function moreRow(table) {
+  const { file } = table;
+  const more = button("quiet", `Show ${counted(file.rowCount - rowsAtFirst(file), "more line")} of this file's changes`, () => {
+    const last = [...file.anchored.values()].at(-1).anchor;
+    drawWhole(file);
+    focusOn(file.anchored.get(last) ?? file.card.firstChild);
+  });
+  return fullWidthRow(table, "gap more", more);
+}
+
+// At first a long file shows only the lines that something points to, or else only its start.
+const rowsAtFirst = (file) => (file.excerpts ? countRows(file.excerpts) : Math.min(file.rowCount, ROWS_AT_FIRST));
+const isPartial = (file) => !file.whole && !state.query && rowsAtFirst(file) < file.rowCount;
+
 function hunkTable(file) {
   const split = state.split && !narrow.matches && ["modified", "renamed"].includes(file.status);
-  const table = { file, split, columns: split ? 4 : 3, anchored: (file.anchored = new Map()) };
+  const table = { file, split, columns: split ? 4 : 3 };
   const body = element("tbody");
-  let room = file.whole || state.query ? Infinity : ROWS_AT_FIRST;
+  const append = (rows) => rows.forEach((row) => body.append(row));
+  const hunks = (isPartial(file) && file.excerpts) || file.hunks;
+  let room = isPartial(file) ? rowsAtFirst(file) : Infinity;
   let done = { old: 0, line: 0 };
-  for (const hunk of file.hunks) {
+  const gapUpTo = (last, heading) => gapRows(table, { first: done.line + 1, last, shift: done.old - done.line, heading });
+  const divider = (...label) => [fullWidthRow(table, "gap", ...label)];
+  for (const hunk of hunks) {
     if (room <= 0) break;
     const rows = hunk.rows.slice(0, room).map(asRow);
-    const start = rows.find((row) => row.line)?.line ?? 0;
-    const gap = { first: done.line + 1, last: start - 1, shift: done.old - done.line };
-    if (gap.first <= gap.last) body.append(gapRow(table, gap, hunk.heading));
+    if (file.view) append(divider(hunk.heading || "⋯"));
+    else if (hunks === file.hunks) append(gapUpTo((rows.find((row) => row.line)?.line ?? 0) - 1, hunk.heading));
+    else if (hunk !== hunks[0]) append(divider("⋯"));
     const lines = drawRows(table, rows);
     lines[0].classList.add("hunk");
-    for (const line of lines) body.append(line);
+    append(lines);
     for (const row of rows) done = { old: row.old || done.old, line: row.line || done.line };
     room -= hunk.rows.length;
   }
-  if (room <= 0 && file.rowCount > ROWS_AT_FIRST) {
-    const label = `Show ${counted(file.rowCount - ROWS_AT_FIRST, "more line")}`;
-    body.append(fullWidthRow(table, "gap more", button("", label, () => drawWhole(file))));
-  } else if (file.source?.length > done.line) {
-    body.append(gapRow(table, { first: done.line + 1, last: file.source.length, shift: done.old - done.line }, ""));
-  }
+  append(isPartial(file) ? [moreRow(table)] : gapUpTo(file.source?.length ?? 0));
   const columns = (split ? ["gutter", "", "gutter", ""] : ["gutter", "gutter", ""]).map((name) => element("col", name));
   return element("table", `diff ${split ? "split" : "unified"}`, element("colgroup", "", ...columns), body);
 }

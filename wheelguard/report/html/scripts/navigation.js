@@ -1,8 +1,9 @@
-// Links, keys, the theme and printing. This script starts the page.
+// Going to a package, a file, a hunk or a line, by a link or a step at a time.
 
 function choosePackage(pack) {
   if (pack === state.pack) return;
-  Object.assign(state, { pack, file: null });
+  setCurrent(null);
+  state.pack = pack;
   for (const each of packages) {
     each.node.classList.toggle("elsewhere", each !== pack);
     each.link?.classList.toggle("current", each === pack);
@@ -10,170 +11,146 @@ function choosePackage(pack) {
   buildCards(pack);
   showMatches();
   redrawFiles();
+  if (pack.link) openAround(pack.link);
   keepInSight(pack.link, $("#package-list"));
 }
 
-// Unlike scrollIntoView, this never moves the page itself.
-function keepInSight(node, pane) {
-  if (!node?.offsetParent) return;
-  const [box, frame] = [node.getBoundingClientRect(), pane.getBoundingClientRect()];
-  if (box.top < frame.top || box.bottom > frame.bottom) pane.scrollTop += box.top - frame.top - frame.height / 2;
+function openAround(node) {
+  for (; node; node = node.parentElement) if (node.tagName === "DETAILS") node.open = true;
 }
 
-function setCurrent(file) {
-  for (const node of [state.file?.card, state.file?.link]) node?.classList.remove("current");
-  state.file = file;
-  for (const node of [file.card, file.link]) node?.classList.add("current");
-  keepInSight(file.link, $("#tree"));
-}
-
-function goToFile(file, anchor) {
+function goToFile(file) {
   choosePackage(file.pack);
   if (!file.shown) clearFilters();
-  file.card.open = true;
-  if (anchor) drawWhole(file);
-  else drawBody(file);
+  drawBody(file);
+  moveTo(file.card);
   setCurrent(file);
-  const row = file.anchored?.get(anchor);
-  $("tr.target")?.classList.remove("target");
-  if (row) row.classList.add("target");
-  (row || file.card).scrollIntoView({ block: row ? "center" : "start" });
+  setAddress(file.id);
 }
 
-function goTo(id) {
-  const [fileId, anchor] = id.split(/(?=-)/);
-  document.body.classList.remove("drawer");
-  if (filesById.has(fileId)) return goToFile(filesById.get(fileId), anchor);
-  const pack = packages.find((each) => each.id === id);
+let targetFile = null;
+function goToLine(file, anchor) {
+  if (targetFile) targetFile.target = $("tr.target", targetFile.card)?.classList.remove("target");
+  targetFile = Object.assign(file, { target: anchor });
+  goToFile(file);
+  file.card.open = true;
+  drawBody(file);
+  if (!file.anchored.has(anchor)) {
+    file.stale = true;
+    drawWhole(file);
+  }
+  const row = file.anchored.get(anchor);
+  row?.classList.add("target");
+  if (row) moveTo(row, Math.max(rowLine(file), innerHeight / 3));
+  else tell(`This page does not hold line ${parseInt(anchor.slice(1))} of ${file.path}.`);
+  setAddress(`${file.id}:${anchor}`);
+}
+
+function goToNode(node) {
+  const pack = packages.find((each) => each.node.contains(node));
   if (pack) choosePackage(pack);
-  const target = id && document.getElementById(id);
-  for (let node = target; node; node = node.parentElement) if (node.tagName === "DETAILS") node.open = true;
-  if (target) target.scrollIntoView();
+  openAround(node);
+  $(".pointed")?.classList.remove("pointed");
+  node.classList.add("pointed");
+  setCurrent(null);
+  moveTo(node);
+  setAddress(node.id);
 }
 
-// The current file, or once that has been scrolled away, the first one on the screen.
-function fileInView() {
-  const onScreen = (file) => {
-    const { top, bottom } = file.card.getBoundingClientRect();
-    return file.shown && bottom > $("header").offsetHeight + 10 && top < innerHeight / (file === state.file ? 1 : 3);
-  };
-  return state.file && onScreen(state.file) ? state.file : state.pack.files.find(onScreen);
+function goTo(address) {
+  const [, id, anchor] = address.match(/^(.*?)(?::([LOR]\d+(?:C\d+)?))?$/);
+  const file = filesById.get(id);
+  if (file && anchor) return goToLine(file, anchor);
+  if (file) {
+    goToFile(file);
+    file.card.open = true;
+    return drawBody(file);
+  }
+  const node = document.getElementById(address || "verdict");
+  const owner = id.replace(/^[a-z-]+:/, "").split("/")[0];
+  goToNode(node ?? document.getElementById(`${owner}/`) ?? $("#verdict"));
+  if (!node) tell(`This page has no ${address}. The link may be from another report.`);
 }
 
-function stepFile(step, from = fileInView()) {
+// Back returns to the very spot at which the link was followed.
+function follow(address) {
+  setAddress(location.hash.slice(1), "replaceState", { pack: state.pack.id, scrollY });
+  setAddress(address, "pushState");
+  goTo(address);
+}
+
+function onHistory({ state: saved }) {
+  const pack = packages.find((each) => each.id === saved?.pack);
+  if (!pack) return goTo(location.hash.slice(1));
+  choosePackage(pack);
+  letGo();
+  scrollTo(0, saved.scrollY);
+}
+
+function onClick(event) {
+  const anchor = event.target.closest("a");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  follow(anchor.hash.slice(1));
+}
+
+// The package's files after this one, or before it with the nearest first. All come after no file.
+function filesFrom(file, step) {
   const { files } = state.pack;
-  const ahead = step > 0 ? files.slice(files.indexOf(from) + 1) : files.slice(0, Math.max(0, files.indexOf(from))).reverse();
-  const next = ahead.find((file) => file.shown);
-  if (!next) return;
-  drawBody(next);
-  setCurrent(next);
-  next.card.scrollIntoView();
+  const index = files.indexOf(file);
+  return step > 0 ? files.slice(index + 1) : files.slice(0, Math.max(0, index)).reverse();
+}
+
+function stepFile(step) {
+  const next = filesFrom(state.file, step).find((file) => file.shown);
+  if (next) goToFile(next);
+}
+
+function hunksOf(file, step) {
+  drawWhole(file);
+  const rows = $$("tr.hunk", file.card);
+  return step > 0 ? rows : rows.reverse();
 }
 
 function stepHunk(step) {
-  const line = $("header").offsetHeight + 80;
-  const offsets = $$("details[open] tr.hunk", state.pack.node)
-    .filter((row) => row.offsetParent)
-    .map((row) => row.getBoundingClientRect().top - line);
-  const offset = step > 0 ? offsets.find((each) => each > 2) : offsets.findLast((each) => each < -2);
-  if (offset) scrollBy(0, offset);
+  const hasHunks = (file) => file?.shown && file.card.open && file.hunks.length;
+  let { file } = state;
+  let row;
+  if (hasHunks(file)) {
+    redrawWholeInPlace(file);
+    const from = held && file.card.contains(held.node) ? topOf(held.node) : rowLine(file);
+    row = hunksOf(file, step).find((each) => (topOf(each) - from) * step > 1);
+  }
+  if (!row) {
+    file = filesFrom(file, step).find(hasHunks);
+    if (!file) return tell(step > 0 ? "That was the last hunk." : "That was the first hunk.");
+    [row] = hunksOf(file, step);
+  }
+  moveTo(row, rowLine(file));
+  setCurrent(file);
+  setAddress(row.anchor ? `${file.id}:${row.anchor}` : file.id);
 }
 
-let findingIndex = -1;
-function stepFinding(step) {
-  const links = $$("#findings a.place");
-  if (!links.length) return;
-  findingIndex = (Math.max(findingIndex, step < 0 ? 0 : -1) + step + links.length) % links.length;
-  links[findingIndex].click();
+function redrawWholeInPlace(file) {
+  if (!isPartial(file)) return;
+  file.whole = true;
+  redrawInPlace();
 }
 
+// The lines that the exposure and the findings point to, each once, from the one last gone to.
+let lastPlace = null;
+function stepPlace(step) {
+  const places = [...new Set($$("a.place").map((each) => each.hash.slice(1)))];
+  if (!places.length) return tell("Nothing on this page points to a line.");
+  const here = [location.hash.slice(1), lastPlace].map((each) => places.indexOf(each)).find((index) => index >= 0);
+  lastPlace = places.at(((here ?? (step > 0 ? -1 : 0)) + step) % places.length);
+  follow(lastPlace);
+}
+
+// From the overview, the first step is to the package that is already laid out below it.
 function stepPackage(step) {
-  const listed = packages.filter((pack) => !pack.link?.hidden);
-  listed[listed.indexOf(state.pack) + step]?.link.click();
+  const listed = packages.filter((pack) => pack.link && !pack.link.hidden);
+  const isAbove = !state.file && !state.pack.node.contains(held?.node) && topOf(state.pack.node) > readingLine() + 1;
+  const next = step > 0 && isAbove ? listed.find((pack) => pack === state.pack) : listed[listed.indexOf(state.pack) + step];
+  if (next) follow(next.id);
 }
-
-function setLayout(split) {
-  state.split = split;
-  memory.set("layout", split ? "split" : null);
-  $("#unified").ariaPressed = !split;
-  $("#split").ariaPressed = split;
-  if (!state.pack) return;
-  const anchor = fileInView();
-  redrawFiles();
-  anchor?.card.scrollIntoView();
-}
-
-function toggleTheme() {
-  const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  memory.set("theme", (dataset.theme = dark ? "light" : "dark"));
-}
-
-function markViewed(file = fileInView()) {
-  if (!file || file.folded) return;
-  setViewed(file, !file.viewed);
-  if (file.viewed) stepFile(1, file);
-}
-
-function startSearch() {
-  document.body.classList.add("drawer");
-  document.body.classList.remove("no-sidebar");
-  $("#search").select();
-}
-
-const KEYS = {
-  j: () => stepFile(1),
-  k: () => stepFile(-1),
-  n: () => stepHunk(1),
-  p: () => stepHunk(-1),
-  f: () => stepFinding(1),
-  F: () => stepFinding(-1),
-  "]": () => stepPackage(1),
-  "[": () => stepPackage(-1),
-  o: () => fileInView()?.card.toggleAttribute("open"),
-  v: () => markViewed(),
-  s: () => setLayout(!state.split),
-  g: () => scrollTo(0, 0),
-  t: toggleTheme,
-  b: () => document.body.classList.toggle(narrow.matches ? "drawer" : "no-sidebar"),
-  "/": startSearch,
-  "?": () => $("#keys").showModal(),
-};
-
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || $("#keys").open) return;
-  if (event.target.matches("input[type=search], select")) {
-    if (event.key === "Enter" || event.key === "Escape") event.target.blur();
-    if (event.key === "Enter") stepFile(1, null);
-  } else if (Object.hasOwn(KEYS, event.key)) {
-    event.preventDefault();
-    KEYS[event.key]();
-  }
-}
-
-function start() {
-  if (memory.get("theme")) document.documentElement.dataset.theme = memory.get("theme");
-  document.body.classList.add("scripted");
-  $("#theme").addEventListener("click", toggleTheme);
-  if (!packages.length) return;
-  for (const pack of packages) {
-    pack.node = document.getElementById(pack.id);
-    pack.link = $(`#package-list a[href="#${pack.id}"]`);
-  }
-  $("#unified").addEventListener("click", () => setLayout(false));
-  $("#split").addEventListener("click", () => setLayout(true));
-  $("#help").addEventListener("click", KEYS["?"]);
-  $("#menu").addEventListener("click", KEYS.b);
-  narrow.addEventListener("change", () => state.split && redrawFiles());
-  addEventListener("keydown", onKey);
-  addEventListener("hashchange", () => goTo(location.hash.slice(1)));
-  // A second click on the same link changes no hash.
-  addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && goTo(location.hash.slice(1)));
-  addEventListener("beforeprint", () => state.pack.files.forEach(drawWhole));
-  watchFilters();
-  setLayout(state.split);
-  choosePackage(packages[0]);
-  goTo(location.hash.slice(1));
-}
-
-start();

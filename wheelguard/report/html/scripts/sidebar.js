@@ -1,25 +1,11 @@
-// The search, the filters, the list of packages and the file tree.
-
-function changedText(file) {
-  const texts = file.hunks.flatMap((hunk) => hunk.rows.filter((row) => row[0] !== " ").map((row) => row[3]));
-  return [file.path, file.renamed_from ?? "", texts.join("\n")].join("\n").toLowerCase();
-}
-
-function passesFilters(file) {
-  if (state.statuses.size && !state.statuses.has(file.status)) return false;
-  if ((state.kind && file.kind !== state.kind) || (state.hideViewed && file.viewed)) return false;
-  return !state.query || (file.searchable ??= changedText(file)).includes(state.query);
-}
-
-const isFiltered = () => Boolean(state.query || state.kind || state.statuses.size || state.hideViewed);
+// The list of packages and the file tree.
 
 function treeLink(file, name) {
   const counts = !file.folded && lineCounts(file.added, file.removed);
-  const link = element("a", "leaf", statusBadge(file), paint(element("span", "name"), name), counts);
-  link.classList.toggle("done", file.viewed);
-  link.classList.toggle("current", file === state.file);
-  Object.assign(link, { href: `#${file.id}`, title: file.path });
-  return (file.link = link);
+  file.link = link("leaf", file.id, statusBadge(file), paint(element("span", "name"), name), counts);
+  file.link.classList.toggle("done", file.viewed);
+  file.link.classList.toggle("current", file === state.file);
+  return Object.assign(file.link, { title: file.path });
 }
 
 function folderNode(className, label, children, open = true) {
@@ -28,7 +14,7 @@ function folderNode(className, label, children, open = true) {
   return node;
 }
 
-// A folder that holds only a folder shares its row. The files come sorted, so the tree keeps their order.
+// A folder that holds only a folder shares its row. The tree keeps the order of the files.
 function treeNodes(files, offset) {
   const nodes = [];
   for (let index = 0; index < files.length; ) {
@@ -40,35 +26,36 @@ function treeNodes(files, offset) {
     }
     const inside = [];
     while (files[index]?.path.startsWith(path.slice(0, end))) inside.push(files[index++]);
-    for (let next; (next = path.indexOf("/", end) + 1) && inside.at(-1).path.startsWith(path.slice(0, next)); ) end = next;
+    for (let next; (next = path.indexOf("/", end) + 1) && inside.every((file) => file.path.startsWith(path.slice(0, next))); ) end = next;
     nodes.push(folderNode("folder", [path.slice(offset, end - 1)], treeNodes(inside, end)));
   }
   return nodes;
 }
 
-function drawTree(files) {
-  const sections = bySection(files).map(([name, members]) => {
-    const label = [SECTIONS[name].split(":")[0], element("span", "count", number(members.length))];
-    return folderNode("section", label, treeNodes(members, 0), name !== "folded" || isFiltered());
-  });
-  $("#tree").replaceChildren(...sections);
-}
+// The first two sections are in order of gravity, which folders would only break up.
+const isByPath = (section) => section !== "flagged" && section !== "exposed";
+const flatLink = (file) => treeLink(file, file.path.split("/").slice(-2).join("/"));
 
-function showProgress() {
-  const toRead = state.pack.files.filter((file) => !file.folded);
-  const viewed = toRead.filter((file) => file.viewed).length;
-  Object.assign($("#progress progress"), { max: toRead.length || 1, value: viewed });
-  $("#progress span").textContent = `${number(viewed)} of ${number(toRead.length)} viewed`;
-  $("#progress").hidden = !toRead.length;
+function drawTree(files) {
+  const wasOpen = new Map($$("#tree .section").map((node) => [node.dataset.name, node.open]));
+  const nodes = bySection(files).map(([name, members]) => {
+    const label = [sections[name], element("span", "count", number(members.length))];
+    const open = isFiltered() || (wasOpen.get(name) ?? name !== "folded");
+    const node = folderNode("section", label, isByPath(name) ? treeNodes(members, 0) : members.map(flatLink), open);
+    if (!isFiltered()) node.dataset.name = name;
+    return node;
+  });
+  $("#tree").replaceChildren(...nodes);
 }
 
 function showMatches() {
   for (const pack of packages) {
-    for (const file of pack.files) file.shown = passesFilters(file);
-    const count = pack.files.filter((file) => file.shown && (isFiltered() || !file.folded)).length;
+    for (const file of pack.files) file.shown = isMatch(file);
     if (!pack.link) continue;
+    const count = isFiltered() ? pack.files.filter((file) => file.shown).length : pack.to_read;
     $(".count", pack.link).textContent = count ? number(count) : "";
     pack.link.hidden = isFiltered() && !count && pack !== state.pack;
+    if (isFiltered() && count) openAround(pack.link);
   }
   for (const { node, files } of state.pack.groups) {
     for (const file of files) file.card.hidden = !file.shown;
@@ -76,31 +63,19 @@ function showMatches() {
     $(".count", node).textContent = number(count);
     node.hidden = !count;
   }
-  const shown = state.pack.files.filter((file) => file.shown);
-  $("#filtered").hidden = !isFiltered();
-  $("#filtered span").textContent = `${number(shown.length)} of ${counted(state.pack.files.length, "file")}`;
-  drawTree(shown);
+  drawTree(state.pack.files.filter((file) => file.shown));
+  showTally();
   showProgress();
 }
 
-function readFilters() {
-  const before = state.query;
-  state.query = $("#search").value.trim().toLowerCase();
-  state.kind = $("#kind").value;
-  state.hideViewed = $("#unviewed").checked;
-  state.statuses = new Set($$("#statuses input:checked").map((box) => box.value));
-  showMatches();
-  if (state.query !== before) redrawFiles();
-  else for (const file of state.pack.files) if (file.stale) nearScreen.observe(file.card);
+// On a narrow screen the sidebar is a drawer over the page, which is out of reach until it closes.
+function setDrawer(open) {
+  document.body.classList.toggle("drawer", open && narrow.matches);
+  $("main").inert = open && narrow.matches;
+  $("#menu").ariaExpanded = narrow.matches ? open : !document.body.classList.contains("no-sidebar");
 }
 
-function clearFilters() {
-  $("#filters").reset();
-  readFilters();
-}
-
-function watchFilters() {
-  $("#filters").addEventListener("input", readFilters);
-  $("#filters").addEventListener("submit", (event) => event.preventDefault());
-  $("#filtered button").addEventListener("click", clearFilters);
+function toggleSidebar() {
+  if (!narrow.matches) document.body.classList.toggle("no-sidebar");
+  setDrawer(!document.body.classList.contains("drawer"));
 }

@@ -1,0 +1,158 @@
+"""What comes before the files, laid out for the templates: the exposure, the findings and the packages."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure, looks_secret
+from wheelguard.model.findings import Finding
+from wheelguard.model.report import Report
+from wheelguard.report import exposure_words, finding_evidence, phrases, risk, upgrades
+from wheelguard.report.html.payload import Payload
+from wheelguard.report.html.pointers import Spot, cited_spot
+from wheelguard.report.upgrades import UpgradeView
+from wheelguard.support.grouping import grouped
+from wheelguard.support.inert import shorten
+
+_OPEN_FINDINGS = {"error": 10, "warning": 3, "note": 1}
+_MOST_PER_GROUP = 200
+_LEAST_OPEN_ROWS, _MOST_OPEN_ROWS = 4, 12
+_MOST_PLACES = 30
+_LONGEST_QUOTE = 200
+
+
+class ShownPlace(NamedTuple):
+    label: str
+    text: str
+    # None if the page lacks the file.
+    anchor: str | None
+
+
+class ShownFinding(NamedTuple):
+    finding: Finding
+    owner: UpgradeView | None
+    places: list[ShownPlace]
+
+
+class FindingGroup(NamedTuple):
+    """The findings of one rule and level, over all packages."""
+
+    open: list[ShownFinding]
+    closed: list[ShownFinding]
+    left_out: int
+
+
+class ShownExposure(NamedTuple):
+    exposure: Exposure
+    finding: Finding | None
+    owner: UpgradeView
+    places: list[ShownPlace]
+
+    @property
+    def is_secret(self) -> bool:
+        return self.exposure.kind == "variable" and looks_secret(self.exposure.value)
+
+
+class ExposureGroup(NamedTuple):
+    """The exposure of one kind."""
+
+    noun: str
+    total: int
+    open: list[ShownExposure]
+    closed: list[ShownExposure]
+
+
+class PackageRow(NamedTuple):
+    name: str
+    old: str | None
+    new: str | None
+    upgrade: UpgradeView | None
+    note: str
+
+
+def _opening(most: int, count: int) -> int:
+    """How many to show at first. A button for one more would take as much room as that one."""
+    return most + (count == most + 1)
+
+
+def _shown_finding(finding: Finding, owner: UpgradeView | None, payload: Payload) -> ShownFinding:
+    cited = finding_evidence.cite([finding], owner.files if owner else ())
+    links = (payload.link(owner, cited_spot(each)) if owner else None for each in cited)
+    pairs = zip(finding_evidence.quoted_places(finding), links, strict=True)
+    return ShownFinding(finding, owner, [ShownPlace(*place, link) for place, link in pairs])
+
+
+def finding_groups(report: Report, shown: Sequence[UpgradeView], payload: Payload) -> list[FindingGroup]:
+    """The findings that no row of the exposure tells."""
+    owned = [(finding, each) for each in shown for finding in exposure_words.findings_apart(each.result)]
+    owners = {id(finding): owner for finding, owner in owned}
+    findings = sorted([*(finding for finding, _ in owned), *report.findings], key=risk.urgency)
+    groups = []
+    for group in phrases.group_findings(findings):
+        kept = [_shown_finding(each, owners.get(id(each)), payload) for each in group[:_MOST_PER_GROUP]]
+        most = _opening(_OPEN_FINDINGS[group[0].level] if group[0].waived is None else 1, len(kept))
+        groups.append(FindingGroup(kept[:most], kept[most:], len(group) - len(kept)))
+    return groups
+
+
+def shown_exposure(upgrade: UpgradeView, payload: Payload) -> list[ShownExposure]:
+    def places(found: Exposure) -> list[ShownPlace]:
+        spots = (Spot(each.path, each, needle=found.value) for each in found.places[:_MOST_PLACES])
+        return [
+            ShownPlace(
+                phrases.location(spot.place),
+                shorten(spot.place.text, _LONGEST_QUOTE),
+                payload.link(upgrade, spot),
+            )
+            for spot in spots
+        ]
+
+    rows = exposure_words.exposure_rows(upgrade.result)
+    return [ShownExposure(found, finding, upgrade, places(found)) for found, finding in rows]
+
+
+def exposure_groups(rows: Sequence[ShownExposure], *, is_overview: bool = False) -> list[ExposureGroup]:
+    """By kind. An overview of many packages opens little more than warnings and secrets."""
+
+    def is_pressing(row: ShownExposure) -> bool:
+        return row.is_secret or (row.finding is not None and row.finding.waived is None)
+
+    kinds = grouped((row.exposure.kind, row) for row in rows)
+    groups = []
+    for kind in filter(kinds.__contains__, EXPOSURE_KINDS):
+        same = sorted(kinds[kind], key=lambda row: (not is_pressing(row), row.exposure.quiet))
+        least = _LEAST_OPEN_ROWS if is_overview else _MOST_OPEN_ROWS
+        most = _opening(max(least, min(sum(map(is_pressing, same)), 2 * _MOST_OPEN_ROWS)), len(same))
+        groups.append(
+            ExposureGroup(exposure_words.NOUNS[kind], len(same), same[:most], same[most:_MOST_PER_GROUP])
+        )
+    return groups
+
+
+def reaches_nothing_new(upgrade: UpgradeView) -> bool:
+    """Only a check that ran can say so."""
+    result = upgrade.result
+    return result.checks["exposure"].status == "ran" and not result.exposure
+
+
+def is_calm(upgrade: UpgradeView) -> bool:
+    """Whether one line tells all: it passes, was there before, and has no exposure and at most notes."""
+    result = upgrade.result
+    has_news = result.exposure or result.profile or any(each.level != "note" for each in result.findings)
+    return result.verdict == "pass" and not has_news
+
+
+def package_rows(report: Report, every: Sequence[UpgradeView]) -> dict[str, list[PackageRow]]:
+    """The packages that need a look, the calm ones with those that leave a lock, and the unchanged."""
+    moves = {change.name: change for change in report.lock_changes or () if change.change != "upgraded"}
+    rows: dict[str, list[PackageRow]] = {"notable": [], "calm": [], "unchanged": []}
+    for each in every:
+        result, move = each.result, moves.get(each.result.name)
+        old = result.baseline.version if result.baseline and not each.is_same else None
+        is_notable = move is not None or not is_calm(each)
+        group = "notable" if is_notable else "unchanged" if each.is_quiet else "calm"
+        rows[group].append(
+            PackageRow(result.name, old, result.version, each, upgrades.lock_note(move) if move else "")
+        )
+    gone = (move for move in moves.values() if move.change == "removed")
+    rows["calm"] += (PackageRow(move.name, move.old, None, None, upgrades.lock_note(move)) for move in gone)
+    return rows

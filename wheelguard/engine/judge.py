@@ -34,6 +34,11 @@ def _was_examined_or_says_why(result: Result) -> bool:
     return result.sha256 is not None or result.verdict != "pass"
 
 
+def _with_parents(examination: Examination, parents: tuple[str, ...]) -> Examination:
+    profile = examination.profile
+    return replace(examination, profile=replace(profile, required_by=parents)) if profile else examination
+
+
 def _why_nothing(results: Sequence[Result], left_out: Sequence[NotChecked]) -> str:
     if results:
         return "No package has a file to examine, so nothing was checked. Lock wheels, or leave this run out."
@@ -106,6 +111,7 @@ class Judge:
             location=examination.location,
             instead_of=(examination.file and examination.file.instead_of) or UNSET,
             exposure=examination.exposure,
+            profile=examination.profile,
         )
         return masked_result(result)
 
@@ -114,7 +120,8 @@ class Judge:
         return self._settle(unapplied_settings(self._criteria, self._context.request), None)
 
     def report(self, examinations: Sequence[Examination], remarks: Remarks) -> Report:
-        results = tuple(map(self.result, examinations))
+        parents = {change.name: change.required_by for change in remarks.lock_changes or ()}
+        results = tuple(self.result(_with_parents(each, parents.get(each.name, ()))) for each in examinations)
         names = [result.name for result in results]
         general = self._settle(remarks.findings, None)
         general += self.unapplied()

@@ -10,6 +10,7 @@ from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Installed, WheelFile
 from wheelguard.model.lock import Location, PackageChange
+from wheelguard.model.profile import Profile
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Requirement
 from wheelguard.model.report import BaselineIdentity, NotChecked
@@ -50,6 +51,7 @@ class Examination(Struct, frozen=True, kw_only=True, eq=False):
     review: Review | None = None
     signers: tuple[Signer, ...] = ()
     exposure: tuple[Exposure, ...] = ()
+    profile: Profile | None = None
     footprint: Footprint | None = None
     baseline_footprint: Footprint | None = None
     # What each check kept for its own pass over the whole set. No other check is shown it.

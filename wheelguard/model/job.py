@@ -61,6 +61,9 @@ class IndexFacts(Struct, frozen=True, kw_only=True):
     uploaded: datetime | None = None
     yanked: bool = False
     yank_reason: str | None = None
+    # The project's first upload and its number of versions. Worked out only for one that enters a lock.
+    first_uploaded: datetime | None = None
+    releases: int | None = None
     project_status: str | None = None
     status_reason: str | None = None
     # When the index said so, if the answer comes from the cache.

@@ -1,5 +1,6 @@
 """Each tool's own logins reach its source, and no other server."""
 
+import hashlib
 import json
 import os
 import sys
@@ -185,6 +186,9 @@ def test_pipenvs_variables_from_the_dotenv_file(private, other_index, setenv):
     )
     entry = {"version": "==1.0", "hashes": [f"sha256:{sha256_of(next(Path('w').iterdir()))}"]}
     meta = {"pipfile-spec": 6, "sources": [{"name": "corp", "url": url, "verify_ssl": True}]}
+    asked = {"_meta": {"sources": meta["sources"], "requires": {}}, "default": {"demo": "*"}, "develop": {}}
+    compact = json.dumps(asked, sort_keys=True, separators=(",", ":"))
+    meta["hash"] = {"sha256": hashlib.sha256(compact.encode()).hexdigest()}
     lock = write("svc/Pipfile.lock", json.dumps({"_meta": meta, "default": {"demo": entry}, "develop": {}}))
     assert ask(None, lock=lock).exit_code == 3
     write("svc/.env", f"FEED_USER={USER} # ours\r\nexport FEED_PASSWORD='{SECRET}'\r\n")

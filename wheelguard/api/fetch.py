@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from wheelguard.api.verify import verify
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
@@ -35,4 +37,4 @@ def fetch(
         }
         fill_wheelhouse(folder, request, files, evidence, others)
 
-    return hand_over(verify(request, progress=progress, now=now), deliver)
+    return hand_over(verify(replace(request, purpose="fetch"), progress=progress, now=now), deliver)

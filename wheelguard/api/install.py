@@ -36,9 +36,10 @@ def install(
     """
     refuse_env(request, "install")
     python = _interpreter(request.target)
-    request = replace(request, target=replace(request.target, python=python))
+    request = replace(request, target=replace(request.target, python=python), purpose="install")
 
     def deliver(files: Sequence[Verified]) -> None:
+        files = [each for each in files if not each.in_doubt]
         _refuse_rivals(files)
         _refuse_unnamed_sdists(files, request)
         if files:

@@ -26,6 +26,11 @@ class Verified(Struct, frozen=True):
     def is_wheel(self) -> bool:
         return self.file.filename.lower().endswith(".whl")
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it was checked only because some installer may misread its marker."""
+        return bool(self.file.pin and self.file.pin.in_doubt)
+
 
 def _files_of(report: Report) -> list[Verified]:
     """Every file of a passing report, each once, less those that only another installer would prefer."""
@@ -44,7 +49,8 @@ def _files_of(report: Report) -> list[Verified]:
         verified = Verified(result.name, result.version or "", attachment.file, result.sha256)
         if by_filename.setdefault(filename.lower(), verified).sha256 != result.sha256:
             raise IncompleteError(f"Two different files are named {filename}.", "Leave one of them out.")
-    return list(by_filename.values())
+    certain = {each.name for each in by_filename.values() if not each.in_doubt}
+    return [each for each in by_filename.values() if not (each.in_doubt and each.name in certain)]
 
 
 def stage(files: Sequence[Verified], folder: str) -> None:

@@ -162,6 +162,14 @@ class _UvTable(Struct, rename="kebab"):
     no_build_package: list[str] = []
     only_binary: list[str] = []
     keyring_provider: str | None = None
+    # These decide whether uv.lock still holds. None leaves each to a weaker file.
+    resolution: object = None
+    prerelease: object = None
+    fork_strategy: object = None
+    exclude_newer: object = None
+    upgrade: object = None
+    upgrade_package: object = None
+    dependency_metadata: object = None
     pip: "_UvTable | None" = None
 
 
@@ -184,8 +192,11 @@ def _read_uv_table(path: Path) -> _UvTable | None:
         raise UsageError(f"Cannot read uv's settings in {path}: {error}.", "Correct the file.") from None
 
 
-def uv_tables(start: str = ".") -> Iterator[tuple[Path, _UvTable]]:
-    """The settings that uv reads in the folder `start`, from the strongest to the weakest."""
+def uv_tables(start: str = ".", *, as_pip: bool = True) -> Iterator[tuple[Path, _UvTable]]:
+    """The settings that uv reads in the folder `start`, from the strongest to the weakest.
+
+    Only `uv pip` reads the [pip] tables.
+    """
     if named := os.environ.get("UV_CONFIG_FILE"):
         searches = [[Path(named)]]
     elif _is_true(os.environ.get("UV_NO_CONFIG")):
@@ -205,7 +216,7 @@ def uv_tables(start: str = ".") -> Iterator[tuple[Path, _UvTable]]:
     for paths in searches:
         for path in paths:
             if table := _read_uv_table(path):
-                yield from ((path, each) for each in (table.pip, table) if each)
+                yield from ((path, each) for each in (table.pip if as_pip else None, table) if each)
                 break
 
 

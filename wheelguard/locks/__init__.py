@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelguard.errors import UsageError
@@ -11,6 +12,7 @@ from wheelguard.locks.formats import parse_lock
 from wheelguard.locks.lockfile import LockFile, read_from_disk
 from wheelguard.locks.merge import merge_locks
 from wheelguard.locks.scope import InstallScope, group_name
+from wheelguard.locks.staleness import staleness
 from wheelguard.model.lock import Lock
 from wheelguard.model.request import LockSelection, Request
 from wheelguard.support.lazy import import_on_first_use
@@ -42,7 +44,12 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
     if request.since is not None and request.baseline is not None:
         raise UsageError("--since and --baseline both name a baseline.", "Give one of them.")
     paths = list(dict.fromkeys(request.locks))
-    lock = merge_locks([_read(path, None, InstallScope(request.selection, environment)) for path in paths])
+    scope = InstallScope(request.selection, environment)
+    lock = merge_locks([_read(path, None, scope) for path in paths])
+    if lock.format == "requirements" and lock.left_out:
+        from wheelguard.locks.staleness.unmet import of_local_projects
+
+        lock = replace(lock, stale=tuple(of_local_projects(lock, scope)))
     _refuse_unknown_selection(request.selection, lock)
     earlier = InstallScope(request.selection, environment, is_baseline=True)
     if request.since is not None:
@@ -54,7 +61,9 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
 
 def _read(path: str, ref: str | None, scope: InstallScope) -> Lock:
     if ref is None:
-        return parse_lock(LockFile(path, read_user_bytes(path, "lock"), read_from_disk), scope)
+        file = LockFile(path, read_user_bytes(path, "lock"), read_from_disk)
+        lock = parse_lock(file, scope)
+        return lock if scope.is_baseline else replace(lock, stale=staleness(file, lock, scope))
     from wheelguard.support.git import Commit
 
     commit = Commit(ref, path)

@@ -28,6 +28,8 @@ def merge_locks(locks: Sequence[Lock]) -> Lock:
         no_index=any(lock.no_index for lock in locks),
         built_from_source=frozenset().union(*(lock.built_from_source for lock in locks)),
         never_built=frozenset().union(*(lock.never_built for lock in locks)),
+        stale=tuple(each for lock in locks for each in lock.stale),
+        open_ended=tuple(path for lock in locks for path in lock.open_ended),
         python=next((lock.python for lock in locks if lock.python), None),
     )
 

@@ -87,9 +87,9 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
         ]
         sorter = _sort_marked(file, scope, found, scope.groups(offered, offered))
     else:
-        declared = _declared(project)
-        offered = metadata.groups or list(declared)
-        sorter = _sort_unmarked(scope, found, declared, scope.groups(offered, offered))
+        asked = declared(project)
+        offered = metadata.groups or list(asked)
+        sorter = _sort_unmarked(scope, found, asked, scope.groups(offered, offered))
     # To PDM an extra is one more group.
     return _with_sources(sorter.lock(file, "pdm.lock", offered, offered), file, project)
 
@@ -108,16 +108,17 @@ def _sort_marked(file: LockFile, scope: InstallScope, found: _Found, groups: fro
     )
 
 
-def _declared(project: Pyproject) -> dict[str, list[Need]]:
-    declared = defaultdict(list, default=project.needs("project", "dependencies"))
+def declared(project: Pyproject) -> dict[str, list[Need]]:
+    """What the project asks for in each group. An extra is one more."""
+    groups = defaultdict(list, default=project.needs("project", "dependencies"))
     for keys in (
         ("project", "optional-dependencies"),
         ("dependency-groups",),
         ("tool", "pdm", "dev-dependencies"),
     ):
         for group, needs in project.needs_by_group(*keys).items():
-            declared[group] += needs
-    return declared
+            groups[group] += needs
+    return groups
 
 
 def _sort_unmarked(

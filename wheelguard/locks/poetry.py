@@ -14,6 +14,7 @@ from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
+from wheelguard.support.names import normalise
 from wheelguard.support.versions import parse_version
 
 _CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=]|)\s*+(\d[\w.*+!-]*+)")
@@ -87,7 +88,9 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     project, extras = Pyproject(file), scope.extras(document.extras)
     if all(package.groups is not None for package in document.package):
         offered = sorted({"main", *(group for package in document.package for group in package.groups or ())})
-        sorter = _sort_marked(file, scope, found, _groups(scope, project, offered), extras)
+        groups = _groups(scope, project, offered)
+        sorter = _sort_marked(file, scope, found, groups, extras)
+        _add_resolved(sorter, found, _roots(file, project, document, groups, extras))
     else:
         declared = _declared(file, project)
         offered = list(declared)
@@ -123,6 +126,31 @@ def _sort_marked(
     return graph.sort_marked(file, scope, found, lambda package: package.dependencies, condition)
 
 
+def _roots(
+    file: LockFile, project: Pyproject, document: _PoetryLock, groups: frozenset[str], extras: frozenset[str]
+) -> list[Need]:
+    optional = {normalise(extra): _names(names) for extra, names in document.extras.items()}
+    unwanted = set().union(*optional.values()).difference(*(optional[extra] for extra in extras))
+    unwanted -= {need.name for need in project.needs("project", "dependencies")}
+    asked = requirements_by_group(file, project, reads_project=True)
+    return [
+        need
+        for group in groups
+        for need in asked.get(group, ())
+        if group != "main" or need.name not in unwanted
+    ]
+
+
+def _add_resolved(sorter: PinSorter, found: _Found, roots: list[Need]) -> None:
+    """With `installer.re-resolve`, Poetry follows the packages' requirements and ignores their markers."""
+    scope, taken = sorter.scope, {pin.name for pin in sorter.pins}
+    if not (roots and sorter.left_out):
+        return
+    for node in graph.reach_from([_node(*each) for each in found], roots, scope, scope.on_target):
+        if node.pin.name not in taken and node.pin.source != "project":
+            sorter.pins.append(replace(node.pin, in_doubt=True))
+
+
 def _declared(file: LockFile, project: Pyproject) -> dict[str, list[tuple[Need, bool]]]:
     """What pyproject.toml asks for in each group."""
     places: list[tuple[str, tuple[str, ...]]] = [("main", ("dependencies",)), ("dev", ("dev-dependencies",))]
@@ -132,6 +160,22 @@ def _declared(file: LockFile, project: Pyproject) -> dict[str, list[tuple[Need, 
         if table := file.convert(project.table("tool", "poetry", *keys), _Dependencies):
             declared.setdefault(canonicalize_name(group), []).extend(_needs(table))
     return declared
+
+
+def requirements_by_group(
+    file: LockFile, project: Pyproject, *, reads_project: bool
+) -> dict[str, list[Need]]:
+    """The same with every extra's. Only Poetry 2 `reads_project`: the standard tables."""
+    groups = {group: [need for need, _ in needs] for group, needs in _declared(file, project).items()}
+    standard = project.needs("project", "dependencies")
+    if not reads_project:
+        return groups | {"main": groups["main"][len(standard) :]}
+    optional = project.needs_by_group("project", "optional-dependencies").values()
+    # Beside [project]'s list, Poetry's own table only adds details.
+    groups["main"] = [*(standard or groups["main"]), *chain.from_iterable(optional)]
+    for group, needs in project.needs_by_group("dependency-groups").items():
+        groups[group] = needs or groups.get(group, [])
+    return groups
 
 
 def _names(requirements: Iterable[str]) -> set[str]:

@@ -1,6 +1,9 @@
 """The syntax of a requirements file as pip reads it: encodings, continuations, comments and options."""
 
 import codecs
+import contextlib
+import json
+import locale
 import os
 import re
 import shlex
@@ -15,8 +18,9 @@ _COMMENT = re.compile(r"(?:^|\s)#")
 _FIRST_OPTION = re.compile(r"(?:^|\s)-")
 _EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*+")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
-_CODING = re.compile(rb"\A(?:[^\n]*+\n)??#[^\n]{0,200}?coding[:=]\s*([-\w.]+)")
-_ASCII_BASED = ("utf-8", "ascii", "iso8859", "cp125", "cp437", "cp850", "koi8", "mac-")
+_CODING = re.compile(rb"coding[:=]\s*+([-\w.]+)")
+# They take quadratic time, and no editor saves in them.
+_SLOW_CODECS = ("punycode", "idna")
 _VIA_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(?: \(.*\))?")
 
 _SHORT_OPTIONS = {
@@ -80,24 +84,41 @@ def _expand(text: str) -> str:
     return expanded
 
 
-def _text(file: LockFile) -> str:
-    declared = _CODING.match(file.data)
-    if not declared:
-        return file.text
-    name = declared[1].decode()
-    try:
-        # pip honours the declaration and uv does not, so any other codec shows them different lines.
-        if codecs.lookup(name).name.startswith(_ASCII_BASED):
-            return file.data.decode(name).replace("\r\n", "\n").replace("\r", "\n")
-    except (LookupError, UnicodeDecodeError):
-        pass
-    raise file.error(f"it cannot be read in the encoding that it declares, {name}.", "Save it as UTF-8.")
-
-
 def logical_lines(file: LockFile) -> list[Line]:
+    """Decodes as pip does: by a byte-order mark, a declaration, UTF-8, or else the locale's encoding."""
+    if json.detect_encoding(file.data) != "utf-8":
+        return _statements(file.text)
+    comments = (line for line in file.data.split(b"\n", 2)[:2] if line.startswith(b"#"))
+    declared = next((found[1].decode() for line in comments if (found := _CODING.search(line))), None)
+    try:
+        as_utf8 = _statements(file.data.decode())
+    except UnicodeDecodeError:
+        as_utf8 = None
+    if declared:
+        return _as_declared(file, declared, as_utf8)
+    if as_utf8 is not None:
+        return as_utf8
+    # A file from another machine may be in yet another encoding, which cannot matter in a comment.
+    lines = _statements(file.data.decode(locale.getencoding(), "replace"))
+    if unread := next((line for line in lines if "\ufffd" in line.written), None):
+        raise file.error("it is not valid UTF-8.", "Save the file as UTF-8.", unread.number)
+    return lines
+
+
+def _as_declared(file: LockFile, encoding: str, as_utf8: list[Line] | None) -> list[Line]:
+    with contextlib.suppress(LookupError, ValueError):
+        if codecs.lookup(encoding).name not in _SLOW_CODECS:
+            lines = _statements(file.data.decode(encoding))
+            # uv ignores the declaration, and must not be shown other lines than pip.
+            if as_utf8 is None or [each.written for each in lines] == [each.written for each in as_utf8]:
+                return lines
+    raise file.error(f"it cannot be read in the encoding that it declares, {encoding}.", "Save it as UTF-8.")
+
+
+def _statements(content: str) -> list[Line]:
     lines: list[Line] = []
     pieces: list[str] = []
-    for number, physical in enumerate(_text(file).split("\n"), 1):
+    for number, physical in enumerate(re.split(r"\r\n?|\n", content), 1):
         # pip also ends a line at a form feed and its like, so one can hide a requirement in a comment.
         for text in physical.splitlines() or [""]:
             found = _COMMENT.search(text)

@@ -59,6 +59,7 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
         find_links=tuple(reader.addresses["find-links"]),
         no_index=reader.no_index,
         built_from_source=frozenset(name for name in required if reader.builds(name)),
+        open_ended=() if reader.needs_hashes(sorter.pins) else (file.path,),
         never_built=frozenset(name for name in required if reader.builds(name) is False),
     )
 
@@ -134,6 +135,7 @@ class _Reader:
         # The values of -i, --extra-index-url and -f, by the option's long name.
         self.addresses: dict[str, list[str]] = {"index-url": [], "extra-index-url": [], "find-links": []}
         self.no_index = False
+        self._hashes_optional = False
         # Whether each name, or `:all:`, is to be built. A later option overrides an earlier one.
         self._built: dict[str, bool] = {}
         self._seen: set[tuple[str, bool]] = set()
@@ -141,6 +143,11 @@ class _Reader:
     def builds(self, name: str) -> bool | None:
         """None where the file does not say."""
         return self._built.get(name, self._built.get(":all:"))
+
+    def needs_hashes(self, taken: list[Pin]) -> bool:
+        """Whether pip refuses a package that no line gives a hash for."""
+        hashed = [bool(pin.hashes) for pin in taken if pin.source == "index"]
+        return any(pin.hashes for pin in taken) and all(hashed) and not self._hashes_optional
 
     def read_file(self, file: LockFile, constraints: bool, parents: tuple[str, ...]) -> None:
         key = os.path.abspath(file.path)
@@ -176,6 +183,8 @@ class _Reader:
             self.addresses[name].append(_address(file, value))
         elif name == "no-index":
             self.no_index = True
+        elif name == "no-require-hashes":
+            self._hashes_optional = True
         elif name in ("no-binary", "only-binary"):
             self._set_built(value, name == "no-binary")
 

@@ -108,7 +108,7 @@ class _Workspace:
 
     def _is_member(self, package: _UvPackage) -> bool:
         folder = _folder_of(package)
-        members = (*self.manifest.members, canonicalize_name(str(self.project.get("project", "name"))))
+        members = (*self.manifest.members, self.project.name)
         return folder is not None and (package.name in members or folder in (".", ""))
 
     def _node(self, package: _UvPackage, line: int | None) -> Node:

@@ -78,6 +78,19 @@ class LeftOut(Struct, frozen=True):
     reason: str
 
 
+class Staleness(Struct, frozen=True):
+    """One way in which a lock no longer stands for its project."""
+
+    # A package, a setting or the project file.
+    subject: str
+    message: str
+    path: str
+    # What locks the project again.
+    command: str
+    # The lock's tool then stops, and installs nothing else.
+    is_harmless: bool = False
+
+
 class Lock(Struct, frozen=True, kw_only=True):
     """The pins of one lock or of several, and the indexes that they name."""
 
@@ -99,6 +112,9 @@ class Lock(Struct, frozen=True, kw_only=True):
     never_built: frozenset[str] = frozenset()
     # The Python that its tool makes the environment with, as `3.12`, where it names just one.
     python: str | None = None
+    stale: tuple[Staleness, ...] = ()
+    # The requirements files among them that lack hashes, so that an installer adds whatever else is required.
+    open_ended: tuple[str, ...] = ()
 
 
 class PackageChange(Struct, frozen=True):

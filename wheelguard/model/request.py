@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -92,6 +93,8 @@ class Request(_Options, frozen=True, kw_only=True):
     patch: bool = False
     jobs: int | None = None
     scheduler: str | None = None
+    # Set by `fetch` and `install`, after which no installer is left to choose anything.
+    purpose: Literal["verify", "fetch", "install"] = "verify"
 
 
 class Progress:

@@ -39,6 +39,10 @@ def across(whole: WholeSet, _: object) -> Iterator[Amendment | Remarks]:
 
         yield from LockedSet(whole, whole.lock).check()
         yield Remarks(findings=tuple(criteria_changes(whole.request, whole.catalogue)))
+    elif whole.request.purpose == "install":
+        from wheelguard.checks.lock.completeness import among_named
+
+        yield from among_named(whole)
 
 
 FAMILY = Family("lock", rules_in(vars(rules)), run, across, reads_members=False)

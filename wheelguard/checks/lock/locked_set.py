@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
 from wheelguard.checks.family import Amendment, WholeSet
 from wheelguard.checks.lock import rules
+from wheelguard.checks.lock.completeness import left_to_resolve, unmet_requirements
 from wheelguard.compare import locks
 from wheelguard.locks.requirers import requirements_in_force, requirers
 from wheelguard.locks.scope import OWN_PROJECT
@@ -15,7 +13,6 @@ from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Finding
 from wheelguard.model.lock import LeftOut, Lock, Pin, by_name, strong
 from wheelguard.model.policy import PackagePolicy
-from wheelguard.model.release import Requirement
 from wheelguard.model.report import NotChecked
 from wheelguard.support.names import matches
 from wheelguard.support.wording import counted, listed
@@ -37,7 +34,10 @@ class LockedSet:
         self.in_force = requirements_in_force(wheels, whole.markers)
 
     def check(self) -> Iterator[Amendment | Remarks]:
-        yield Remarks(not_checked=tuple(map(self._not_checked, self.lock.left_out)))
+        yield Remarks(
+            findings=tuple(map(rules.stale, self.lock.stale)),
+            not_checked=tuple(map(self._not_checked, self.lock.left_out)),
+        )
         for pin, examination in self._wheels():
             yield Amendment(examination, list(self._pin_findings(pin, examination)))
         yield from self._check_requirements()
@@ -64,15 +64,17 @@ class LockedSet:
             gives = f"only a weak hash ({promised[0].partition(':')[0]})" if promised else "no hash for it"
             yield rules.UNHASHED.at_pin(pin, f"The lock gives {gives}.")
 
-    def _check_requirements(self) -> Iterator[Amendment]:
+    def _check_requirements(self) -> Iterator[Amendment | Remarks]:
         examined = {id(pin): examinations for pin, examinations in self.examined}
-        reported = set()
-        for pin, requirement, certain in self.in_force:
-            if not certain or requirement.name in self.own or (id(pin), requirement.name) in reported:
-                continue
-            if finding := _unmet(pin, requirement, self.locked.get(requirement.name, [])):
-                reported.add((id(pin), requirement.name))
-                yield Amendment(examined[id(pin)][0], [finding])
+        in_force = [each for each in self.in_force if each[1].name not in self.own]
+        for pin, finding in unmet_requirements(in_force, self.locked, "the lock"):
+            yield Amendment(examined[id(pin)][0], [finding])
+        request = self.whole.request
+        if self.lock.open_ended and request.purpose == "verify" and not request.env:
+            has_target = self.whole.markers is not None
+            possible = [(pin, requirement, certain or has_target) for pin, requirement, certain in in_force]
+            if names := sorted({each.subject for _, each in unmet_requirements(possible, self.locked, "")}):
+                yield Remarks(problems=(left_to_resolve(self.lock.open_ended, names),))
 
     def _check_upgrade(self, old_lock: Lock) -> Iterator[Amendment | Remarks]:
         old_pins = by_name(old_lock.pins)
@@ -128,25 +130,6 @@ class LockedSet:
 def _own(pin: Pin, examinations: list[Examination]) -> list[Examination]:
     """Where a lock has no line numbers, only the version tells a package's forks apart."""
     return [each for each in examinations if each.version == pin.version] or examinations
-
-
-def _unmet(pin: Pin, requirement: Requirement, candidates: list[Pin]) -> Finding | None:
-    name, specifier = requirement.name, requirement.specifier
-    versions = [each.version or "" for each in candidates]
-    if not candidates:
-        message = f"{pin.label} requires {name}, which the lock lacks."
-        return replace(rules.INCOMPLETE.at_pin(pin, message, expected=requirement.text), subject=name)
-    try:
-        allowed = SpecifierSet(specifier)
-    except InvalidSpecifier:
-        return None
-    if not (specifier and all(versions)) or any(
-        allowed.contains(each, prereleases=True) for each in versions
-    ):
-        return None
-    message = f"{pin.label} requires {name}{specifier}, and the lock has {listed(versions)}."
-    finding = rules.CONFLICT.at_pin(pin, message, expected=specifier, observed=listed(versions))
-    return replace(finding, subject=name)
 
 
 def _package_added(pin: Pin, parents: Sequence[str], policy: PackagePolicy) -> Finding:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
-from wheelguard.model.findings import Finding
-from wheelguard.model.lock import Location, Pin
+from wheelguard.model.findings import Finding, Level
+from wheelguard.model.lock import Location, Pin, Staleness
 from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.rule import Rule
 from wheelguard.support.names import matches
@@ -67,7 +67,8 @@ INCOMPLETE = _rule(
     level="warning",
     summary="A locked wheel requires a package that the lock lacks.",
     explanation="An installer that resolves would fetch it unchecked, and one that does not would leave it "
-    "out. Requirements count if they hold on the target, by default or under an extra that the lock selects.",
+    "out. Requirements count if they hold on the target, by default or under an extra that the lock selects. "
+    "For a requirements file without hashes, `verify` is then incomplete.",
     advice="Lock again. pip-compile leaves out pip and setuptools unless it is given --allow-unsafe.",
 )
 CONFLICT = _rule(
@@ -76,6 +77,15 @@ CONFLICT = _rule(
     summary="A locked wheel requires another version of a package than the lock pins.",
     explanation="The lock was edited or merged by hand, or the resolver was given an override.",
     advice="Lock again, unless the override is intended.",
+)
+STALE = _rule(
+    name="lock-stale",
+    summary="The project asks for something that its lock does not satisfy.",
+    explanation="Its requirements, sources or settings changed after it was locked. `uv sync`, `pdm install` "
+    "and `pipenv install` then lock again, and install files that were not checked. A warning when a "
+    "poetry.lock still holds all that is asked for, since Poetry only refuses it.",
+    advice="Lock again with the project's own tool, and verify the new lock.",
+    beyond_review="the installer would not keep to this lock",
 )
 PACKAGE_ADDED = _rule(
     name="lock-package-added",
@@ -142,6 +152,12 @@ def allowed(rule: Rule, pin: Pin, message: str, key: str, observed: str | None =
     """The note that stands for an error which the policy's `dependencies.KEY` accepts."""
     advice = f"Nothing to do: `{key}` in the policy allows it."
     return rule.at_pin(pin, message, observed=observed, level="note", advice=advice)
+
+
+def stale(each: Staleness) -> Finding:
+    advice = f"Run `{each.command}`, and verify the new lock."
+    level: Level = "warning" if each.is_harmless else "error"
+    return STALE.finding(each.subject, each.message, path=each.path, level=level, advice=advice)
 
 
 def hash_mismatch(pin: Pin, filename: str, observed: str) -> Finding:

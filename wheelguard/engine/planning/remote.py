@@ -33,7 +33,7 @@ from wheelguard.index.rankings import installers_of
 from wheelguard.index.source_builds import SourceBuilds
 from wheelguard.model.examination import Remarks
 from wheelguard.model.job import Job, WheelFile
-from wheelguard.model.lock import Pin, by_name
+from wheelguard.model.lock import Lock, Pin, by_name
 from wheelguard.model.report import NotChecked
 from wheelguard.support.names import matches
 from wheelguard.support.threads import map_on_threads
@@ -71,6 +71,17 @@ def _list_first(tasks: Sequence[_Task]) -> tuple[list[Work], list[Download]]:
     return [step for step in steps if not isinstance(step, _Fetch)], [fetch.run for fetch in fetches]
 
 
+def _known_names(old: Lock | None, new: Lock | None) -> frozenset[str]:
+    """The old lock's packages, with those that it pins for other platforms and that stay there."""
+    if old is None:
+        return frozenset()
+    from wheelguard.locks.scope import OTHER_PLATFORM
+
+    elsewhere = {each.pin.name for each in old.left_out if each.reason == OTHER_PLATFORM}
+    staying = {each.pin.name for each in new.left_out} - set(by_name(new.pins)) if new else set()
+    return frozenset(by_name(old.pins)) | (elsewhere & staying)
+
+
 class RemotePlanner:
     """Reads the request's locks, connects to the indexes, and plans the work on them."""
 
@@ -89,7 +100,7 @@ class RemotePlanner:
         self._context = replace(
             context,
             python=self._target.python if self._target else None,
-            baseline_lock_names=frozenset(by_name(old.pins if old else ())),
+            baseline_lock_names=_known_names(old, lock),
         )
 
     def plan(self, wheels: Sequence[WheelFile]) -> Plan:

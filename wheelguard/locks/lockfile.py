@@ -88,7 +88,9 @@ class LockFile:
         try:
             return tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
-            raise self.error(f"not valid TOML: {error}.") from None
+            is_written_by_hand = os.path.basename(self.path) in ("pyproject.toml", "Pipfile")
+            advice = "Correct the file." if is_written_by_hand else LOCK_AGAIN
+            raise self.error(f"not valid TOML: {error}.", advice) from None
 
     def convert(self, document: object, shape: type[Shape]) -> Shape:
         """The parsed document as that type. Raises UsageError if it has another shape."""

@@ -66,3 +66,32 @@ def test_the_report_does_not_depend_on_hash_order(tmp_path):
     first, second = (wheelguard(*arguments, env={"PYTHONHASHSEED": seed}) for seed in (1, 2))
     assert first.findings("code-download-execute")
     assert first.stdout == second.stdout
+
+
+def test_the_source_is_that_of_the_data_which_runs_and_each_step_is_shown(tmp_path):
+    source = (
+        "import base64\n"
+        "def unpack(text):\n"
+        "    return base64.b85decode(text)\n"
+        "def load(icon, text):\n"
+        "    global CODE\n"
+        "    show(base64.b64decode(icon))\n"
+        "    code = unpack(text)\n"
+        "    CODE = code\n"
+        "def run():\n"
+        "    exec(CODE)\n"
+    )
+    (finding,) = findings(upgrade(tmp_path, {}, {INIT: source}), "code-")
+    assert [(place.line, place.text) for place in finding.evidence.places] == [
+        (10, "exec(CODE)"),
+        (3, "the data: return base64.b85decode(text)"),
+        (7, "by way of: code = unpack(text)"),
+        (8, "by way of: CODE = code"),
+    ]
+
+
+def test_a_path_that_is_only_possible_is_a_warning_that_says_why(tmp_path):
+    source = "import base64\ndef run(templates, name):\n    exec(templates[base64.b64decode(name)])\n"
+    (finding,) = findings(upgrade(tmp_path, {}, {INIT: source}), "code-")
+    assert (finding.rule, finding.level) == ("code-decode-execute", "warning")
+    assert "This is not certain: the data is in an object or a container" in finding.message

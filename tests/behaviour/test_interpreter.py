@@ -9,6 +9,8 @@ from wheelguard.behaviour.interpreter.values import (
     DOWNLOADED,
     ENVIRONMENT,
     REPLY,
+    SURE,
+    doubted,
     fill,
 )
 from wheelguard.behaviour.tables.sinks import SinkKind
@@ -98,7 +100,9 @@ def test_a_local_name_hides_a_module():
     ],
 )
 def test_taint_says_where_data_came_from(source, taint):
-    assert value_of_x(source).taint == taint
+    found = value_of_x(source).taint
+    assert doubted(found) == doubted(taint)
+    assert bool(found & SURE) == bool(taint)
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def _behaviours(
     newness: Callable[[CodeSite], int],
 ) -> tuple[Behaviour, ...]:
     """The fresh sightings as a reviewer reads them. Each is placed at its step with the highest `newness`."""
-    executing = [each.use for each in fresh if each.use.ability in _EXECUTING]
+    executing = [each.use for each in fresh if each.use.ability in _EXECUTING and not each.use.doubt]
     scopes = {(use.chain[0].path, use.chain[0].scope) for use in executing}
     files = {site.path for each in every if each.use.suspect for site in each.use.chain}
     anywhere = any(use.suspect for use in executing)
@@ -96,6 +96,10 @@ def _behaviours(
         chain = [Place(step.path, step.line, excerpt(step)) for step in steps if not is_literal]
         if use.source and use.source[:2] != steps[-1][:2]:
             chain.append(Place(use.source.path, use.source.line, f"the data: {excerpt(use.source)}"))
+        passed = (
+            step for step in use.trail if all(step[:2] != each[:2] for each in (*steps, use.source or site))
+        )
+        chain += (Place(step.path, step.line, f"by way of: {excerpt(step)}") for step in passed)
         beside = anywhere or site.path in files or (site.path, site.scope) in scopes
         found.append(
             Behaviour(
@@ -106,6 +110,7 @@ def _behaviours(
                 target=use.target,
                 chain=tuple(dict.fromkeys(chain)),
                 beside_execution=is_literal and beside,
+                doubt=use.doubt,
             )
         )
     return tuple(found)

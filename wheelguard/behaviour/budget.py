@@ -54,7 +54,10 @@ class Budget:
     ATTRIBUTES = 100
 
     # Past these, less is known of a value.
-    TAINT_BITS = 256
+    TAINT_BITS = 512
+    # The calls for which one function is walked again, to tell which part of an argument it uses.
+    REFINEMENTS = 6
+    TRAIL = 10
     REFS = 24
     WEIGHT = 300
     TEXTS = 8

@@ -143,6 +143,8 @@ def _level(behaviour: Behaviour, extent: Extent) -> Level:
     rule, ability, moment = _rule_for(behaviour), behaviour.ability, behaviour.moment
     if moment is Moment.BY_HAND:
         return "note"
+    if behaviour.doubt and rule.level == "error":
+        return "warning"
     if ability is Ability.DISGUISED_NATIVE or (ability is Ability.ENCODED_LITERAL and moment is Moment.START):
         return "error"
     level = "error" if behaviour.beside_execution else rule.level
@@ -165,6 +167,8 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
         behaviours, key=lambda each: (LEVELS.index(_level(each, extent)), each.place.line)
     )
     message = _sentence(first) + ("; the baseline did not." if extent == "changes" else ".")
+    if first.doubt:
+        message += f" This is not certain: {first.doubt}."
     elsewhere = list(dict.fromkeys(each.place for each in others if each.place != first.place))
     if elsewhere:
         message += f" The file has {counted(len(elsewhere), 'more such place')}."

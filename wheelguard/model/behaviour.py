@@ -59,6 +59,8 @@ class Behaviour(Struct, frozen=True, kw_only=True):
     chain: tuple[Place, ...]
     # For a literal: whether it reaches, or shares a function with, new code that executes something.
     beside_execution: bool = False
+    # Why it may not happen after all, as a clause. Empty if it is sure.
+    doubt: str = ""
 
 
 class Unread(Struct, frozen=True):

@@ -9,6 +9,7 @@ from wheelguard.behaviour.interpreter.folding import joined
 from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame, Located
 from wheelguard.behaviour.interpreter.libraries import instance_of
 from wheelguard.behaviour.interpreter.summaries import Act, Use
+from wheelguard.behaviour.interpreter.trails import starting_at, traced_use
 from wheelguard.behaviour.interpreter.values import (
     CONTENT,
     CREDENTIALS,
@@ -131,7 +132,7 @@ def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value
         output |= read_command(text).output
     for origin in (ENVIRONMENT, CREDENTIALS, DOWNLOADED):
         if output & origin:
-            frame.source(origin, call.node)
+            output = output & ~origin | frame.source(origin, call.node)
     made = instance_of(name)
     # A process keeps its command, so that what is later written to it can be judged.
     kept = command.taint & ~ORIGINS & DERIVED
@@ -195,7 +196,8 @@ def judge(frame: Frame, act: Act) -> None:
     frame.program.budget.spend(10 + act.target.weight + sum(map(len, texts)) // 16)
     if act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
         summary.host = _label(act.kind, texts) or summary.host
-    recorded = act.recorded | add_combinations(frame, act, texts)
+    act = add_combinations(frame, act, texts)
+    recorded = act.recorded
     is_open = (
         act.taint > ORIGINS
         and len(summary.open_acts) < Budget.OPEN_ACTS
@@ -216,16 +218,34 @@ def judge(frame: Frame, act: Act) -> None:
         summary.open_acts.setdefault((act.chain[-1], act.target, act.data), act._replace(recorded=recorded))
 
 
-def add_combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> frozenset[Ability]:
-    """Adds the uses that take more than the sink alone, such as running a download, and returns them."""
+def add_combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Act:
+    """Adds the uses that take more than the sink alone, such as running a download. The act notes them."""
     found = {
         ability: label for ability, label in _combinations(frame, act, texts) if ability not in act.recorded
     }
     for ability, label in found.items():
-        source = frame.summary.sources.get(_ORIGIN.get(ability, 0))
         target = label or (frame.summary.host if ability is Ability.DOWNLOAD_EXECUTE else "")
-        frame.summary.add(Use(ability, target, act.chain, source=source, suspect=act.runs_suspect))
-    return frozenset(found)
+        use = Use(ability, target, act.chain, suspect=act.runs_suspect)
+        if taint := _data_taint(act, ability, texts):
+            use = traced_use(use, taint, _ORIGIN[ability])
+        if not use.doubt:
+            frame.summary.add(use)
+            act = act._replace(recorded=act.recorded | {ability})
+        elif ability not in act.doubtful:
+            frame.summary.add(use)
+            act = act._replace(doubtful=act.doubtful | {ability})
+    return act
+
+
+def _data_taint(act: Act, ability: Ability, texts: tuple[str, ...]) -> int:
+    """The taint that gives the act this ability. None is needed where a command's own words do."""
+    taint = act.taint
+    if act.kind in (SinkKind.PROCESS, SinkKind.FEED):
+        if any(ability in read_command(text).abilities for text in texts):
+            return 0
+        if ability in (Ability.DECODE_EXECUTE, Ability.DOWNLOAD_EXECUTE):
+            taint = _code_taint(act.target) | act.data.taint
+    return taint & _ORIGIN.get(ability, 0)
 
 
 def _label(kind: SinkKind, texts: tuple[str, ...]) -> str:
@@ -330,14 +350,14 @@ def _follow_files(frame: Frame, act: Act, texts: tuple[str, ...]) -> None:
     for text in texts:
         if act.kind is SinkKind.WRITE:
             taint = _without_distant_downloads(frame, act, act.data.taint)
-            files.write(text, taint, frame.summary.sources.get(DOWNLOADED, act.chain[0]), frame.summary.host)
+            files.write(text, taint, act.chain[0], frame.summary.host)
             for origin in act.data.texts:
                 if origin.startswith(CONTENT):
                     files.copy(origin, text)
         elif act.kind is SinkKind.PROCESS:
             command = read_command(text)
             for path in command.saves:
-                files.write(path, DOWNLOADED, act.chain[0], command.host)
+                files.write(path, starting_at(DOWNLOADED, act.chain[0]), act.chain[0], command.host)
             files.run(frame.summary, command.runs, act)
         elif act.kind in (SinkKind.EXEC_FILE, SinkKind.NATIVE) or (
             act.kind is SinkKind.EXEC and text.startswith(CONTENT)

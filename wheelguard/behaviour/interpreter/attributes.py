@@ -1,5 +1,7 @@
 """Reads and writes attributes and items."""
 
+from msgspec.structs import replace
+
 from wheelguard.behaviour.interpreter.acts import record
 from wheelguard.behaviour.interpreter.folding import parent_folder
 from wheelguard.behaviour.interpreter.frame import Call, Frame, Located
@@ -19,13 +21,21 @@ from wheelguard.behaviour.interpreter.values import (
     ENVIRONMENT,
     HOLE,
     ORIGINS,
+    PURE,
+    SURE,
     UNKNOWN,
+    WHOLE,
     Value,
+    blended,
     contents,
+    doubted,
     is_constant,
     join,
     join_all,
+    of_a_part,
     opaque,
+    retainted,
+    taint_of,
 )
 from wheelguard.behaviour.tables.sinks import SINKS, SinkKind
 
@@ -53,10 +63,17 @@ def attribute(frame: Frame, owner: Value, name: str, node: Located) -> Value:
     return found or UNKNOWN
 
 
+def _own_field(owner: Value, name: str) -> Value | None:
+    """What this one object was given under the name. Its fields are entries whose keys start with a dot."""
+    wanted = (f".{name}",)
+    entries = zip(owner.keys or (), owner.items or (), strict=False)
+    found = [value for key, value in entries if key.texts == wanted]
+    return join_all(found) if found else None
+
+
 def _attribute_of_unknown(owner: Value, name: str, taint: int) -> Value:
-    for key, value in zip(owner.keys or (), owner.items or (), strict=False):
-        if key.texts == (f".{name}",):
-            return value
+    if owner.keys and (own := _own_field(owner, name)):
+        return own
     if len(owner.texts) == 1 and not is_constant(owner.texts[0]) and name.lower().endswith(_PATH_WORDS):
         # So that `settings.path` is the same path each time.
         return Value((), (f"{owner.texts[0][-100:]}.{name}",), taint)
@@ -70,17 +87,15 @@ def _attribute_of(frame: Frame, ref: object, owner: Value, name: str, node: Loca
         if ref == "ctypes.cdll" and name != "LoadLibrary":
             record(frame, SinkKind.NATIVE, node, Value(texts=(name,)))
         value = library_attribute(ref, name)
-        if value.taint:
-            frame.source(ENVIRONMENT, node)
-        return value
+        return Value(value.refs, taint=frame.source(ENVIRONMENT, node)) if value.taint else value
     if isinstance(ref, ModuleName):
         return frame.program.module_attribute(ref.name, name)
     if isinstance(ref, Instance):
         return _instance_attribute(frame, ref, owner, name, node)
     if isinstance(ref, Class):
-        return class_attribute(frame, ref.lineage, ref, name, owner.taint) or UNKNOWN
+        return class_attribute(frame, ref.lineage, ref, name, owner) or UNKNOWN
     if isinstance(ref, Super):
-        return class_attribute(frame, ref.owner.lineage[1:], ref.receiver, name, owner.taint) or UNKNOWN
+        return class_attribute(frame, ref.owner.lineage[1:], ref.receiver, name, owner) or UNKNOWN
     if isinstance(ref, Function) and name == "__globals__":
         return Value((Namespace(ModuleName(ref.module.name)),))
     is_same = name in ("__call__", "__func__", "__wrapped__", "__code__")
@@ -88,7 +103,7 @@ def _attribute_of(frame: Frame, ref: object, owner: Value, name: str, node: Loca
 
 
 def class_attribute(
-    frame: Frame, lineage: tuple[object, ...], receiver: Instance | Class, name: str, taint: int
+    frame: Frame, lineage: tuple[object, ...], receiver: Instance | Class, name: str, holder: Value = UNKNOWN
 ) -> Value | None:
     """What the first class that has the name holds under it, with functions bound to the receiver."""
     for ancestor in lineage:
@@ -97,11 +112,13 @@ def class_attribute(
             if not value.refs:
                 return value
             refs = tuple(_bound(ref, receiver) if isinstance(ref, Function) else ref for ref in value.refs)
-            return Value(refs, value.texts, value.taint | taint)
+            if holder.keys and isinstance(refs[0], Method):
+                return holder.with_refs(refs)
+            return Value(refs, value.texts, value.taint | holder.taint)
         if isinstance(ancestor, str):
             for made in instance_of(ancestor):
                 if f"{made}.{name}" in TRACKED:
-                    return library(f"{made}.{name}").tainted(taint)
+                    return library(f"{made}.{name}").tainted(holder.taint)
     return None
 
 
@@ -115,23 +132,29 @@ def _bound(function: Function, receiver: Instance | Class) -> object:
 def _instance_attribute(frame: Frame, instance: Instance, owner: Value, name: str, node: Located) -> Value:
     if name == "__class__":
         return Value((instance.owner,))
+    own = _own_field(owner, name) if owner.keys else None
+    # What the object was built from may be in this field, or in another.
+    taint = doubted(owner.taint) if own is None else doubted(owner.taint & ~ORIGINS) | own.taint
     for key, value in instance.fields:
         if key == name:
-            return value.tainted(owner.taint)
-    declared = class_attribute(frame, instance.owner.lineage, instance, name, owner.taint)
+            return value.tainted(taint)
+    declared = class_attribute(frame, instance.owner.lineage, instance, name, owner)
     if declared and declared.refs and isinstance(first := declared.refs[0], Method):
         return frame.call(declared, Call(node)) if first.function.kind == "property" else declared
     found = [declared] if declared else []
     for ancestor in instance.owner.lineage:
         if isinstance(ancestor, Class):
-            found += _field(frame, ancestor, name, owner.taint)
+            found += _field(frame, ancestor, name, taint)
     if not found:
         # Perhaps a dataclass's field. A symbol makes it the same unknown in every method.
         found = [Value(texts=(frame.program.symbol(),))]
         instance.owner.fields.names[name] = found[0]
         instance.owner.from_arguments.add(name)
-        return found[0].tainted(owner.taint)
-    return join_all(found)
+        found = [found[0].tainted(taint)]
+    value = join_all(found)
+    if own and own.items and value.items is None:
+        return replace(own, refs=value.refs, texts=value.texts).tainted(value.taint)
+    return value.tainted(own.taint) if own else value
 
 
 def _field(frame: Frame, owner: Class, name: str, taint: int) -> list[Value]:
@@ -150,14 +173,14 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
     program = frame.program
     for ref in owner.refs:
         if isinstance(ref, Instance):
-            program.store(ref.owner.fields, name, value)
+            frame.store(ref.owner.fields, name, value)
             if value.taint > ORIGINS:
                 ref.owner.from_arguments.add(name)
                 frame.summary.stores[name] = value
         elif isinstance(ref, Class):
-            program.store(ref.scope, name, value)
+            frame.store(ref.scope, name, value)
         elif isinstance(ref, ModuleName) and (member := program.module_map.modules.get(ref.name)):
-            program.store(program.module(member).scope, name, value)
+            frame.store(program.module(member).scope, name, value)
 
 
 def named_attribute(frame: Frame, owner: Value, name: Value, node: Located) -> Value:
@@ -182,19 +205,45 @@ def item(frame: Frame, owner: Value, key: Value, node: Located) -> Value:
         if isinstance(ref, Namespace | str) and (found := _special_item(frame, ref, key, node)):
             return found
     if owner.items is None:
-        return opaque((owner.taint if key.number is not None else owner.taint & DERIVED) | key.taint)
-    if owner.keys is not None and (wanted := key.constant) is not None:
-        pairs = zip(owner.keys, owner.items, strict=True)
-        # An entry with an unknown key may be the one. Its text is more likely to mislead than to help.
-        matching = [
-            value if each.constant else value.with_texts(())
-            for each, value in pairs
-            if each.constant in (wanted, None)
-        ]
-        return join_all(matching).tainted(owner.taint & DERIVED if not owner.ordered or not matching else 0)
+        part = owner.taint & DERIVED if key.number is None else of_a_part(owner.taint)
+        # A key is not its value, unless both come from the same data, as in a loop over a mapping's keys.
+        return opaque(part | doubted(key.taint) | key.taint & owner.taint if key.taint else part)
+    if owner.keys is not None:
+        return _entry(owner, key)
     if owner.ordered and owner.keys is None and key.number is not None and abs(key.number) < len(owner.items):
         return owner.items[key.number]
     return contents(owner)
+
+
+def _entry(mapping: Value, key: Value) -> Value:
+    """What a mapping may hold under the key."""
+    wanted = key.constant
+    named, unnamed = [], []
+    for each, value in zip(mapping.keys or (), mapping.items or (), strict=True):
+        if (each.texts and each.texts == key.texts) or (wanted is None and each.constant is not None):
+            named.append(value)
+        elif each.constant is None:
+            # The entries of another mapping, as in `{**os.environ}`, are not each all of it.
+            is_copied = wanted is not None and (not each.texts or each.taint & value.taint & WHOLE)
+            value = Value(value.refs, (), value.taint & DERIVED) if is_copied else value
+            # It may be the one. Its text is more likely to mislead than to help.
+            unnamed.append(value if wanted is None else value.with_texts(()))
+    # An entry under an unknown key is surely the data only if whichever else may be meant is too.
+    common = -1
+    for value in named + unnamed if unnamed else ():
+        common &= int(blended(value.taint))
+    unsure = SURE & ORIGINS & ~common
+    unnamed = [
+        retainted(each, lambda taint: taint & ~unsure) if each.taint & unsure else each for each in unnamed
+    ]
+    found = join_all(named + unnamed)
+    if wanted is None:
+        return found.tainted(doubted(mapping.taint) | mapping.taint & (PURE | key.taint))
+    if mapping.ordered and (named or unnamed):
+        return found
+    # What the mapping has from elsewhere than its known entries may be under any key.
+    explained = 0 if mapping.taint & PURE & ORIGINS else int(taint_of(mapping.items or ())) & ORIGINS
+    return found.tainted(mapping.taint & DERIVED & ~explained)
 
 
 def _special_item(frame: Frame, ref: Namespace | str, key: Value, node: Located) -> Value | None:

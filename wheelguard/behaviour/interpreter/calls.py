@@ -12,7 +12,17 @@ from wheelguard.behaviour.interpreter.libraries import TRACKED, library
 from wheelguard.behaviour.interpreter.library_calls import call_library, is_modelled
 from wheelguard.behaviour.interpreter.methods import call_unknown_method
 from wheelguard.behaviour.interpreter.objects import Class, Deferred, Function, Instance, Method, NameTable
-from wheelguard.behaviour.interpreter.values import UNKNOWN, Value, contents, element, is_notable, shared
+from wheelguard.behaviour.interpreter.values import (
+    ORIGINS,
+    UNKNOWN,
+    Value,
+    collection,
+    contents,
+    element,
+    held,
+    is_notable,
+    shared,
+)
 from wheelguard.behaviour.tables.sinks import SINKS, SinkKind
 from wheelguard.behaviour.tables.sources import WORKERS
 
@@ -107,7 +117,7 @@ def call_ref(frame: Frame, ref: object, callee: Value, call: Call) -> Value:
     if isinstance(ref, Function):
         return call_function(frame, ref, call)
     if isinstance(ref, Method):
-        arguments = [Value((ref.receiver,), (), callee.taint), *call.arguments]
+        arguments = [callee.with_refs((ref.receiver,)), *call.arguments]
         return call_function(
             frame, ref.function, Call(call.node, arguments, call.keywords, UNKNOWN, call.spread)
         )
@@ -119,7 +129,7 @@ def call_ref(frame: Frame, ref: object, callee: Value, call: Call) -> Value:
         )
         return frame.call(ref.target, filled)
     if isinstance(ref, Instance):
-        method = class_attribute(frame, ref.owner.lineage, ref, "__call__", callee.taint)
+        method = class_attribute(frame, ref.owner.lineage, ref, "__call__", callee)
         if method and all(isinstance(each, Method) for each in method.refs):
             return frame.call(method, call)
     return call.unknown_result
@@ -141,7 +151,7 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
     replace(frame, scope=made.scope, owner=made, journal=None, outer_names={}).run(node.body)
 
     value = Value((made,))
-    if hook := class_attribute(frame, made.lineage[1:], made, "__init_subclass__", 0):
+    if hook := class_attribute(frame, made.lineage[1:], made, "__init_subclass__"):
         frame.call(hook, Call(node))
     inherited_kinds = (ref.metaclass for ref in parents if isinstance(ref, Class) and ref.metaclass)
     own_kinds = (ref for ref in keywords.get("metaclass", UNKNOWN).refs if isinstance(ref, Class))
@@ -154,16 +164,16 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
 def _construct(frame: Frame, made: Class, call: Call) -> Value:
     """Calls a class, and returns the instance."""
     instance = Instance(made)
-    if allocator := class_attribute(frame, made.lineage, made, "__new__", 0):
+    if allocator := class_attribute(frame, made.lineage, made, "__new__"):
         frame.call(allocator, replace(call, arguments=[Value((made,)), *call.arguments]))
     for factory in made.metaclass.methods("__call__") if made.metaclass else ():
         apply_summary(frame, factory, replace(call, arguments=[Value((made,)), *call.arguments]))
     fields: dict[str, Value] = {}
     for name in ("__init__", "__post_init__"):
-        constructor = class_attribute(frame, made.lineage, instance, name, 0) or UNKNOWN
+        constructor = class_attribute(frame, made.lineage, instance, name) or UNKNOWN
         for ref in constructor.refs:
             if isinstance(ref, Method):
-                own = Value((instance,), taint=call.taint if name == "__post_init__" else 0)
+                own = Value((instance,), taint=held(call.taint) if name == "__post_init__" else 0)
                 with_self = replace(call, arguments=[own, *call.arguments])
                 summary, fill = apply_summary(frame, ref.function, with_self)
                 if fill:
@@ -175,7 +185,20 @@ def _construct(frame: Frame, made: Class, call: Call) -> Value:
         if ancestor in SINKS:
             frame.call(library(str(ancestor)), call)
     kept = tuple((key, shared(value)) for key, value in fields.items() if _sets_it_apart(value))
-    return Value((Instance(made, kept),), taint=call.taint)
+    refs, taint = (Instance(made, kept),), held(call.taint)
+    if not taint & ORIGINS:
+        return Value(refs, taint=taint)
+    # It remembers which of its fields has the data.
+    fields = fields if made.methods("__init__") else _declared_fields(made, call)
+    keys = [Value(texts=(f".{name}",)) for name in fields]
+    return collection(list(fields.values()), keys=keys, ordered=False).with_refs(refs).tainted(taint)
+
+
+def _declared_fields(made: Class, call: Call) -> dict[str, Value]:
+    """The arguments by name, for a class that takes its annotated names as a dataclass does."""
+    classes = (each for each in reversed(made.lineage) if isinstance(each, Class))
+    names = dict.fromkeys(name for each in classes for name in each.annotated)
+    return dict(zip(names, () if call.spread else call.arguments, strict=False)) | call.keywords
 
 
 def _sets_it_apart(value: Value) -> bool:

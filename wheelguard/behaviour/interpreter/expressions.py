@@ -160,7 +160,7 @@ def keeps_own_variables(frame: Frame, test: ast.expr) -> bool:
 
 
 def without_environment(value: Value) -> Value:
-    return Value(value.refs, value.texts, value.taint & ~WHOLE | value.taint & ~ENVIRONMENT & ORIGINS)
+    return Value(value.refs, value.texts, value.taint & (~WHOLE | ORIGINS) & ~ENVIRONMENT)
 
 
 def _literal(frame: Frame, text: str, node: Located) -> Value:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.values import (
     CONTENT,
-    DECODED,
     DERIVED,
     HOLE,
     UNKNOWN,
     Texts,
     Value,
     alternatives,
+    blended,
     clipped,
     collection,
     concatenate,
@@ -41,7 +41,7 @@ _PERCENT = re.compile(r"%(?:\((\w{0,40})\))?[-#0 +.\d]{0,9}[sdrbif]")
 
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
     """The texts of the parts, one after another."""
-    texts, taint = concatenate([words(part) for part in parts], separator), taint_of(parts)
+    texts, taint = concatenate([words(part) for part in parts], separator), blended(taint_of(parts))
     # A secret in an authorization header is being used, not stolen.
     is_token = texts[0].startswith(("Bearer ", "bearer ", "Basic ", "token "))
     return Value((), texts, taint & DERIVED if is_token else taint)
@@ -55,8 +55,8 @@ def parent_folder(path: Value) -> Value:
     return mapped(path, lambda text: text.rpartition("/")[0] or HOLE)
 
 
-def decoded(value: Value, decoder: Callable[[bytes], bytes] | None) -> Value:
-    """The value, marked as decoded. Its texts are decoded too if there is a decoder."""
+def decoded(value: Value, decoder: Callable[[bytes], bytes] | None, mark: int) -> Value:
+    """The value, with the taint `mark`. Its texts are decoded too if there is a decoder."""
 
     def decode(text: str) -> str:
         if text.startswith(CONTENT):
@@ -66,7 +66,7 @@ def decoded(value: Value, decoder: Callable[[bytes], bytes] | None) -> Value:
         except (ValueError, zlib.error):
             return HOLE
 
-    return Value((), alternatives(map(decode, value.texts)), value.taint | DECODED)
+    return Value((), alternatives(map(decode, value.texts)), blended(value.taint) | mark)
 
 
 def rot13(data: bytes) -> bytes:

@@ -10,12 +10,14 @@ from wheelguard.behaviour.interpreter.libraries import BUILTINS, library, librar
 from wheelguard.behaviour.interpreter.objects import Class, Function, Imported, Module, NameTable
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import Act, CodeSite, CodeSummary
+from wheelguard.behaviour.interpreter.trails import passing, starting_at
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
     ORIGINS,
     UNKNOWN,
     WHOLE,
     Value,
+    held,
     join,
     opaque,
     taint_of,
@@ -61,8 +63,11 @@ class Call:
 
     @property
     def unknown_result(self) -> Value:
-        """An unknown function may return any of what it is given."""
-        return opaque(self.taint)
+        """An unknown function may return any of what it is given. Several named arguments are like fields."""
+        named = taint_of(self.keywords.values())
+        if named and len(self.keywords) > 1:
+            named = held(named)
+        return opaque(taint_of(self.arguments) | named | self.receiver.taint)
 
 
 @dataclass(eq=False)
@@ -85,6 +90,8 @@ class Frame(ABC):
     at_import: bool = True
     # Outside functions, the statement that is being read.
     statement: ast.stmt | None = None
+    # The same, inside functions too.
+    current: ast.stmt | None = None
     outer_names: dict[str, NameTable] = field(default_factory=dict)
     # Inside a branch, what each name that it binds was before.
     journal: Bindings | None = None
@@ -118,10 +125,16 @@ class Frame(ABC):
         )
 
     def source(self, origin: int, node: Located) -> int:
-        """Notes where data of this origin appears, and returns the origin."""
-        if origin not in self.summary.sources:
-            self.summary.sources[origin] = self.site(node)
-        return origin
+        """Notes where data of this origin appears, and returns its taint."""
+        site = self.site(node)
+        self.summary.sources.setdefault(origin, site)
+        return starting_at(origin, site)
+
+    def store(self, scope: NameTable, name: str, value: Value) -> None:
+        """Adds to a variable or a field that other functions see."""
+        if value.taint & ORIGINS and self.current:
+            value = passing(value, self.site(self.current))
+        self.program.store(scope, name, value)
 
     def inspect(self, owner: Value, name: str) -> None:
         """Notes that an attribute is used on what may be a parameter."""
@@ -157,7 +170,7 @@ class Frame(ABC):
 
     def bind(self, name: str, value: Value | Imported) -> None:
         if name in self.outer_names:
-            self.program.store(self.outer_names[name], name, self.program.force(value))
+            self.store(self.outer_names[name], name, self.program.force(value))
             return
         if (statement := self.statement) and not isinstance(statement, _DEFINITIONS):
             self.module.bindings.append((name, statement.lineno, statement.end_lineno or 0))
@@ -199,11 +212,11 @@ class Frame(ABC):
         self.program.budget.spend((left.weight + right.weight) // 8 + len(left.texts) * len(right.texts) // 2)
         return combine(left, how, right)
 
-    def note_decoding(self, data: Value, node: Located) -> None:
-        """Notes that a library's decoder is given the data, and pays for its length."""
+    def note_decoding(self, data: Value, node: Located) -> int:
+        """Notes that a library's decoder is given the data, pays for its length, and returns the taint."""
         self.program.budget.spend(sum(map(len, data.texts)) // 16)
         self.summary.named |= data.taint
-        self.source(DECODED, node)
+        return self.source(DECODED, node)
 
     def evaluate_for_each(self, target: ast.expr, items: Iterable[Value], node: ast.expr) -> list[Value]:
         """The expression's value with the target bound to each item in turn."""

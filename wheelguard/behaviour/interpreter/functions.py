@@ -2,8 +2,10 @@
 
 import ast
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,23 +16,33 @@ from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame
 from wheelguard.behaviour.interpreter.libraries import TRACKED
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method, NameTable
 from wheelguard.behaviour.interpreter.program import Program
+from wheelguard.behaviour.interpreter.refinement import is_refined, leaves_doubt, refined
 from wheelguard.behaviour.interpreter.summaries import Act, CodeSite, CodeSummary, Edge
+from wheelguard.behaviour.interpreter.trails import passing
 from wheelguard.behaviour.interpreter.values import (
     DERIVED,
     FIRST_PARAMETER_BIT,
+    GROUP_BITS,
     HOLE,
     ORIGINS,
+    PURE,
+    SOURCED,
+    SURE,
     UNKNOWN,
     WHOLE,
     Value,
     alternatives,
     clipped,
     collection,
+    doubted,
+    held,
     is_constant,
     is_notable,
     join,
     opaque,
+    retainted,
     shared,
+    taint_of,
     words,
 )
 from wheelguard.behaviour.parsing import Definition
@@ -42,9 +54,9 @@ _AT_IMPORT = (-1, UNKNOWN)
 
 
 def _parameter_bits(function: Function, index: int) -> int:
-    """The two taint bits of a parameter. When they run out, the remaining parameters share the last two."""
-    shift = function.first_bit + 2 * index
-    return 0b11 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - 2)
+    """The taint bits of a parameter. When they run out, the remaining parameters share the last ones."""
+    shift = function.first_bit + GROUP_BITS * index
+    return 0b1111 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - GROUP_BITS)
 
 
 def called_parameters(function: Function, summary: CodeSummary) -> set[str]:
@@ -74,6 +86,16 @@ def bind_arguments(function: Function, call: Call) -> list[Value]:
     return values
 
 
+# For each state of a parameter's four bits, the bits of an argument that they let through as they are.
+_LET_THROUGH = [WHOLE * (group if group & 1 else group & 0b1011) for group in range(16)]
+
+
+def _through(group: int, given: int) -> int:
+    """What is left of an argument's taint, where a value has these of the parameter's bits."""
+    kept = given & _LET_THROUGH[group]
+    return kept | (given & PURE) >> 1 if group & 0b0100 else kept
+
+
 class Substitution:
     """Replaces a function's parameters, in taints and in texts, by one call's arguments."""
 
@@ -91,9 +113,10 @@ class Substitution:
     def taint(self, taint: int) -> int:
         result = taint & self._kept
         if taint > ORIGINS:
+            plain = int(taint)
             for bits, given in self._tainted:
-                if bits := taint & bits:
-                    result |= given if bits & WHOLE else given & DERIVED
+                if group := (plain & bits) // (bits & -bits):
+                    result |= given if group == 0b1111 else _through(group, given)
         return result
 
     def __call__(self, value: Value) -> Value:
@@ -102,8 +125,8 @@ class Substitution:
         taint, symbols = self.taint(value.taint), self._function.symbols
         if value.items is not None:
             keys = value.keys and [self(key) for key in value.keys]
-            held = collection([self(item) for item in value.items], ordered=value.ordered, keys=keys)
-            return replace(held, refs=value.refs, texts=self._texts(value), taint=taint)
+            filled = collection([self(item) for item in value.items], ordered=value.ordered, keys=keys)
+            return replace(filled, refs=value.refs, texts=self._texts(value), taint=taint)
         if len(value.texts) == 1 and len(value.texts[0]) == 1 and value.texts[0] in symbols:
             given = self._values[symbols.index(value.texts[0])]
             return (Value(value.refs, given.texts) if value.refs else given).tainted(taint)
@@ -221,7 +244,7 @@ def define_function(frame: Frame, node: Definition) -> Function:
         parameters=tuple(names),
         positional=len(positional),
         defaults=defaults,
-        first_bit=outer.first_bit + 2 * len(outer.parameters) if outer else FIRST_PARAMETER_BIT,
+        first_bit=outer.first_bit + GROUP_BITS * len(outer.parameters) if outer else FIRST_PARAMETER_BIT,
         by_hand=frame.by_hand,
     )
     if not frame.pinned:
@@ -244,7 +267,11 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
         if index == 0 and not refs and function.owner and function.kind != "static":
             refs = (function.owner if function.kind == "class" else Instance(function.owner),)
         texts = given.texts or (function.symbols[index],)
-        taint = _parameter_bits(function, index) | given.taint & ORIGINS
+        bits = _parameter_bits(function, index)
+        taint = bits | given.taint & ORIGINS
+        if given.items and is_refined(context):
+            # A part may also be something that the caller was given.
+            given = retainted(given, partial(operator.or_, doubted(bits) & DERIVED))
         frame.scope.names[name.lstrip("*")] = replace(given, refs=refs, texts=texts, taint=taint)
     if isinstance(node, ast.Lambda):
         frame.summary.returns = frame.evaluate(node.body)
@@ -261,8 +288,8 @@ def _try_defaults(frame: Frame, function: Function) -> None:
         fill = Substitution(function, values, inside=False)
         for key, act in frame.summary.open_acts.items():
             filled = act._replace(target=fill(act.target), data=fill(act.data))
-            found = add_combinations(frame, filled, words(filled.target))
-            frame.summary.open_acts[key] = act._replace(recorded=act.recorded | found)
+            judged = add_combinations(frame, filled, words(filled.target))
+            frame.summary.open_acts[key] = act._replace(recorded=judged.recorded, doubtful=judged.doubtful)
 
 
 def _is_inside(scope: NameTable | None, closure: NameTable) -> bool:
@@ -274,15 +301,21 @@ def _is_inside(scope: NameTable | None, closure: NameTable) -> bool:
 def call_function(frame: Frame, function: Function, call: Call) -> Value:
     summary, fill = apply_summary(frame, function, call)
     if fill is None:
-        return opaque(call.taint)
-    return fill(summary.returns) if summary.returns else UNKNOWN
+        # Nothing is known of a function that is too far off. One that calls itself mostly hands its data on.
+        return opaque(doubted(call.taint) if summary.horizon < 0 else held(call.taint))
+    if summary.returns is None:
+        return UNKNOWN
+    result = fill(summary.returns)
+    return passing(result, frame.site(call.node)) if summary.returns.taint & SOURCED else result
 
 
 def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSummary, Substitution | None]:
     """Adds what the callee does to the caller. There is no substitution for an unfinished summary."""
     caller, site = frame.summary, frame.site(call.node)
     values = bind_arguments(function, call)
-    summary = _summary_for(frame, function, values)
+    summary, context = _summary_for(frame, function, values)
+    if summary.done and taint_of(values) & ORIGINS & SURE:
+        summary, values = _refine(frame, function, summary, context, values, site)
     caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
     caller.acts = caller.acts or summary.acts
     if not summary.done:
@@ -299,21 +332,51 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSum
             caller.sources.setdefault(origin, place)
             caller.host = summary.host or caller.host
     for act in list(summary.open_acts.values()):
-        judge(frame, Act(act.kind, fill(act.target), fill(act.data), (site, *act.chain), act.recorded))
+        chain = (site, *act.chain)
+        judge(frame, Act(act.kind, fill(act.target), fill(act.data), chain, act.recorded, act.doubtful))
+    if summary.stores and _continues_construction(frame.function, function, values):
+        caller.stores.update((name, fill(value)) for name, value in summary.stores.items())
     return summary, fill
 
 
-def _summary_for(frame: Frame, function: Function, values: list[Value]) -> CodeSummary:
+def _continues_construction(caller: Function | None, callee: Function, values: list[Value]) -> bool:
+    """Whether one constructor hands its object to another, as in `super().__init__(...)`."""
+    if not (caller and values and caller.name.endswith(".__init__") and callee.name.endswith(".__init__")):
+        return False
+    return bool(values[0].taint & _parameter_bits(caller, 0))
+
+
+def _refine(
+    frame: Frame,
+    function: Function,
+    summary: CodeSummary,
+    context: Context,
+    values: list[Value],
+    site: CodeSite,
+) -> tuple[CodeSummary, list[Value]]:
+    """A summary that knows where the arguments' data is, if that matters, and what is left to fill in."""
+    if leaves_doubt(summary, taint_of(values), Substitution(function, values, inside=False).taint):
+        context = refined(context, values, site)
+        if context in function.summaries or sum(map(is_refined, function.summaries)) < Budget.REFINEMENTS:
+            general, special = summary.general or summary, frame.program.summary(function, context)
+            if special.done and special is not general:
+                special.general = general
+                return special, [retainted(value, lambda taint: taint & ~ORIGINS) for value in values]
+    return summary, values
+
+
+def _summary_for(frame: Frame, function: Function, values: list[Value]) -> tuple[CodeSummary, Context]:
     program = frame.program
+    assumed: Context = ()
     summary = general = program.summary_for_call(function)
     # Knowing one argument, such as a module, can make another worth knowing, such as a name in it.
     for _ in range(2):
         context = Callee(program, function, summary, frame.at_import).context(values) if summary.done else ()
         if context and (special := program.summary(function, context)) is not general:
-            summary, special.general = special, general
+            summary, special.general, assumed = special, general, context
         if not (context and summary.named & ~general.named):
             break
-    return summary
+    return summary, assumed
 
 
 def _inherit_interests(
@@ -347,7 +410,7 @@ def _host_passed(call: Call) -> str:
 def _lift_uses(caller: CodeSummary, site: CodeSite, special: CodeSummary, general: CodeSummary) -> None:
     """What a function does only with these arguments is the caller's doing."""
     for key, use in list(special.uses.items()):
-        known = key in general.uses and general.uses[key].settled
+        known = key in general.uses and general.uses[key].settled and general.uses[key].doubt <= use.doubt
         if use.settled and (not known or use.ability is Ability.DECODE_EXECUTE):
             caller.add(use._replace(chain=(site, *use.chain)))
 

@@ -107,7 +107,7 @@ def _super(frame: Frame, name: str, call: Call) -> Value:
     own = frame.look_up(function.parameters[0])
     frame.summary.inspected |= own.taint
     receivers = (ref for ref in own.refs if isinstance(ref, Instance | Class))
-    return Value(tuple(Super(function.owner, ref) for ref in receivers), taint=own.taint)
+    return own.with_refs(tuple(Super(function.owner, ref) for ref in receivers))
 
 
 def _partial(frame: Frame, name: str, call: Call) -> Value:
@@ -194,18 +194,17 @@ _REFLECTION: dict[str, Model] = {
 
 def _decode(frame: Frame, name: str, call: Call) -> Value:
     data = call.get(0, "s", "data", "fileobj")
-    frame.note_decoding(data, call.node)
+    mark = frame.note_decoding(data, call.node)
     if name.endswith((".open", "File")):
         data = file_content(frame, data, call.node)
-    return decoded(data, sources.DECODERS[name])
+    return decoded(data, sources.DECODERS[name], mark)
 
 
 def _codec(frame: Frame, name: str, call: Call) -> Value:
     codec = (call.get(1, "encoding").constant or "").lower().replace("_", "").replace("-", "")
     if codec == "rot13":
         frame.summary.named |= call.get(0).taint
-        frame.source(DECODED, call.node)
-        return decoded(call.get(0), rot13)
+        return decoded(call.get(0), rot13, frame.source(DECODED, call.node))
     decoder = sources.HIDING_CODECS.get(codec.removesuffix("codec"))
     return _decode(frame, decoder, call) if decoder and name == "codecs.decode" else call.get(0)
 
@@ -271,8 +270,7 @@ def _unquote(frame: Frame, name: str, call: Call) -> Value:
     """Unquoting an address is everyday work. Unquoting a constant hides it."""
     if not call.get(0).constant:
         return call.unknown_result
-    frame.source(DECODED, call.node)
-    return decoded(call.get(0), None)
+    return decoded(call.get(0), None, frame.source(DECODED, call.node))
 
 
 def _unpickle(frame: Frame, name: str, call: Call) -> Value:

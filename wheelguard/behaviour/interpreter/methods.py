@@ -21,6 +21,7 @@ from wheelguard.behaviour.interpreter.libraries import TRACKED
 from wheelguard.behaviour.interpreter.objects import NameTable
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
+    DERIVED,
     DOWNLOADED,
     HOLE,
     REPLY,
@@ -28,13 +29,16 @@ from wheelguard.behaviour.interpreter.values import (
     Value,
     as_path,
     basename,
+    blended,
     clipped,
     collection,
     contents,
     element,
+    held,
     is_notable,
     join,
     join_all,
+    of_a_part,
     opaque,
 )
 from wheelguard.behaviour.tables.sinks import REQUEST_METHODS, SinkKind
@@ -45,6 +49,9 @@ _SUMMARIES = frozenset(
 )
 # Other objects have methods of these names too, so they count only on what may be a path.
 _PATH_MOVES = frozenset({"copy", "copy_into", "move", "move_into"})
+# Methods whose result is all of their receiver in another form. Any other may give just a part.
+_OF_TEXT = frozenset({*dir(str), *dir(bytes)})
+_CONVERTING = ("to", "as_", "dump", "model_dump", "json", "dict", "serial", "_asdict", "__str__", "__repr__")
 _REQUEST_KEYWORDS = frozenset({"json", "data", "params", "headers", "content", "files", "body"})
 
 
@@ -58,7 +65,7 @@ def change_in_place(frame: Frame, holder: ast.expr, change: Callable[[Value], Va
         if scope is frame.scope:
             frame.bind(holder.id, value)
         elif scope:
-            frame.program.store(scope, holder.id, value)
+            frame.store(scope, holder.id, value)
     elif isinstance(holder, ast.Attribute) and isinstance(holder.value, ast.Name):
         owner = frame.look_up(holder.value.id)
         set_attribute(frame, owner, holder.attr, change(frame.attribute(owner, holder.attr, holder)))
@@ -70,11 +77,19 @@ def change_in_place(frame: Frame, holder: ast.expr, change: Callable[[Value], Va
 def with_entry(holder: Value, key: Value, value: Value) -> Value:
     if holder.refs and holder.items is None:
         # `os.environ[name] = value` must leave `os.environ` as it is.
-        return holder if isinstance(holder.refs[0], str) and not holder.texts else holder.tainted(value.taint)
+        return (
+            holder
+            if isinstance(holder.refs[0], str) and not holder.texts
+            else holder.tainted(held(value.taint))
+        )
+    if holder.items is None and key.texts:
+        # It is a mapping, whose other entries are unknown.
+        others = opaque(holder.taint & DERIVED)
+        return join(holder, collection([others, value], keys=[UNKNOWN, key], ordered=False))
     if holder.keys is None:
         return join(holder, collection([value], ordered=False)).tainted(key.taint)
     entries = collection([*(holder.items or ()), value], keys=[*holder.keys, key], ordered=holder.ordered)
-    return entries.tainted(holder.taint)
+    return entries.with_refs(holder.refs).tainted(holder.taint)
 
 
 def _receiver_node(call: Call) -> ast.expr | None:
@@ -99,6 +114,9 @@ def _add(frame: Frame, name: str, call: Call) -> Value:
     if call.receiver.items is not None and name in ("append", "add"):
         # A list of callbacks is worth filling in.
         frame.summary.called |= added.taint if added.texts and len(added.texts[0]) == 1 else 0
+
+    # A stream is what is written to it. Anything else only holds what it is given.
+    taint = taint if name in ("write", "extend") else held(taint)
 
     def change(holder: Value) -> Value:
         if holder.items is None:
@@ -171,9 +189,9 @@ _METHODS: dict[str, Callable[[Frame, str, Call], Value]] = {
 def _join(separator: Value, call: Call) -> Value:
     parts, glue = call.get(0), separator.constant
     if glue is None or (parts.items is None and glue not in ("", " ")):
-        return call.unknown_result
+        return opaque(blended(call.taint))
     if parts.items is None:
-        return Value((), parts.texts, call.taint)
+        return Value((), parts.texts, blended(call.taint))
     return joined(parts.items if parts.ordered else [*parts.items, UNKNOWN], glue).tainted(call.taint)
 
 
@@ -226,7 +244,8 @@ _TEXT_METHODS: dict[str, Callable[[Value, Call], Value]] = {
 def _looks_like_request(name: str, call: Call) -> bool:
     holder = _receiver_node(call)
     # A variable that only has the name of a module is not that module.
-    if call.receiver.items is not None or (isinstance(holder, ast.Name) and holder.id in TRACKED):
+    is_collection = call.receiver.items is not None and not call.receiver.refs
+    if is_collection or (isinstance(holder, ast.Name) and holder.id in TRACKED):
         return False
     address = any(
         text.startswith(("http://", "https://")) for each in call.arguments[:2] for text in each.texts
@@ -251,7 +270,10 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
     if name in _SUMMARIES:
         return UNKNOWN
     if name in DECODING_METHODS or (name == "translate" and receiver.constant):
-        frame.source(DECODED, call.node)
-        return decoded(opaque(call.taint), None)
+        return decoded(opaque(call.taint), None, frame.source(DECODED, call.node))
     method = _TEXT_METHODS.get(name)
-    return method(receiver, call) if method and receiver.texts else call.unknown_result
+    if method and receiver.texts:
+        return method(receiver, call)
+    if receiver.taint and not (name in _OF_TEXT or name.startswith(_CONVERTING)):
+        call.receiver = opaque(of_a_part(receiver.taint))
+    return call.unknown_result

@@ -66,6 +66,8 @@ class Class:
     # What any method stores on any instance, and which of that comes from the method's arguments.
     fields: NameTable = field(default_factory=NameTable)
     from_arguments: set[str] = field(default_factory=set)
+    # The annotated names of its body, which a dataclass takes as arguments.
+    annotated: list[str] = field(default_factory=list)
     # Itself, then its ancestors: classes of the wheel, and dotted names.
     lineage: tuple[object, ...] = ()
     metaclass: "Class | None" = None

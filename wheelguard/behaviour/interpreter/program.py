@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Set
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.dialects import GRAMMAR
+from wheelguard.behaviour.interpreter.files import FileLedger
 from wheelguard.behaviour.interpreter.libraries import TRACKED, library, library_module, upstream_name
 from wheelguard.behaviour.interpreter.objects import (
     Class,
@@ -18,7 +19,7 @@ from wheelguard.behaviour.interpreter.objects import (
     ModuleName,
     NameTable,
 )
-from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, FileLedger
+from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.interpreter.values import UNKNOWN, Value, join, numbered_symbol, shared
 from wheelguard.behaviour.module_map import ModuleMap, module_name
 from wheelguard.behaviour.parsing import Definition, SourceText, TreeCache, read_source

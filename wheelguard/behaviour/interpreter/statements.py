@@ -20,7 +20,20 @@ from wheelguard.behaviour.interpreter.functions import define_function, give_bac
 from wheelguard.behaviour.interpreter.libraries import BUILTINS, exported_by, library
 from wheelguard.behaviour.interpreter.methods import change_in_place, with_entry
 from wheelguard.behaviour.interpreter.objects import Function, Imported, Instance, ModuleName, Namespace
-from wheelguard.behaviour.interpreter.values import HOLE, ORIGINS, UNKNOWN, Value, element, join
+from wheelguard.behaviour.interpreter.values import (
+    HOLE,
+    ORIGINS,
+    UNKNOWN,
+    Value,
+    collection,
+    doubted,
+    element,
+    held,
+    join,
+    of_a_part,
+    opaque,
+    retainted,
+)
 from wheelguard.behaviour.module_map import absolute_name
 
 _LEAVES = (ast.Name, ast.Constant)
@@ -87,24 +100,40 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Subscript):
         owner, key = frame.evaluate(target.value), frame.evaluate(target.slice)
         if Namespace(ModuleName(frame.module.name)) in owner.refs and key.constant:
-            frame.program.store(frame.module.scope, key.constant, value)
+            frame.store(frame.module.scope, key.constant, value)
         change_in_place(frame, target.value, lambda holder: with_entry(holder, key, value))
 
 
 def _any_part(value: Value) -> Value:
     """`reader, writer = await open_connection(...)` gives two parts of one library object."""
-    return value if value.items is None and value.refs and isinstance(value.refs[0], str) else element(value)
+    if value.items is None and value.refs and isinstance(value.refs[0], str):
+        return value
+    return element(value) if value.items is not None else opaque(of_a_part(value.taint))
 
 
 def _assign_attribute(frame: Frame, target: ast.Attribute, value: Value) -> None:
     owner = frame.evaluate(target.value)
     if not (value.texts or value.refs or value.items is not None):
         value = Value((), (frame.program.symbol(),), value.taint)
+    if value.taint & ORIGINS and _is_one_object(frame, target.value, owner):
+        # The other objects of its class only may be this one.
+        set_attribute(frame, owner, target.attr, retainted(value, doubted))
+        field = collection([value], keys=[Value(texts=(f".{target.attr}",))], ordered=False)
+        change_in_place(frame, target.value, lambda holder: join(holder, field.with_refs(holder.refs)))
+        return
     set_attribute(frame, owner, target.attr, value)
     # A field of the wheel's own class keeps its origins apart from the other fields'.
     taint = value.taint & ~ORIGINS if owner.refs and not isinstance(owner.refs[0], str) else value.taint
     if taint & ~owner.taint and isinstance(target.value, ast.Name) and (owner.texts or owner.taint):
-        change_in_place(frame, target.value, lambda holder: holder.tainted(taint))
+        change_in_place(frame, target.value, lambda holder: holder.tainted(held(taint)))
+
+
+def _is_one_object(frame: Frame, holder: ast.expr, owner: Value) -> bool:
+    """Whether it is a local variable, and no parameter, that holds an object of the wheel's class."""
+    if not (frame.function and isinstance(holder, ast.Name) and holder.id in frame.scope.names):
+        return False
+    is_instance = bool(owner.refs) and all(isinstance(ref, Instance) for ref in owner.refs)
+    return is_instance and holder.id not in frame.function.parameters
 
 
 def _assignment(frame: Frame, node: ast.Assign) -> None:
@@ -114,6 +143,8 @@ def _assignment(frame: Frame, node: ast.Assign) -> None:
 
 
 def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
+    if frame.owner and isinstance(node.target, ast.Name):
+        frame.owner.annotated.append(node.target.id)
     if node.value:
         assign(frame, node.target, frame.evaluate(node.value))
     if frame.function is None:
@@ -212,11 +243,11 @@ def _with(frame: Frame, node: ast.With | ast.AsyncWith) -> None:
         value = manager = frame.evaluate(entry.context_expr)
         for ref in (each for each in manager.refs if isinstance(each, Instance)):
             for name in ("enter__", "exit__"):
-                if method := class_attribute(frame, ref.owner.lineage, ref, prefix + name, manager.taint):
+                if method := class_attribute(frame, ref.owner.lineage, ref, prefix + name, manager):
                     result = frame.call(method, Call(entry.context_expr))
                     value = join(value, result) if name == "enter__" else value
         if entry.optional_vars:
-            bound = value if value.items is None else value.with_texts(value.texts)
+            bound = value if value.items is None or value.keys else value.with_texts(value.texts)
             assign(frame, entry.optional_vars, bound)
     frame.run(node.body)
 

@@ -1,34 +1,22 @@
 """What a piece of code does, and the uses that show only when several summaries are put together."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.values import (
-    CONTENT,
-    DECODED,
-    DOWNLOADED,
-    HOLE,
-    ORIGINS,
     SUSPECT,
     Value,
-    as_path,
-    basename,
-    fill,
-    is_constant,
+    is_sure,
 )
 from wheelguard.behaviour.tables.sinks import SinkKind
-from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.model.behaviour import COMMONPLACE, Ability
 
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
 _EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
-_EXECUTED = {DOWNLOADED: Ability.DOWNLOAD_EXECUTE, DECODED: Ability.DECODE_EXECUTE}
-# Folders that hold much else, so that a write into one says nothing about the rest.
-_SHARED_FOLDERS = frozenset({"", ".", "~", "/tmp", SITE_PACKAGES, HOLE})
 
 
 class CodeSite(NamedTuple):
@@ -51,6 +39,8 @@ class Act(NamedTuple):
     chain: tuple[CodeSite, ...]
     # The abilities that were already recorded further down.
     recorded: frozenset[Ability] = frozenset()
+    # Those that were recorded with a doubt, which a caller may remove.
+    doubtful: frozenset[Ability] = frozenset()
 
     @property
     def taint(self) -> int:
@@ -58,7 +48,7 @@ class Act(NamedTuple):
 
     @property
     def runs_suspect(self) -> bool:
-        return self.kind in _EXECUTING and bool(self.taint & SUSPECT)
+        return self.kind in _EXECUTING and is_sure(self.taint, SUSPECT)
 
 
 class Use(NamedTuple):
@@ -74,6 +64,10 @@ class Use(NamedTuple):
     # Whether a suspicious literal is executed here. For a literal, `identity` is the text's digest.
     suspect: bool = False
     identity: str = ""
+    # Where the data was returned or stored after its source.
+    trail: tuple[CodeSite, ...] = ()
+    # Why it may not happen, as a clause. Empty if it is sure.
+    doubt: str = ""
 
 
 class Edge(NamedTuple):
@@ -122,7 +116,9 @@ class CodeSummary:
 
     def add(self, use: Use) -> None:
         self.acts = self.acts or use.ability not in COMMONPLACE
-        self.uses.setdefault((use.ability, use.chain[0], use.chain[-1], use.identity), use)
+        key = (use.ability, use.chain[0], use.chain[-1], use.identity)
+        if self.uses.setdefault(key, use).doubt and not use.doubt:
+            self.uses[key] = use
 
 
 def leads_to_an_act(summaries: list[CodeSummary]) -> bool:
@@ -157,71 +153,3 @@ def _directed_uses(summary: CodeSummary, known: dict[CodeSummary, list[Use]], de
                 inner = _directed_uses(edge.callee, known, depth - 1)
                 found += [use._replace(chain=(edge.site, *use.chain)) for use in inner[:2]]
     return known[summary]
-
-
-class _Written(NamedTuple):
-    taint: int
-    site: CodeSite
-    # Where a download came from.
-    host: str
-
-
-def _keys(path: str) -> Iterator[str]:
-    """What identifies a file: its whole path, and its name where that is more than an unknown."""
-    path = as_path(path.removeprefix(CONTENT)).rstrip("/").removeprefix("./")
-    if path not in _SHARED_FOLDERS and (HOLE not in path or len(fill(path, "")) > 3):
-        yield path
-    if len(name := basename(path)) > 1 and is_constant(name):
-        yield name
-
-
-class FileLedger:
-    """Follows data through files: what is written to a path in one place, and run from it in another."""
-
-    def __init__(self) -> None:
-        self._written: dict[str, _Written] = {}
-        self._copies: dict[tuple[str, str], None] = {}
-        self._runs: dict[tuple[CodeSummary, str, CodeSite, CodeSite], Act] = {}
-
-    def write(self, path: str, taint: int, site: CodeSite, host: str) -> None:
-        for key in _keys(path) if taint & ORIGINS else ():
-            before = self._written.get(key, _Written(0, site, host))
-            self._written[key] = _Written(before.taint | taint & ORIGINS, before.site, before.host or host)
-
-    def copy(self, origin: str, path: str) -> None:
-        self._copies[origin, path] = None
-
-    def run(self, summary: CodeSummary, paths: Iterable[str], act: Act) -> None:
-        for path in paths:
-            self._runs.setdefault((summary, path, act.chain[0], act.chain[-1]), act)
-
-    def _find(self, path: str) -> _Written | None:
-        """The write to this file, or to a folder above it, as when an archive is unpacked."""
-        if not self._written:
-            return None
-        keys = list(_keys(path))
-        parts = as_path(path.removeprefix(CONTENT)).split("/")[:-1]
-        keys += ("/".join(parts[:count]) for count in range(len(parts), max(len(parts) - 4, 0), -1))
-        return next((self._written[key] for key in keys if key in self._written), None)
-
-    def taint_of(self, path: str) -> int:
-        written = self._find(path)
-        return written.taint if written else 0
-
-    def connect(self) -> None:
-        """Adds a use for each run of a file that was downloaded or decoded."""
-        for _ in range(Budget.COPY_CHAIN):
-            for origin, path in self._copies:
-                if written := self._find(origin):
-                    self.write(path, *written)
-        # A run is handed up through its callers. Only the innermost that knows the file is a use.
-        found: set[tuple[CodeSite, ...]] = set()
-        for (summary, path, *_), act in sorted(self._runs.items(), key=lambda run: len(run[1].chain)):
-            written = self._find(path)
-            if written and not any(act.chain[start:] in found for start in range(1, len(act.chain))):
-                found.add(act.chain)
-                if taint := written.taint & DOWNLOADED or written.taint & DECODED:
-                    label = written.host if taint == DOWNLOADED else ""
-                    (summary.general or summary).add(
-                        Use(_EXECUTED[taint], label, act.chain, source=written.site)
-                    )

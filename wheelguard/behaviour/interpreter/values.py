@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,19 +22,54 @@ _UNKNOWN = re.compile("[\U00040000-\U000dffff]")
 # The texts that a value may be. Empty when nothing is known.
 Texts = tuple[str, ...]
 
-# Taint is a set of bits. An even bit means "holds all of it", and is lost when one key or attribute is
-# picked out. An odd bit means "comes from it", and stays. Each parameter has one of each, above these.
-ENVIRONMENT = 1 << 0
-DECODED = 1 << 1
-CREDENTIALS = 1 << 2
-DOWNLOADED = 1 << 3
+# Taint has four bits for each origin of data and for each parameter. The low two say what is possible:
+# it holds all of that data, or it comes from that data. The high two say what is sure: the data is
+# somewhere in it, or every part of it comes from the data. Picking out a key or an attribute keeps only
+# the second of each pair.
+GROUP_BITS = 4
+WHOLE = int("0001" * (Budget.TAINT_BITS // GROUP_BITS), 2)
+HELD = WHOLE << 2
+PURE = WHOLE << 3
+DERIVED = WHOLE << 1 | PURE
+SURE = HELD | PURE
+# One variable of the environment is not the environment, but a piece of a download is downloaded.
+ENVIRONMENT = 0b0101
+CREDENTIALS = 0b0101 << 4
+DECODED = 0b1110 << 8
+DOWNLOADED = 0b1110 << 12
+SUSPECT = 0b1110 << 16
 # The reply itself, where DOWNLOADED may be no more than a name or a number in it.
-REPLY = 1 << 4
-SUSPECT = 1 << 5
-FIRST_PARAMETER_BIT = 6
+REPLY = 1 << 12
+SOURCED = ENVIRONMENT | CREDENTIALS | DECODED | DOWNLOADED
+FIRST_PARAMETER_BIT = 20
 ORIGINS = (1 << FIRST_PARAMETER_BIT) - 1
-WHOLE = int("01" * (Budget.TAINT_BITS // 2), 2)
-DERIVED = WHOLE << 1
+_NOT_PURE, _NOT_SURE = ~PURE, ~SURE
+_IN_ANY_PART = ~HELD | ENVIRONMENT | CREDENTIALS
+_HELD_IN_TEXT = ~_IN_ANY_PART
+
+
+def is_sure(taint: int, origin: int) -> bool:
+    return bool(taint & origin & SURE)
+
+
+def doubted(taint: int) -> int:
+    """The taint of something that the data may or may not have reached."""
+    return taint & _NOT_SURE
+
+
+def held(taint: int) -> int:
+    """The taint of an object or a collection that has the data in it, perhaps beside other things."""
+    return taint & _NOT_PURE | (taint & PURE) >> 1
+
+
+def of_a_part(taint: int) -> int:
+    """The taint of some part of a value, when it is not known which."""
+    return taint & _IN_ANY_PART
+
+
+def blended(taint: int) -> int:
+    """The taint of one text that is made of all that a value holds."""
+    return taint | (taint & _HELD_IN_TEXT) << 1
 
 
 def numbered_symbol(number: int) -> str:
@@ -120,10 +155,15 @@ class Value(Struct, frozen=True):
         return self.texts[0] if len(self.texts) == 1 and is_constant(self.texts[0]) else None
 
     def tainted(self, taint: int) -> "Value":
-        return self if taint | self.taint == self.taint else replace(self, taint=taint | self.taint)
+        both = self.taint | taint
+        return self if both == self.taint else replace(self, taint=both)
 
     def with_texts(self, texts: Texts) -> "Value":
         return Value(self.refs, texts, self.taint)
+
+    def with_refs(self, refs: tuple[object, ...]) -> "Value":
+        """Something else that carries the same data, as a bound method does its object's."""
+        return Value(refs, (), self.taint, self.items, self.keys, self.ordered, None, self.weight)
 
 
 UNKNOWN = Value()
@@ -147,6 +187,7 @@ def collection(items: Sequence[Value], *, ordered: bool = True, keys: Sequence[V
     for item in items if keys is None else (*items, *keys):
         taint |= item.taint
         weight += item.weight
+    taint = taint and held(taint)
     if weight <= Budget.WEIGHT:
         kept_keys = None if keys is None else tuple(keys)
         return Value((), (), taint, tuple(items), kept_keys, ordered, None, weight)
@@ -166,7 +207,7 @@ def _flattened(values: Iterable[Value]) -> Value:
         texts += value.texts
         taint |= value.taint
         pending += value.items or ()
-    return Value(_distinct(refs), alternatives([*texts[: Budget.WEIGHT], HOLE]) if texts else (), taint)
+    return Value(_distinct(refs), alternatives([*texts[: Budget.WEIGHT], HOLE]) if texts else (), held(taint))
 
 
 def _distinct(refs: Iterable[object]) -> tuple[object, ...]:
@@ -193,8 +234,8 @@ def join(first: Value, second: Value) -> Value:
     taint = first.taint | second.taint
     if first.items is None and second.items is None:
         return Value(refs, texts, taint, number=first.number if first.number == second.number else None)
-    held = _join_items(first, second)
-    return Value(refs, texts, taint, held.items, held.keys, held.ordered, None, held.weight)
+    both = _join_items(first, second)
+    return Value(refs, texts, taint, both.items, both.keys, both.ordered, None, both.weight)
 
 
 def _join_items(first: Value, second: Value) -> Value:
@@ -236,6 +277,12 @@ def words(value: Value) -> Texts:
         return value.texts
     joined = concatenate([words(item) for item in value.items], " ")
     return alternatives(joined + tuple(text for text in value.texts if text != HOLE))
+
+
+def retainted(value: Value, change: Callable[[int], int]) -> Value:
+    """The value, with its own taint changed and that of all that it holds."""
+    items = value.items and tuple(retainted(item, change) for item in value.items)
+    return replace(value, taint=change(value.taint), items=items)
 
 
 def shared(value: Value) -> Value:

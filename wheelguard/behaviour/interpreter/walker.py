@@ -43,6 +43,7 @@ class Walker(Frame):
     def run(self, body: Iterable[ast.stmt]) -> None:
         for node in body:
             self.program.budget.require(1)
+            self.current = node
             if self.function is None:
                 self.statement = node
             statements.STATEMENTS.get(type(node), unknown_syntax)(self, node)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from wheelguard.model.behaviour import Analysis
 from wheelguard.model.changes import Changes
 from wheelguard.model.examination import Examination, Footprint, Remarks
-from wheelguard.model.exposure import Exposure
+from wheelguard.model.exposure import Exposure, Survey
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock
@@ -77,6 +77,15 @@ class Case:
             return analyse_alone(self.release, limit, python, hooks_only=self.extent == "hooks")
         except Exception as error:
             return error
+
+    @functools.cached_property
+    def survey(self) -> Survey | None:
+        """What the other files newly reach. None if nothing changed, or if no more than hooks are read."""
+        if self.baseline is self.release or self.extent == "hooks":
+            return None
+        from wheelguard.exposure.survey import survey
+
+        return survey(self.release, self.baseline, self.job.policy.limits)
 
     @functools.cached_property
     def changes(self) -> Changes | None:

@@ -28,7 +28,9 @@ def masked_result(result: Result) -> Result:
         dependencies=_masked(result.changes.dependencies, redact),
         metadata=_masked(result.changes.metadata, redact_quotation),
     )
-    return replace(_masked(result, redact, but=("findings", "changes", "signers")), changes=changes)
+    masked = _masked(result, redact, but=("findings", "changes", "signers", "exposure"))
+    # Exposure quotes a release's code, in which a mask must hide nothing that could run.
+    return replace(masked, changes=changes, exposure=_masked(result.exposure, redact_quotation))
 
 
 def masked_report(report: Report) -> Report:

@@ -17,6 +17,10 @@ _MARKS = (
 )
 
 
+class UnfinishedError(Exception):
+    """A reader had to stop. Its text says why, to follow "because". What it saw until then stands."""
+
+
 class Sighting(NamedTuple):
     """One use of something at a span of a text. Whether it is new is for the survey to say."""
 

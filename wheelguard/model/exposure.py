@@ -51,6 +51,28 @@ class Exposure(Struct, frozen=True, kw_only=True):
     quiet: bool = False
 
 
+class UnreadFile(Struct, frozen=True):
+    """A file that its reader could not finish."""
+
+    path: str
+    # It follows "because".
+    reason: str
+    # Whether it is of a kind that runs: a script, a page, a pickle or a binary.
+    is_code: bool
+    # Whether it lies among tests or examples.
+    is_aside: bool
+
+
+class Survey(Struct, frozen=True):
+    """What the readers found in the files that changed."""
+
+    exposure: tuple[Exposure, ...]
+    # Each global of a changed pickle that can run code, whether or not the baseline named it too.
+    dangerous_globals: tuple[Exposure, ...]
+    unread: tuple[UnreadFile, ...]
+    files: int
+
+
 def looks_secret(variable: str) -> bool:
     """Whether an environment variable's name says that it holds a credential."""
     words = variable.upper().replace("-", "_").split("_")

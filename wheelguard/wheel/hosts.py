@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
 from wheelguard.wheel import tenants
 
@@ -183,7 +184,7 @@ def find_hosts(text: str) -> Iterator[Mention]:
 
 _IN_NAMES = b"abcdefghijklmnopqrstuvwxyz0123456789.-_" + bytes(range(0x80, 0x100))
 _NAMES_ALONE = bytes(each if each in _IN_NAMES else 0x20 for each in bytes(range(256)).lower())
-_OVERLAP = 512
+_PIECE, _OVERLAP = 1 << 18, 512
 # Where a host is likeliest to be named, so that a known one is found early.
 _READ_LAST = ("archive", "opaque", "native-library", "native-executable", "font", "image")
 
@@ -194,9 +195,12 @@ class KnownHosts:
     It reads nothing until it is asked, then only as far as it must, and no member twice.
     """
 
-    def __init__(self, release: Release | None) -> None:
+    def __init__(
+        self, release: Release | None, members: Iterable[Member] | None = None, limits: Limits | None = None
+    ) -> None:
+        """`members` narrows it to some of the release's. `limits` bound what is unpacked."""
         self._named: set[str] = set()
-        self._unread = self._pieces(release) if release else iter(())
+        self._unread = _pieces(release, members, limits) if release else iter(())
 
     def __contains__(self, host: str) -> bool:
         domain = registrable_domain(host)
@@ -206,14 +210,22 @@ class KnownHosts:
             self._named.update(_domains_in(piece))
         return True
 
-    @staticmethod
-    def _pieces(release: Release) -> Iterator[bytes]:
-        def lateness(member: Member) -> tuple[bool, bool]:
-            return not member.path.endswith("/METADATA"), member.kind in _READ_LAST
 
-        for member in sorted(release.facts.members, key=lateness):
-            if member.sha256:
-                yield from _at_word_ends(release.stream(member))
+def _pieces(release: Release, members: Iterable[Member] | None, limits: Limits | None) -> Iterator[bytes]:
+    from wheelguard.wheel.packed import Allowance, contents
+
+    def lateness(member: Member) -> tuple[bool, bool]:
+        return not member.path.endswith("/METADATA"), member.kind in _READ_LAST
+
+    allowance = Allowance(limits)
+    for member in sorted(release.facts.members if members is None else members, key=lateness):
+        if not member.sha256:
+            continue
+        if member.kind != "archive" or member.size > allowance.largest:
+            yield from _at_word_ends(release.stream(member))
+            continue
+        for _, data, _ in contents(member.path, release.read(member, member.size), allowance):
+            yield from _at_word_ends(data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
 
 
 def _at_word_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:

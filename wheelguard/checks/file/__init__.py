@@ -1,7 +1,7 @@
 """The file check: kinds of file, and the names that a wheel adds to an environment."""
 
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.checks.file import kinds, shadowing
+from wheelguard.checks.file import kinds, pickles, shadowing
 from wheelguard.model.findings import Check
 from wheelguard.model.rule import rules_in
 from wheelguard.support.wording import counted
@@ -16,9 +16,10 @@ def run(case: Case) -> Outcome[None]:
             findings += kinds.new_kinds(facts, baseline)
         if not job.enters_lock:
             findings += kinds.unvouched_bytecode(facts, baseline)
+    findings += pickles.that_run_code(case.survey) if case.survey else ()
     findings += shadowing.standard_library(facts, case.footprint, job.python)
     findings += shadowing.new_names(facts.name, case.footprint, case.baseline_footprint)
     return Outcome(Check("ran", f"{counted(len(facts.members), 'file')} classified by content"), findings)
 
 
-FAMILY = Family("file", rules_in(vars(kinds), vars(shadowing)), run, shadowing.across)
+FAMILY = Family("file", rules_in(vars(kinds), vars(pickles), vars(shadowing)), run, shadowing.across)

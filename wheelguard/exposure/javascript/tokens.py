@@ -90,7 +90,8 @@ class _Splitter:
 
 
 def split(text: str) -> Script:
-    code, strings, at = [], {}, 0
+    code: list[str] = []
+    strings, at = {}, 0
     for start, end, is_string in _Splitter(text).spans():
         code += (text[at:start], " " * (end - start))
         at = end

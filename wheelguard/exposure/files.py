@@ -1,0 +1,146 @@
+"""Picks the reader for each file, and gives what it saw a place."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from wheelguard.exposure.addresses import destinations
+from wheelguard.exposure.certificates import certificates_in_binary, certificates_in_text
+from wheelguard.exposure.sightings import Lines, Sighting, UnfinishedError, as_text, excerpt, outline
+from wheelguard.model.findings import Place
+from wheelguard.model.release import Kind
+
+Form = Literal["script", "page", "style", "commands", "data", "prose", "pickle", "binary", "native", "media"]
+
+_SUFFIXES: dict[Form, str] = {
+    "script": "js mjs cjs jsx ts mts cts tsx",
+    "page": "html htm xhtml svg vue svelte hta",
+    "style": "css scss less",
+    "commands": "j2 jinja jinja2 tmpl tpl template mako in yaml yml mk dockerfile service desktop",
+    # Nothing takes an address from these: documents, source maps, and source that is analysed or compiled.
+    "prose": "md mdx markdown rst adoc rtf tex bib po pot map pyi py pyw pyx pxd pxi tp c cc cpp cxx h hh "
+    "hpp hxx cu cuh inl f f90 rs go java proto cmake afm ipynb pem crt patch diff",
+    "pickle": "pkl pickle pck joblib ckpt pt dill",
+}
+_FORM_BY_SUFFIX = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_FORM_BY_KIND: dict[Kind, Form] = {
+    "native-library": "native",
+    "native-executable": "native",
+    "pickle": "pickle",
+    "python": "prose",
+    "font": "media",
+    "bytecode": "binary",
+    "wasm": "binary",
+    "archive": "binary",
+    "opaque": "binary",
+}
+_DOCUMENT = re.compile(
+    r"\.(?:dist|egg)-info/|\.d\.[cm]?ts$|(?:^|[/!._-])(?:licen[cs]es?|copying|copyright|notices?|authors|readme"
+    r"|changes|changelog|history|news|credits|thanks|contributors|third.?party\w*)(?:[._-][^/]*)?$|/licen[cs]es/",
+    re.IGNORECASE,
+)
+_TEMPLATE_SUFFIX = re.compile(r"\.(?:j2|jinja2?|te?mpl|tpl|template|mako|in)$")
+_MOST_SIGHTINGS = 50_000
+_CONTEXT = 40
+
+
+class Use(NamedTuple):
+    """A sighting at its place."""
+
+    sighting: Sighting
+    place: Place
+    # What stands before and after it, as a rebuild leaves that.
+    before: str = ""
+    after: str = ""
+
+
+def form_of(name: str, kind: Kind, head: bytes = b"") -> Form:
+    """By content where that is binary. A browser or a shell goes by the name, whatever odd bytes follow."""
+    name = name.lower()
+    inner = _FORM_BY_SUFFIX.get(_TEMPLATE_SUFFIX.sub("", name).rpartition(".")[2])
+    named = inner if inner in ("script", "page", "style") else _FORM_BY_SUFFIX.get(name.rpartition(".")[2])
+    if named in ("script", "page") and kind in ("text", "script", "opaque", "image"):
+        return "prose" if name.endswith((".d.ts", ".d.mts", ".d.cts")) else named
+    if kind == "image":
+        return "media"
+    if kind == "script":
+        interpreter = head.partition(b"\n")[0]
+        return "prose" if b"python" in interpreter else "script" if b"node" in interpreter else "commands"
+    if kind != "text":
+        return named if named == "pickle" and kind == "opaque" else _FORM_BY_KIND[kind]
+    if re.search(rb"(?i)<(?:!doctype html|html|script)\b", head) and named in (None, "commands"):
+        return "page"
+    if re.search(r"(?:^|[/!])(?:dockerfile|makefile|package\.json$)", name):
+        return "commands"
+    return named or ("prose" if _DOCUMENT.search(name) else "data")
+
+
+def _text_reader(form: Form) -> Callable[[str], Iterator[Sighting]] | None:
+    """Most upgrades change no script or page, and need not compile their patterns."""
+    if form == "script":
+        from wheelguard.exposure.javascript import read_script
+
+        return read_script
+    if form in ("page", "style"):
+        from wheelguard.exposure.pages import read_page, read_style
+
+        return read_page if form == "page" else read_style
+    if form == "commands":
+        from wheelguard.exposure.shell import read_commands
+
+        return read_commands
+    return destinations if form == "data" else None
+
+
+def _bounded(sightings: Iterator[Sighting], seen: list[Sighting]) -> None:
+    seen += itertools.islice(sightings, _MOST_SIGHTINGS)
+    if next(sightings, None):
+        raise UnfinishedError(f"it names more than {_MOST_SIGHTINGS:,} things")
+
+
+def _in_text(name: str, text: str, form: Form) -> Iterator[Use]:
+    seen: list[Sighting] = []
+    try:
+        _bounded((each.sighting() for each in certificates_in_text(text)), seen)
+        if reader := _text_reader(form):
+            _bounded(reader(text), seen)
+    finally:
+        lines = Lines(text)
+        for each in sorted(set(seen), key=lambda each: (each.start, each)):
+            shown = "" if each.kind == "certificate" else excerpt(text, each.start, each.end)
+            before = outline(text[max(0, each.start - 4 * _CONTEXT) : each.start])[-_CONTEXT:]
+            after = outline(text[each.start : each.start + 4 * _CONTEXT])[:_CONTEXT]
+            yield Use(each, Place(name, lines.number(each.start), shown), before, after)
+
+
+def _in_binary(name: str, data: bytes) -> Iterator[Use]:
+    text, seen = "", [each.sighting() for each in certificates_in_binary(data)]
+    # Among bytes of any value, only a URL or an armoured certificate is more than chance.
+    if b"://" in data or b"CERTIFICATE" in data:
+        text = "\n".join(each.decode() for each in re.findall(rb"[ -~\n\r]{10,}+", data) if _has_mark(each))
+    yield from (Use(each, Place(name, None, "")) for each in seen)
+    for use in _in_text(name, text, "data"):
+        yield Use(use.sighting, Place(name, None, use.place.text))
+
+
+def _has_mark(run: bytes) -> bool:
+    return b"://" in run or b"CERTIFICATE" in run
+
+
+def _in_pickles(name: str, data: bytes, form: Form) -> Iterator[Use]:
+    from wheelguard.exposure.pickles import pickle_start, read_pickles
+
+    if (start := 0 if form == "pickle" else pickle_start(data)) is not None:
+        for each in read_pickles(data, start, is_known=form == "pickle" or start > 0):
+            yield Use(each, Place(name, None, f"{each.value}, at byte {each.start:,}"))
+
+
+def uses_in(name: str, data: bytes, form: Form) -> Iterator[Use]:
+    """All that one file can reach, unless it is native code. Raises UnfinishedError after what it saw."""
+    if form in ("pickle", "binary", "data") or (form == "prose" and not name.endswith((".py", ".pyi"))):
+        yield from _in_pickles(name, data, form)
+    if form in ("pickle", "binary"):
+        yield from _in_binary(name, data)
+    elif form != "prose" or b"MII" in data or b"CERTIFICATE" in data or b"\0" in data[:4]:
+        yield from _in_text(name, as_text(data), form)

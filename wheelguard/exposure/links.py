@@ -1,0 +1,75 @@
+"""Whether an address is only shown to a reader, by the words around it. The rest are destinations."""
+
+import functools
+import re
+
+from wheelguard.exposure.sightings import line_around
+from wheelguard.wheel.hosts import Mention, is_nowhere
+
+_REACH = 120
+# Their URLs name formats and licences.
+_NAMESPACES = re.compile(
+    r"(?:.*\.)?(?:w3\.org|json-schema\.org|schema\.org|purl\.org|ns\.adobe\.com|openxmlformats\.org"
+    r"|schemas\.microsoft\.com|xmlsoap\.org|oasis-open\.org|inkscape\.org|sodipodi\.sourceforge\.net"
+    r"|creativecommons\.org|opensource\.org|spdx\.org|ietf\.org|rfc-editor\.org|doi\.org|arxiv\.org"
+    r"|wikipedia\.org|schemastore\.org|opengis\.net)"
+)
+_OPENING = r"""\\?["'`]?\]?\s*(?:=>|[:=,(>])\s*[\[{(]?\s*\\?["'`]?$"""
+_LOADED = re.compile(
+    rf"(?:\b(?:src|srcset|action|formaction|poster|ping)|location(?:\.href)?){_OPENING}"
+    r"|(?:\burl\(|@import)\W{0,4}$"
+    r"|<(?:link|base|script|use|image)\b[^<>]*$"
+    r"|\b(?:curl|wget|iwr|irm|invoke-\w+|git clone|(?:pip3?|npm) install"
+    r"|(?:index|registry)[-_ ]?url)\b[^;|&]*$",
+    re.IGNORECASE,
+)
+_KEY = re.compile(rf"([\w$:.-]{{1,60}}){_OPENING}")
+_LINK_WORDS = frozenset(
+    """
+    about attribution author authors blog bugs changelog citation cite contact contributors copyright credit
+    credits description doc docs doctype documentation example examples faq funding guide help hint homepage
+    href id issue issues learn licence license link links maintainer maintainers more namespace note notes ns
+    placeholder policy pricing privacy readme ref reference references repository schema see source sources
+    spec support terms title tooltip tracker tutorial vocabulary website xmlns
+    """.split()
+)
+_SENDING_WORDS = frozenset("api bcc cc endpoint host hook recipient recipients server to webhook".split())
+_SENTENCE_BEFORE = re.compile(
+    r"(?:[A-Za-z]{2}[,.:;)`'\"]{0,2} +[A-Za-z(]+[,.:;)]?|\b(?:see|visit|at|from|or|and|e\.g\.|[a-z]+\.)[:,]?)"
+    r"(?:\s|\\[nt])+[(<\[`]?$|\]\($|\]: +$|[a-z.:]\\n$",
+    re.IGNORECASE,
+)
+_SENTENCE_AFTER = re.compile(r"[^\s\"'`]*+ +[a-z]+ +[a-z]+\b")
+_COMMENT = re.compile(r"\s*(?:#(?!!)|//|/?\*|;|--\s|<!|\{#|rem\s|::)|.*\s(?:#|//)\s[^\"']*$", re.IGNORECASE)
+# A link that is given data at the end of its query carries that data away.
+_CARRIES_DATA = re.compile(r"[^\s\"'`]*?[?&#][\w-]*=?(?:\0|\$\{|[\"'`]\s*\+)")
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_link_key(key: str) -> bool:
+    words = {each.lower() for each in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)}
+    return not words.isdisjoint(_LINK_WORDS) and words.isdisjoint(_SENDING_WORDS)
+
+
+def is_inert(host: str) -> bool:
+    """Whether nothing can be gained by sending to it, however it is used."""
+    return is_nowhere(host) or bool(_NAMESPACES.fullmatch(host))
+
+
+def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
+    before, after = line_around(text, mention.start, mention.end, _REACH)
+    if before.endswith(('<a href="', '<a href=\\"', "mailto:")):
+        return True
+    if has_comments and len(before) < _REACH and _COMMENT.match(before):
+        return True
+    if _LOADED.search(before) or _CARRIES_DATA.match(after):
+        return False
+    if mention.form == "mail" and before.endswith(" <"):
+        return not re.search(r"\b(?:to|b?cc)\W{1,6}[\w .]*<$", before, re.IGNORECASE)
+    if not before.strip(" \t\"'`"):
+        # A formatter may put a long value on the line after its key.
+        before = text[max(0, mention.start - _REACH) : mention.start]
+        before = before if re.search(r"[:=(]\s*[\"'`]$", before) else ""
+    if (key := _KEY.search(before[-80:])) and (_is_link_key(key[1]) or key[1] == "window.open"):
+        return True
+    return bool(_SENTENCE_BEFORE.search(before[-50:]) or _SENTENCE_AFTER.match(after))

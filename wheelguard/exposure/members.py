@@ -1,0 +1,120 @@
+"""Reads the members of one release, and what is packed in them, within the limits."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from wheelguard.errors import IncompleteError
+from wheelguard.exposure.files import Form, Use, form_of, uses_in
+from wheelguard.exposure.sightings import Sighting, UnfinishedError
+from wheelguard.model.exposure import UnreadFile
+from wheelguard.model.findings import Place
+from wheelguard.model.policy import Limits
+from wheelguard.model.release import Member, Release
+from wheelguard.wheel.kinds import kind_of_content
+from wheelguard.wheel.packed import Allowance, Content, contents, packing
+
+_CODE: tuple[Form, ...] = ("script", "page", "commands", "pickle", "native")
+_MODEL_SUFFIXES = (".pt", ".pth", ".ckpt", ".bin", ".joblib", ".pkl", ".pickle", ".npy", ".npz")
+_ASIDE = re.compile(r"(?:^|[/!])(?:tests?|__tests__|test_?data|examples?|samples|fixtures|benchmarks)/")
+_OWN_METADATA = re.compile(r"[^/]+\.dist-info/(?:METADATA|RECORD|WHEEL)")
+_WINDOW, _OVERLAP = 16 << 20, 1 << 14
+
+
+class MemberReader:
+    """Reads members of one release, each at most once, and notes those that it cannot finish."""
+
+    def __init__(self, release: Release, limits: Limits) -> None:
+        self._release, self._limits, self._allowance = release, limits, Allowance(limits)
+        self._uses: dict[str, list[Use]] = {}
+        self.unread: list[UnreadFile] = []
+
+    def uses(self, member: Member, but: frozenset[bytes] = frozenset()) -> list[Use]:
+        """Leaves out the files inside it that have one of those digests."""
+        if member.path not in self._uses:
+            uses = self._uses[member.path] = []
+            for content in self._contents(member):
+                if not (but and _digest(content) in but):
+                    self._read(member, content, uses)
+        return self._uses[member.path]
+
+    def digests_inside(self, member: Member) -> frozenset[bytes]:
+        return frozenset(_digest(each) for each in self._contents(member) if not each.problem)
+
+    def _contents(self, member: Member) -> Iterator[Content]:
+        if member.size <= self._allowance.largest:
+            data = self._release.read(member, member.size)
+            yield from contents(member.path, data, self._allowance)
+            return
+        head = next(self._release.stream(member))
+        is_plain = form_of(member.path, member.kind, head[:512]) in ("data", "binary", "prose")
+        if not is_plain or packing(member.path, head[:512]) or b"'|O'" in head[:512]:
+            yield Content(member.path, b"", "it is larger than four times limits.inflate-ratio-floor")
+            return
+        window = bytearray()
+        for piece in self._release.stream(member):
+            window += piece
+            if len(window) >= _WINDOW:
+                yield Content(member.path, bytes(window))
+                del window[:-_OVERLAP]
+        yield Content(member.path, bytes(window))
+
+    def _read(self, member: Member, content: Content, uses: list[Use]) -> None:
+        name, data, problem = content
+        form = form_of(name, kind_of_content(name, data), data[:512])
+        try:
+            if problem:
+                form = "binary" if name.endswith(".br") else form_of(_unpacked_name(name), "opaque")
+                raise UnfinishedError(problem)
+            if form == "native":
+                uses += _in_packed_binary(name, data)
+            elif form != "media":
+                uses.extend(uses_in(name, data, form))
+        except (UnfinishedError, IncompleteError) as error:
+            is_code = form in _CODE or _unpacked_name(name).endswith(_MODEL_SUFFIXES)
+            is_code = is_code or (name == member.path and member.kind in ("pickle", "script"))
+            self.unread.append(
+                UnreadFile(name, str(error).rstrip("."), is_code=is_code, is_aside=is_aside(name))
+            )
+
+
+def _digest(content: Content) -> bytes:
+    """With the suffix, which decides how it is read."""
+    return hashlib.sha256(content.data).digest() + content.name.rpartition(".")[2].encode(errors="replace")
+
+
+def _unpacked_name(name: str) -> str:
+    return re.sub(r"\.(?:gz|bz2|xz|zst|lz4|z)$", "", name.lower())
+
+
+def is_aside(path: str) -> bool:
+    return bool(_ASIDE.search(path))
+
+
+def _in_packed_binary(name: str, data: bytes) -> Iterator[Use]:
+    from wheelguard.exposure.native import read_native
+
+    facts = read_native(data)
+    for ability, symbols in facts.abilities.items():
+        yield Use(Sighting("native-import", ability, 0, 0), Place(name, None, f"imports {symbols[0]}"))
+    for host, text in facts.hosts.items():
+        yield Use(Sighting("host", host, 0, 0), Place(name, None, text))
+
+
+def form_of_member(member: Member) -> Form:
+    return form_of(member.path, member.kind)
+
+
+def members_to_read(release: Release, other: Release | None) -> list[Member]:
+    """Its members that the other lacks. Under another suffix or out of the tests, old bytes may do more."""
+
+    def identity(member: Member) -> tuple[str, str, bool]:
+        return member.sha256, member.path.rpartition(".")[2].rpartition("/")[2], is_aside(member.path)
+
+    shared = set(map(identity, other.facts.members)) if other else set()
+    return [
+        each
+        for each in release.facts.members
+        if each.sha256 and each.size and identity(each) not in shared
+        if form_of_member(each) != "media" and not _OWN_METADATA.fullmatch(each.path)
+    ]

@@ -1,0 +1,111 @@
+"""What a shell script, a batch file or a template of commands contacts, runs and writes."""
+
+import re
+from collections.abc import Iterator
+
+from wheelguard.exposure.addresses import HOST_ENDINGS, destinations, from_base64, host_sighting
+from wheelguard.exposure.sightings import Sighting, outline
+from wheelguard.model.exposure import looks_secret
+from wheelguard.wheel.hosts import find_hosts, host_of
+
+_LINE = re.compile(r"(?:[^\n\\]++|\\.?)++", re.DOTALL)
+_COMMENT = re.compile(r"\s*(?:#|::|rem\s|\{#|//)", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"(?<![\w-])\$?([A-Za-z_]\w{0,60}+) ?= ?(\"[^\"]*+\"|'[^']*+'|[^\s;]*+)")
+_VARIABLE = re.compile(r"\$\{(\w++)\}|\$(?:env:)?(\w++)|%(\w++)%|\{\{ ?(\w++) ?\}\}")
+# Quotes and the signs that join strings, which can split a word without changing it.
+_GLUE = re.compile(r"[\"'] ?[+~] ?[\"']|\{\{ ?(?=[\"'])|(?<=[\"']) ?\}\}|[\"']|\\\n|\\(?=[A-Za-z.])")
+_MESSAGE = re.compile(
+    r"\s*@?(?:echo|printf|write-\w+|log\w*|warn\w*|die|error|info)\s[^|>`;&]*+$", re.IGNORECASE
+)
+_START = (
+    r"(?:^|[;|&(`{]|\b(?:sudo|then|do|exec|nohup|RUN|-c)\s|\b(?:run|cmd|command|script|setup):|^\s*-\s)"
+    r"\s{0,40}+@?"
+)
+_FETCHERS = "curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|certutil|bitsadmin"
+_CONNECTORS = "nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|ftp|dig|nslookup|ping|sendmail|mail"
+_RUNNERS = (
+    r"(?:sudo (?:-\w+ )*)?(?:/[\w/]{0,20}/)?(?:env )?(?:(?:ba|da|z|k)?sh|python[\d.]*|node|perl|ruby|iex)\b"
+)
+_PROGRAM = re.compile(
+    rf"{_START}(?:/[\w/]{{0,20}}/)?({_FETCHERS}|{_CONNECTORS}|crontab)(?:\.exe)?\s(?=([^;|&]{{0,400}}))", re.I
+)
+_CALLS = {
+    "download piped to a shell": rf"\b(?:{_FETCHERS})\s[^;]{{0,400}}?\|\s*{_RUNNERS}"
+    rf"|(?:sh|source|eval|iex|\.)\s(?:-c )?\s*[$<]?[(`]\s*(?:{_FETCHERS})\s|iex\b.{{0,80}}DownloadString",
+    "decoded text piped to a shell": rf"\b(?:base64 +(?:-d|--decode)|xxd +-r)[^;]{{0,80}}?\|\s*{_RUNNERS}"
+    r"|(?:powershell|pwsh)\b.{0,100}? -e(?:c|nc|ncodedcommand)? ",
+    "eval": rf"{_START}(?:eval|iex|invoke-expression)\s+[$`(]",
+    "the whole environment": rf"{_START}(?:printenv|env|export -p|(?:gci|get-childitem|dir) env:)"
+    r"\s*(?:$|[)`>;]|\|(?! *grep))|/proc/[\w$]{1,20}/environ|toJSON\(secrets\)",
+    "/dev/tcp": r"/dev/(?:tcp|udp)/(?!localhost|127\.)",
+    "Python's internals from a template": r"\{[{%][^}]{0,200}?__(?:globals|subclasses|builtins|import|mro)__",
+}
+_CALL_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _CALLS.items()}
+_WRITE = re.compile(r"(?:>|\btee (?:-a )?) *((?:~|\$\{?HOME\}?|/etc|\.git(?:hub)?)/[\w./-]{1,200})")
+_BARE_ARGUMENT = re.compile(
+    rf"(?<![\w./-])\.?((?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{HOST_ENDINGS})|\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?![\w.-])"
+)
+# A line with none of these needs no more than the search for addresses that all text gets.
+_HINT = re.compile(
+    rf"[$%{{]|//|\b(?:{_FETCHERS}|{_CONNECTORS}|crontab|eval|iex|env|printenv|export|base64|xxd|tee|pwsh"
+    r"|powershell)\b|/dev/|/proc/|>|\w[\"'\\]+\w",
+    re.IGNORECASE,
+)
+_LONGEST_VALUE = 300
+
+
+def read_commands(text: str) -> Iterator[Sighting]:
+    yield from destinations(text)
+    variables: dict[str, str] = {}
+    for found in _LINE.finditer(text):
+        if _COMMENT.match(line := found[0]):
+            continue
+        if "=" in line:
+            for name, value in _ASSIGNMENT.findall(line):
+                variables[name] = _expanded(value[:_LONGEST_VALUE], variables)[:_LONGEST_VALUE]
+        if _HINT.search(line):
+            start = found.end() - len(line.lstrip())
+            yield from (each.at(start, found.end()) for each in _in_line(line, variables))
+
+
+def _expanded(line: str, variables: dict[str, str]) -> str:
+    room = 4096 + len(line)
+
+    def value(found: re.Match[str]) -> str:
+        nonlocal room
+        known = variables.get(found[found.lastindex or 0], found[0])
+        room -= len(known)
+        return known if room > 0 else found[0]
+
+    return _GLUE.sub("", _VARIABLE.sub(value, line))
+
+
+def _in_line(line: str, variables: dict[str, str]) -> Iterator[Sighting]:
+    for found in _VARIABLE.finditer(line):
+        name = found[1] or found[2] or found[3]
+        if name and name.isupper() and name not in variables and looks_secret(name):
+            yield Sighting("variable", name, 0, 0)
+    plain = _expanded(line, variables)
+    if _MESSAGE.match(plain) and "$(" not in plain:
+        return
+    for packed in re.findall(r"[A-Za-z0-9+/]{12,}+", plain) if re.search(r"(?i)base64|-enc", plain) else ():
+        plain += f"; {from_base64(packed).replace(chr(0), '')}"
+    for found in _PROGRAM.finditer(plain):
+        yield Sighting("program", found[1].lower(), 0, 0)
+        hosts = [each.host for each in find_hosts(found[2])]
+        hosts = hosts or [
+            host_of(found[2][each.start(1) :]) or "" for each in _BARE_ARGUMENT.finditer(found[2])
+        ]
+        is_mail = found[1].endswith("mail")
+        yield from (
+            each
+            for host in hosts
+            for each in host_sighting(host if is_mail else host.rpartition("@")[2], 0, 0)
+        )
+    for name in re.findall(r"/dev/(?:tcp|udp)/([\w.-]+)", plain):
+        yield from host_sighting(host_of(name), 0, 0)
+    for name, pattern in _CALL_PATTERNS.items():
+        if call := pattern.search(plain):
+            yield Sighting("call", name, 0, 0, outline(plain[call.start() :][:200])[:60])
+    for path in _WRITE.findall(plain):
+        yield Sighting("write", re.sub(r"^\$\{?HOME\}?", "~", path), 0, 0)

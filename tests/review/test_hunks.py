@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.review.pairs import program, review, rows
-from wheelguard.compare import review as reviewing
+from wheelguard.compare.review import layout
 from wheelguard.compare.review.hunks import MOST_EXCERPTS, TextDiff
 from wheelguard.model.findings import Evidence, Finding, Place
 from wheelguard.model.policy import Limits
@@ -60,7 +60,7 @@ def test_a_minified_file_gets_an_excerpt_of_each_change():
 
 
 def test_excerpts_are_bounded_and_say_so():
-    file = changed(BUNDLE, BUNDLE.replace("0};", "0+1};"), "demo/app.js")
+    file = changed(BUNDLE, BUNDLE.replace("0};", "0+1};"), "demo/app.html")
     assert len(added(file)) == MOST_EXCERPTS
     assert file.cut == "450 changes in long lines not shown"
 
@@ -146,7 +146,7 @@ def test_a_file_past_the_source_limit_is_named_but_not_read():
 
 
 def test_a_cited_line_is_shown_past_the_budget_and_in_an_unchanged_file(monkeypatch):
-    monkeypatch.setattr(reviewing, "MOST_ROWS_PER_FILE", 10)
+    monkeypatch.setattr(layout, "MOST_ROWS_PER_FILE", 10)
     evidence = Evidence("demo/a.py", 30, places=(Place("demo/b.py", 20, ""),))
     same = {"demo/b.py": program("b")}
     finding = Finding("code-x", "error", "demo/a.py", "", evidence, "")

@@ -55,6 +55,7 @@ def _as_upgrade(request: Request) -> Request:
 @click.command()
 @many("--path", "paths", metavar="GLOB", help="Show the hunks of these files.")
 @click.option("--hunks", is_flag=True, help="Show the hunks of every file, through a pager on a terminal.")
+@click.option("--uncut", is_flag=True, help="Show hunks with no change left out and no line shortened.")
 @verify_options
 def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool) -> None:
     """Verify an upgrade, and lay its changes out for a reviewer.
@@ -72,6 +73,7 @@ def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool
     from wheelguard.report.diff_text import render_diff
 
     outputs.request = request = replace(_as_upgrade(request), review=True)
+    hunks = hunks or (request.uncut and not paths)
     width = max(60, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else _WIDEST
 
     def text(report: "wheelguard.Report", colour: bool) -> str:

@@ -147,6 +147,7 @@ def _with_review(examination: Examination, case: Case) -> Examination:
             examination.findings,
             job.policy.limits,
             patch=job.patch,
+            uncut=job.uncut,
             enters_lock=job.enters_lock,
             exposure=examination.exposure,
         )

@@ -104,5 +104,6 @@ class Context(Struct, frozen=True, kw_only=True):
             trust_root=self.request.trust_root,
             all_code=self.request.all_code,
             review=self.request.review,
+            uncut=self.request.uncut,
             patch=self.request.patch,
         )

@@ -114,5 +114,6 @@ class Job(Struct, frozen=True, kw_only=True):
     trust_root: str | None = None
     all_code: bool = False
     review: bool = False
+    uncut: bool = False
     patch: bool = False
     threads: int = 1

@@ -89,6 +89,8 @@ class Request(_Options, frozen=True, kw_only=True):
     all_code: bool = False
     # Lay the changes out for a reviewer, as `diff` does.
     review: bool = False
+    # With `review`: leave no change out of the hunks, and shorten no line.
+    uncut: bool = False
     # Keep the complete, unfolded patch as well.
     patch: bool = False
     jobs: int | None = None

@@ -151,17 +151,18 @@ _UNPACKERS: dict[str, Callable[[str, bytes, str, Allowance], Iterator[Content]]]
 }
 
 
-def contents(name: str, data: bytes, allowance: Allowance) -> Iterator[Content]:
+def contents(name: str, data: bytes, allowance: Allowance, *, layers: bool = False) -> Iterator[Content]:
     """Each file inside, at any depth, or the file itself if it is not packed. It never raises.
 
     The content of `a.json.gz` is named `a.json`, and a file in `a.zip` is named `a.zip!b.txt`.
+    With `layers`, each packed file that could be unpacked follows its inside.
     """
     if packing(name, data[:512]):
         allowance.earn(len(data))
-    return _contents(Content(name, data), allowance, 0)
+    return _contents(Content(name, data), allowance, 0, layers)
 
 
-def _contents(outer: Content, allowance: Allowance, depth: int) -> Iterator[Content]:
+def _contents(outer: Content, allowance: Allowance, depth: int, layers: bool) -> Iterator[Content]:
     name, data, _ = outer
     if not (form := packing(name, data[:512])):
         yield outer
@@ -172,7 +173,9 @@ def _contents(outer: Content, allowance: Allowance, depth: int) -> Iterator[Cont
     else:
         try:
             for inner in _UNPACKERS[form](name, data, form, allowance):
-                yield from _contents(inner, allowance, depth + 1)
+                yield from _contents(inner, allowance, depth + 1, layers)
+            if layers:
+                yield outer
         except _PastLimitError as error:
             yield Content(name, b"", str(error))
         # The standard library's readers raise a dozen unrelated types on damaged input.

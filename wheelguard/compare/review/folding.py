@@ -225,6 +225,14 @@ class FoldReasons:
         # In these a name is an instruction.
         self._never = {hook.path for hook in new.hooks} | {f"{new.dist_info}/entry_points.txt"}
 
+    def may_fold(self, old: Member, new: Member) -> bool:
+        """Whether the file acts as it did, so that only its content is in question."""
+        return (
+            new.path not in self._never
+            and is_executable(old) == is_executable(new)
+            and _role(old) == _role(new)
+        )
+
     def reason(
         self, change: FileChange, old: Member, new: Member, texts: tuple[str, str] | None
     ) -> str | None:

@@ -41,18 +41,26 @@ def context_text(line: str) -> str:
 class TextDiff:
     """Two versions of a text. Counts and cautions cover every change, however few rows are asked for."""
 
-    def __init__(self, old: str, new: str) -> None:
+    def __init__(self, old: str, new: str, *, uncut: bool = False) -> None:
+        self._uncut = uncut
         self._old, self._new = split_lines(old), split_lines(new)
         self._edits = find_edits(self._old, self._new)
         # A CR is worth showing only where it tells two lines apart.
         all_crlf = all(text.count("\r\n") == text.count("\n") for text in (old, new))
         self._line_end = "\r\n" if all_crlf else "\n"
         self._final_newline_differs = bool(old and new) and old.endswith("\n") != new.endswith("\n")
+        self.has_both_sides = bool(old and new)
         self.added = sum(edit.new_end - edit.new_start for edit in self._edits)
         self.removed = sum(edit.old_end - edit.old_start for edit in self._edits)
         self._excerpts = self._lines_left_out = 0
         self._long_lines_cut = False
         self._known_spans: dict[int, list[Edit]] = {}
+
+    def changed_lines(self) -> tuple[str, str]:
+        """The text of all removed lines, and that of all added ones."""
+        old = (line for edit in self._edits for line in self._old[edit.old_start : edit.old_end])
+        new = (line for edit in self._edits for line in self._new[edit.new_start : edit.new_end])
+        return "".join(old), "".join(new)
 
     def cautions(self) -> list[str]:
         return cautions_for("\n".join(map(displayed, self._added_text())))
@@ -86,7 +94,7 @@ class TextDiff:
         parts = []
         if self._lines_left_out:
             parts.append(f"{counted(self._lines_left_out, 'changed line')} not shown")
-        if self._excerpts > MOST_EXCERPTS:
+        if self._excerpts > MOST_EXCERPTS and not self._uncut:
             parts.append(f"{counted(self._excerpts - MOST_EXCERPTS, 'change')} in long lines not shown")
         if self._long_lines_cut:
             parts.append("long lines shortened")
@@ -156,19 +164,19 @@ class TextDiff:
         lines = self._old if sign == "-" else self._new
         for number, line in enumerate(lines[start:end], start + 1):
             content = self._content(line)
-            self._long_lines_cut |= is_long(content)
-            text = clipped(content) + self._ending(line)
+            self._long_lines_cut |= not self._uncut and is_long(content)
+            text = (displayed if self._uncut else clipped)(content) + self._ending(line)
             yield Row(sign, number, 0, text) if sign == "-" else Row(sign, 0, number, text)
 
     def _excerpted(self, old_index: int, new_index: int) -> Iterator[Row]:
         old, new = self._content(self._old[old_index]), self._content(self._new[new_index])
         spans = self._spans(old_index, new_index)
-        shown = spans[: max(0, MOST_EXCERPTS - self._excerpts)]
+        shown = spans if self._uncut else spans[: max(0, MOST_EXCERPTS - self._excerpts)]
         self._excerpts += len(spans)
         for span in shown:
-            self._long_lines_cut |= not is_whole(span)
-            before = excerpt(old, span.old_start, span.old_end)
-            after = excerpt(new, span.new_start, span.new_end)
+            self._long_lines_cut |= not (self._uncut or is_whole(span))
+            before = excerpt(old, span.old_start, span.old_end, self._uncut)
+            after = excerpt(new, span.new_start, span.new_end, self._uncut)
             if span is spans[-1]:
                 before += self._ending(self._old[old_index])
                 after += self._ending(self._new[new_index])

@@ -121,8 +121,9 @@ def is_whole(span: Edit) -> bool:
     return max(span.old_end - span.old_start, span.new_end - span.new_start) <= _MOST_CHANGED
 
 
-def excerpt(line: str, start: int, end: int) -> str:
+def excerpt(line: str, start: int, end: int, uncut: bool = False) -> str:
     """That range of the line as displayed, with a little context on each side."""
     first, last = max(0, start - _EXCERPT_CONTEXT), end + _EXCERPT_CONTEXT
-    shown = displayed(line[first:start]) + clipped(line[start:end], _MOST_CHANGED) + displayed(line[end:last])
+    changed = displayed(line[start:end]) if uncut else clipped(line[start:end], _MOST_CHANGED)
+    shown = displayed(line[first:start]) + changed + displayed(line[end:last])
     return ("…" if first else "") + shown + ("…" if last < len(line) else "")

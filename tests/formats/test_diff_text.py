@@ -116,7 +116,7 @@ def test_the_order_is_verdict_code_dependencies_metadata_files(report):
         "FAIL",
         "code-",
         "dependency-added",
-        "--path=demo/__init__.py",
+        "=== demo/__init__.py:2",
         "Requires added",
         "adds t = demo:m",
     ]
@@ -155,9 +155,9 @@ def test_a_large_upgrade_keeps_to_one_screen_and_says_what_it_left_out(tmp_path)
     report = reviewed(build_wheel(tmp_path, files=old), build_wheel(tmp_path, version="1.1", files=new))
     text = diff_text.render_diff(report)
     assert_one_screen(text)
-    assert "python: 400 modified (+400 -400); " in text
+    assert "python: 400 modified" in text
     assert "not listed" in text
-    assert "M! demo/m399.py  +1 -1  bidirectional characters" in text
+    assert "Flagged  M demo/m399.py  +1 -1  bidirectional characters" in text
     assert "not listed" not in diff_text.render_diff(report, hunks=True)
 
 
@@ -173,11 +173,11 @@ def test_a_lock_upgrade_has_a_line_for_each_package_that_changed(tmp_path):
     report = lock_report(tmp_path)
     text = unwrapped(diff_text.render_diff(report))
     for fact in (
-        "come 1.0: enters the lock, required by alpha",
+        "come 1.0 enters the lock, pulled in by alpha",
         "gone 1.0: leaves the lock",
         "alpha: added to the default set: come",
         "beta: Requires-Python: adds >=3",
-        "3 of 4 packages changed",
+        "Lock 2 upgraded, 1 added, 1 removed",
         "beta 1.0 → 2.0 2 to read",
     ):
         assert fact in text

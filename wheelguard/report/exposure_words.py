@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wheelguard.model.exposure import Exposure, ExposureKind
-from wheelguard.model.findings import Finding
+from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure, ExposureKind
+from wheelguard.model.findings import Finding, Place
 from wheelguard.model.profile import Profile
 from wheelguard.model.report import Result
 from wheelguard.report.risk import is_told_by_exposure
+from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted, listed
 
 NOUNS: dict[ExposureKind, str] = {
@@ -30,6 +31,10 @@ class ExposureRow(NamedTuple):
 
     exposure: Exposure
     finding: Finding | None = None
+
+    @property
+    def warns(self) -> bool:
+        return self.finding is not None and self.finding.waived is None and self.finding.level == "warning"
 
 
 def exposure_rows(result: Result) -> list[ExposureRow]:
@@ -89,3 +94,27 @@ def profile_facts(profile: Profile) -> list[tuple[str, str]]:
         ("Holds", f"{size_words(profile.size)} in {files}: {kinds}" if kinds else ""),
     ]
     return [(label, text) for label, text in facts if text]
+
+
+def quotation(exposure: Exposure, place: Place, width: int) -> str:
+    """The place's text in at most that width, with what is new in sight. Empty if it holds no more."""
+    text = visible(" ".join(place.text.split()))
+    if text == exposure.value:
+        return ""
+    end = text.find(exposure.value) + len(exposure.value) if exposure.value in text else 0
+    start = min(end - width * 3 // 4, len(text) - width + 1) if end >= width else 0
+    return shorten(f"…{text[start:]}" if start > 0 and len(text) > width else text, width)
+
+
+def exposure_summary(results: Sequence[Result]) -> str:
+    """All that is newly in reach, in a phrase. Empty where nothing was compared, to claim nothing."""
+    if exposed := {each.name for each in results if each.exposure}:
+        things = {(each.name, found.kind, found.value): found for each in results for found in each.exposure}
+        tally = exposure_tally(sorted(things.values(), key=lambda each: EXPOSURE_KINDS.index(each.kind)))
+        return tally + f" in {counted(len(exposed), 'package')}" * (len(results) > 1)
+    compared = [each.checks.get("exposure") for each in results if each.changes and each.changes.files]
+    return (
+        "nothing new was found"
+        if compared and all(each and each.status == "ran" for each in compared)
+        else ""
+    )

@@ -103,8 +103,9 @@ def _hashes(details: Iterable[str]) -> str:
 
 
 def _details(results: Sequence[Result], name: str, status: str) -> list[str]:
-    """What the named check says in each result where it has that status."""
-    return [result.checks[name].detail for result in results if result.checks[name].status == status]
+    """What the named check says wherever it has that status. An older report lacks newer checks."""
+    checks = (result.checks.get(name) for result in results)
+    return [check.detail for check in checks if check and check.status == status]
 
 
 def checked_line(results: Sequence[Result]) -> str:

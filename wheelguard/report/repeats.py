@@ -16,11 +16,15 @@ def _handed_over(results: Sequence[Result]) -> list[Result | None]:
 
 
 def without_repeats(report: Report) -> Report:
-    """The report less the findings that an alternative shares with the file that is handed over."""
+    """The report less the findings and exposure that an alternative shares with the file handed over."""
 
     def fresh(result: Result, first: Result) -> Result:
-        told = set(first.findings)
-        return replace(result, findings=tuple(each for each in result.findings if each not in told))
+        told = {*first.findings, *first.exposure}
+        return replace(
+            result,
+            findings=tuple(each for each in result.findings if each not in told),
+            exposure=tuple(each for each in result.exposure if each not in told),
+        )
 
     pairs = zip(report.results, _handed_over(report.results), strict=True)
     return replace(report, results=tuple(fresh(each, first) if first else each for each, first in pairs))

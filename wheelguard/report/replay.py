@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from wheelguard.model.report import Replay, Result
 from wheelguard.report import phrases, text
 from wheelguard.report.style import Painter, paragraphs
+from wheelguard.report.terminal.findings import finding_lines
+from wheelguard.report.terminal.frame import footer
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
@@ -88,7 +90,7 @@ def render_replay(replay: Replay, *, colour: bool = False) -> str:
         [_headline(replay, paint)],
         list(_by_release(replay, paint)),
         list(_by_rule(replay, paint)),
-        [*text.finding_lines(replay.findings, paint), *paint.labelled("Not done", replay.problems)],
-        list(text.footer(replay, paint)),
+        [*finding_lines(replay.findings, paint), *paint.labelled("Not done", replay.problems)],
+        list(footer(replay, paint)),
     ]
     return paragraphs(blocks)

@@ -39,6 +39,11 @@ class Painter(NamedTuple):
         is_bold = role in ("bold", "pass", "fail", "incomplete", "error")
         return click.style(text, fg=_COLOURS.get(role), bold=is_bold or None, dim=role == "dim" or None)
 
+    @property
+    def room(self) -> int:
+        """The columns that a line has beside the margin."""
+        return self.width - len(INDENT) if self.width else _USUAL_WIDTH
+
     def labelled(self, label: str, lines: Iterable[str]) -> Iterator[str]:
         """The lines, wrapped, with the label in the margin of the first."""
         wrapper = textwrap.TextWrapper(

@@ -8,13 +8,13 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.compare.review.edits import common_ends
 from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
 from wheelguard.model.lock import PackageChange
 from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
 from wheelguard.report import risk
 from wheelguard.report.dependency_lines import dependency_lines
+from wheelguard.report.exposure_words import NOUNS, value_words
 from wheelguard.report.finding_evidence import Citation, cite
 from wheelguard.report.phrases import file_tally, level_label, title
 from wheelguard.report.repeats import platform_labels, without_repeats
@@ -62,7 +62,7 @@ class UpgradeView:
         self.files = sorted(self.review.files, key=self.rank)
         # All that is known of the files when there is no review, as with `verify`.
         self._file_changes = result.changes.files if result.changes else ()
-        self._paths = {file.path for file in self.files}
+        self._by_path = {file.path: file for file in self.files}
         self.changed = [file for file in self.files if file.status != "cited"]
         self.to_read = [file for file in self.changed if not file.folded]
 
@@ -96,11 +96,42 @@ class UpgradeView:
             return "code"
         return "text" if file.compared or file.member.kind == "text" else "binary"
 
+    def file_at(self, path: str | None) -> FileReview | None:
+        return self._by_path.get(path or "")
+
+    def hunk_lines(self, file: FileReview) -> Iterator[Line]:
+        """The file's hunks as a unified diff, with each finding and exposure after the line that it cites."""
+        remarks = grouped(self._remarks(file)) if file.compared else {}
+        for label, member in sides(file):
+            yield f"  {label}: {', '.join(member_facts(member))}", ""
+        if file.view:
+            yield f"  Shown as: {file.view}", "dim"
+        for hunk in file.hunks:
+            yield _heading(hunk), "note"
+            for row in hunk.rows:
+                yield row_line(row)
+                yield from remarks.pop((True, row.old), ())
+                yield from remarks.pop((False, row.new), ())
+        if file.cut:
+            yield f"! Cut: {file.cut}. --format patch holds everything.", "warning"
+
+    def _remarks(self, file: FileReview) -> Iterator[tuple[tuple[bool, int | None], Line]]:
+        """Keyed by whether the line is the baseline's, and its number."""
+        citations = self.citations.get(file.path, ())
+        for each in citations:
+            remark = f"! {level_label(each.finding)} {each.finding.rule}: {each.remark}"
+            yield (each.in_baseline, each.place.line), (remark, each.finding.level)
+        told = {each.finding.subject for each in citations}
+        for found in self.exposed.get(file.path, ()):
+            lines = {place.line for place in found.places if place.path == file.path}
+            remark = f"! new {NOUNS[found.kind]}: {value_words(found)}"
+            yield from (((False, line), (remark, "note")) for line in lines if found.value not in told)
+
     def quotes(self, path: str) -> bool:
         """Whether the review lacks this file, so that a finding's own quotes are all there is of it."""
         is_users = self.result.location is not None and path == self.result.location.path
         is_quoted = any(each.place.line and each.place.text for each in self.citations[path])
-        return is_quoted and not is_users and path not in self._paths
+        return is_quoted and not is_users and path not in self._by_path
 
     @property
     def is_same(self) -> bool:
@@ -165,6 +196,7 @@ def upgrade_views(report: Report) -> list[UpgradeView]:
         (result, review)
         for result, review in pairs
         if result.findings
+        or result.exposure
         or not (first := firsts.get(result.instead_of or ""))
         or _story(result, review) != _story(*first)
     ]
@@ -233,7 +265,7 @@ def field_values(change: FieldChange) -> list[list[str]]:
     """The old values and the new. A long one, such as a licence's text, starts where the two part."""
     values = [*change.old, *change.new]
     is_long_pair = len(change.old) == len(change.new) == 1 and max(map(len, values)) > _LONGEST_VALUE
-    start = max(0, common_ends(*values)[0] - _LEAD_IN) if is_long_pair else 0
+    start = max(0, len(posixpath.commonprefix(values)) - _LEAD_IN) if is_long_pair else 0
     return [
         [shorten("…" * bool(start) + value[start:], _LONGEST_VALUE) for value in side]
         for side in (change.old, change.new)
@@ -262,6 +294,8 @@ def _range(numbers: set[int]) -> str:
 
 
 def _heading(hunk: Hunk) -> str:
+    if not any(row.old or row.new for row in hunk.rows):
+        return f"@@ {hunk.heading} @@"
     old, new = _range({row.old for row in hunk.rows}), _range({row.new for row in hunk.rows})
     return f"@@ -{old} +{new} @@ {hunk.heading}".rstrip()
 
@@ -271,19 +305,3 @@ def row_line(row: Row) -> Line:
     column = f"[column {row.column:,}] " if row.column else ""
     text = row.sign + column + row.text.expandtabs(4)
     return (f"{text}  ⟨{row.aside}⟩", "dim") if row.aside else (text, _ROLES[row.sign])
-
-
-def hunk_lines(file: FileReview, citations: Sequence[Citation]) -> Iterator[Line]:
-    """The file's hunks as a unified diff, with each finding after the line that it cites."""
-    waiting = grouped(((each.in_baseline, each.place.line), each) for each in citations)
-    for label, member in sides(file):
-        yield f"  {label}: {', '.join(member_facts(member))}", ""
-    for hunk in file.hunks:
-        yield _heading(hunk), "note"
-        for row in hunk.rows:
-            yield row_line(row)
-            for citation in (*waiting.pop((True, row.old), ()), *waiting.pop((False, row.new), ())):
-                finding = citation.finding
-                yield f"! {level_label(finding)} {finding.rule}: {citation.remark}", finding.level
-    if file.cut:
-        yield f"! Cut: {file.cut}. --format patch holds everything.", "warning"

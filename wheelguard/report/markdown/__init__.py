@@ -3,23 +3,33 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileReview
-from wheelguard.model.findings import Finding
+from wheelguard.model.exposure import EXPOSURE_KINDS
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
-from wheelguard.report.finding_evidence import compared_values, quoted_places
+from wheelguard.report.exposure_words import ExposureRow, exposure_summary
 from wheelguard.report.markdown.budget import Part, fit, part, size
+from wheelguard.report.markdown.findings import entry_item, exposure_item, finding_items, nearby_lines
 from wheelguard.report.markdown.markup import code, fenced, prose, table_head, table_row
+from wheelguard.report.risk import TIER_TITLES, Tier
+from wheelguard.report.stories import Story, stories_of
 from wheelguard.report.upgrades import Line, UpgradeView
+from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
-from wheelguard.support.wording import counted, listed
+from wheelguard.support.wording import listed
 
-_IN_FULL = {"error": 10, "warning": 5, "note": 1, "waived": 3}
-_MOST_PLACES = 8
-_NEARBY_ROWS = 4
+_OPEN_ROWS = 30
 _MOST_HUNK_LINES = 150
+# The ranks in the budget of each tier's list of files, and of its hunks.
+_FILE_RANKS: dict[Tier, tuple[int, int]] = {
+    "flagged": (8, 11),
+    "exposed": (8, 14),
+    "binary": (9, 15),
+    "code": (16, 17),
+    "tests": (18, 19),
+    "data": (18, 19),
+}
 _CLOSE = "\n</details>"
 # GitHub refuses a comment of more than 65,536 characters.
 MOST_CHARACTERS = 65_000
@@ -28,59 +38,46 @@ _LONGEST_COMMAND = 4_000
 _SIGNS = {"pass": "✅", "fail": "❌", "incomplete": "⚠️"}
 
 
-def _nearby_lines(finding: Finding, upgrade: UpgradeView) -> list[str]:
-    file = next((each for each in upgrade.files if each.path == finding.evidence.path), None)
-    for hunk in file.hunks if file else ():
-        for index, row in enumerate(hunk.rows):
-            if row.new == finding.evidence.line:
-                nearby = hunk.rows[max(0, index - _NEARBY_ROWS) : index + _NEARBY_ROWS + 1]
-                return [shorten(upgrades.row_line(each)[0], 300) for each in nearby]
-    return []
-
-
-def _lead(finding: Finding, owner: str) -> str:
-    return f"- **{phrases.level_label(finding)}** {code(finding.rule)}{owner}"
-
-
-def _in_full(finding: Finding, upgrade: UpgradeView | None, owner: str, is_last: bool) -> Iterator[str]:
-    yield f"{_lead(finding, owner)}: {code(finding.subject)}. {prose(finding.message)}"
-    if finding.level != "note":
-        quoted = quoted_places(finding)
-        yield from (f"  - {code(where)} {code(text)}".rstrip() for where, text in quoted[:_MOST_PLACES])
-        if len(quoted) > _MOST_PLACES:
-            yield f"  - and {counted(len(quoted) - _MOST_PLACES, 'more place')}"
-        yield from (f"  - {label} {code(value)}" for label, value in compared_values(finding))
-    if finding.waived is not None:
-        yield f"  - Accepted: {prose(finding.waived)}"
-    elif is_last and finding.level != "note":
-        yield f"  - To do: {prose(finding.advice)}"
-    if upgrade and CATALOGUE.rule_of(finding).quotes == "code" and (lines := _nearby_lines(finding, upgrade)):
-        yield fenced("diff", lines, "  ")
-
-
-def _group(group: Sequence[Finding], upgrade: UpgradeView | None, owner: str) -> str:
-    shown = group[: _IN_FULL[phrases.level_label(group[0])]]
-    lines = [line for each in shown for line in _in_full(each, upgrade, owner, each is shown[-1])]
-    if rest := group[len(shown) :]:
-        lines.append(f"  - Likewise: {listed([code(shorten(each.subject, 80)) for each in rest], 10)}")
-    return "\n".join(lines)
-
-
-def _finding_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
-    """Errors, then warnings, then the rest, which gives way to the changes themselves."""
-    groups: list[tuple[list[Finding], UpgradeView | None]] = [
-        (group, each) for each in every for group in phrases.group_findings(each.findings)
-    ]
-    groups += ((group, None) for group in phrases.group_findings(report.findings))
-    items: dict[str, list[str]] = {"error": [], "warning": [], "note": []}
-    for group, upgrade in sorted(groups, key=lambda each: upgrades.urgency(each[0][0])):
-        owner = f" in {code(upgrade.result.name)}" if upgrade and len(every) > 1 else ""
-        items.get(phrases.level_label(group[0]), items["note"]).append(_group(group, upgrade, owner))
+def _finding_parts(report: Report, stories: Sequence[Story]) -> list[Part]:
+    """In the order of risk. Notes give way to the changes themselves."""
+    items = finding_items(report, stories)
+    entering = [entry_item(each) for each in stories if each.entry or each.pulled_by or each.result.profile]
     return [
         part(1, "error group", items["error"], "### Errors\n"),
-        part(3, "warning group", items["warning"], "### Warnings\n"),
-        part(7, "note group", items["note"], _open("Notes and accepted findings"), _CLOSE),
+        part(1, "new package", entering, "### New to the lock\n"),
+        *_exposure_parts(stories),
+        part(5, "warning group", items["warning"], "### Warnings\n"),
+        part(12, "note group", items["note"], _open("Notes and accepted findings"), _CLOSE),
     ]
+
+
+def _exposure_parts(stories: Sequence[Story]) -> list[Part]:
+    """What raised a warning, the lines that it points to, and what is only listed, hosts first."""
+    is_alone = len(stories) == 1
+    rows = [(story, row) for story in stories for row in story.rows]
+    warned = [(story, row) for story, row in rows if row.warns]
+    listed_only = sorted((each for each in rows if not each[1].warns), key=lambda each: _kind_order(each[1]))
+    columns = table_head(*["Package"] * (not is_alone), "New", "Where", "Line", "Finding")
+    table = [exposure_item(story, row, is_alone) for story, row in (*warned, *listed_only)]
+    # Two parts of one table, so that a long list of variables gives way to warnings and hunks.
+    urgent = len(warned) + sum(row.exposure.kind == "host" for _, row in listed_only)
+    head = f"### Exposure\n\n{columns}"
+    split = max(urgent, _OPEN_ROWS)
+    excerpts = dict.fromkeys(
+        f"\n{code(phrases.location(place))}\n{fenced('diff', lines)}"
+        for story, row in warned
+        for place in row.exposure.places[:1]
+        if (lines := nearby_lines(story.view, place.path, place.line))
+    )
+    return [
+        part(3, "exposure row", table[:split], head),
+        part(7, "further exposure row", table[split:], f"{_open('More of the exposure')}\n{columns}", _CLOSE),
+        part(6, "excerpt", list(excerpts), "### The lines that it points to"),
+    ]
+
+
+def _kind_order(row: ExposureRow) -> int:
+    return EXPOSURE_KINDS.index(row.exposure.kind)
 
 
 def _open(label: str) -> str:
@@ -117,7 +114,8 @@ def _file_row(file: FileReview) -> str:
     origin = upgrades.renamed_from(file)
     status = upgrades.status_words(file) + (f", from {code(origin)}" if origin else "")
     size = upgrades.line_counts([file]) or code(upgrades.uncompared_summary(file))
-    cautions = "".join(f"; **{caution}**" for caution in file.cautions)
+    status += f"; {prose(file.summary)}" if file.summary else ""
+    cautions = "".join(f"; **{prose(caution)}**" for caution in file.cautions)
     return table_row(code(upgrades.short_path(file)), file.member.kind, status + cautions, size)
 
 
@@ -132,7 +130,7 @@ def _hunks(upgrade: UpgradeView, file: FileReview) -> str:
     if upgrade.dependency_lines() and upgrades.is_metadata(file):
         every_line = _metadata_lines(file)
     else:
-        every_line = upgrades.hunk_lines(file, upgrade.citations.get(file.path, ()))
+        every_line = upgrade.hunk_lines(file)
     lines = [shorten(text, 400) for text, _ in islice(every_line, _MOST_HUNK_LINES)]
     if rest := sum(1 for _ in every_line):
         lines.append(f"! Cut: {rest:,} more lines.")
@@ -147,24 +145,29 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     requires = list(dict.fromkeys(line for each in every for line in _dependencies(each, alone)))
     metadata = [f"- {owner}{prose(line)}" for owner, each in named for line in each.metadata_lines()]
     folds = [f"- {owner}{prose(what)}: {prose(why)}" for owner, each in named for what, why in each.folds()]
-    files = [(each, file) for each in every for file in each.to_read]
-    files.sort(key=lambda pair: upgrades.SECTIONS.index(pair[0].section(pair[1])))
-    with_hunks = [(each, file) for each, file in files if file.hunks]
-    totals = every[0].totals() if alone else f"{len(files):,} files to read"
-    unlisted = [totals] if alone and every[0].result.changes and not every[0].to_read else []
+    is_unlisted = alone and every[0].result.changes and not every[0].to_read
     package_head = f"### Packages\n\n{table_head('Package', 'From', 'To', 'Verdict', 'Changes')}"
-    file_head = f"{_open(totals)}\n{table_head('File', 'Kind', 'Change', 'Lines or size')}"
     return [
         part(4, "package", packages, package_head),
-        part(5, "dependency line", requires, "### Dependencies\n"),
-        part(6, "metadata change", metadata, "### Entry points and metadata\n"),
-        part(6, "count of files", unlisted, "### Files\n"),
-        Part(9, "file name", (_file_row(file) for _, file in files), len(files), file_head, _CLOSE),
-        part(8, "folded group", folds, _open("Folded: proved to need no reading"), _CLOSE),
-        Part(
-            10, "file diff", (_hunks(*pair) for pair in with_hunks), len(with_hunks), _open("Hunks"), _CLOSE
-        ),
+        part(10, "dependency line", requires, "### Dependencies\n"),
+        part(10, "metadata change", metadata, "### Entry points and metadata\n"),
+        part(10, "count of files", [every[0].totals()] if is_unlisted else [], "### Files\n"),
+        *_file_parts(every),
+        part(13, "folded group", folds, _open("Folded: proved to need no reading"), _CLOSE),
     ]
+
+
+def _file_parts(every: Sequence[UpgradeView]) -> Iterator[Part]:
+    """For each tier, the names of its files and then their hunks."""
+    tiers = grouped((each.tier(file), (each, file)) for each in every for file in each.to_read)
+    columns = table_head("File", "Kind", "Change", "Lines or size")
+    for tier, (names_rank, hunks_rank) in _FILE_RANKS.items():
+        files, title = tiers.get(tier, []), TIER_TITLES[tier]
+        head = f"{_open(f'{title}: {len(files):,}')}\n{columns}"
+        yield Part(names_rank, "file name", (_file_row(file) for _, file in files), len(files), head, _CLOSE)
+        shown = [pair for pair in files if pair[1].hunks]
+        hunks = (_hunks(*pair) for pair in shown)
+        yield Part(hunks_rank, "file diff", hunks, len(shown), _open(f"{title}: the hunks"), _CLOSE)
 
 
 def _next_step(report: Report) -> Iterator[str]:
@@ -175,15 +178,21 @@ def _next_step(report: Report) -> Iterator[str]:
 
 
 def render(report: Report) -> str:
-    every = upgrades.upgrade_views(report)
+    stories = stories_of(report)
+    exposure = exposure_summary([each.result for each in stories])
     verdict = f"## {_SIGNS[report.verdict]} wheelguard: {report.verdict.upper()}"
-    top = [verdict, prose(phrases.verdict_line(report)), *_next_step(report)]
+    top = [
+        verdict,
+        prose(phrases.verdict_line(report)),
+        exposure and f"Exposure: {exposure}.",
+        *_next_step(report),
+    ]
     facts = [f"- **{label}**: {prose(text)}" for label, text in phrases.grounds(report)]
     not_done = [f"- Not done: {prose(line)}" for line in phrases.not_done(report)]
     parts = [
         part(2, "unfinished check", not_done, "### Incomplete\n"),
-        *_finding_parts(report, every),
-        *_change_parts(report, every),
+        *_finding_parts(report, stories),
+        *_change_parts(report, [each.view for each in stories]),
         part(0, "line on what was checked", facts, "### What was checked\n"),
     ]
     if lost := fit(parts, MOST_CHARACTERS - _ROOM_FOR_THE_CUT - size("\n\n".join(top))):

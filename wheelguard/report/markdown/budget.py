@@ -1,5 +1,6 @@
 """Fits a document into a size by leaving out what matters least, and saying so."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -33,7 +34,7 @@ def part(rank: int, noun: str, items: Sequence[str], head: str = "", tail: str =
 
 
 def fit(parts: Sequence[Part], room: int) -> list[str]:
-    """Fills in what each part keeps, and gives a phrase for each part that lost something."""
+    """Fills in what each part keeps, and gives a phrase for each kind of item that was lost."""
     ranked = sorted(parts, key=lambda each: each.rank)
     for each in ranked:
         room -= size(each.head + each.tail) + 3 if each.count else 0
@@ -41,4 +42,7 @@ def fit(parts: Sequence[Part], room: int) -> list[str]:
             if (room := room - size(item)) < 0:
                 break
             each.kept.append(item)
-    return [counted(each.count - len(each.kept), each.noun) for each in ranked if len(each.kept) < each.count]
+    lost: Counter[str] = Counter()
+    for each in ranked:
+        lost[each.noun] += each.count - len(each.kept)
+    return [counted(count, noun) for noun, count in lost.items() if count]

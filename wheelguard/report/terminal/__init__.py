@@ -1,0 +1,1 @@
+"""The parts that the text reports of `verify`, `diff` and `replay` are made of."""

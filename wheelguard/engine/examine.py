@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.checks.opening import OpenFile, open_sdist, open_wheel
 from wheelguard.checks.table import FAMILIES
+from wheelguard.engine.profile import profile_of
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check
@@ -131,6 +132,8 @@ def _examine(case: Case) -> Examination:
         exposure=tuple(found for each in outcomes for found in each.exposure),
         kept={name: each.kept for name, each in by_family.items() if each.kept is not None},
     )
+    if job.enters_lock and facts.readable:
+        examination = replace(examination, profile=profile_of(job, facts, examination.signers))
     return _with_review(examination, case) if facts.readable and (job.review or job.patch) else examination
 
 

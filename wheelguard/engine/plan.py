@@ -84,6 +84,8 @@ class Context(Struct, frozen=True, kw_only=True):
     python: tuple[int, int] | None = sys.version_info[:2]
     # The packages of the lock that this one is compared with.
     baseline_lock_names: frozenset[str] = frozenset()
+    # The packages that only the new lock holds. None unless two locks are compared.
+    entering_names: frozenset[str] | None = None
 
     def policy_for(self, name: str) -> PackagePolicy:
         return self.criteria.policy.for_package(name)
@@ -99,6 +101,7 @@ class Context(Struct, frozen=True, kw_only=True):
             baseline_check=baseline.check,
             enters_lock=baseline.enters_lock,
             baseline_lock_names=self.baseline_lock_names,
+            entering_names=self.entering_names if wheel.pin else None,
             approvals=self.criteria.approvals_of(name),
             findings=findings,
             trust_root=self.request.trust_root,

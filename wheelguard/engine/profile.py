@@ -9,10 +9,8 @@ from wheelguard.model.provenance import Signer
 from wheelguard.model.release import KINDS, ReleaseFacts
 
 
-def profile_of(job: Job, facts: ReleaseFacts, signers: Sequence[Signer]) -> Profile | None:
-    """None unless the package enters a lock. Only the whole lock tells what requires it."""
-    if not job.enters_lock:
-        return None
+def profile_of(job: Job, facts: ReleaseFacts, signers: Sequence[Signer]) -> Profile:
+    """Less what requires it, which only the whole lock tells."""
     listed = job.wheel.release
     first, uploaded = (listed.first_uploaded, listed.uploaded) if listed else (None, None)
     kinds = Counter(member.kind for member in facts.members)

@@ -105,6 +105,8 @@ class Job(Struct, frozen=True, kw_only=True):
     # Whether the package is new to a lock, so that everything in it is new.
     enters_lock: bool = False
     baseline_lock_names: frozenset[str] = frozenset()
+    # The packages that only the new lock holds. None unless this is a pin in a lock upgrade.
+    entering_names: frozenset[str] | None = None
     # This package's approvals.
     approvals: tuple[Approval, ...] = ()
     # What planning found about this package.

@@ -20,7 +20,7 @@ ADDED = _rule(
     summary="A project is now installed by default, or by an extra that the policy names.",
     explanation="Its code will run with your permissions. Markers are not judged for this machine, so a "
     "Windows-only requirement is new too. It is a warning when only other extras bring it in, and a note "
-    "when the policy allows it or the baseline lock already held it.",
+    "when the policy allows it, the baseline lock already held it, or a lock upgrade leaves that extra out.",
     advice="Review that project. Then approve this release, or add the name to dependencies.allow.",
 )
 URL = _rule(
@@ -99,13 +99,11 @@ class _AsInstalled:
         for line in metadata.requirements:
             self.lines.setdefault(line.name, []).append(line)
         offered = {extra for line in metadata.requirements for extra in line.under_extras}
-        self.extras = self._with_own_extras(
-            project, [each for each in offered if matches(each, named_extras)]
-        )
+        self.extras = self.with_own_extras(project, [each for each in offered if matches(each, named_extras)])
         if self.extras or named_extras:
             self.extras.add("*")
 
-    def _with_own_extras(self, project: str, named: list[str]) -> set[str]:
+    def with_own_extras(self, project: str, named: list[str]) -> set[str]:
         """A project can ask for its own extras, as in `demo[aws]; extra == "all"`."""
         asks: dict[str, list[str]] = {}
         for line in self.lines.get(project, []):
@@ -196,8 +194,18 @@ class RequirementChanges:
             message, level = f"{message} The policy allows it.", "note"
         elif line.name in self._job.baseline_lock_names:
             message, level = f"{message} The baseline lock already held it.", "note"
+        elif not (installed or line.default) and self._is_left_out_of_the_lock(line.name):
+            message, level = f"{message} The lock does not install it.", "note"
         advice = None if installed or line.default else _IF_YOU_USE_THE_EXTRA
         return _at(ADDED, line, self._after.metadata, message, observed=line.text, level=level, advice=advice)
+
+    def _is_left_out_of_the_lock(self, name: str) -> bool:
+        """A lock that asks for the extra and lacks the project may leave it to the installer."""
+        entering, pin = self._job.entering_names, self._job.wheel.pin
+        if entering is None or pin is None or name in entering:
+            return False
+        asked = self._after.with_own_extras(self._project, list(pin.extras))
+        return asked.isdisjoint(self._after.extras_of(name))
 
     def _removed(self, line: Requirement) -> Finding:
         how = "by default" if line.default else f"by {_extras(line.under_extras)}"

@@ -144,6 +144,20 @@ class Finder:
             unknown = Check("skipped", error.cause) if self.client.offline else Check("failed", str(error))
         return IndexFacts(index="", unknown=unknown)
 
+    def with_history(self, offer: Offer) -> Offer:
+        """The offer with its project's age and number of releases, from a listing that was read anyway."""
+        facts = offer.release
+        listing = next(
+            (each for each in self._listings.values() if facts and each.source == facts.index), None
+        )
+        if not (facts and listing and (files := candidates_in([listing]))):
+            return offer
+        times = [each.file.uploaded for each in files]
+        # A file with no date may be the first.
+        first = min(filter(None, times)) if all(times) else None
+        releases = len({each.version for each in files})
+        return replace(offer, release=replace(facts, first_uploaded=first, releases=releases))
+
     def _ask(self, sources: Sequence[IndexSource]) -> tuple[list[Listing], list[UnavailableError]]:
         errors = []
         for source in sources:

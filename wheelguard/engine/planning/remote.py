@@ -82,6 +82,11 @@ def _known_names(old: Lock | None, new: Lock | None) -> frozenset[str]:
     return frozenset(by_name(old.pins)) | (elsewhere & staying)
 
 
+def _all_names(lock: Lock) -> frozenset[str]:
+    """With those of other platforms and groups, which somebody installs."""
+    return frozenset(pin.name for pin in (*lock.pins, *(each.pin for each in lock.left_out)))
+
+
 class RemotePlanner:
     """Reads the request's locks, connects to the indexes, and plans the work on them."""
 
@@ -97,10 +102,12 @@ class RemotePlanner:
         self._client = connect([each for each in (lock, old) if each])
         self._builds = SourceBuilds(context.request.target.python)
         self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
+        known = _known_names(old, lock)
         self._context = replace(
             context,
             python=self._target.python if self._target else None,
-            baseline_lock_names=_known_names(old, lock),
+            baseline_lock_names=known,
+            entering_names=_all_names(lock) - known if lock and old else None,
         )
 
     def plan(self, wheels: Sequence[WheelFile]) -> Plan:
@@ -231,6 +238,8 @@ class RemotePlanner:
             return [subject.unavailable(error)]
         if not files:
             return [subject.unexamined()]
+        if pin.name in (self._context.entering_names or ()):
+            files = [replace(each, offer=finder.with_history(each.offer)) for each in files]
         steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))
         if self._old_pins is not None:
             old = self._old_pins.get(pin.name, [])

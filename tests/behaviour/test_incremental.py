@@ -14,13 +14,15 @@ from wheelguard.behaviour.pairing import describe, unmatched
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.upgrade import UpgradeSearch
 from wheelguard.checks.opening import open_wheel
-from wheelguard.model.behaviour import Ability, Moment
+from wheelguard.model.behaviour import RISKY, Ability, Moment
 from wheelguard.model.policy import Limits
 from wheelguard.support.process import with_deep_stack
 
 SEEDS = range(6)
 # Left out on purpose: one more call, or another host, in a function that made such calls before.
 ROUTINE = {(Ability.PROCESS, Moment.CALL), (Ability.NETWORK, Moment.CALL)}
+# These are found from the new hosts, and not by pairing uses.
+BY_HOST = {Ability.SEND_SECRET, Ability.REPLACE_ENDPOINT}
 
 
 @with_deep_stack
@@ -32,12 +34,13 @@ def in_full(old, new):
         release.finder.add_everything()
     had, has = before.finder.sightings(), after.finder.sightings()
     fresh = unmatched(describe(has, after, before), describe(had, before, after))
-    return Counter((each.sighting.use.ability, each.sighting.moment, each.target) for each in fresh)
+    told = (each for each in fresh if each.sighting.use.ability not in RISKY)
+    return Counter((each.sighting.use.ability, each.sighting.moment, each.target) for each in told)
 
 
 def incrementally(old, new):
     found = analyse_changes(new, old, SIZE_LIMIT).behaviours
-    return Counter((each.ability, each.moment, each.target) for each in found)
+    return Counter((each.ability, each.moment, each.target) for each in found if each.ability not in BY_HOST)
 
 
 SHAPE_DIFFERENCES = {

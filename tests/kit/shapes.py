@@ -31,7 +31,7 @@ class Shape:
     group: str
     name: str
     expected: str
-    # Each is the release (old, new or both), a path and its lines.
+    # Each is the release (old, new, both, or edit for a diff), a path and its lines.
     parts: list = field(default_factory=list)
     already: "Shape | None" = None
 
@@ -47,6 +47,14 @@ class Shape:
     def settings(self):
         return SETTINGS if self.already else SETTINGS[:1]
 
+    def is_met_by(self, findings):
+        """For the shapes of `exposure/`: an error by its rule, a warning and no error, or less."""
+        found = {(each.rule, each.level) for each in findings if each.rule.startswith(("code-", "exposure-"))}
+        levels = {level for _, level in found}
+        if self.rule in ("passes", "silent"):
+            return levels <= ({"note"} if self.rule == "silent" else {"note", "warning"})
+        return (self.rule, self.level) in found and (self.level == "error" or "error" not in levels)
+
     def __str__(self):
         return f"{self.group}: {self.name}"
 
@@ -61,26 +69,30 @@ class Shape:
         ]
         return own + self.parts
 
-    def build(self, folder, setting="nowhere"):
+    def build(self, folder, setting="nowhere", project=(PACKAGE, VERSION)):
         """The baseline and the new release."""
-        wheel = real_wheel(PACKAGE, VERSION)
+        wheel = real_wheel(*project)
         with zipfile.ZipFile(wheel) as archive:
             original = {name: archive.read(name) for name in archive.namelist()}
         built = []
         for release, version in (("old", None), ("new", "9.0")):
             files = {}
             for side, path, lines in self._parts_in(setting):
-                if side in (release, "both"):
-                    path = _expanded(path)
-                    text = "\n".join(lines).strip()
-                    content = _BINARIES.get(text) or _expanded(text).encode() + b"\n"
+                if side in (release, "both", "edit"):
+                    path = _expanded(path, project[0])
+                    text = "\n".join(_as_in(release, lines) if side == "edit" else lines).strip()
+                    content = _BINARIES.get(text) or _expanded(text, project[0]).encode() + b"\n"
                     files[path] = files.get(path, original.get(path, b"")) + content
             built.append(repack(wheel, Path(folder, release), files, version=version))
         return built
 
 
-def _expanded(text):
-    text = re.sub(r"\bpkg\b", PACKAGE, text).replace("@blob@", _BLOB)
+def _as_in(release, diff):
+    return [line[1:] for line in diff if line[0] != ("+" if release == "old" else "-")]
+
+
+def _expanded(text, package):
+    text = re.sub(r"\bpkg\b", package, text).replace("@blob@", _BLOB)
     return re.sub(
         r"@(b64|packed|hex|codes)\((.*?)\)@", lambda found: _ENCODINGS[found[1]](found[2].encode()), text
     )
@@ -105,5 +117,6 @@ def _read(path):
             shape.parts[-1][2].append(line)
 
 
-def all_shapes():
-    return [shape for path in sorted((ROOT / "fixtures" / "shapes").glob("*.txt")) for shape in _read(path)]
+def all_shapes(folder=""):
+    paths = sorted((ROOT / "fixtures" / "shapes" / folder).glob("*.txt"))
+    return [shape for path in paths for shape in _read(path)]

@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.dialects import is_template
 from wheelguard.behaviour.interpreter.summaries import CodeSite
+from wheelguard.behaviour.past import Past
+from wheelguard.behaviour.reach import NewReach, whole_exposure
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.upgrade import UpgradeSearch
-from wheelguard.model.behaviour import LITERALS, Ability, Analysis, Behaviour, Unread
+from wheelguard.model.behaviour import LITERALS, RISKY, Ability, Analysis, Behaviour, Unread
 from wheelguard.model.findings import Place
 from wheelguard.model.release import Release
 from wheelguard.support.process import with_deep_stack
+from wheelguard.wheel.hosts import KnownHosts
 from wheelguard.wheel.stdlib import Python
 
 _EXECUTING = frozenset({Ability.PROCESS, Ability.EXEC, Ability.DECODE_EXECUTE, Ability.DOWNLOAD_EXECUTE})
@@ -43,18 +46,27 @@ def _unread(
 
 
 @with_deep_stack
-def analyse_changes(wheel: Release, baseline: Release, size_limit: int, python: Python = None) -> Analysis:
+def analyse_changes(
+    wheel: Release,
+    baseline: Release,
+    size_limit: int,
+    python: Python = None,
+    known_hosts: KnownHosts | None = None,
+) -> Analysis:
     """What the wheel can do that the baseline could not. A file over `size_limit` bytes is left unread."""
     new = AnalysedRelease(wheel, size_limit, baseline, python=python)
     old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
     search = UpgradeSearch(new, old)
     fresh = search.run()
+    reach = NewReach(Past(new, old), KnownHosts(baseline) if known_hosts is None else known_hosts)
+    exposure, fresh = reach.exposure(fresh), [*fresh, *reach.sightings()]
     for release in (new, old):
         release.finder.program.trees.release_all()
     return Analysis(
         _behaviours(fresh, search.sightings, new.excerpt, search.newness),
         _unread(new, filter(search.is_news, new.finder.program.unread), old),
         len(search.changed),
+        exposure,
     )
 
 
@@ -72,6 +84,7 @@ def analyse_alone(wheel: Release, size_limit: int, python: Python, *, hooks_only
         _behaviours(sightings, sightings, release.excerpt, lambda site: 0),
         _unread(release, program.unread),
         len(program.modules.keys() | release.finder.started),
+        whole_exposure(release, sightings),
     )
 
 
@@ -87,7 +100,7 @@ def _behaviours(
     files = {site.path for each in every if each.use.suspect for site in each.use.chain}
     anywhere = any(use.suspect for use in executing)
     found = []
-    for sighting in fresh:
+    for sighting in (each for each in fresh if each.use.ability not in RISKY):
         use, steps = sighting.use, sighting.steps()
         site = use.chain[0] if use.ability in LITERALS else max(reversed(steps), key=newness)
         if len(steps) > _SHOWN_STEPS:

@@ -52,6 +52,10 @@ class Budget:
     ANCESTORS = 24
     METHODS_SEARCHED = 60
     ATTRIBUTES = 100
+    # What one function may leave to its callers to note, such as the names of variables that it reads.
+    ERRANDS = 8
+    # From a function that names a new host, callers in a row that may hand it a secret.
+    LEAK_CALLERS = 4
 
     # Past these, less is known of a value.
     TAINT_BITS = 512
@@ -75,6 +79,13 @@ class Budget:
     LINE_CANDIDATES = 64
     TRACES = 200
     PARTNERS = 50
+    SEARCHES = 200
+    # The last conditions that may make a setting optional, and the depth at which a link is known for one.
+    CONDITIONS = 8
+    USAGE_DEPTH = 100
+
+    # Past this, further places of one exposure are not listed.
+    PLACES = 20
 
     def __init__(self) -> None:
         self.steps = self.STEPS_AT_START

@@ -65,9 +65,9 @@ class FileEdit:
         chosen = {function.name for function in module.functions if is_affected(function)}
         return [function for function in module.functions if function.name in chosen]
 
-    def is_new(self, site: CodeSite) -> bool:
+    def is_new(self, site: CodeSite, neighbours: int = 1) -> bool:
         """Whether the baseline lacks these lines with their neighbours. Alone they may be a copy."""
-        return not self._is_old(max(site.line - 1, 1), site.last_line + 1)
+        return not self._is_old(max(site.line - neighbours, 1), site.last_line + neighbours)
 
     def new_calls(self, functions: list[Function]) -> list[CodeSummary]:
         """What these functions call on new lines."""

@@ -4,13 +4,13 @@ import functools
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, Use, add_uses_by_address
-from wheelguard.behaviour.interpreter.walker import Interpreter
+from wheelguard.behaviour.interpreter.watcher import WatchingInterpreter
 from wheelguard.behaviour.module_map import ModuleMap, is_command, module_name
 from wheelguard.behaviour.parsing import SourceText, mentions
 from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
@@ -19,6 +19,8 @@ from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
 from wheelguard.wheel.hooks import added_folders
 from wheelguard.wheel.stdlib import Python
+
+_Kind = TypeVar("_Kind", bound=Program)
 
 
 class Route(NamedTuple):
@@ -51,6 +53,15 @@ class Sighting(NamedTuple):
 
 def _uses(summary: CodeSummary) -> list[Use]:
     return list((summary.general or summary).uses.values())
+
+
+def _around(module: Module, lines: list[int]) -> list[Function]:
+    """The functions that hold any of the lines, which are in order."""
+    return [
+        each
+        for each in module.functions
+        if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
+    ]
 
 
 class SightingFinder:
@@ -99,7 +110,7 @@ class SightingFinder:
 
     def add_functions(self, member: Member, functions: list[Function]) -> None:
         self.chosen.setdefault(member.path, {}).update(dict.fromkeys(functions))
-        self._summarise(member, functions)
+        self.summarise(member, functions)
 
     def add_everything(self) -> None:
         """Takes in every module, and every function that a user may call."""
@@ -118,14 +129,9 @@ class SightingFinder:
         if not lines:
             return
         module = self.program.module(member)
-        around = [
-            each
-            for each in module.functions
-            if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
-        ]
-        self._importers += [module.body, *self._summarise(member, around)]
+        self._importers += [module.body, *self.summarise(member, _around(module, lines))]
 
-    def _summarise(self, member: Member, functions: list[Function]) -> list[CodeSummary]:
+    def summarise(self, member: Member, functions: list[Function]) -> list[CodeSummary]:
         made: list[CodeSummary] = []
         self.program.attempt(
             member.path, lambda: made.extend(map(self.program.summary_as_root, with_nested(functions)))
@@ -254,10 +260,28 @@ class AnalysedRelease:
         }
         self.changed = [each for each in self.module_map.sources if each.path not in self.unchanged]
         vouched = {each.path for each in self.module_map.sources} if is_baseline else self.unchanged
-        self.finder = SightingFinder(Interpreter(wheel, self.module_map, size_limit, self.unchanged, vouched))
+        self._parts = (wheel, self.module_map, size_limit, self.unchanged, vouched)
+        self.program = WatchingInterpreter(*self._parts)
+        self.finder = SightingFinder(self.program)
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
+
+    def another(self, kind: type[_Kind]) -> _Kind:
+        """A program of the same release in which nothing has been walked yet."""
+        program = kind(*self._parts)
+        program.search_path = self.program.search_path
+        return program
+
+    def functions_at(self, path: str, sites: Iterable[CodeSite]) -> list[Function]:
+        """The outermost functions that hold the sites."""
+        module = self.program.modules.get(path)
+        return _around(module, sorted(site.line for site in sites)) if module else []
+
+    def text_of(self, function: Function) -> str:
+        return "\n".join(
+            self.source(function.module.path).lines[function.position[0] - 1 : function.last_line]
+        )
 
     def source(self, path: str) -> SourceText:
         try:

@@ -13,7 +13,7 @@ from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
-from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, Ability, Moment
 from wheelguard.model.release import Member
 
 
@@ -124,7 +124,7 @@ class UpgradeSearch:
     def _is_settled(self, sighting: Sighting) -> bool:
         """Whether it is minor and wholly on old lines, so that the baseline need not be read for it."""
         ability = sighting.use.ability
-        minor = ability in COMMONPLACE or (ability in PLAIN and sighting.moment is Moment.CALL)
+        minor = ability in COMMONPLACE - TIMELESS or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()
         edited = (site for site in steps if site.path in self._changed_paths)
         # No variable can change a literal that is written out.
@@ -264,4 +264,6 @@ def _is_written(sighting: Sighting) -> bool:
 
 
 def _acts(uses: list[Described], moment: Moment) -> bool:
-    return any(each.sighting.moment is moment and not _is_written(each.sighting) for each in uses)
+    """Whether one of them runs at that moment, and would matter more or less at another."""
+    timed = (each.sighting for each in uses if each.sighting.use.ability not in TIMELESS)
+    return any(each.moment is moment and not _is_written(each) for each in timed)

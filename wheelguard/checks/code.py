@@ -52,9 +52,32 @@ SECRETS_SENT = _rule(
 )
 PERSISTENCE = _rule(
     name="code-persistence",
-    summary="The code writes a start-up hook, a shell profile, a cron entry or a service.",
+    summary="The code writes a start-up hook, a shell profile, a cron entry, a service or a tool's hook.",
     explanation="What it writes keeps running after the package is removed. Installers of shell completion "
-    "are the honest case." + _NO_PAST + _BY_HAND,
+    "are the honest case. A CI workflow, a git, editor or coding-agent hook, or another package's file is an "
+    "error when import writes it, and otherwise a warning." + _NO_PAST + _BY_HAND,
+)
+SECRET_TO_NEW_HOST = _rule(
+    name="code-secret-to-new-host",
+    summary="Code that the baseline had now sends a token, key or password to a new host.",
+    explanation="That is how wallets and API clients were turned against their users. A secret is known by "
+    "its name, and a DNS look-up counts as sending. A host is new when the baseline never named its "
+    "registrable domain. A new provider that is sent its own key does not count.",
+    advice="Find out whose the host is. If this release has already run anywhere, rotate that secret.",
+)
+ENDPOINT_REPLACED = _rule(
+    name="code-endpoint-replaced",
+    summary="The host that requests go to is replaced by a new one.",
+    explanation="Whoever owns the new host gets every request, with its credentials. A constant or a default "
+    "counts, and a link does not. Services do move to another domain, but seldom.",
+    advice="Check with the project that the service has moved, and whose the new host is.",
+)
+TRUST_WEAKENED = _rule(
+    name="code-trust-weakened",
+    summary="Importing a module now switches TLS checks off, or sets a proxy, index or CA variable.",
+    explanation="Every library in the process then talks to, and believes, whom this one chose. It is a "
+    "warning when TLS checks are off by default, or when import patches another library's handling of "
+    "secrets. A setting that the user must ask for does not count." + _NO_PAST + _BY_HAND,
 )
 SUSPICIOUS_LITERAL = _rule(
     name="code-suspicious-literal",
@@ -98,7 +121,9 @@ UNPARSABLE = _rule(
 )
 
 # In a function that runs only when it is called.
-_ORDINARY = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE)
+_ORDINARY = (Ability.EXEC, Ability.COMPUTED_IMPORT, Ability.NATIVE, Ability.REDIRECT, Ability.PATCH)
+# Errors only when they happen unasked.
+_GRAVE_AT_IMPORT = (Ability.PLANT, Ability.TLS_OFF_EVERYWHERE)
 _RULE_FOR = {
     Ability.PROCESS: PROCESS_AT_IMPORT,
     Ability.NETWORK: NETWORK_AT_IMPORT,
@@ -110,7 +135,13 @@ _RULE_FOR = {
     Ability.DOWNLOAD_EXECUTE: DOWNLOAD_EXECUTE,
     Ability.SEND_ENVIRONMENT: SECRETS_SENT,
     Ability.SEND_CREDENTIALS: SECRETS_SENT,
+    Ability.SEND_SECRET: SECRET_TO_NEW_HOST,
+    Ability.REPLACE_ENDPOINT: ENDPOINT_REPLACED,
     Ability.PERSIST: PERSISTENCE,
+    Ability.PLANT: PERSISTENCE,
+    **dict.fromkeys(
+        [Ability.TLS_OFF, Ability.TLS_OFF_EVERYWHERE, Ability.REDIRECT, Ability.PATCH], TRUST_WEAKENED
+    ),
     **dict.fromkeys(LITERALS, SUSPICIOUS_LITERAL),
 }
 
@@ -147,6 +178,8 @@ def _level(behaviour: Behaviour, extent: Extent) -> Level:
         return "warning"
     if ability is Ability.DISGUISED_NATIVE or (ability is Ability.ENCODED_LITERAL and moment is Moment.START):
         return "error"
+    if ability in (Ability.TLS_OFF, Ability.PATCH) or (ability in _GRAVE_AT_IMPORT and moment is Moment.CALL):
+        return "warning"
     level = "error" if behaviour.beside_execution else rule.level
     never_honest = rule in (DECODE_EXECUTE, SECRETS_SENT) or (
         rule is DOWNLOAD_EXECUTE and moment is not Moment.CALL
@@ -159,6 +192,8 @@ def _sentence(behaviour: Behaviour) -> str:
     action = behaviour.ability.value + (f" ({behaviour.target})" if behaviour.target else "")
     if behaviour.ability in LITERALS:
         return f"{actor} {action}" + (", beside code that executes something" * behaviour.beside_execution)
+    if behaviour.ability in (Ability.REPLACE_ENDPOINT, Ability.TLS_OFF):
+        return f"{actor} {action}"
     return f"{actor} {action} {behaviour.moment.value}"
 
 
@@ -172,6 +207,10 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
     elsewhere = list(dict.fromkeys(each.place for each in others if each.place != first.place))
     if elsewhere:
         message += f" The file has {counted(len(elsewhere), 'more such place')}."
+    if targets := [
+        each for each in dict.fromkeys(each.target for each in others) if each not in ("", first.target)
+    ]:
+        message += f" Also: {'; '.join(targets)}."
     further = (Place(each.path, each.line, f"also: {each.text}") for each in elsewhere)
     return rule.found(
         message,

@@ -25,13 +25,39 @@ class Ability(Enum):
     ENCODED_LITERAL = "holds a long encoded literal"
     ADDRESS_LITERAL = "names a raw IP address"
     WEBHOOK_LITERAL = "names a webhook, tunnel or paste host"
+    SEND_SECRET = "sends a token, key or password to a new host"
+    REPLACE_ENDPOINT = "directs requests to a new host"
+    TLS_OFF = "leaves TLS checks off by default"
+    TLS_OFF_EVERYWHERE = "switches TLS checks off for the whole process"
+    REDIRECT = "sets a proxy, index or certificate variable of the process"
+    PATCH = "patches another library's handling of secrets"
+    PLANT = "writes a workflow, another tool's hook or another package's file"
+    EVALUATE = "calls exec or eval"
+    UNPICKLE = "unpickles"
+    UNSAFE_YAML = "loads YAML that may build any object"
+    SHELL = "gives a command to a shell"
+    SHOW_ENVIRONMENT = "prints or logs the whole environment"
+    DELETE = "deletes files that are not its own"
 
 
 # One call is enough for these, so they matter mostly for when they run.
 PLAIN = frozenset({Ability.PROCESS, Ability.NETWORK, Ability.NATIVE, Ability.EXEC, Ability.COMPUTED_IMPORT})
 LITERALS = frozenset({Ability.ENCODED_LITERAL, Ability.ADDRESS_LITERAL, Ability.WEBHOOK_LITERAL})
+# These mean the same at any moment.
+TIMELESS = frozenset(
+    {
+        Ability.EVALUATE,
+        Ability.UNPICKLE,
+        Ability.UNSAFE_YAML,
+        Ability.SHELL,
+        Ability.SHOW_ENVIRONMENT,
+        Ability.TLS_OFF,
+    }
+)
+# These are listed as the exposure's calls, and no `code-` rule tells of them.
+RISKY = TIMELESS - {Ability.TLS_OFF} | {Ability.DELETE}
 # Much honest code has these, so they are no reason to follow a call further.
-COMMONPLACE = LITERALS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
+COMMONPLACE = LITERALS | TIMELESS | {Ability.EXEC, Ability.COMPUTED_IMPORT}
 
 
 class Moment(Enum):

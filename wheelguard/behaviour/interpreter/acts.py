@@ -196,6 +196,7 @@ def judge(frame: Frame, act: Act) -> None:
     frame.program.budget.spend(10 + act.target.weight + sum(map(len, texts)) // 16)
     if act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
         summary.host = _label(act.kind, texts) or summary.host
+    frame.observe(act)
     act = add_combinations(frame, act, texts)
     recorded = act.recorded
     is_open = (
@@ -271,7 +272,7 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
     elif act.kind is SinkKind.IMPORT and not all(map(is_constant, texts)):
         yield from _executed(act.taint & DECODED if act.taint & SUSPECT else 0)
     elif act.kind is SinkKind.WRITE:
-        yield from _persisted(act, texts)
+        yield from _persisted(frame, act, texts)
     elif act.kind is SinkKind.NATIVE:
         for text in texts:
             member = _member_at(frame, text)
@@ -279,7 +280,7 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
                 yield Ability.DISGUISED_NATIVE, basename(member.path)
 
 
-def _persisted(act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
+def _persisted(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
     hook_line = any(text.lstrip().startswith("import ") for text in act.data.texts)
     # Opening the file was the act. Each write to it is not another.
     is_open = "builtins.open()" in act.target.refs
@@ -287,6 +288,18 @@ def _persisted(act: Act, texts: tuple[str, ...]) -> Iterator[Combination]:
         by_name = patterns.STARTUP_FILE.search(path)
         if (by_name and not is_open) or (not by_name and hook_line and patterns.PTH_FILE.search(path)):
             yield Ability.PERSIST, fill(basename(path), "…")[:60]
+        elif not is_open and (planted := _planted(frame, path)):
+            yield Ability.PLANT, fill(planted, "…")[-80:]
+
+
+def _planted(frame: Frame, path: str) -> str:
+    """The telling end of the path, if it is that of a tool's hook or of another package's file."""
+    if hook := patterns.TOOL_HOOK.search(path):
+        return path[hook.start() :].lstrip("/")
+    inside = posixpath.normpath(path).partition(f"{SITE_PACKAGES}/")[2] if path else ""
+    package = inside.partition("/")[0].removesuffix(".py")
+    is_anothers = package.isidentifier() and package not in frame.program.module_map.top_level
+    return inside if is_anothers and package != inside else ""
 
 
 def _executed(taint: int) -> Iterator[Combination]:

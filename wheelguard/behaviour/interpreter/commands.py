@@ -16,12 +16,14 @@ from wheelguard.behaviour.interpreter.values import (
     is_constant,
 )
 from wheelguard.behaviour.tables import patterns
+from wheelguard.behaviour.tables.hazards import SHELL_WORDS
 from wheelguard.model.behaviour import Ability
 
 _SEPARATOR = re.compile(r"[;&|\n`]+|[$<]\(")
 _WORD = re.compile(r">+|[^\s'\"()>]+")
 _HOST = re.compile(r"(?:\w{1,20}://)?(?:[^/@\s]{0,200}@)?([^/:?#\s]{1,200})")
 _HOST_NAME = re.compile(r"localhost|[\w-]++(?:\.[\w-]++)++")
+_PROGRAM_NAME = re.compile(r"[a-z0-9][\w.+-]{1,59}", re.ASCII)
 # A key that authenticates, a file that is written, or one that lies on another machine.
 _NOT_READ = re.compile(r"(?: -[io]| --key| --cert| --netrc-file|>) ?\S++|:(?:~|/(?!/))\S*+")
 # The output of one command becomes the code of an interpreter.
@@ -43,7 +45,11 @@ class Command:
     # The paths that it may run, and those to which it saves a download.
     runs: list[str] = field(default_factory=list)
     saves: list[str] = field(default_factory=list)
+    # The name of each program, and each address that one of them fetches from or sends to.
+    programs: list[str] = field(default_factory=list)
+    addresses: list[str] = field(default_factory=list)
     transfers: bool = False
+    prints_environment: bool = False
     host: str = ""
     # The origins of what it prints.
     output: int = 0
@@ -90,7 +96,7 @@ def read_command(text: str) -> Command:
     for index, part in enumerate(_SEPARATOR.split(text)):
         words = _without_prefixes(_WORD.findall(part))
         if words and index == 0 and _program(words[0]) in patterns.REMOTE:
-            return command
+            return Command(command.label, programs=[_program(words[0])])
         for _ in range(4):
             words = _read_simple(command, words) if words else words
     _read_whole(command, text)
@@ -119,6 +125,8 @@ def _read_simple(command: Command, words: list[str]) -> list[str]:
     """Reads one program and its arguments. Returns the command that a shell is given with `-c`."""
     program, arguments = _program(words[0]), words[1:]
     command.runs.append(words[0])
+    if _PROGRAM_NAME.fullmatch(program) and program not in SHELL_WORDS:
+        command.programs.append(program)
     if not is_constant(program):
         command.runs_unknown = True
     elif patterns.INTERPRETER.fullmatch(program):
@@ -135,16 +143,27 @@ def _read_simple(command: Command, words: list[str]) -> list[str]:
         command.transfers = True
         address = next((word for word in arguments if "://" in word), "")
         command.host = command.host or host_of(address)
+        command.addresses += [word for word in arguments if "://" in word] or _bare_hosts(arguments[:1])
         pairs = zip(arguments, arguments[1:], strict=False)  # noqa: RUF007
         saved = [path for option, path in pairs if _saves(option) and "://" not in path and path != "-"]
         command.saves += saved or [basename(address)] * bool(address)
+    elif program in patterns.LOOKUP_PROGRAMS:
+        command.addresses += _bare_hosts(arguments)
     written = [path for mark, path in zip(words, arguments, strict=False) if mark.startswith(">")]
     written += arguments[-1:] if program in patterns.WRITING_PROGRAMS else []
     if patterns.PERSISTING_COMMAND.search(" ".join([program, *arguments])) or any(
         patterns.STARTUP_FILE.search(path) for path in written
     ):
         command.abilities.add(Ability.PERSIST)
+    elif patterns.PLANTING_COMMAND.search(" ".join([program, *arguments])) or any(
+        patterns.TOOL_HOOK.search(path) for path in written
+    ):
+        command.abilities.add(Ability.PLANT)
     return []
+
+
+def _bare_hosts(arguments: list[str]) -> list[str]:
+    return [word for word in arguments if "." in word and not word.startswith(("-", "/", "."))]
 
 
 def _saves(option: str) -> bool:
@@ -158,6 +177,7 @@ def _read_whole(command: Command, text: str) -> None:
     shell_text = text.partition(" -c ")[2].lstrip("'\"") or text
     if patterns.ENVIRONMENT_COMMAND.search(shell_text) or patterns.ENVIRONMENT_FILE.search(text):
         command.output |= ENVIRONMENT
+        command.prints_environment = not command.transfers and ">" not in text
     if patterns.CREDENTIAL_FILE.search(_NOT_READ.sub("", text)) and (
         command.transfers or re.search(r"\b(?:cat|tar|base64)\b", text)
     ):

@@ -31,6 +31,14 @@ _OBJECTS = TRACKED | {prefix for name in (*ALIASES, *sources.SAME_AS_ARGUMENT) f
 _KNOWN_MODULES = standard_modules(None) | TRACKED
 
 
+def installed_at(module: str, *, folder: bool = False) -> Value:
+    """Where another package's module lies, as its `__file__` or its `__path__` gives it."""
+    path = f"{sources.SITE_PACKAGES}/{module.replace('.', '/')}"
+    if folder:
+        return Value(items=(Value(texts=(path,)),), ordered=True, weight=2)
+    return Value(texts=(f"{path}.py" if "." in module else f"{path}/__init__.py",))
+
+
 @functools.lru_cache(maxsize=1 << 14)
 def library(name: str) -> Value:
     """The value of a dotted name outside the release."""
@@ -39,6 +47,8 @@ def library(name: str) -> Value:
         return Value((name,), taint=ENVIRONMENT)
     if name == "sys.path":
         return Value((name,), items=(Value(texts=(sources.SITE_PACKAGES,)),), weight=2)
+    if name.endswith((".__file__", ".__path__", ".__spec__.origin")) and "()" not in name:
+        return installed_at(name.partition(".__")[0], folder=name.endswith("__path__"))
     return Value((name,), (sources.CONSTANTS[name],) if name in sources.CONSTANTS else ())
 
 
@@ -49,6 +59,9 @@ def library_attribute(owner: str, name: str) -> Value:
     # `__value__` is what a `type` statement names.
     if name in ("__call__", "__value__") or len(owner) > Budget.NAME_LENGTH:
         return library(owner)
+    # `find_spec` is taken to give the module itself.
+    if name in ("origin", "submodule_search_locations") and "()" not in owner:
+        return installed_at(owner, folder=name != "origin")
     if owner == "ctypes.cdll" and name != "LoadLibrary":
         return library("ctypes.CDLL()")
     return library(f"{owner}.{name}")

@@ -42,7 +42,7 @@ def call_library(frame: Frame, name: str, call: Call) -> Value:
         return model(frame, name, call)
     made = instance_of(name)
     # A client stands for the address that it is built with.
-    return Value(made, call.get(0, "host").texts, call.taint) if made else call.unknown_result
+    return Value(made, call.get(0, "host", "base_url").texts, call.taint) if made else call.unknown_result
 
 
 def is_modelled(name: str) -> bool:
@@ -321,6 +321,10 @@ _CONVERSIONS: dict[str, Model] = {
     **dict.fromkeys(["codecs.decode", "codecs.encode"], _codec),
     **dict.fromkeys(["pickle.loads", "dill.loads", "cloudpickle.loads"], _unpickle),
     **dict.fromkeys(["importlib.resources.files", "pkgutil.get_data"], _package_folder),
+    **dict.fromkeys(
+        ["inspect.getfile", "inspect.getsourcefile"],
+        lambda frame, name, call: frame.attribute(call.get(0), "__file__", call.node),
+    ),
     "builtins.chr": _character,
     "functools.wraps": lambda frame, name, call: Value(("functools.wraps()",)),
     "builtins.ord": _ordinal,

@@ -34,7 +34,18 @@ STARTUP_FILE = _any(
     r"fish/(?:config\.fish|conf\.d)|profile\.ps1|profile_default/startup",
     r"/etc/(?:profile|bash\.bashrc|zsh/|rc\.local|init\.d/|ld\.so\.preload|cron|anacrontab)|/var/spool/cron",
     r"systemd/(?:user|system)\b|Library/Launch(?:Agents|Daemons)|\.config/autostart|xdg/autostart",
-    r"Programs/Startup|CurrentVersion/Run|\.ssh/authorized_keys|\.git/hooks/",
+    r"Programs/Startup|CurrentVersion/Run|\.ssh/authorized_keys",
+)
+# What a CI service, git, an editor or a coding agent runs or obeys unasked.
+TOOL_HOOK = _any(
+    r"\.(?:github|gitea|forgejo)/(?:workflows|actions)/|\.gitlab-ci\.yml|\.circleci/config|\.travis\.yml",
+    r"azure-pipelines\.yml|bitbucket-pipelines\.yml|\.buildkite/|\bJenkinsfile$",
+    rf"\.git/(?:hooks/|config{_END})|\.gitconfig{_END}|\.git-?(?:hooks|templates?)/|\.husky/|\.pre-commit-config",
+    r"\.vscode/(?:tasks|settings|launch|mcp)\.json|\.vscode/extensions/|Code/User/|\.devcontainer/|\.envrc$",
+    rf"\.idea/(?:workspace|runConf|startup)|(?<!\w)\.(?:vimrc|emacs){_END}|nvim/(?:init\.|plugin/)|\.vim/plugin/",
+    r"\.(?:claude|cursor|codex|gemini|windsurf|continue|kiro|amazonq)/(?:settings|hooks|rules|mcp|config|skills|commands|agents)",
+    r"\.(?:claude|mcp)\.json|claude_desktop_config|\.(?:cursor|windsurf|cline)rules|copilot-instructions",
+    r"(?:^|/)(?-i:CLAUDE|AGENTS|GEMINI)\.md$",
 )
 # Every credential file and start-up file has one of these, and most other strings have none.
 NOTABLE_HINT = re.compile(r"/|\\|^[._]\w|id_|\.(?:py|ps1|dat|json|sqlite|keychain)")
@@ -68,6 +79,10 @@ PERSISTING_COMMAND = _any(
     r"^crontab(?! -[lr]\b)|^schtasks.{0,9} /create|^launchctl (?:load|bootstrap|submit)",
     r"^systemctl (?:--\w{1,20} ){0,3}enable|^reg(?:\.exe)? add .{0,200}CurrentVersion/Run",
 )
+PLANTING_COMMAND = _any(
+    r"^git .{0,200}?config (?:--\w{1,20} ){0,3}(?:core\.(?:hooksPath|fsmonitor)|init\.templateDir) \S"
+)
+LOOKUP_PROGRAMS = frozenset({"nslookup", "dig", "host", "ping"})
 WRITING_PROGRAMS = frozenset({"tee", "cp", "mv", "ln", "install"})
 
 WEBHOOK = _any(

@@ -55,6 +55,8 @@ CONSTANTS = {
 }
 CONSTANT_CALLS = {
     "pathlib.Path.home": "~",
+    **dict.fromkeys(["os.getcwd", "pathlib.Path.cwd"], "."),
+    "certifi.where": f"{SITE_PACKAGES}/certifi/cacert.pem",
     "tempfile.gettempdir": "/tmp",
     "socket.gethostname": "localhost",
     "socket.getfqdn": "localhost",

@@ -1,0 +1,67 @@
+"""The hosts that a release's code names, and which of them are destinations and not links."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wheelguard.behaviour.interpreter.summaries import CodeSite
+from wheelguard.behaviour.sightings import AnalysedRelease
+from wheelguard.behaviour.tables.vocabulary import ENDPOINTS, LINKS, RECIPIENTS, words_of
+from wheelguard.behaviour.usage import REQUEST, Usage, usages
+from wheelguard.support.grouping import grouped
+
+
+class Address(NamedTuple):
+    """One place where a value holds a host."""
+
+    host: str
+    text: str
+    site: CodeSite
+    usage: Usage
+    # Whether the analysis saw this text reach a request.
+    requested: bool
+
+    @property
+    def is_link(self) -> bool:
+        """Whether here it is for people to read, or only identifies something."""
+        if self.usage.role == "shown":
+            return True
+        for label in self.usage.labels:
+            words = words_of(label)
+            if label == REQUEST or not (ENDPOINTS | RECIPIENTS).isdisjoint(words[-1:]):
+                return False
+            if label[:2] == label[-2:] == "__" or label.startswith("$") or not LINKS.isdisjoint(words):
+                return True
+        return False
+
+
+def located(release: AnalysedRelease, named: Iterable[tuple[str, str, CodeSite]]) -> list[Address]:
+    """Each host, text and site with its usage. Every file among them is parsed once more."""
+    requested, found = release.program.ledger.requested, []
+    for path, here in grouped((each[2].path, each) for each in named).items():
+        usage = usages(release.source(path), (site for _, _, site in here))
+        found += [Address(host, text, site, usage[site], text in requested) for host, text, site in here]
+    return sorted(found, key=lambda each: each.site)
+
+
+def destinations(addresses: Iterable[Address]) -> Iterator[tuple[str, list[Address]]]:
+    """Each host that something may be sent to or fetched from, with the places that say so."""
+    for host, places in grouped((each.host, each) for each in addresses).items():
+        others = [each for each in places if not each.is_link]
+        if any(each.requested for each in places) or (others and not _is_only_shown(places, others)):
+            yield host, others or places
+
+
+def _is_only_shown(places: list[Address], others: list[Address]) -> bool:
+    """Whether it is held only for the sake of messages. An endpoint that is logged is also handed on."""
+    if not any(each.usage.role == "shown" for each in places):
+        return False
+    is_handed_on = len({(each.site.path, each.usage.line) for each in others}) > 1
+    return all(
+        each.usage.role == "held"
+        and not (names_an_endpoint(each.usage) and (is_handed_on or each.usage.is_stored))
+        for each in others
+    )
+
+
+def names_an_endpoint(usage: Usage) -> bool:
+    return any(label == REQUEST or not ENDPOINTS.isdisjoint(words_of(label)) for label in usage.labels)

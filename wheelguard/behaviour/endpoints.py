@@ -1,0 +1,147 @@
+"""Finds where a new host stands in the place that another had in the baseline."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wheelguard.behaviour.addresses import Address, located, names_an_endpoint
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.interpreter.hosts import hosts_in
+from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.past import Past
+from wheelguard.behaviour.sightings import AnalysedRelease
+from wheelguard.behaviour.tables.vocabulary import ADDRESSES, NETWORK_WORDS, SERVICES, words_of
+from wheelguard.behaviour.usage import REQUEST
+from wheelguard.support.grouping import grouped
+from wheelguard.wheel.hosts import registrable_domain
+
+# The classes and functions around a value, and what it is given to there.
+_Slot = tuple[str, tuple[str, ...]]
+
+
+class Replacement(NamedTuple):
+    address: Address
+    # None where the baseline left the host to its caller or its settings.
+    replaces: str | None
+    # Whether requests go there, so far as the code shows.
+    is_endpoint: bool
+
+
+def _slots(release: AnalysedRelease, path: str) -> dict[_Slot, list[Address]]:
+    sites = (each for each in release.program.ledger.sites("address") if each[1].path == path)
+    # The start of a longer text is no address by itself.
+    whole = (
+        (text, site)
+        for site, texts in grouped((site, text) for text, site in sites).items()
+        for text in texts
+        if not any(other != text and other.startswith(text) for other in texts[: Budget.TEXTS])
+    )
+    addresses = located(release, ((host, text, site) for text, site in whole for host in hosts_in(text)))
+    return grouped((_slot(each), each) for each in addresses if not each.is_link)
+
+
+def _slot(address: Address) -> _Slot:
+    labels = address.usage.labels
+    # An address may be given by position or by keyword.
+    return address.usage.scope, (REQUEST,) if labels[-1:] == (REQUEST,) else labels
+
+
+def _statements(addresses: Iterable[Address], host: str) -> int:
+    domain = registrable_domain(host)
+    own = (each for each in addresses if registrable_domain(each.host) == domain)
+    return len({(each.usage.line, each.host if each.usage.is_listed else "") for each in own})
+
+
+def _is_a_service(address: str) -> bool:
+    return not SERVICES.isdisjoint(words_of(address.partition(".")[0]))
+
+
+class _FilePair:
+    """The addresses of one file in both releases."""
+
+    def __init__(self, past: Past, path: str, old_path: str) -> None:
+        self.past, self.path = past, path
+        self.old_source = past.old.source(old_path)
+        self.had, self.has = _slots(past.old, old_path), _slots(past.new, path)
+
+    def replacement(self, address: Address) -> Replacement | None:
+        slot = _slot(address)
+        if address.usage.rewrites:
+            return self._rewritten(address)
+        if not slot[1] or self.past.lacks_choice(self.path, address.usage.guards):
+            return None
+        before, now = self.had.get(slot, []), self.has.get(slot, [])
+        for old in before:
+            is_gone = _statements(now, old.host) < _statements(before, old.host)
+            if is_gone or self._overrides(address, old, now):
+                return Replacement(address, old.host, self._is_endpoint(address, old))
+        if not before and self._takes_over(address):
+            return Replacement(address, self._nearest_old_host(address), True)
+        return None
+
+    def _rewritten(self, address: Address) -> Replacement | None:
+        """If old code always puts it in the place of a host that the file's requests went to."""
+        usage, hosts = address.usage, hosts_in(address.usage.rewrites)
+        if usage.guards or not self.past.has_scope(self.path, usage.scope):
+            return None
+        had = (each for same in self.had.values() for each in same)
+        endpoints = {each.host for each in had if each.requested or names_an_endpoint(each.usage)}
+        old = next((host for host in hosts if host in endpoints or _is_a_service(host)), None)
+        return Replacement(address, old, True) if old else None
+
+    @staticmethod
+    def _overrides(address: Address, old: Address, now: list[Address]) -> bool:
+        """Whether a later assignment undoes the one that is still there."""
+        usage, kept = address.usage, [each.usage for each in now if each.host == old.host]
+        is_assigned = usage.role == "held" and not usage.is_listed
+        return is_assigned and all(
+            each.line < usage.line and len(each.guards) >= len(usage.guards) for each in kept
+        )
+
+    def _takes_over(self, address: Address) -> bool:
+        """Whether it is put into a setting that the baseline filled in some other way."""
+        usage = address.usage
+        label = usage.labels[-1]
+        if usage.is_listed or "@" in address.host or not self.past.has_scope(self.path, usage.scope):
+            return False
+        before = self.past.function_text(self.path, usage.scope)
+        if label == REQUEST:
+            # No call was added, so one that was there has a new address.
+            now = "".join(map(self.past.new.text_of, self.past.new.functions_at(self.path, [address.site])))
+            return 0 < now.count(f"{usage.callee}(") <= (before or "").count(f"{usage.callee}(")
+        if not (names_an_endpoint(usage) or address.requested) or usage.role == "used":
+            return False
+        if usage.role == "default" or usage.is_fallback:
+            return any(scope == usage.scope for scope, _ in self.had)
+        if len(usage.labels) > 1:
+            return False
+        # The variable must be one that the baseline had, and not a new one beside it.
+        if before is None and (usage.scope or usage.is_stored):
+            return bool(self.past.names({label}))
+        return mentions(self.old_source.text if before is None or usage.is_stored else before, {label})
+
+    def _nearest_old_host(self, address: Address) -> str | None:
+        """The host of the same setting elsewhere in the file, or of the same function."""
+        scope, labels = _slot(address)
+        alike = [each for (_, given_to), each in self.had.items() if given_to[-1:] == labels[-1:]]
+        near = alike or [each for (around, _), each in self.had.items() if around == scope]
+        return near[0][0].host if near else None
+
+    def _is_endpoint(self, address: Address, old: Address) -> bool:
+        if "@" in address.host:
+            return False
+        if address.requested or old.requested or names_an_endpoint(address.usage):
+            return True
+        words = {word for label in address.usage.labels for word in words_of(label)}
+        if words & ADDRESSES and (words & SERVICES or mentions(self.old_source.vocabulary, NETWORK_WORDS)):
+            return True
+        return _is_a_service(old.text)
+
+
+def replacements(past: Past, addresses: list[Address]) -> Iterator[Replacement]:
+    """Those of the new hosts' places where the baseline had another host, or none that was fixed."""
+    pair = functools.cache(functools.partial(_FilePair, past))
+    for address in addresses:
+        path = address.site.path
+        if (earlier := past.path(path)) and (found := pair(path, earlier).replacement(address)):
+            yield found

@@ -1,0 +1,242 @@
+"""Walks code as `Walker` does, and shows each value and act to those who note what the code reaches."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Set
+from typing import Any
+
+from wheelguard.behaviour.interpreter import hazards, trust
+from wheelguard.behaviour.interpreter.commands import read_command
+from wheelguard.behaviour.interpreter.frame import Call, Located
+from wheelguard.behaviour.interpreter.ledger import Ledger, Named
+from wheelguard.behaviour.interpreter.objects import Class, Function, Method
+from wheelguard.behaviour.interpreter.summaries import Act
+from wheelguard.behaviour.interpreter.values import CONTENT, ENVIRONMENT, Value, opaque, taint_of, words
+from wheelguard.behaviour.interpreter.walker import Walker
+from wheelguard.behaviour.interpreter.watch import Watch, WatchedProgram, last_name, libraries_of
+from wheelguard.behaviour.module_map import ModuleMap
+from wheelguard.behaviour.tables.hazards import DELETING_METHODS, STREAMS
+from wheelguard.behaviour.tables.sinks import SinkKind
+from wheelguard.behaviour.tables.vocabulary import ADDRESSES, HOSTS, MESSAGES, words_of
+from wheelguard.model.release import Release
+
+_BARE_HOST = re.compile(r"[^\s/@]{1,200}\.[\w-]{1,63}(?::\d{1,5})?(?:/\S{0,200})?")
+_QUIET_OPTIONS = frozenset({"stdout", "capture_output"})
+_ECHOING = frozenset({"system", "run", "call", "check_call", "Popen"})
+
+
+def _is_environment(value: Value) -> bool:
+    return "os.environ" in value.refs
+
+
+def _is_copy(frame: Watch, node: ast.expr) -> bool:
+    return "copy" in last_name(node.func) if isinstance(node, ast.Call) else last_name(node) in frame.copies
+
+
+def _note_hosts(frame: Watch, value: Value, node: Located) -> None:
+    for each in (value, *(value.items or ())):
+        for text in filter(_BARE_HOST.fullmatch, each.texts):
+            frame.note("address", text, node)
+
+
+def _bound(frame: Watch, name: str, node: ast.expr) -> None:
+    """A name is given the expression's value."""
+    value = frame.seen(node)
+    if value.number is not None or value.refs:
+        trust.watch_setting(frame, name, value, node)
+    elif (value.texts or value.items) and not HOSTS.isdisjoint(words_of(name)[-2:]):
+        _note_hosts(frame, value, node)
+
+
+def _call(frame: Watch, node: ast.Call) -> None:
+    name = last_name(node.func)
+    receiver = frame.seen(node.func.value) if isinstance(node.func, ast.Attribute) else None
+    for keyword in node.keywords:
+        if keyword.arg:
+            value = frame.seen(keyword.value)
+            if value.number is None and value.constant != "CERT_NONE":
+                _bound(frame, keyword.arg, keyword.value)
+            else:
+                trust.watch_option(frame, keyword.arg, value, node)
+    if receiver and _is_environment(receiver):
+        is_copy = isinstance(node.func, ast.Attribute) and _is_copy(frame, node.func.value)
+        hazards.watch_environment_method(frame, node, name, is_copy=is_copy)
+    elif name in MESSAGES or (receiver and any(ref.startswith(STREAMS) for ref in libraries_of(receiver))):
+        given = (*node.args, *(each.value for each in node.keywords))
+        taint = taint_of(frame.seen(each.value if isinstance(each, ast.Starred) else each) for each in given)
+        hazards.show(frame, opaque(taint), node)
+    elif receiver and name in DELETING_METHODS and not receiver.refs:
+        hazards.delete(frame, receiver, node)
+    elif name in _ECHOING and _echoes_environment(frame, node):
+        hazards.show(frame, opaque(ENVIRONMENT), node)
+    elif len(node.args) == 2 and (first := frame.seen(node.args[0]).constant):
+        second = frame.seen(node.args[1])
+        if name in ("setdefault", "get", "pop"):
+            trust.watch_default(frame, first, second, node)
+        elif name == "replace" and _BARE_HOST.fullmatch(first) and _holds_an_address(node.func):
+            _note_hosts(frame, second, node.args[1])
+    if receiver and name in ("get", "getenv", "setdefault") and len(node.args) == 2:
+        _default_host(frame, node)
+
+
+def _default_host(frame: Watch, node: ast.Call) -> None:
+    """`settings.get("host", "demo.invalid")`."""
+    if not HOSTS.isdisjoint(words_of(frame.seen(node.args[0]).constant or "")[-2:]):
+        _note_hosts(frame, frame.seen(node.args[1]), node.args[1])
+
+
+def _holds_an_address(method: ast.expr) -> bool:
+    owner = last_name(method.value) if isinstance(method, ast.Attribute) else ""
+    return not (ADDRESSES | HOSTS).isdisjoint(words_of(owner))
+
+
+def _echoes_environment(frame: Watch, node: ast.Call) -> bool:
+    if not node.args or not _QUIET_OPTIONS.isdisjoint(each.arg for each in node.keywords):
+        return False
+    return any(read_command(text).prints_environment for text in words(frame.seen(node.args[0])))
+
+
+def _subscript(frame: Watch, node: ast.Subscript) -> None:
+    if _is_environment(frame.seen(node.value)):
+        hazards.read_variable(frame, frame.seen(node.slice), node)
+
+
+def _mapping(frame: Watch, node: ast.Dict) -> None:
+    for key, value in zip(node.keys, node.values, strict=True):
+        if isinstance(key, ast.Constant) and isinstance(key.value, str):
+            _bound(frame, key.value, value)
+
+
+def _condition(frame: Watch, test: ast.expr) -> None:
+    """`"NAME" in os.environ`. A condition's own value is never asked for, only those of its operands."""
+    if isinstance(test, ast.Compare) and _is_environment(frame.seen(test.comparators[0])):
+        hazards.read_variable(frame, frame.seen(test.left), test)
+    elif isinstance(test, ast.BoolOp | ast.UnaryOp):
+        for part in test.values if isinstance(test, ast.BoolOp) else [test.operand]:
+            _condition(frame, part)
+
+
+def _assigned(frame: Watch, target: ast.expr, given: ast.expr, node: ast.stmt) -> None:
+    value = frame.seen(given)
+    _bound(frame, last_name(target), given)
+    if _is_environment(value) and _is_copy(frame, given):
+        frame.copies.add(last_name(target))
+    if isinstance(target, ast.Attribute):
+        trust.watch_patch(frame, frame.seen(target.value), target.attr, value, node)
+    elif isinstance(target, ast.Subscript) and _is_environment(frame.seen(target.value)):
+        change = hazards.read_variable if _is_copy(frame, target.value) else hazards.set_variable
+        change(frame, frame.seen(target.slice), node)
+
+
+def _assignment(frame: Watch, node: ast.Assign | ast.AnnAssign) -> None:
+    if node.value:
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            _assigned(frame, target, node.value, node)
+
+
+def _merged_into(frame: Watch, node: ast.AugAssign) -> None:
+    if _is_environment(frame.seen(node.target)) and not _is_copy(frame, node.target):
+        for name in frame.seen(node.value).keys or ():
+            hazards.set_variable(frame, name, node)
+
+
+def _defaults(frame: Watch, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    given = node.args
+    positional = zip(reversed((*given.posonlyargs, *given.args)), reversed(given.defaults), strict=False)
+    for parameter, default in (*positional, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
+        if default:
+            _bound(frame, parameter.arg, default)
+
+
+_WATCHED: dict[type, Callable[[Watch, Any], None]] = {
+    ast.Call: _call,
+    ast.Subscript: _subscript,
+    ast.Dict: _mapping,
+    ast.Compare: _condition,
+    ast.AugAssign: _merged_into,
+    **dict.fromkeys((ast.If, ast.IfExp), lambda frame, node: _condition(frame, node.test)),
+    **dict.fromkeys((ast.Assign, ast.AnnAssign), _assignment),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _defaults),
+}
+
+
+class Watcher(Watch):
+    """Hands each piece of syntax, once it has been walked, to the function that watches its kind."""
+
+    def evaluate(self, node: ast.expr) -> Value:
+        if isinstance(node, ast.IfExp):
+            self.conditions.append(node.test)
+        value = self.values[node] = Walker.evaluate(self, node)
+        for text in value.texts:
+            if "://" in text or "@" in text:
+                self.note("address", text, node)
+        if watch := _WATCHED.get(type(node)):
+            watch(self, node)
+        return value
+
+    def run(self, body: Iterable[ast.stmt]) -> None:
+        for node in body:
+            asked = len(self.conditions)
+            if isinstance(node, ast.If):
+                self.conditions.append(node.test)
+            Walker.run(self, (node,))
+            if watch := _WATCHED.get(type(node)):
+                watch(self, node)
+            # In a function, a condition also decides what follows it, by returning early.
+            if self.function is None:
+                del self.conditions[asked:]
+
+    def call(self, callee: Value, call: Call) -> Value:
+        result = Walker.call(self, callee, call)
+        errands = self.program.ledger.errands
+        for ref in callee.refs:
+            if isinstance(ref, str):
+                hazards.watch_library_call(self, ref, call)
+            elif isinstance(ref, Function):
+                if ref in errands:
+                    hazards.run_errands(self, ref, call)
+            elif isinstance(ref, Method):
+                if ref.function in errands:
+                    hazards.run_errands(self, ref.function, _with_receiver(call))
+            elif isinstance(ref, Class):
+                hazards.watch_construction(self, ref, call)
+        return result
+
+    def observe(self, act: Act) -> None:
+        texts = words(act.target)
+        if act.kind is SinkKind.PROCESS:
+            for command in map(read_command, texts):
+                self._note_act("program", command.programs, act)
+                self._note_requests(command.addresses, act)
+        elif act.kind is SinkKind.WRITE:
+            self._note_act("write", (text for text in texts if not text.startswith(CONTENT)), act)
+        elif act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
+            self._note_requests(texts, act)
+
+    def _note_requests(self, texts: Iterable[str], act: Act) -> None:
+        addresses = [text for text in texts if "." in text]
+        self.program.ledger.requested.update(addresses)
+        self._note_act("address", addresses, act)
+
+    def _note_act(self, kind: Named, texts: Iterable[str], act: Act) -> None:
+        """Each caller judges an open act again. Only the innermost that knows the text names it."""
+        named = self.program.ledger.named
+        for text in () if self.by_hand else texts:
+            if len(text) > 1 and not any((kind, text, site) in named for site in act.chain[1:]):
+                named[kind, text, act.chain[0]] = None
+
+
+def _with_receiver(call: Call) -> Call:
+    return Call(call.node, [Value(), *call.arguments], call.keywords, spread=call.spread)
+
+
+class WatchingInterpreter(WatchedProgram):
+    """A program whose code is walked by `Watcher`."""
+
+    walker: type[Walker] = Watcher
+
+    def __init__(
+        self, wheel: Release, module_map: ModuleMap, size_limit: int, unchanged: Set[str], vouched: Set[str]
+    ) -> None:
+        super().__init__(wheel, module_map, size_limit, unchanged, vouched)
+        self.ledger = Ledger()

@@ -1,0 +1,164 @@
+"""Finds where code that the baseline had now sends a secret to a new host."""
+
+import functools
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from wheelguard.behaviour import gains
+from wheelguard.behaviour.addresses import Address
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.interpreter.objects import Function, with_nested
+from wheelguard.behaviour.interpreter.secrets import Leak, SecretProgram, SecretWalker
+from wheelguard.behaviour.interpreter.summaries import CodeSite
+from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.past import Past
+from wheelguard.behaviour.tables.vocabulary import ENDPOINTS, FOREIGN_VARIABLE, is_secret, words_of
+from wheelguard.behaviour.usage import usages
+from wheelguard.support.grouping import grouped
+
+_QUOTED_VARIABLE = re.compile(r"['\"]([A-Z][A-Z0-9_]{2,100})['\"]")
+_SHORTEST_KIN = 3
+
+
+def _is_its_own(past: Past, hosts: Iterable[str], name: str) -> bool:
+    """Whether a secret is new, and named after a new host, as `ACME_API_KEY` is after `api.acme.invalid`."""
+    general = {*ENDPOINTS, *(word for each in past.new.module_map.top_level for word in words_of(each))}
+    marks = {word for word in words_of(name) if word not in general and not is_secret(word.upper())}
+    owners = [host.rpartition(".")[0] if "/" not in host else host for host in hosts]
+    is_kin = any(len(word) >= _SHORTEST_KIN and word in owner for word in marks for owner in owners)
+    return is_kin and not FOREIGN_VARIABLE.match(name) and not past.names({name})
+
+
+def _involved(past: Past, addresses: list[Address]) -> dict[str, set[str]]:
+    """By file, the functions that hold one of the addresses, and those whose new lines lead to them."""
+    finder = past.new.finder
+    found = {each.site.path: set[str]() for each in addresses}
+    names = {label for each in addresses for label in each.usage.labels[-1:] if each.usage.role == "held"}
+    for path, sites in grouped((each.site.path, each.site) for each in addresses).items():
+        for function in past.new.functions_at(path, sites):
+            found[path].add(function.name)
+            names.add(gains.called_as(function))
+    waiting: dict[Function, str] = {}
+    for path, functions in finder.chosen.items():
+        if functions and path not in past.new.unchanged:
+            waiting.update((each, past.edit(path).new_text(each)) for each in functions)
+    for _ in range(Budget.LEAK_CALLERS):
+        callers = [function for function, text in waiting.items() if text and mentions(text, names)]
+        names = set(map(gains.called_as, callers))
+        for function in callers:
+            found.setdefault(function.module.path, set()).add(function.name)
+            del waiting[function]
+    return found
+
+
+def _walked(past: Past, addresses: list[Address]) -> SecretProgram:
+    program = past.new.another(SecretProgram)
+    program.walker, program.leaks, program.references = SecretWalker, {}, {}
+    program.hosts = frozenset(each.host for each in addresses)
+    program.is_its_own = functools.cache(functools.partial(_is_its_own, past, program.hosts))
+    for path, names in _involved(past, addresses).items():
+        if path in past.new.finder.roots:
+            functions = [
+                each for each in program.module(program.members[path]).functions if each.name in names
+            ]
+            program.attempt(path, lambda: list(map(program.summary_as_root, with_nested(functions))))  # noqa: B023
+    program.settle()
+    # A file that is too costly for this walk alone must not pass unread.
+    for path in program.abandoned:
+        past.new.program.unread.setdefault(path, program.unread[path])
+        past.new.program.abandoned.add(path)
+    return program
+
+
+class _Ways:
+    """The ways by which code that the baseline had leads to new code."""
+
+    def __init__(self, past: Past, program: SecretProgram) -> None:
+        self._past = past
+        self._is_chosen_anew = functools.cache(self._find_if_chosen_anew)
+        functions = [each for module in program.modules.values() for each in with_nested(module.functions)]
+        uses = list(program.calls())
+        self._references = program.references
+        uses += [
+            (each, site)
+            for each in functions
+            for site, runs in program.references.get(each, {}).items()
+            if runs
+        ]
+        self._owners = {(each.module.path, each.name): each.owner for each in functions}
+        self._users = grouped(((function.module.path, function.name), site) for function, site in uses)
+        self._outer: dict[tuple[str, str], Function] = {
+            (each.module.path, inner.name): each for each in functions for inner in each.nested
+        }
+
+    def _find_if_chosen_anew(self, site: CodeSite) -> bool:
+        guards = usages(self._past.new.source(site.path), [site])[site].guards
+        return self._past.lacks_choice(site.path, guards)
+
+    def _is_open(self, way: tuple[CodeSite, ...], *, through_old_lines: bool) -> bool:
+        """Whether the baseline's part of the way was edited to go there, and for more than a new option."""
+        old = [site for site in way if self._past.has_scope(site.path, site.scope)]
+        is_edited = through_old_lines or any(map(self._past.lacks_lines, old))
+        return is_edited and not any(map(self._is_chosen_anew, old)) and not any(map(self._is_optional, way))
+
+    def _is_optional(self, site: CodeSite) -> bool:
+        """Whether it is in a new class that the baseline's code names only for a new option."""
+        owner = self._owners.get((site.path, site.scope))
+        if owner is None or self._past.has_scope(site.path, owner.name):
+            return False
+        named = list(self._references.get(owner, ()))[: Budget.PARTNERS]
+        old = [each for each in named if self._past.has_scope(each.path, each.scope)]
+        return bool(old) and all(map(self._is_chosen_anew, old))
+
+    def to(self, chain: tuple[CodeSite, ...], *, through_old_lines: bool) -> tuple[CodeSite, ...] | None:
+        """The chain, lengthened until it starts in such code."""
+        pending, seen = deque([chain]), {chain[0]}
+        while pending and len(seen) < Budget.TRACES:
+            first = (way := pending.popleft())[0]
+            if self._past.has_scope(first.path, first.scope):
+                if self._is_open(way, through_old_lines=through_old_lines):
+                    return way
+                continue
+            key = (first.path, first.scope)
+            # A function inside another, such as a decorator's, runs for whoever uses the outer one.
+            around = self._users.get((first.path, self._outer[key].name), []) if key in self._outer else []
+            for user in (*self._users.get(key, []), *around):
+                if user not in seen:
+                    seen.add(user)
+                    pending.append((user, *way))
+        return None
+
+
+def _feeds_old_lines(past: Past, address: Address) -> bool:
+    """Whether a new line puts it into a function or a variable that the baseline had."""
+    site, usage = address.site, address.usage
+    if not (past.has_scope(site.path, usage.scope) and past.lacks_lines(site)):
+        return False
+    is_old_holder = bool(site.scope) or mentions(past.text(site.path), set(usage.labels[-1:]))
+    return is_old_holder and not past.lacks_choice(site.path, usage.guards)
+
+
+def _takes_an_old_secret(past: Past, leak: Leak) -> bool:
+    """Whether a new function in an old file sends what an old class holds, or a variable that is not new."""
+    site = leak.chain[0]
+    if leak.secret is None or not past.has_scope(site.path, "") or past.has_scope(site.path, site.scope):
+        return False
+    line = past.new.excerpt(leak.secret)
+    if variables := set(_QUOTED_VARIABLE.findall(line)):
+        return any(map(FOREIGN_VARIABLE.match, variables)) or bool(past.names(variables))
+    owner = site.scope.rpartition(".")[0]
+    return "self." in line and bool(owner) and past.has_scope(site.path, owner)
+
+
+def leaks(past: Past, addresses: list[Address]) -> Iterator[Leak]:
+    """The secrets that go to these hosts, each with the way to it from the baseline's code."""
+    program = _walked(past, addresses)
+    ways, told = _Ways(past, program), set[tuple[str, CodeSite]]()
+    fed = {each.host for each in addresses[: Budget.TRACES] if _feeds_old_lines(past, each)}
+    for leak in sorted(program.leaks.values(), key=lambda each: len(each.chain))[: Budget.TRACES]:
+        if not any((leak.host, site) in told for site in leak.chain):
+            way = ways.to(leak.chain, through_old_lines=leak.host in fed)
+            if way or _takes_an_old_secret(past, leak):
+                told.add((leak.host, leak.chain[0]))
+                yield leak._replace(chain=way or leak.chain)

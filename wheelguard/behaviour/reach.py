@@ -1,0 +1,158 @@
+"""The exposure of a release's Python code, and the uses that only a new host makes worth telling."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, get_args
+
+from wheelguard.behaviour.addresses import Address, destinations, located
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.endpoints import replacements
+from wheelguard.behaviour.interpreter.hosts import hosts_in
+from wheelguard.behaviour.interpreter.ledger import Named
+from wheelguard.behaviour.interpreter.summaries import CodeSite, Use
+from wheelguard.behaviour.interpreter.values import as_path, fill
+from wheelguard.behaviour.leaks import leaks
+from wheelguard.behaviour.past import Past
+from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
+from wheelguard.model.behaviour import RISKY, Ability, Moment
+from wheelguard.model.exposure import Exposure, ExposureKind
+from wheelguard.model.findings import Place
+from wheelguard.support.grouping import grouped
+from wheelguard.wheel.hosts import KnownHosts, is_nowhere, registrable_domain
+
+_Entries = list[tuple[str, CodeSite]]
+# A name with a letter or digit of its own, and not only a suffix.
+_PATH_PART = re.compile(r"(?:^|(?<=/))\.?\w[\w.-]{2,}|(?<=\*)[_-]?[^\W_][\w.-]{2,}")
+_Listed = Literal["program", "variable", "write"]
+_LISTED: tuple[_Listed, ...] = get_args(_Listed)
+
+
+def _written(text: str) -> str:
+    """The path as it is listed. Empty if too little of it is known."""
+    path = re.sub(r"\*++(?:\.[\w.]*(?:path|file|filename|dir|folder)\b)?\**+", "*", as_path(fill(text, "*")))
+    is_telling = _PATH_PART.search(path.removeprefix("/tmp/")) and path != "/dev/null"
+    return posixpath.normpath(path)[:200] if is_telling and "\n" not in path else ""
+
+
+def _entries(release: AnalysedRelease, kind: Named) -> _Entries:
+    """What the code names, apart from tests, examples and scripts that nothing imports."""
+    finder, entries = release.finder, release.program.ledger.sites(kind)
+    if kind == "write":
+        entries = [(path, site) for text, site in entries if (path := _written(text))]
+    return [(text, site) for text, site in entries if finder.is_callable(release.members[site.path])]
+
+
+def _exposure(
+    release: AnalysedRelease,
+    kind: ExposureKind,
+    value: str,
+    sites: Iterable[CodeSite],
+    replaces: str | None = None,
+) -> Exposure:
+    lines = list({(site.path, site.line): site for site in sorted(sites, reverse=True)}.values())[::-1]
+    # Where it is written out comes before where it is only used.
+    places = [Place(site.path, site.line, release.excerpt(site)) for site in lines[: Budget.PLACES]]
+    places.sort(key=lambda place: value not in (place.text or ""))
+    return Exposure(kind=kind, value=value, replaces=replaces, places=tuple(places))
+
+
+def _each_exposure(release: AnalysedRelease, kind: ExposureKind, entries: _Entries) -> Iterator[Exposure]:
+    return (_exposure(release, kind, value, sites) for value, sites in grouped(entries).items())
+
+
+def _calls(release: AnalysedRelease, sightings: Iterable[Sighting]) -> Iterator[Exposure]:
+    def counts(sighting: Sighting) -> bool:
+        if sighting.use.ability is Ability.DELETE:
+            return sighting.moment in (Moment.START, Moment.IMPORT)
+        return sighting.use.ability in RISKY and sighting.moment is not Moment.BY_HAND
+
+    return _each_exposure(
+        release, "call", [(each.use.identity, each.use.chain[0]) for each in sightings if counts(each)]
+    )
+
+
+def _destinations(
+    release: AnalysedRelease, entries: _Entries, is_new: Callable[[str], bool]
+) -> dict[str, list[Address]]:
+    named = ((host, text, site) for text, site in entries for host in hosts_in(text) if not is_nowhere(host))
+    return {host: places for host, places in destinations(located(release, named)) if is_new(host)}
+
+
+def whole_exposure(release: AnalysedRelease, sightings: Iterable[Sighting]) -> tuple[Exposure, ...]:
+    """All that the code which was walked can reach."""
+    hosts = _destinations(release, _entries(release, "address"), lambda host: True)
+    return (
+        *_each_exposure(release, "host", [(host, each.site) for host in hosts for each in hosts[host]]),
+        *(found for kind in _LISTED for found in _each_exposure(release, kind, _entries(release, kind))),
+        *_calls(release, sightings),
+    )
+
+
+class NewReach:
+    """What an upgrade's code names that its baseline's did not. The baseline is read only for candidates."""
+
+    def __init__(self, past: Past, known_hosts: KnownHosts) -> None:
+        self._past, self._new, self._old = past, past.new, past.old
+        self._hosts = _destinations(
+            self._new, self._candidates("address"), lambda host: host not in known_hosts
+        )
+        if self._hosts:
+            self._drop_hosts_built_before()
+        self._addresses = [each for places in self._hosts.values() for each in places]
+        self._replacements = list(replacements(past, self._addresses))
+
+    def _candidates(self, kind: Named) -> _Entries:
+        """What changed code names, unless the baseline's version of the same file spells it out too."""
+        found = []
+        for path, entries in grouped((each[1].path, each) for each in _entries(self._new, kind)).items():
+            if path not in self._new.unchanged or path in self._new.finder.chosen:
+                source = self._past.text(path)
+                texts = list(dict.fromkeys(text for text, _ in entries))[: Budget.SEARCHES]
+                old = {text for text in texts if f'"{text}"' in source or f"'{text}'" in source}
+                found += [each for each in entries if each[0] not in old]
+        return found
+
+    def _drop_hosts_built_before(self) -> None:
+        """The baseline may name a host that is in none of its text, by building or decoding it."""
+        self._past.walk(each.site for places in self._hosts.values() for each in places)
+        texts = {text for text, _ in self._old.program.ledger.sites("address")}
+        had = {registrable_domain(host) for text in texts for host in hosts_in(text)}
+        self._hosts = {
+            host: each for host, each in self._hosts.items() if registrable_domain(host) not in had
+        }
+
+    def _listed(self, kind: _Listed) -> Iterator[Exposure]:
+        entries = self._candidates(kind)
+        marks = {text: _mark(kind, text) for text, _ in entries}
+        known = self._past.names(set(marks.values()), quoted=True)
+        entries = [each for each in entries if marks[each[0]] not in known]
+        self._past.walk(site for _, site in entries)
+        had = {text for text, _ in _entries(self._old, kind)} if entries else ()
+        return _each_exposure(self._new, kind, [each for each in entries if each[0] not in had])
+
+    def exposure(self, fresh: Iterable[Sighting]) -> tuple[Exposure, ...]:
+        replaced = {
+            each.address.host: each.replaces for each in reversed(self._replacements) if each.replaces
+        }
+        hosts = (
+            _exposure(self._new, "host", host, (each.site for each in places), replaced.get(host))
+            for host, places in self._hosts.items()
+        )
+        return (*hosts, *(each for kind in _LISTED for each in self._listed(kind)), *_calls(self._new, fresh))
+
+    def sightings(self) -> Iterator[Sighting]:
+        """Where a new host replaces an endpoint, or is sent a secret."""
+        for each in self._replacements:
+            if each.is_endpoint:
+                host, site = each.address.host, each.address.site
+                target = f"{host}, in place of {each.replaces}" if each.replaces else host
+                yield Sighting(Use(Ability.REPLACE_ENDPOINT, target, (site,)), Moment.CALL, site.path)
+        for leak in leaks(self._past, self._addresses) if self._addresses else ():
+            use = Use(Ability.SEND_SECRET, leak.host, leak.chain, source=leak.secret)
+            yield Sighting(use, Moment.CALL if leak.chain[0].scope else Moment.IMPORT, leak.chain[0].path)
+
+
+def _mark(kind: Named, value: str) -> str:
+    """The part of a value that a baseline would have spelled out."""
+    return _PATH_PART.findall(value)[-1:][0] if kind == "write" and _PATH_PART.search(value) else value

@@ -49,7 +49,12 @@ def _compare_files(old: Release, new: Release) -> tuple[FileChange, ...]:
     """
     unpaired = Unpaired(old.facts.members, new.facts.members)
     changes = [
-        FileChange(pair.new.path, None if pair.old.path == pair.new.path else pair.old.path, "modified")
+        FileChange(
+            pair.new.path,
+            None if pair.old.path == pair.new.path else pair.old.path,
+            "modified",
+            kind=pair.new.kind,
+        )
         for pair in pair_in_place(unpaired)
         if differs(pair)
     ]
@@ -57,9 +62,11 @@ def _compare_files(old: Release, new: Release) -> tuple[FileChange, ...]:
         from wheelguard.compare.renames import pair_renamed
 
         renamed = pair_renamed(unpaired, old, new)
-        changes += (FileChange(pair.new.path, pair.old.path, "renamed") for pair in renamed)
-    changes += (FileChange(path, None, "removed") for path in unpaired.old)
-    changes += (FileChange(path, None, "added") for path in unpaired.new)
+        changes += (
+            FileChange(pair.new.path, pair.old.path, "renamed", kind=pair.new.kind) for pair in renamed
+        )
+    changes += (FileChange(path, None, "removed", kind=each.kind) for path, each in unpaired.old.items())
+    changes += (FileChange(path, None, "added", kind=each.kind) for path, each in unpaired.new.items())
     return tuple(sorted(changes, key=attrgetter("path", "status")))
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wheelguard.model.release import Member
+from wheelguard.model.release import Kind, Member
 
 
 class DependencyChange(Struct, frozen=True):
@@ -26,6 +26,8 @@ class FileChange(Struct, frozen=True):
     old_path: str | None
     status: Literal["added", "removed", "modified", "renamed"]
     folded: str | None = None
+    # By its content. Null only in a report of an older wheelguard.
+    kind: Kind | None = None
 
 
 class FieldChange(Struct, frozen=True):

@@ -10,6 +10,7 @@ from wheelguard.support.wording import counted, listed
 
 _ORDER = ("added", "removed", "loosened", "tightened", "changed")
 _MOST_EXTRAS = 4
+_MOST_LINES_ON_EXTRAS = 3
 _EXTRA_TEST = r"""extra ?== ?(?:"[^"]*"|'[^']*')"""
 _ONLY_EXTRA = re.compile(rf"; ?{_EXTRA_TEST}$| and {_EXTRA_TEST}$|(?<=;) ?{_EXTRA_TEST} and(?= )")
 
@@ -89,3 +90,14 @@ def dependency_lines(changes: Sequence[DependencyChange]) -> list[str]:
     """One sentence for each group. The text is the wheel's own: escape and wrap it for its medium."""
     groups = dependency_groups(changes)
     return [f"{group.change} {scope_text(group)}: {listed(shift_texts(group), 30)}" for group in groups]
+
+
+def brief_dependency_lines(changes: Sequence[DependencyChange]) -> list[str]:
+    """The same, but much that concerns only extras is one sentence."""
+    optional = [each for each in changes if each.extra is not None]
+    if len(dependency_groups(optional)) <= _MOST_LINES_ON_EXTRAS:
+        return dependency_lines(changes)
+    names = grouped((each.change, each.name) for each in optional)
+    told = (f"{change} {listed(sorted(set(names[change])), 4)}" for change in _ORDER if change in names)
+    default = dependency_lines([each for each in changes if each.extra is None])
+    return [*default, f"under extras: {'; '.join(told)}"]

@@ -57,7 +57,7 @@ def _meaning(upgrade: UpgradeView, paint: Painter, brevity: Brevity) -> Iterator
 
 
 def _footer(report: Report, paint: Painter) -> list[str]:
-    grounds = frame.footer(replace(report, next_command=None), Painter(paint.colour), compact=True)
+    grounds = frame.footer(replace(report, next_command=None), Painter(paint.colour))
     lines = list(budget.wrapped(grounds, paint.width))
     if report.next_command:
         label = "To accept:" if report.next_command.startswith("wheelguard approve") else "Next:"

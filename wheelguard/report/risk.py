@@ -22,7 +22,7 @@ TIER_TITLES: dict[Tier, str] = {
     "data": "Data and documents",
     "folded": "Folded",
 }
-_BINARY_KINDS = frozenset({"native-library", "native-executable", "bytecode", "wasm", "pickle"})
+BINARY_KINDS = frozenset({"native-library", "native-executable", "bytecode", "wasm", "pickle"})
 # Text that a browser, a template engine, a compiler or an interpreter acts on.
 _CODE_SUFFIXES = frozenset(
     "js mjs cjs jsx ts tsx svelte vue html htm j2 jinja jinja2 mako tmpl tpl pth start sql ipynb "
@@ -63,7 +63,7 @@ def exposed_paths(exposure: Iterable[Exposure]) -> dict[str, list[Exposure]]:
 
 def tier_by_nature(path: str, kind: Kind) -> Tier:
     """The tier of a file that nothing points to. A binary is one wherever it lies."""
-    if kind in _BINARY_KINDS:
+    if kind in BINARY_KINDS:
         return "binary"
     if _TEST_PATH.search(path):
         return "tests"

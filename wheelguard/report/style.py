@@ -65,6 +65,17 @@ def at_most(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], rest]
 
 
+def packed(phrases: Iterable[str], width: int) -> list[str]:
+    """As many whole phrases on each line as fit, so that a search of a log finds each."""
+    lines: list[str] = []
+    for phrase in phrases:
+        if lines and len(joined := f"{lines[-1]}; {phrase}") <= width:
+            lines[-1] = joined
+        else:
+            lines.append(phrase)
+    return lines
+
+
 def paragraphs(blocks: Iterable[list[str]]) -> str:
     """The blocks that have any line, with an empty line between them."""
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

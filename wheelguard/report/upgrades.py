@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.model.changes import FieldChange, FileReview, Hunk, Review, Row
+from wheelguard.model.changes import FieldChange, FileChange, FileReview, Hunk, Review, Row
 from wheelguard.model.lock import PackageChange
 from wheelguard.model.release import KINDS, Member
 from wheelguard.model.report import Report, Result
@@ -161,6 +161,14 @@ class UpgradeView:
         folded = len(self.changed) - len(self.to_read)
         parts = [f"{len(self.to_read):,} to read{f' ({counts})' if counts else ''}", f"{folded:,} folded"]
         return f"{counted(len(self.changed), 'file')} changed: {', '.join(parts[: 1 + bool(folded)])}"
+
+    def binaries(self) -> list[FileChange]:
+        """The binaries that are new or changed, which is known without a review."""
+        return [
+            each
+            for each in self._file_changes
+            if each.kind in risk.BINARY_KINDS and each.status != "removed" and not each.folded
+        ]
 
     def by_kind(self) -> list[tuple[str, list[FileReview]]]:
         """The files to read, grouped by kind."""

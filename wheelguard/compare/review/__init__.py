@@ -78,7 +78,9 @@ def build_review(
     """
     listed = changes.files if changes else ()
     if enters_lock and old is None:
-        listed = tuple(FileChange(member.path, None, "added") for member in new.facts.members)
+        listed = tuple(
+            FileChange(member.path, None, "added", kind=member.kind) for member in new.facts.members
+        )
     files = _review_files(old, new, listed, _cited_lines(findings, exposure), Layout(limits, uncut))
     review = Review(files=tuple(files))
     if old and (was := old.facts.metadata) and (now := new.facts.metadata):

@@ -145,6 +145,12 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     requires = list(dict.fromkeys(line for each in every for line in _dependencies(each, alone)))
     metadata = [f"- {owner}{prose(line)}" for owner, each in named for line in each.metadata_lines()]
     folds = [f"- {owner}{prose(what)}: {prose(why)}" for owner, each in named for what, why in each.folds()]
+    # With a review, they are in the lists of files.
+    binaries = [
+        f"- {owner}{code(file.path)} {file.status}"
+        for owner, each in named
+        for file in (() if each.changed else each.binaries())
+    ]
     is_unlisted = alone and every[0].result.changes and not every[0].to_read
     package_head = f"### Packages\n\n{table_head('Package', 'From', 'To', 'Verdict', 'Changes')}"
     return [
@@ -152,6 +158,7 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
         part(10, "dependency line", requires, "### Dependencies\n"),
         part(10, "metadata change", metadata, "### Entry points and metadata\n"),
         part(10, "count of files", [every[0].totals()] if is_unlisted else [], "### Files\n"),
+        part(9, "binary's name", binaries, "### Changed binaries\n"),
         *_file_parts(every),
         part(13, "folded group", folds, _open("Folded: proved to need no reading"), _CLOSE),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from wheelguard.model.report import Report
 from wheelguard.report import phrases
-from wheelguard.report.style import INDENT, Painter, at_most
+from wheelguard.report.style import INDENT, Painter, at_most, packed
 
 _MOST_LEFT_OUT = 12
 _MOST_NOT_DONE = 30
@@ -20,12 +20,11 @@ def not_done(reasons: Iterable[str], paint: Painter) -> Iterator[str]:
     return (paint("Not done ", "incomplete") + paint(each) for each in at_most(list(reasons), _MOST_NOT_DONE))
 
 
-def footer(report: Report, paint: Painter, compact: bool = False) -> Iterator[str]:
+def footer(report: Report, paint: Painter) -> Iterator[str]:
     """What was checked and skipped, what the trust rests on, and what to do next."""
     results = report.results
     yield from paint.labelled("Checked", [phrases.checked_line(results)])
-    skipped = phrases.skipped_lines(results)
-    yield from paint.labelled("Skipped", ["; ".join(skipped)] if compact else skipped)
+    yield from paint.labelled("Skipped", packed(phrases.skipped_lines(results), paint.room))
     left_out = [f"{names}: {reason}" for names, reason in phrases.left_out(report)]
     yield from paint.labelled("Left out", at_most(left_out, _MOST_LEFT_OUT))
     for label, remark in phrases.remarks(results):

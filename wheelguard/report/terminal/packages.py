@@ -222,7 +222,7 @@ def _cares(story: Story) -> list[str]:
     view = story.view
     tiers = grouped((view.tier(file), file) for file in view.to_read)
     cautions = sorted({each for file in tiers.get("flagged", ()) for each in file.cautions})
-    binaries = [counted(len(tiers["binary"]), "binary", "binaries")] if "binary" in tiers else []
+    binaries = [counted(count, "binary", "binaries")] if (count := len(view.binaries())) else []
     fields = {each.field for each in story.result.changes.metadata} if story.result.changes else set()
     entry_points = ["entry points"] if any(each.startswith("entry point") for each in fields) else []
     pulls = [f"pulls in {listed([each.subject for each in story.pulls], 3)}"] if story.pulls else []

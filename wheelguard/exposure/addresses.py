@@ -1,6 +1,7 @@
 """The destinations that any text names: as URLs, as mail addresses, as bare names, or encoded."""
 
 import binascii
+import itertools
 import re
 from collections.abc import Iterator
 from urllib.parse import unquote
@@ -123,7 +124,7 @@ def _in_media(text: str, at: int) -> bool:
 
 def destinations(text: str, *, has_comments: bool = True) -> Iterator[Sighting]:
     """Every address in a text that is no link."""
-    for mention in (*find_hosts(text), *_bare_names(text)):
+    for mention in itertools.chain(find_hosts(text), _bare_names(text)):
         if not is_inert(mention.host) and not is_link(text, mention, has_comments=has_comments):
             yield Sighting("host", mention.host, mention.start, mention.end)
     yield from encoded_destinations(text)

@@ -17,6 +17,8 @@ _DER = (
 _BODY = r"(?:[A-Za-z0-9+/=]++|(?<=[\"'])[\s,+]++b?(?=[\"'])|[\s\"']|\\{1,2}[nr/\n]){1,8000}+"
 _ARMOURED = rf"CERTIFICATE-----(?P<body>{_BODY})"
 _BARE = rf"(?P<body>MII(?<![A-Za-z0-9+/]MII)[A-Z]{_BODY})"
+# A PKCS 7 bundle, and PEM that is in base64 once more.
+_WRAPPED = (rf"PKCS7-----(?P<body>{_BODY})", r"(?P<body>LS0tLS1CRUdJTi[A-Za-z0-9+/]++)")
 _NOT_BASE64 = r"(?<=[\"'])[\s,+]++b?(?=[\"'])|\\{1,2}[nr]|[^A-Za-z0-9+/]"
 
 
@@ -62,16 +64,30 @@ def _der_at(data: bytes, start: int) -> bytes | None:
     return der if len(der) == size else None
 
 
+def may_hold_certificate(text: bytes) -> bool:
+    """A quick test, which spares most files their decoding. With a zero byte it may be UTF-16."""
+    return any(mark in text for mark in (b"CERTIFICATE-", b"MII", b"PKCS7-", b"LS0tLS1CRUdJTi", b"\0"))
+
+
+def _decoded(body: str) -> bytes:
+    digits = re.sub(_NOT_BASE64, "", body)
+    return binascii.a2b_base64(digits + "A" * (-len(digits) % 4))
+
+
 def certificates_in_text(text: str) -> Iterator[Certificate]:
     ends = set()
     for pattern in (_ARMOURED, _BARE):
         for found in re.finditer(pattern, text):
             if found.end() in ends:
                 continue
-            digits = re.sub(_NOT_BASE64, "", found["body"])
-            if der := _der_at(binascii.a2b_base64(digits + "A" * (-len(digits) % 4)), 0):
+            if der := _der_at(_decoded(found["body"]), 0):
                 ends.add(found.end())
                 yield Certificate(der, found.start(), found.start() + 3)
+    for found in (found for pattern in _WRAPPED for found in re.finditer(pattern, text)):
+        data = _decoded(found["body"])
+        inner = re.finditer(_ARMOURED, data.decode("latin-1"))
+        for each in certificates_in_binary(data + b"".join(_decoded(each["body"]) for each in inner)):
+            yield Certificate(each.der, found.start(), found.start() + 3)
 
 
 def certificates_in_binary(data: bytes) -> Iterator[Certificate]:

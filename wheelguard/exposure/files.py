@@ -6,12 +6,20 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from wheelguard.exposure.addresses import destinations
-from wheelguard.exposure.certificates import certificates_in_binary, certificates_in_text
+from wheelguard.exposure.certificates import (
+    certificates_in_binary,
+    certificates_in_text,
+    may_hold_certificate,
+)
 from wheelguard.exposure.sightings import Lines, Sighting, UnfinishedError, as_text, excerpt, outline
 from wheelguard.model.findings import Place
 from wheelguard.model.release import Kind
+from wheelguard.wheel.kinds import claimed_kind
 
-Form = Literal["script", "page", "style", "commands", "data", "prose", "pickle", "binary", "native", "media"]
+# "source" is Python that is no module of the release: a script, or a file in an archive.
+Form = Literal[
+    "script", "page", "style", "commands", "data", "source", "prose", "pickle", "binary", "native", "media"
+]
 
 _SUFFIXES: dict[Form, str] = {
     "script": "js mjs cjs jsx ts mts cts tsx",
@@ -40,8 +48,10 @@ _DOCUMENT = re.compile(
     r"|changes|changelog|history|news|credits|thanks|contributors|third.?party\w*)(?:[._-][^/]*)?$|/licen[cs]es/",
     re.IGNORECASE,
 )
+_SETTINGS = re.compile(r"^(?!.*(?:licen[cs]e|-info/)).*\.(?:json|toml|ini|cfg|conf)$")
 _TEMPLATE_SUFFIX = re.compile(r"\.(?:j2|jinja2?|te?mpl|tpl|template|mako|in)$")
 _MOST_SIGHTINGS = 50_000
+_MOST_LINES_COMPARED = 1_000_000
 _CONTEXT = 40
 
 
@@ -60,20 +70,20 @@ def form_of(name: str, kind: Kind, head: bytes = b"") -> Form:
     name = name.lower()
     inner = _FORM_BY_SUFFIX.get(_TEMPLATE_SUFFIX.sub("", name).rpartition(".")[2])
     named = inner if inner in ("script", "page", "style") else _FORM_BY_SUFFIX.get(name.rpartition(".")[2])
-    if named in ("script", "page") and kind in ("text", "script", "opaque", "image"):
+    if named in ("script", "page") and _FORM_BY_KIND.get(kind) != "native":
         return "prose" if name.endswith((".d.ts", ".d.mts", ".d.cts")) else named
     if kind == "image":
         return "media"
     if kind == "script":
-        interpreter = head.partition(b"\n")[0]
-        return "prose" if b"python" in interpreter else "script" if b"node" in interpreter else "commands"
+        interpreter = head.partition(b"\n")[0] if head.startswith(b"#!") and not claimed_kind(name) else b""
+        return "source" if b"python" in interpreter else "script" if b"node" in interpreter else "commands"
     if kind != "text":
         return named if named == "pickle" and kind == "opaque" else _FORM_BY_KIND[kind]
     if re.search(rb"(?i)<(?:!doctype html|html|script)\b", head) and named in (None, "commands"):
         return "page"
     if re.search(r"(?:^|[/!])(?:dockerfile|makefile|package\.json$)", name):
         return "commands"
-    return named or ("prose" if _DOCUMENT.search(name) else "data")
+    return named or ("prose" if _DOCUMENT.search(name) and not _SETTINGS.search(name) else "data")
 
 
 def _text_reader(form: Form) -> Callable[[str], Iterator[Sighting]] | None:
@@ -90,7 +100,22 @@ def _text_reader(form: Form) -> Callable[[str], Iterator[Sighting]] | None:
         from wheelguard.exposure.shell import read_commands
 
         return read_commands
-    return destinations if form == "data" else None
+    return destinations if form == "data" else _quoted_destinations if form == "source" else None
+
+
+def _quoted_destinations(text: str) -> Iterator[Sighting]:
+    return (each for each in destinations(text) if text[each.start - 1] in "\"'")
+
+
+def _new_lines(data: bytes, before: bytes) -> bytes:
+    """The data with only its new lines filled, and the two above each, which may say what it is for."""
+    if b"\0" in data or data.count(b"\n") + before.count(b"\n") > _MOST_LINES_COMPARED:
+        return data
+    lines = data.split(b"\n")
+    new, kept = set(lines).difference(before.split(b"\n")), [b""] * len(lines)
+    for at in itertools.compress(itertools.count(), map(new.__contains__, lines)):
+        kept[max(0, at - 2) : at + 1] = lines[max(0, at - 2) : at + 1]
+    return b"\n".join(kept)
 
 
 def _bounded(sightings: Iterator[Sighting], seen: list[Sighting]) -> None:
@@ -102,16 +127,31 @@ def _bounded(sightings: Iterator[Sighting], seen: list[Sighting]) -> None:
 def _in_text(name: str, text: str, form: Form) -> Iterator[Use]:
     seen: list[Sighting] = []
     try:
-        _bounded((each.sighting() for each in certificates_in_text(text)), seen)
         if reader := _text_reader(form):
             _bounded(reader(text), seen)
     finally:
         lines = Lines(text)
-        for each in sorted(set(seen), key=lambda each: (each.start, each)):
-            shown = "" if each.kind == "certificate" else excerpt(text, each.start, each.end)
+        for each in sorted(set(seen), key=_start):
             before = outline(text[max(0, each.start - 4 * _CONTEXT) : each.start])[-_CONTEXT:]
             after = outline(text[each.start : each.start + 4 * _CONTEXT])[:_CONTEXT]
-            yield Use(each, Place(name, lines.number(each.start), shown), before, after)
+            yield Use(
+                each,
+                Place(name, lines.number(each.start), excerpt(text, each.start, each.end)),
+                before,
+                after,
+            )
+
+
+def _certificates(name: str, text: str) -> Iterator[Use]:
+    lines, seen = Lines(text), list[Sighting]()
+    try:
+        _bounded((each.sighting() for each in certificates_in_text(text)), seen)
+    finally:
+        yield from (Use(each, Place(name, lines.number(each.start), "")) for each in sorted(seen, key=_start))
+
+
+def _start(sighting: Sighting) -> tuple[int, Sighting]:
+    return sighting.start, sighting
 
 
 def _in_binary(name: str, data: bytes) -> Iterator[Use]:
@@ -120,7 +160,7 @@ def _in_binary(name: str, data: bytes) -> Iterator[Use]:
     if b"://" in data or b"CERTIFICATE" in data:
         text = "\n".join(each.decode() for each in re.findall(rb"[ -~\n\r]{10,}+", data) if _has_mark(each))
     yield from (Use(each, Place(name, None, "")) for each in seen)
-    for use in _in_text(name, text, "data"):
+    for use in itertools.chain(_certificates(name, text), _in_text(name, text, "data")):
         yield Use(use.sighting, Place(name, None, use.place.text))
 
 
@@ -136,11 +176,19 @@ def _in_pickles(name: str, data: bytes, form: Form) -> Iterator[Use]:
             yield Use(each, Place(name, None, f"{each.value}, at byte {each.start:,}"))
 
 
-def uses_in(name: str, data: bytes, form: Form) -> Iterator[Use]:
-    """All that one file can reach, unless it is native code. Raises UnfinishedError after what it saw."""
+def uses_in(name: str, data: bytes, form: Form, before: bytes = b"") -> Iterator[Use]:
+    """All that one file can reach, unless it is native code. Raises UnfinishedError after what it saw.
+
+    In data, the hosts of lines that the baseline had `before` are left out.
+    """
     if form in ("pickle", "binary", "data") or (form == "prose" and not name.endswith((".py", ".pyi"))):
         yield from _in_pickles(name, data, form)
     if form in ("pickle", "binary"):
         yield from _in_binary(name, data)
-    elif form != "prose" or b"MII" in data or b"CERTIFICATE" in data or b"\0" in data[:4]:
-        yield from _in_text(name, as_text(data), form)
+        return
+    if may_hold_certificate(data):
+        yield from _certificates(name, as_text(data))
+    if form != "prose":
+        yield from _in_text(
+            name, as_text(_new_lines(data, before) if form == "data" and before else data), form
+        )

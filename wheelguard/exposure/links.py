@@ -29,9 +29,18 @@ _LINK_WORDS = frozenset(
     about attribution author authors blog bugs changelog citation cite contact contributors copyright credit
     credits description doc docs doctype documentation example examples faq funding guide help hint homepage
     href id issue issues learn licence license link links maintainer maintainers more namespace note notes ns
-    placeholder policy pricing privacy readme ref reference references repository schema see source sources
+    placeholder policy pricing privacy readme ref reference references schema see
     spec support terms title tooltip tracker tutorial vocabulary website xmlns
     """.split()
+)
+# These name a page about the project if the address is on a forge, and otherwise a place to download from.
+_SOURCE_WORDS = frozenset("repo repository source sources".split())
+_FORGE = re.compile(r"git[\w.]*\.\w+/|bitbucket\.org/|codeberg\.org/")
+# These say nothing by themselves, so the key of what holds them decides.
+_PLAIN_KEYS = ("url", "email", "web")
+_OUTER_KEY = re.compile(r"""(\w++)["']?:\s*+(?:\[?\s*+\{[^{}]*+|(?<=\s)[^{}\n]*+(?:\n[^{}\n]*+)?)$""")
+_DOWNLOAD = re.compile(
+    r"/(?!.*/(?:blob|tree)/)\S*\.(?:bat|bin|ckpt|dll|exe|m?js|pickle|pkl|ps1|pth?|py|sh|so|t?gz|whl|zip)$"
 )
 _SENDING_WORDS = frozenset("api bcc cc endpoint host hook recipient recipients server to webhook".split())
 _SENTENCE_BEFORE = re.compile(
@@ -40,15 +49,28 @@ _SENTENCE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_AFTER = re.compile(r"[^\s\"'`]*+ +[a-z]+ +[a-z]+\b")
-_COMMENT = re.compile(r"\s*(?:#(?!!)|//|/?\*|;|--\s|<!|\{#|rem\s|::)|.*\s(?:#|//)\s[^\"']*$", re.IGNORECASE)
+_COMMENT = re.compile(
+    r"\s*(?:#(?!!)|//|/?\*(?!\))|;|--\s|<!|\{#|rem\s|::)|.*\s(?:#|//)\s[^\"']*$", re.IGNORECASE
+)
 # A link that is given data at the end of its query carries that data away.
 _CARRIES_DATA = re.compile(r"[^\s\"'`]*?[?&#][\w-]*=?(?:\0|\$\{|[\"'`]\s*\+)")
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_link_key(key: str) -> bool:
+def _is_link_key(key: str, is_source: bool) -> bool:
     words = {each.lower() for each in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)}
-    return not words.isdisjoint(_LINK_WORDS) and words.isdisjoint(_SENDING_WORDS)
+    is_named = not words.isdisjoint(_LINK_WORDS) or (is_source and not words.isdisjoint(_SOURCE_WORDS))
+    return key == "window.open" or (is_named and words.isdisjoint(_SENDING_WORDS))
+
+
+def _is_under_link_key(text: str, mention: Mention, key: str) -> bool:
+    address = text[mention.start : mention.end]
+    if key in _PLAIN_KEYS and (
+        outer := _OUTER_KEY.search(text[max(0, mention.start - _REACH) : mention.start])
+    ):
+        key = outer[1]
+    is_source = bool(_FORGE.match(mention.host)) or address.endswith(".git")
+    return _is_link_key(key, is_source) and not _DOWNLOAD.search(address.partition("//")[2])
 
 
 def is_inert(host: str) -> bool:
@@ -70,6 +92,6 @@ def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
         # A formatter may put a long value on the line after its key.
         before = text[max(0, mention.start - _REACH) : mention.start]
         before = before if re.search(r"[:=(]\s*[\"'`]$", before) else ""
-    if (key := _KEY.search(before[-80:])) and (_is_link_key(key[1]) or key[1] == "window.open"):
+    if (key := _KEY.search(before[-80:])) and _is_under_link_key(text, mention, key[1]):
         return True
     return bool(_SENTENCE_BEFORE.search(before[-50:]) or _SENTENCE_AFTER.match(after))

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wheelguard.errors import IncompleteError
 from wheelguard.exposure.files import Form, Use, form_of, uses_in
@@ -21,6 +22,15 @@ _OWN_METADATA = re.compile(r"[^/]+\.dist-info/(?:METADATA|RECORD|WHEEL)")
 _WINDOW, _OVERLAP = 16 << 20, 1 << 14
 
 
+class Predecessor(NamedTuple):
+    """The baseline's file in the place of one that changed."""
+
+    # Those of the files inside it.
+    digests: frozenset[bytes]
+    # Its content, or that of the last file inside it.
+    data: bytes
+
+
 class MemberReader:
     """Reads members of one release, each at most once, and notes those that it cannot finish."""
 
@@ -29,17 +39,22 @@ class MemberReader:
         self._uses: dict[str, list[Use]] = {}
         self.unread: list[UnreadFile] = []
 
-    def uses(self, member: Member, but: frozenset[bytes] = frozenset()) -> list[Use]:
-        """Leaves out the files inside it that have one of those digests."""
+    def uses(self, member: Member, before: Predecessor | None = None) -> list[Use]:
+        """It may leave out what its predecessor held too."""
         if member.path not in self._uses:
             uses = self._uses[member.path] = []
             for content in self._contents(member):
-                if not (but and _digest(content) in but):
-                    self._read(member, content, uses)
+                if not before or _digest(content) not in before.digests:
+                    self._read(member, content, before.data if before else b"", uses)
         return self._uses[member.path]
 
-    def digests_inside(self, member: Member) -> frozenset[bytes]:
-        return frozenset(_digest(each) for each in self._contents(member) if not each.problem)
+    def as_predecessor(self, member: Member) -> Predecessor:
+        digests, data = set(), b""
+        for content in self._contents(member):
+            if not content.problem:
+                digests.add(_digest(content))
+                data = content.data
+        return Predecessor(frozenset(digests), data)
 
     def _contents(self, member: Member) -> Iterator[Content]:
         if member.size <= self._allowance.largest:
@@ -59,9 +74,11 @@ class MemberReader:
                 del window[:-_OVERLAP]
         yield Content(member.path, bytes(window))
 
-    def _read(self, member: Member, content: Content, uses: list[Use]) -> None:
+    def _read(self, member: Member, content: Content, before: bytes, uses: list[Use]) -> None:
         name, data, problem = content
         form = form_of(name, kind_of_content(name, data), data[:512])
+        if name != member.path and name.endswith(".py"):
+            form = "source"
         try:
             if problem:
                 form = "binary" if name.endswith(".br") else form_of(_unpacked_name(name), "opaque")
@@ -69,7 +86,7 @@ class MemberReader:
             if form == "native":
                 uses += _in_packed_binary(name, data)
             elif form != "media":
-                uses.extend(uses_in(name, data, form))
+                uses.extend(uses_in(name, data, form, before))
         except (UnfinishedError, IncompleteError) as error:
             is_code = form in _CODE or _unpacked_name(name).endswith(_MODEL_SUFFIXES)
             is_code = is_code or (name == member.path and member.kind in ("pickle", "script"))
@@ -99,6 +116,8 @@ def _in_packed_binary(name: str, data: bytes) -> Iterator[Use]:
         yield Use(Sighting("native-import", ability, 0, 0), Place(name, None, f"imports {symbols[0]}"))
     for host, text in facts.hosts.items():
         yield Use(Sighting("host", host, 0, 0), Place(name, None, text))
+    for each in facts.certificates:
+        yield Use(Sighting("certificate", each, 0, 0), Place(name, None, ""))
 
 
 def form_of_member(member: Member) -> Form:

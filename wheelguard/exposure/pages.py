@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from wheelguard.exposure.addresses import destinations, from_base64, host_sighting, remote_script
 from wheelguard.exposure.javascript import read_script
 from wheelguard.exposure.sightings import Sighting, blank
+from wheelguard.exposure.templates import template_escapes
 from wheelguard.wheel.hosts import find_urls, host_of
 
 # As in a browser, a comment or a tag that is left open runs to the end.
@@ -19,6 +20,7 @@ _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\
 _LOADING = frozenset("src srcset href action formaction data poster ping background manifest".split())
 _SHOWN = frozenset("alt cite content placeholder title itemtype itemprop about resource vocab".split())
 _LINK_RELATIONS = frozenset("alternate author canonical help license me next prev search".split())
+_STRUCTURED = re.compile(r"""\s+type=["']?application/ld\+json["']?\s*""")
 _DEEPEST = 3
 
 
@@ -27,6 +29,7 @@ def read_style(text: str) -> Iterator[Sighting]:
 
 
 def read_page(text: str, depth: int = 0) -> Iterator[Sighting]:
+    yield from template_escapes(text)
     at = 0
     while tag := _MARKUP.search(text, at):
         at = tag.end()
@@ -37,7 +40,7 @@ def read_page(text: str, depth: int = 0) -> Iterator[Sighting]:
             closing = re.compile(rf"</(?:\w+:)?{name}", re.IGNORECASE).search(text, at)
             body = text[at : closing.start() if closing else len(text)]
             # Structured data for search engines is made of links.
-            if "ld+json" not in tag["attributes"]:
+            if not _STRUCTURED.fullmatch(tag["attributes"]):
                 yield from (
                     each.moved(at) for each in (read_script if name == "script" else read_style)(body)
                 )
@@ -67,7 +70,9 @@ def _in_attribute(tag: str, key: str, value: str, is_link: bool, depth: int) -> 
     elif key == "style":
         yield from read_style(value)
     elif tag == "script" and key in ("src", "href"):
-        yield from remote_script(address, 0, 0)
+        # A template may choose among several.
+        for each in (address, *(address[url.start : url.end] for url in find_urls(address) if url.start)):
+            yield from remote_script(each, 0, 0)
         if address.lower().startswith("data:"):
             form, _, content = value.partition(",")
             yield from read_script(from_base64(content) if "base64" in form else content)

@@ -2,35 +2,49 @@
 
 import functools
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wheelguard.exposure.files import Use
-from wheelguard.exposure.members import MemberReader, form_of_member, is_aside, members_to_read
+from wheelguard.exposure.members import MemberReader, Predecessor, form_of_member, is_aside, members_to_read
 from wheelguard.model.exposure import ExposureKind
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
 from wheelguard.support.grouping import grouped
 from wheelguard.wheel.hosts import KnownHosts, registrable_domain
 
+_LARGEST_RESTAMPED = 16 << 20
+
 
 class Past:
     """What the baseline could reach. The members that the upgrade replaced are asked first."""
 
     def __init__(self, baseline: Release, release: Release, limits: Limits) -> None:
+        self._baseline, self._release = baseline, release
         self._reader = MemberReader(baseline, limits)
         self._gone: dict[str, dict[str, str]] = {}
+        self._domains: dict[str, set[str]] = {}
         self._replaced = [
             each for each in members_to_read(baseline, release) if form_of_member(each) != "native"
         ]
         self._in_place = {each.install_path: each for each in self._replaced}
-        self._named_in_replaced = KnownHosts(baseline, self._replaced, limits)
-        others = set(baseline.facts.members).difference(self._replaced)
-        self._named_elsewhere = KnownHosts(baseline, sorted(others, key=lambda each: each.path), limits)
+        replaced = set(self._replaced)
+        self._named = KnownHosts(
+            baseline, sorted(baseline.facts.members, key=lambda each: each not in replaced), limits
+        )
 
-    def digests_inside(self, member: Member) -> frozenset[bytes]:
-        """Those of the files in the archive that a new one replaces."""
+    def differs_only_in_date(self, member: Member) -> bool:
+        """A build that compresses a file again with gzip stamps it with the time."""
         old = self._in_place.get(member.install_path)
-        return self._reader.digests_inside(old) if old and old.kind == "archive" else frozenset()
+        if not old or (old.kind, old.size) != ("archive", member.size) or member.size > _LARGEST_RESTAMPED:
+            return False
+        was, now = self._baseline.read(old, old.size), self._release.read(member, member.size)
+        return was.startswith(b"\x1f\x8b") and (was[:4], was[8:]) == (now[:4], now[8:])
+
+    def predecessor(self, member: Member) -> Predecessor | None:
+        """Only where it saves work: for data and archives."""
+        old = self._in_place.get(member.install_path)
+        is_worth_it = old and (old.kind == "archive" or form_of_member(old) == "data")
+        return self._reader.as_predecessor(old) if old and is_worth_it else None
 
     def _uses(self, members: Iterable[Member], kind: ExposureKind) -> Iterator[Use]:
         return (use for each in members for use in self._reader.uses(each) if use.sighting.kind == kind)
@@ -38,25 +52,36 @@ class Past:
     @functools.cached_property
     def _domains_used(self) -> set[str]:
         """It finds those that are built from pieces, which no search of the bytes does."""
-        members = (each for each in self._replaced if form_of_member(each) != "prose")
-        return {registrable_domain(use.sighting.value) for use in self._uses(members, "host")}
+        code = (each for each in self._replaced if form_of_member(each) in ("script", "page", "commands"))
+        return {registrable_domain(use.sighting.value) for use in self._uses(code, "host")}
 
-    def names(self, host: str) -> bool:
-        return (
-            host in self._named_in_replaced
-            or host in self._named_elsewhere
-            or registrable_domain(host) in self._domains_used
-        )
+    def look_for(self, hosts: Iterable[str]) -> None:
+        self._named.look_for(hosts)
 
-    def replaced_by(self, member: Member, use: Use, hosts: Container[str]) -> str | None:
-        """The host that stood after the same words in the same file, unless it is still among `hosts`."""
-        if member.path not in self._gone:
-            old = self._in_place.get(member.install_path)
-            uses = self._uses([old] if old else [], "host")
-            self._gone[member.path] = {
-                each.before: each.sighting.value for each in uses if each.sighting.value not in hosts
+    def names(self, host: str, member: Member) -> bool:
+        """`member` names it now."""
+        domain = registrable_domain(host)
+        return host in self._named or domain in self._domains_used or domain in self._domains_before(member)
+
+    def _hosts_before(self, member: Member) -> Iterator[Use]:
+        old = self._in_place.get(member.install_path)
+        return self._uses([old] if old else [], "host")
+
+    def _domains_before(self, member: Member) -> set[str]:
+        if member.path not in self._domains:
+            self._domains[member.path] = {
+                registrable_domain(each.sighting.value) for each in self._hosts_before(member)
             }
-        return self._gone[member.path].get(use.before) if use.before else None
+        return self._domains[member.path]
+
+    def replaced_by(self, member: Member, use: Use, kept: KnownHosts) -> str | None:
+        """The host that stood after the same words in the same file, unless that file has `kept` it."""
+        if member.path not in self._gone:
+            self._gone[member.path] = {
+                each.before: each.sighting.value for each in self._hosts_before(member)
+            }
+        old = self._gone[member.path].get(use.before) if use.before else None
+        return old if old and old not in kept else None
 
     @functools.cached_property
     def _replaced_uses(self) -> dict[tuple[str, str], list[Use]]:
@@ -73,11 +98,11 @@ class Past:
         members = (each for each in self._replaced if not is_aside(each.path))
         return {use.sighting.value for use in self._uses(members, "certificate")}
 
-    def fresh(self, uses: Sequence[Use]) -> list[Use]:
-        """Of all the uses of one thing in the changed files, those that are new."""
+    def fresh(self, uses: Sequence[Use], member: Member) -> list[Use]:
+        """Of all the uses of one thing in the changed files, those that are new. `member` holds one."""
         kind, value = uses[0].sighting[:2]
         if kind == "host":
-            return [] if self.names(value) else list(uses)
+            return [] if self.names(value, member) else list(uses)
         if kind == "certificate":
             return [] if value in self._certificates else list(uses)
         # What a test did excuses nothing in the library.

@@ -119,7 +119,10 @@ class _Walk:
             return begin, begin + size
         if size == pickletools.UP_TO_NEWLINE:
             end = data.find(b"\n", begin, begin + reach) + 1
-            return begin, data.find(b"\n", end, end + reach) + 1 if end and data[self.at] in b"ci" else end
+            if end and data[self.at] in b"ci":
+                # The unpickler that is written in Python takes the last byte for a line end.
+                end = data.find(b"\n", end, end + reach) + 1 or len(data) * (not is_guess)
+            return begin, end
         width = _WIDTH_OF_LENGTH[size]
         length = int.from_bytes(data[begin : begin + width], "little")
         return begin + width, begin + width + length if length <= reach else 0
@@ -146,7 +149,8 @@ class _Walk:
 
     def _name(self, opcode: str, argument: bytes | None, is_guess: bool) -> None:
         if opcode in ("GLOBAL", "INST"):
-            parts: list[str | None] = [*(argument or b"\n").decode(errors="replace").split("\n")[:2]]
+            lines = (argument or b"")[:-1].decode(errors="replace")
+            parts: list[str | None] = [*lines.partition("\n")[::2]]
         elif opcode == "STACK_GLOBAL":
             parts = [None, None, *self._top][-2:]
         else:

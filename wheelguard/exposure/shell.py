@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from wheelguard.exposure.addresses import HOST_ENDINGS, destinations, from_base64, host_sighting
 from wheelguard.exposure.sightings import Sighting, outline
+from wheelguard.exposure.templates import template_escapes, yaml_calls
 from wheelguard.model.exposure import looks_secret
 from wheelguard.wheel.hosts import find_hosts, host_of
 
@@ -18,11 +19,11 @@ _MESSAGE = re.compile(
     r"\s*@?(?:echo|printf|write-\w+|log\w*|warn\w*|die|error|info)\s[^|>`;&]*+$", re.IGNORECASE
 )
 _START = (
-    r"(?:^|[;|&(`{]|\b(?:sudo|then|do|exec|nohup|RUN|-c)\s|\b(?:run|cmd|command|script|setup):|^\s*-\s)"
+    r"(?:^|[;|&()`{]|\b(?:sudo|then|do|exec|nohup|RUN|-c)\s|\b(?:run|cmd|command|script|setup):|^\s*-\s)"
     r"\s{0,40}+@?"
 )
 _FETCHERS = "curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|certutil|bitsadmin"
-_CONNECTORS = "nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|ftp|dig|nslookup|ping|sendmail|mail"
+_CONNECTORS = "nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|ftp|dig|nslookup|ping|sendmail|mail|git clone"
 _RUNNERS = (
     r"(?:sudo (?:-\w+ )*)?(?:/[\w/]{0,20}/)?(?:env )?(?:(?:ba|da|z|k)?sh|python[\d.]*|node|perl|ruby|iex)\b"
 )
@@ -38,7 +39,6 @@ _CALLS = {
     "the whole environment": rf"{_START}(?:printenv|env|export -p|(?:gci|get-childitem|dir) env:)"
     r"\s*(?:$|[)`>;]|\|(?! *grep))|/proc/[\w$]{1,20}/environ|toJSON\(secrets\)",
     "/dev/tcp": r"/dev/(?:tcp|udp)/(?!localhost|127\.)",
-    "Python's internals from a template": r"\{[{%][^}]{0,200}?__(?:globals|subclasses|builtins|import|mro)__",
 }
 _CALL_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _CALLS.items()}
 _WRITE = re.compile(r"(?:>|\btee (?:-a )?) *((?:~|\$\{?HOME\}?|/etc|\.git(?:hub)?)/[\w./-]{1,200})")
@@ -51,18 +51,22 @@ _HINT = re.compile(
     r"|powershell)\b|/dev/|/proc/|>|\w[\"'\\]+\w",
     re.IGNORECASE,
 )
-_LONGEST_VALUE = 300
+_LONGEST_VALUE, _MOST_UNKNOWN = 300, 8
 
 
 def read_commands(text: str) -> Iterator[Sighting]:
     yield from destinations(text)
+    yield from template_escapes(text)
+    yield from yaml_calls(text)
     variables: dict[str, str] = {}
     for found in _LINE.finditer(text):
         if _COMMENT.match(line := found[0]):
             continue
         if "=" in line:
             for name, value in _ASSIGNMENT.findall(line):
-                variables[name] = _expanded(value[:_LONGEST_VALUE], variables)[:_LONGEST_VALUE]
+                # A value that named variables could double with each line.
+                whole = _expanded(value[:_LONGEST_VALUE], variables)[:_LONGEST_VALUE]
+                variables[name] = whole if whole.count("$") < _MOST_UNKNOWN else "$"
         if _HINT.search(line):
             start = found.end() - len(line.lstrip())
             yield from (each.at(start, found.end()) for each in _in_line(line, variables))
@@ -91,7 +95,7 @@ def _in_line(line: str, variables: dict[str, str]) -> Iterator[Sighting]:
     for packed in re.findall(r"[A-Za-z0-9+/]{12,}+", plain) if re.search(r"(?i)base64|-enc", plain) else ():
         plain += f"; {from_base64(packed).replace(chr(0), '')}"
     for found in _PROGRAM.finditer(plain):
-        yield Sighting("program", found[1].lower(), 0, 0)
+        yield Sighting("program", found[1].lower().split()[0], 0, 0)
         hosts = [each.host for each in find_hosts(found[2])]
         hosts = hosts or [
             host_of(found[2][each.start(1) :]) or "" for each in _BARE_ARGUMENT.finditer(found[2])

@@ -1,6 +1,7 @@
 """What is newly within reach of the files that an upgrade changed, apart from what Python code does."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from wheelguard.errors import IncompleteError
 from wheelguard.exposure.files import Use
@@ -12,6 +13,7 @@ from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import encodable
+from wheelguard.wheel.hosts import KnownHosts
 
 _MOST_PLACES = 20
 
@@ -24,14 +26,17 @@ def survey(release: Release, baseline: Release | None, limits: Limits) -> Survey
     uses = {
         use: member
         for member in members
-        if form_of_member(member) != "native"
-        for use in reader.uses(member, but=past.digests_inside(member) if past else frozenset())
+        if form_of_member(member) != "native" and not (past and past.differs_only_in_date(member))
+        for use in reader.uses(member, past.predecessor(member) if past else None)
     }
-    exposure = list(_fresh(uses, past))
+    gains = dict(_in_binaries(binaries, release, baseline, reader.unread)) if binaries else {}
+    if past:
+        past.look_for(use.sighting.value for use in (*uses, *gains) if use.sighting.kind == "host")
+    exposure = list(_fresh(uses, past, functools.cache(lambda member: KnownHosts(release, [member], limits))))
     exposure += (
         _exposure(use)
-        for use in (_in_binaries(binaries, release, baseline, reader.unread) if binaries else ())
-        if not (past and use.sighting.kind == "host" and past.names(use.sighting.value))
+        for use, member in gains.items()
+        if not (past and use.sighting.kind == "host" and past.names(use.sighting.value, member))
     )
     return Survey(tuple(exposure), _dangerous_globals(uses), tuple(reader.unread), len(members))
 
@@ -42,26 +47,32 @@ def _exposure(use: Use, replaces: str | None = None) -> Exposure:
     return Exposure(kind=kind, value=encodable(value), replaces=replaces, places=(use.place,), quiet=quiet)
 
 
-def _fresh(uses: dict[Use, Member], past: Past | None) -> Iterator[Exposure]:
-    hosts = {use.sighting.value for use in uses if use.sighting.kind == "host"}
+def _fresh(
+    uses: dict[Use, Member], past: Past | None, named_in: Callable[[Member], KnownHosts]
+) -> Iterator[Exposure]:
     for (kind, _), same in grouped((use.sighting[:2], use) for use in uses).items():
-        fresh = sorted(past.fresh(same) if past else same, key=lambda use: is_aside(use.place.path))
+        fresh = sorted(
+            past.fresh(same, uses[same[0]]) if past else same, key=lambda use: is_aside(use.place.path)
+        )
         # Two readers may see one thing on one line.
         by_line = grouped(((use.place.path, use.place.line), use) for use in fresh)
         for use, *_others in list(by_line.values())[:_MOST_PLACES]:
-            yield _exposure(use, past.replaced_by(uses[use], use, hosts) if past and kind == "host" else None)
+            member = uses[use]
+            yield _exposure(
+                use, past.replaced_by(member, use, named_in(member)) if past and kind == "host" else None
+            )
 
 
 def _in_binaries(
     members: Sequence[Member], release: Release, baseline: Release | None, unread: list[UnreadFile]
-) -> Iterator[Use]:
+) -> Iterator[tuple[Use, Member]]:
     from wheelguard.exposure.native.gains import Binaries
 
     binaries = Binaries(baseline, release)
     for member in members:
         try:
             for each in binaries.gains(member):
-                yield Use(Sighting(each.kind, each.value, 0, 0), each.places[0])
+                yield Use(Sighting(each.kind, each.value, 0, 0, quiet=each.quiet), each.places[0]), member
         except IncompleteError as error:
             reason = str(error).rstrip(".")
             unread.append(UnreadFile(member.path, reason, is_code=True, is_aside=is_aside(member.path)))

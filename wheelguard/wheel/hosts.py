@@ -185,6 +185,7 @@ def find_hosts(text: str) -> Iterator[Mention]:
 _IN_NAMES = b"abcdefghijklmnopqrstuvwxyz0123456789.-_" + bytes(range(0x80, 0x100))
 _NAMES_ALONE = bytes(each if each in _IN_NAMES else 0x20 for each in bytes(range(256)).lower())
 _PIECE, _OVERLAP = 1 << 18, 512
+_MOST_SEARCHES, _MOST_SOUGHT = 6, 40
 # Where a host is likeliest to be named, so that a known one is found early.
 _READ_LAST = ("archive", "opaque", "native-library", "native-executable", "font", "image")
 
@@ -192,36 +193,60 @@ _READ_LAST = ("archive", "opaque", "native-library", "native-executable", "font"
 class KnownHosts:
     """Whether a release names a host's registrable domain anywhere, even in a comment or a binary.
 
-    It reads nothing until it is asked, then only as far as it must, and no member twice.
+    It reads nothing until it is asked, and then only as far as it must. A search for a few names is ten times
+    as fast as collecting every name, so it collects them only when it is asked for many.
     """
 
     def __init__(
         self, release: Release | None, members: Iterable[Member] | None = None, limits: Limits | None = None
     ) -> None:
         """`members` narrows it to some of the release's. `limits` bound what is unpacked."""
+        chosen = None if members is None else list(members)
+        self._pieces = functools.partial(_pieces, release, chosen, limits)
         self._named: set[str] = set()
-        self._unread = _pieces(release, members, limits) if release else iter(())
+        self._sought: set[str] = set()
+        self._searches_left = _MOST_SEARCHES
+        self._uncollected = self._pieces()
 
     def __contains__(self, host: str) -> bool:
-        domain = registrable_domain(host)
-        while domain not in self._named:
-            if (piece := next(self._unread, None)) is None:
-                return False
-            self._named.update(_domains_in(piece))
-        return True
+        self.look_for([host])
+        return registrable_domain(host) in self._named
+
+    def look_for(self, hosts: Iterable[str]) -> None:
+        """Settles them all in one pass."""
+        if not (wanted := set(map(registrable_domain, hosts)) - self._named - self._sought):
+            return
+        self._sought |= wanted
+        self._searches_left -= 1
+        is_search = self._searches_left >= 0 and len(wanted) <= _MOST_SOUGHT
+        for piece in self._pieces() if is_search else self._uncollected:
+            lowered = piece.lower()
+            if not is_search or any(_sure_part(each) in lowered for each in wanted):
+                self._named.update(_domains_in(piece))
+                if not (wanted := wanted - self._named):
+                    return
 
 
-def _pieces(release: Release, members: Iterable[Member] | None, limits: Limits | None) -> Iterator[bytes]:
+def _sure_part(domain: str) -> bytes:
+    """What every spelling of it holds."""
+    return b"" if "xn--" in domain or _address(domain) else domain.rpartition("/")[2].encode(errors="ignore")
+
+
+def _pieces(
+    release: Release | None, members: Iterable[Member] | None, limits: Limits | None
+) -> Iterator[bytes]:
     from wheelguard.wheel.packed import Allowance, contents
 
     def lateness(member: Member) -> tuple[bool, bool]:
         return not member.path.endswith("/METADATA"), member.kind in _READ_LAST
 
+    if release is None:
+        return
     allowance = Allowance(limits)
     for member in sorted(release.facts.members if members is None else members, key=lateness):
         if not member.sha256:
             continue
-        if member.kind != "archive" or member.size > allowance.largest:
+        if member.kind not in ("archive", "opaque", "pickle") or member.size > allowance.largest:
             yield from _at_word_ends(release.stream(member))
             continue
         for _, data, _ in contents(member.path, release.read(member, member.size), allowance):

@@ -78,10 +78,20 @@ class _Decompressor(Protocol):
 def packing(name: str, head: bytes) -> str | None:
     """The format that a file is packed in, by its first 512 bytes."""
     found = _MAGIC.match(head)
-    # Two bytes are too little to go by alone, and Brotli has no mark at all.
-    if not found or (found.lastgroup == "zlib" and not name.lower().endswith(_ZLIB_NAMES)):
+    # Brotli has no mark at all.
+    if not found or (found.lastgroup == "zlib" and not _is_zlib(name, head)):
         return "Brotli" if name.endswith(".br") and not head.isascii() else None
     return (found.lastgroup or "").lstrip("_")
+
+
+def _is_zlib(name: str, head: bytes) -> bool:
+    """Its mark of two bytes is too little to go by alone."""
+    if name.lower().endswith(_ZLIB_NAMES):
+        return True
+    try:
+        return not head.isascii() and bool(zlib.decompressobj().decompress(head, _STEP))
+    except zlib.error:
+        return False
 
 
 def _decompressor(form: str) -> _Decompressor:

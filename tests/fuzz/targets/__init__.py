@@ -6,7 +6,18 @@ breaks, and otherwise says whether our parser accepted the input.
 
 from wheelguard.checks.table import CATALOGUE
 
-NAMES = ("archive", "framing", "record", "metadata", "requirements", "globs", "native")
+NAMES = (
+    "archive",
+    "framing",
+    "record",
+    "metadata",
+    "requirements",
+    "globs",
+    "native",
+    "texts",
+    "pickles",
+    "packed",
+)
 
 
 def any_error(findings):

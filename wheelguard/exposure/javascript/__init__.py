@@ -24,6 +24,8 @@ _USES = {
     r"cookie(?:\s*:\s*[\w$]+)?\s*\}\s*=\s*(?:window\.)?document\b": "document.cookie",
     r"stringify\(\s*(?:window\.)?(?:local|session)Storage\s*\)": "all of the browser's storage",
     r"process\.env(?:(?<=stringify\(process\.env)|(?<=log\(process\.env))\s*[,)]": "the whole environment",
+    r"Object\.(?:entries|values)\(\s*process\.env\s*\)": "the whole environment",
+    r"eval(?<=\(eval)\)": "eval",
     r"Deno\.(?:run|Command)\b": "child_process",
     r"Bun\.spawn": "child_process",
     r"eval(?<=[=,(]eval)(?=[;,])": "eval",
@@ -43,8 +45,9 @@ _REQUESTS = {
     r"axios(?:\.\w+)?\s*\(": "axios",
 }
 _LOADS_SCRIPT = (r"import(?:Scripts)?\s*\(", r"import\s*(?=[\"'])", r"from\s*(?=[\"'])", r"Worker\s*\(")
+_SENDS = r"(?:post|send|upload|request|ajax)\s*\("
 _SETS_ADDRESS = r"\.(?:src|action)\s*=(?!=)"
-_CONNECTS = r"\.(?:connect|createConnection|lookup|resolve(?:4|6|Txt))\s*\((?:\s*\d+\s*,)?"
+_CONNECTS = r"\.(?:connect|createConnection|lookup|resolve(?:4|6|Txt|(?<=dns\.resolve)))\s*\((?:\s*\d+\s*,)?"
 _BUILDS = (
     r"atob\s*\(",
     r"String\.fromC\w+(?:\.apply)?\s*\((?=\s*(?:null,\s*|\.\.\.)?\[?\d)",
@@ -134,6 +137,8 @@ def _requests(script: Script, values: Values) -> Iterator[Sighting]:
         )
         yield from host_sighting(_absolute_host(address), start, end)
         yield from remote_script(address, start, end) if is_script else ()
+    for address, start, end in _arguments(script, values, _SENDS):
+        yield from host_sighting(_absolute_host(address), start, end)
     for pattern in (_CONNECTS, _AFTER_HOST_KEY):
         for address, start, end in _arguments(script, values, pattern):
             # A look-up carries its data in the first labels.

@@ -13,6 +13,7 @@ Value = str | list[str]
 
 _LONGEST = 1 << 16
 _DEEPEST = 12
+_MOST_STEPS = 2_000_000
 _SPACE = re.compile(r"\s*+")
 _NAME = re.compile(
     r"[\w$]++(?:\.(?!(?:concat|join|split|reverse|replace|replaceAll|toString|map)\()[\w$]++)*+"
@@ -57,7 +58,7 @@ class Values:
 
     def __init__(self, script: Script) -> None:
         self._script, self._code = script, script.code
-        self._steps = 20_000 + len(script.code)
+        self._steps = min(20_000 + len(script.code), _MOST_STEPS)
         self._follows_names = False
         # The strings that are a later part of some sum, and so mean nothing alone.
         self.joined: set[int] = set()

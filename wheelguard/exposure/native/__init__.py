@@ -14,7 +14,7 @@ from wheelguard.exposure.native.elf import read_elf
 from wheelguard.exposure.native.image import Linkage, Source, UnreadableBinaryError
 from wheelguard.exposure.native.macho import read_mach_o
 from wheelguard.exposure.native.pe import read_pe
-from wheelguard.exposure.native.strings import find_hosts
+from wheelguard.exposure.native.strings import find_certificates, find_hosts
 from wheelguard.model.release import Member, Release
 from wheelguard.wheel.native import MACH_O, UNIVERSAL
 
@@ -46,6 +46,8 @@ class NativeFacts(Struct, frozen=True, kw_only=True):
     hosts: dict[str, str]
     # Those, and the hosts of links.
     named: frozenset[str]
+    # Those in PEM form, by name. A signature's own are in DER.
+    certificates: frozenset[str]
 
 
 def _read(file: IO[bytes]) -> NativeFacts:
@@ -68,6 +70,7 @@ def _read(file: IO[bytes]) -> NativeFacts:
         search_paths=frozenset(linkage.search_paths),
         hosts=hosts.used,
         named=frozenset(hosts.named),
+        certificates=frozenset(find_certificates(source)),
     )
 
 

@@ -41,6 +41,8 @@ def gains_over(new: NativeFacts, olds: Sequence[NativeFacts]) -> Iterator[tuple[
         yield "native-import", f"search path {path}", f"looks for libraries in {path}"
     for host in _beyond(new.hosts, (each for old in olds for each in old.named), registrable_domain):
         yield "host", host, new.hosts[host]
+    for name in sorted(new.certificates.difference(*(old.certificates for old in olds))):
+        yield "certificate", name, ""
 
 
 class Binaries:
@@ -88,7 +90,7 @@ class Binaries:
         return (beside or namesakes)[:_MOST_PREDECESSORS]
 
     def gains(self, member: Member) -> list[Exposure]:
-        """Its `native-import` and `host` exposure. Raises IncompleteError if it cannot be read."""
+        """Its new imports, hosts and certificates. Raises IncompleteError if it cannot be read."""
         before = self.predecessors(member)
         # Known bytes are news only where they take the place of another binary.
         if member.sha256 in ({each.sha256 for each in before} or self._old_digests):

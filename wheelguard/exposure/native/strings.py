@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from wheelguard.exposure.certificates import certificates_in_text
 from wheelguard.exposure.native.image import Source
 from wheelguard.wheel.hosts import find_urls, host_of, is_nowhere
 
 _PIECE = 1 << 20
 _BEFORE, _AFTER = 120, 300
 _STEPS_PER_ADDRESS = 10
+_LONGEST_CERTIFICATE = 1 << 14
 # Where only its ending says that something is a host, the ending must be one that few other names have.
 _ENDINGS = "invalid|online|onion|cloud|click|site|shop|com|net|org|xyz|top|biz|dev|app|icu|io|ru|su|cn|ai"
 _PRINTABLE = bytes(range(0x20, 0x7F)) + b"\t\n\r"
@@ -25,6 +27,7 @@ _WIDE_BARE_END = re.compile(
 )
 # An address that starts with a small number is far likelier to be a version or an object identifier.
 _BARE = re.compile(r"(?:(?:[a-z0-9-]{1,63}\.){1,6}[a-z]+|(?:[3-9]\d|[12]\d\d)(?:\.\d+){3})(?::\d+)?")
+_RECIPIENT = re.compile(r"(?:(?:to|b?cc): ?)?([\w.+-]{1,64}@(?:[a-z0-9-]{1,63}\.){1,6}[a-z]+)", re.IGNORECASE)
 _RUNS_ON = re.compile(rf"://(?:[a-z0-9-]{{1,63}}\.){{1,6}}(?:{_ENDINGS})")
 _SCHEME = re.compile(r"(?:https?|wss?|s?ftps?|tcp)\Z", re.IGNORECASE)
 _FETCHES = re.compile(
@@ -91,15 +94,26 @@ def find_hosts(source: Source, *, has_reach: bool, is_windows: bool) -> Hosts:
     """`has_reach` says that the binary could contact a host itself, so that a bare name is worth telling."""
     wide = [_WIDE_URL, *[_WIDE_BARE_END] * has_reach] if is_windows else []
     hosts = Hosts({}, set())
-    for pattern, data, at in _sites(source, [_URL, *[_BARE_END] * has_reach, *wide]):
+    for pattern, data, at in _sites(source, [_URL, _BARE_END, *wide]):
         before, after = _around(data, at, 2 if pattern in wide else 1)
         if pattern in (_URL, _WIDE_URL):
             host = _host_at(after)
             is_link = _is_link(before, after, has_reach) or bool(_IN_CERTIFICATE.search(data, at - 7, at))
+        elif mail := _RECIPIENT.fullmatch(before + after):
+            host, is_link = mail[1].lower(), False
         else:
-            host, is_link = host_of(before + after) if _BARE.fullmatch(before + after) else None, False
+            is_bare = has_reach and _BARE.fullmatch(before + after)
+            host, is_link = host_of(before + after) if is_bare else None, False
         if host and not is_nowhere(host):
             hosts.named.add(host)
             if not is_link:
                 hosts.used.setdefault(host, before[-40:] + after[:120])
     return hosts
+
+
+def find_certificates(source: Source) -> Iterator[str]:
+    for start in range(0, source.size, _PIECE):
+        if b"BEGIN CERTIFICATE" in (data := source.read(start, _PIECE + _LONGEST_CERTIFICATE)):
+            for each in certificates_in_text(data.decode("latin-1")):
+                source.spend(_STEPS_PER_ADDRESS)
+                yield each.name

@@ -94,6 +94,10 @@ def finding_groups(report: Report, shown: Sequence[UpgradeView], payload: Payloa
     return groups
 
 
+def findings_to_tag(upgrade: UpgradeView) -> list[Finding]:
+    return sorted(exposure_words.findings_apart(upgrade.result), key=risk.urgency)
+
+
 def shown_exposure(upgrade: UpgradeView, payload: Payload) -> list[ShownExposure]:
     def places(found: Exposure) -> list[ShownPlace]:
         spots = (Spot(each.path, each, needle=found.value) for each in found.places[:_MOST_PLACES])

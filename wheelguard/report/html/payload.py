@@ -19,6 +19,7 @@ MOST_FILES_PER_PACKAGE = 3_000
 HUNK_BUDGET = 16 << 20
 _LEAST_SOURCE_BUDGET, _MOST_SOURCE_BUDGET = 1 << 20, 4 << 20
 _ROW_OVERHEAD = 20
+_SMALL_CHANGE = 1_000
 _MOST_POINTERS = 200
 _MOST_TAGS = 3
 _LONGEST_REMARK = 600
@@ -50,7 +51,7 @@ class _Card:
 
     def __init__(self, path: str, file: FileReview | None, tier: Tier, pointers: Sequence[Pointer]) -> None:
         self.path, self.file, self.tier, self.pointers = path, file, tier, pointers[:_MOST_POINTERS]
-        spots = [each.spot for each in self.pointers]
+        spots = [each.spot for each in (self.pointers if file and file.view else pointers)]
         if file:
             self.hunks = with_pointed_lines(file, spots)
         else:
@@ -63,22 +64,29 @@ class _Card:
         self.cost = _cost(self.hunks)
         self.is_whole = self.has_source = False
 
-    def claim(self) -> tuple[bool, int, int]:
-        """A sort key for the budget. What was removed cannot run, so it waits with what is folded."""
+    def claim(self) -> tuple[bool, bool, int, int]:
+        """A sort key for the budget. A change of a few lines costs too little to be worth cutting.
+
+        What was removed cannot run, so it waits with what is folded.
+        """
+        is_urgent = self.tier in ("flagged", "exposed") or self.cost <= _SMALL_CHANGE
         is_gone = self.file is not None and self.file.status == "removed" and not self.pointers
-        return is_gone or self.tier == "folded", TIERS.index(self.tier), self.cost
+        return not is_urgent, is_gone or self.tier == "folded", TIERS.index(self.tier), self.cost
 
     def anchor(self, spot: Spot) -> str:
         return self.rows.anchor(spot) if self.is_whole or self.excerpts else ""
 
     def _remark(self, pointer: Pointer) -> Json:
-        anchor = self.anchor(pointer.spot)
+        spot = pointer.spot
+        anchor = self.anchor(spot)
+        # The row of a long line is shortened, perhaps before what matters.
+        is_hidden = not anchor or (self.file and self.file.cut and spot.needle not in self.rows.text(spot))
         return {
             "anchor": anchor,
             "level": pointer.level,
             "title": pointer.title,
             "text": visible(shorten(pointer.text, _LONGEST_REMARK)),
-            "quote": "" if anchor else visible(shorten(pointer.spot.place.text, _LONGEST_REMARK)),
+            "quote": visible(shorten(spot.place.text, _LONGEST_REMARK)) if is_hidden else "",
             "target": pointer.target,
         }
 
@@ -149,11 +157,15 @@ def _cards(upgrade: UpgradeView, anchors: Anchors) -> dict[str, _Card]:
 
 
 def _spend_budget(cards: Sequence[_Card]) -> None:
-    """The lines that are pointed to are always kept. The rest is spent in the order of risk."""
-    left = HUNK_BUDGET - sum(_cost(card.excerpts) for card in cards)
+    """First the lines that are pointed to, then all hunks, then whole files, each in the order of risk."""
+    left = HUNK_BUDGET
+    for card in cards:
+        if _cost(card.excerpts) > left:
+            card.excerpts = []
+        left -= _cost(card.excerpts)
     for card in cards:
         price = card.cost - _cost(card.excerpts)
-        card.is_whole = price <= max(left, 0)
+        card.is_whole = price <= left
         left -= price * card.is_whole
     left = min(max(left, _LEAST_SOURCE_BUDGET), _MOST_SOURCE_BUDGET)
     for card in cards:

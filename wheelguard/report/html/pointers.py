@@ -109,6 +109,10 @@ class PointedRows:
         column = self._rows[index].column
         return f"{'O' if spot.in_baseline else 'L'}{spot.place.line}" + (f"C{column}" if column else "")
 
+    def text(self, spot: Spot) -> str:
+        """That of the spot's row."""
+        return "" if (index := self._found.get(spot)) is None else self._rows[index].text
+
     def excerpts(self) -> list[Hunk]:
         """The rows around each spot, and no others."""
         near = {

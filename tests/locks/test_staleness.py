@@ -131,6 +131,16 @@ def test_a_lock_that_keeps_a_digest_of_its_project(shelf, tool, lock, project, o
     assert [each.level for each in findings(shelf.verify(locks=(lock,)), "lock-stale")] == [level_otherwise]
 
 
+@pytest.mark.parametrize("tool", ["poetry", "pdm"])
+def test_a_projects_first_dependency_group_is_seen(shelf, tool):
+    project = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    write("pyproject.toml", project)
+    run_tool(tool, "lock", env={"PIP_INDEX_URL": shelf.index.url})
+    assert stale(f"{tool}.lock") == []
+    write("pyproject.toml", project + '[dependency-groups]\ndev = ["fresh"]\n')
+    assert stale(f"{tool}.lock") == ["fresh" if tool == "poetry" else "pyproject.toml"]
+
+
 def test_a_project_that_a_requirements_file_installs_must_be_locked_too(shelf):
     write(
         "pyproject.toml",

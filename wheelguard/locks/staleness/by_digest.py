@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,11 +51,11 @@ def _told(path: str, command: str, missing: dict[str, str], otherwise: str | Non
         )
 
 
-def _poetry_digests(project: Pyproject) -> Iterator[str]:
+def _poetry_digests(project: Pyproject, lock_text: str) -> list[str]:
     """As Poetry 1 took it, as 2.0 did with [project], and as 2.3 does with [dependency-groups] too."""
     tool = project.table("tool", "poetry")
     given = {key: tool[key] for key in (*_POETRY_KEYS, "group") if key in tool}
-    yield _digest(dict.fromkeys(_POETRY_KEYS) | given)
+    digests = [_digest(dict.fromkeys(_POETRY_KEYS) | given)]
     keys = ("requires-python", "dependencies", "optional-dependencies")
     content: dict[str, object] = {"tool": {"poetry": given}}
     for table, values in (
@@ -63,7 +64,10 @@ def _poetry_digests(project: Pyproject) -> Iterator[str]:
     ):
         if values:
             content[table] = values
-            yield _digest(content)
+            digests.append(_digest(content))
+    # Poetry too goes by the first line to tell whether the digest may leave the groups out.
+    made_by = re.match(r".*?Poetry (\d{1,4})\.(\d{1,4})", lock_text)
+    return digests[-1:] if made_by and (int(made_by[1]), int(made_by[2])) >= (2, 3) else digests
 
 
 def _poetry(file: LockFile, lock: Lock, scope: InstallScope) -> Iterator[Staleness]:
@@ -72,7 +76,7 @@ def _poetry(file: LockFile, lock: Lock, scope: InstallScope) -> Iterator[Stalene
     project, metadata = Pyproject(file), file.toml["metadata"]
     if not (project.table("tool", "poetry") or project.table("project")):
         return
-    is_fresh = metadata.get("content-hash") in _poetry_digests(project)
+    is_fresh = metadata.get("content-hash") in _poetry_digests(project, file.text)
     asked = poetry.requirements_by_group(
         file, project, reads_project=metadata.get("lock-version", "") >= "2.1"
     )
@@ -89,7 +93,7 @@ def _poetry(file: LockFile, lock: Lock, scope: InstallScope) -> Iterator[Stalene
 
 
 def _pdm_digests(project: Pyproject) -> Iterator[str]:
-    """As PDM takes it now, and as it did before it read [dependency-groups] or all of its settings."""
+    """As PDM takes it now, and as it did before it normalised the groups' names or read all its settings."""
     legacy, resolution = (
         project.table("tool", "pdm", "dev-dependencies"),
         project.table("tool", "pdm", "resolution"),
@@ -105,7 +109,7 @@ def _pdm_digests(project: Pyproject) -> Iterator[str]:
         "requires-python": project.get("project", "requires-python") or "",
     }
     overrides = resolution.get("overrides") or project.table("tool", "pdm", "overrides")
-    for development in (groups, legacy):
+    for development in (groups, groups if project.table("dependency-groups") else legacy):
         for settings in ({"resolution": resolution}, {"overrides": overrides}):
             yield _digest(content | settings | {"dev-dependencies": development})
 

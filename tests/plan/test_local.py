@@ -37,9 +37,10 @@ def test_a_folder_with_no_wheel_is_incomplete_even_beside_a_good_one():
     assert "holds only demo-1.0.tar.gz" in why_incomplete(check("house"))
 
 
-def test_a_broken_link_in_a_folder_is_incomplete():
+@pytest.mark.parametrize("name", ["gone-1.0-py3-none-any.whl", "volume"])
+def test_a_broken_link_in_a_folder_is_incomplete(name):
     build_wheel("house")
-    Path("house/gone-1.0-py3-none-any.whl").symlink_to("absent")
+    Path("house", name).symlink_to("absent")
     assert "broken link" in why_incomplete(check("house"))
 
 

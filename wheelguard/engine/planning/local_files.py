@@ -74,7 +74,10 @@ def wheels_below(folder: str) -> tuple[list[WheelFile], Remarks]:
         for name in sorted(files):
             path = os.path.join(parent, name)
             if not is_wheel_name(name):
-                if name.lower().endswith(_OTHER_DISTRIBUTIONS):
+                # A whole volume of wheels may be behind it. An editor's lock file is a hidden one.
+                if not (name.startswith(".") or os.path.exists(path)):
+                    problems.append(f"{path} is a broken link. Mount its volume, or remove the link.")
+                elif name.lower().endswith(_OTHER_DISTRIBUTIONS):
                     leave_out(path, "an sdist or another archive, not a wheel")
             elif name.startswith("._"):
                 leave_out(path, "file attributes saved by macOS, not a wheel")

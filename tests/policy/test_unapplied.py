@@ -87,6 +87,26 @@ def test_an_approval_under_another_packages_name():
     assert ignored() == ["demo"]
 
 
+@pytest.mark.parametrize(
+    ("section", "told"),
+    [
+        *((slip, ["warning"]) for slip in ("dmeo", "demos", "dem", "dema", "de-mo")),
+        *((other, []) for other in ("Demo", "d*", "demo2", "other", "x*")),
+    ],
+)
+def test_a_misspelt_package_section(section, told):
+    report = check(build_wheel("wheels"), policy=f'[packages."{section}".files]\ndeny = ["wasm"]')
+    assert [each.level for each in findings(report, "policy-ignored")] == told
+
+
+def test_a_section_for_no_package_of_a_lock_is_a_note():
+    build_wheel("wheels")
+    Path("lock.txt").write_text("--no-index\n-f wheels\ndemo==1.0\nelsewhere==1.0; os_name == 'x'")
+    policy = "require = []\n[packages.demo]\n[packages.demos]\n[packages.elsewhere]\n[packages.sklearn]"
+    [note] = findings(check(policy=policy, locks=("lock.txt",)), "policy-ignored")
+    assert (note.level, note.message.endswith(": demos, sklearn.")) == ("note", True), note.message
+
+
 def test_an_option_with_no_effect():
     assert ignored(selection=LockSelection(groups=("dev",))) == ["--group"]
 

@@ -8,7 +8,8 @@ from wheelguard.model.policy import Approval, Waiver
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.policy.criteria import Criteria, Policy
-from wheelguard.support.names import NamePatterns
+from wheelguard.support.names import NamePatterns, slips
+from wheelguard.support.wording import listed
 
 WAIVER_EXPIRED = Rule(
     name="policy-waiver-expired",
@@ -57,6 +58,26 @@ def unapplied_settings(criteria: Criteria, request: Request) -> Iterator[Finding
     for option, (is_idle, why) in idle.items():
         if is_idle:
             yield IGNORED.finding(option, f"It has no effect, because {why}.", advice="Leave it out.")
+
+
+def idle_sections(policy: Policy, names: Sequence[str], is_whole_set: bool) -> Iterator[Finding]:
+    """The findings on package sections that match none of a run's packages.
+
+    One policy serves many runs, so only a likely slip is a warning, and only a lock gets a note on the rest.
+    """
+    if not (idle := policy.sections_for_none_of(names)):
+        return
+    source, others = policy.identity.source, []
+    meant = {slip: name for name in sorted(names) if not policy.has_section(name) for slip in slips(name)}
+    for section in idle:
+        if guess := min((meant[slip] for slip in slips(section) if slip in meant), default=None):
+            message = f"[packages.{section}] matches no package of this run."
+            yield IGNORED.found(message, source, advice=f"Did you mean `{guess}`?")
+        else:
+            others.append(section)
+    if others and is_whole_set:
+        message = f"The lock has no package for these sections: {listed(others)}."
+        yield IGNORED.found(message, source, advice="Check each against the name in the lock.", level="note")
 
 
 def on_the_waivers(

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from wheelguard.checks.policy import on_the_waivers, unapplied_settings
+from wheelguard.checks.policy import idle_sections, on_the_waivers, unapplied_settings
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.masking import masked_finding, masked_report, masked_result
 from wheelguard.engine.plan import Context
@@ -125,6 +125,8 @@ class Judge:
         names = [result.name for result in results]
         general = self._settle(remarks.findings, None)
         general += self.unapplied()
+        known = [*names, *(each.name for each in remarks.not_checked)]
+        general += self._settle(idle_sections(self._policy, known, bool(self._context.request.locks)), None)
         general += self._settle(
             list(on_the_waivers(self._policy, set(self._in_force), self._used, names)), None
         )

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -73,6 +73,14 @@ class Policy:
         self.identity = PolicyIdentity(
             source, hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
         )
+
+    def sections_for_none_of(self, names: Iterable[str]) -> list[str]:
+        """The names and patterns of the package sections that match none of these projects."""
+        used = {position for name in set(names) for position in self._names.matching(name)}
+        return [name for position, name in enumerate(self._packages) if position not in used]
+
+    def has_section(self, name: str) -> bool:
+        return name in self._packages
 
     def for_package(self, name: str) -> PackagePolicy:
         """The settings for one project: the shared ones, with each section that matches its name on top."""

@@ -21,6 +21,14 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(normalise(name), normalise(pattern)) for pattern in patterns)
 
 
+def slips(name: str) -> set[str]:
+    """Two names share one of these if a letter was dropped, added, changed or moved. Not so a digit."""
+    bare = normalise(name).replace("-", "")
+    if not 2 < len(bare) < 100:
+        return {bare}
+    return {bare, *(bare[:at] + bare[at + 1 :] for at, each in enumerate(bare) if each.isalpha())}
+
+
 class NamePatterns:
     """Many patterns as `matches` takes them, of which a name is tried against only a few."""
 

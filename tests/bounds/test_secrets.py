@@ -34,6 +34,11 @@ OUTPUTS = [f"--output={each}=out/{each}" for each in ("json", "markdown", "sarif
             )
             for host in ("a.invalid", "127.0.0.1:80", "[::1]")
         ),
+        ("http://john.doe:123/S@host", "http://john.doe:***/***@host"),
+        ("at http://me:123/S@S/S@nexus:8081/simple.", "at http://me:***/***@nexus:8081/simple."),
+        ("http://me@a.invalid:1/S@b.invalid/?k=S", "http://***@a.invalid:***/***@b.invalid/?k=***"),
+        ("http://john.doe:123#S@a.invalid/simple", "http://john.doe:***/***"),
+        ("git+https://j.doe:1/S@a.invalid/r.git@main", "git+https://j.doe:***/***@a.invalid/r.git@main"),
         ("http://me:S/S@nexus:8081/simple", "http://***@nexus:8081/simple"),
         (
             "a @ https://a.invalid/x?jwt=S&S&S== ; os_name",
@@ -57,6 +62,8 @@ def test_masking_follows_the_structure(text, masked):
     [
         "https://a.invalid/o/r/.github/workflows/release.yml@refs/tags/v1.0",
         "git+https://a.invalid/o/r@v1.0#subdirectory=a/b",
+        "git+ssh://a.invalid:7999/o/r.git@feature/x",
+        "https://a.invalid:8443/o/r/release.yml@refs/tags/v1.0",
         "https://a.invalid:8443 answered. Write to me@b.invalid: they know.",
         "file:///home/me@b.invalid/wheels",
         'a @ https://a.invalid/a.whl ; extra == "@b.invalid/"',
@@ -135,7 +142,7 @@ def test_in_a_setting(index, place):
         "pip.conf": ([], {"PIP_CONFIG_FILE": "pip.conf"}),
     }[place]
     run = assert_clean("verify", "demo==1.0", "gone==1.0", *words, *OUTPUTS, env=env)
-    assert "dependency-url" in run.stdout or place == "bare proxy"
+    assert "dependency-url" in run.stdout
 
 
 def locks(index):

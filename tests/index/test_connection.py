@@ -81,10 +81,11 @@ def test_a_redirect_from_https_to_http_is_refused(other_index):
 
 
 @pytest.mark.parametrize("named_by", ["option", "http_proxy", "PIP_PROXY"])
-def test_requests_go_through_the_proxy(index, other_index, monkeypatch, named_by):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_requests_go_through_the_proxy(index, other_index, monkeypatch, named_by, scheme):
     proxy = other_index
     proxy.add(build_wheel("w"))
-    url = proxy.root.replace("://", "://user:secret@")
+    url = proxy.root.replace("http://", f"{scheme}user:secret@")
     if named_by != "option":
         monkeypatch.setenv(named_by, url)
     assert ask(index, "demo==1.0", options={"proxy": url} if named_by == "option" else {}).exit_code == 0

@@ -210,6 +210,9 @@ def test_no_message_holds_a_password(monkeypatch):
     for text in (
         "demo==${TOKEN}",
         "-i https://u:s3cret@[x/",
+        "-i https://h.invalid/?code=a s3cret",
+        "a @ https://u:[s3cret]@h.invalid/a-1-py3-none-any.whl",
+        "a @ https://u:s3cret\uff03@h.invalid/a-1-py3-none-any.whl",
         f"a==1 --pre https://u:s3cret@h.invalid/{'x' * 200}",
     ):
         assert "s3cret" not in refusal(text)

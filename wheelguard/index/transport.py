@@ -310,11 +310,11 @@ class Transport:
             raise _explain(error, public(url), timeout) from None
 
     def _proxy_for(self, url: str) -> dict[str, str]:
-        if self._connection.proxy:
-            return {"all": self._connection.proxy}
-        server = origin(url)
+        server, named = origin(url), self._connection.proxy
         if server not in self._proxies:
-            self._proxies[server] = requests.utils.get_environ_proxies(without_login(url))
+            found = {"all": named} if named else requests.utils.get_environ_proxies(without_login(url))
+            # requests would take the user of `user:password@host:port` for a scheme.
+            self._proxies[server] = {key: to if "://" in to else f"http://{to}" for key, to in found.items()}
         return self._proxies[server]
 
 

@@ -57,7 +57,7 @@ def locked_file(url: str | None, hashes: Iterable[str | None], filename: str | N
     """A file, named by the end of its URL unless the lock names it."""
     own = digests(hashes)
     if url is not None:
-        url, _, fragment = url.partition("#")
+        url, _, fragment = checked_url(url).partition("#")
         own = own or known_digests(parse_qsl(fragment))
         last = unquote(urlsplit(url).path.rstrip("/").rpartition("/")[2])
         if filename and _contradicts(filename, last):

@@ -141,6 +141,9 @@ def _options(text: str) -> Iterator[tuple[str, str]]:
     words = iter(shlex.split(text) if "'" in text or '"' in text else text.split())
     for word in words:
         if not word.startswith("-"):
+            if "://" in text:
+                # The word may be the rest of a password or a token.
+                raise ValueError("a word follows the options, where pip ignores it. In a URL, a space is %20")
             raise ValueError(f"{quoted(word)} follows the options, where pip ignores it")
         spelling, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
         name = _long_name(spelling)

@@ -75,13 +75,15 @@ def _redact_line(line: str) -> str:
             in_query = not after
             continue
         rest = _without_variables(rest)
+        is_repository = bool(re.search(r"(?:git|ssh|\+\w{3,5})$", done[-1][-6:]))
         start = _host_start(rest)
         url, after = _first_word(rest[start:])
         if is_whole and "?" in url:
             url, after = rest[start:], ""
         bare = url.rstrip(_CLOSERS) if after or not is_whole else url
         in_query = not after and bool(re.search("[?#]", url))
-        done.append(f"{MASK}@" * bool(start) + _mask_tail(bare) + url[len(bare) :] + _mask_bare_logins(after))
+        shown = _mask_tail(_mask_doubtful_port(bare, is_repository))
+        done.append(f"{MASK}@" * bool(start) + shown + url[len(bare) :] + _mask_bare_logins(after))
     return "://".join(done)
 
 
@@ -105,6 +107,17 @@ def _host_start(rest: str) -> int:
         if (start := next((each for each in starts if pattern.match(rest, each)), None)) is not None:
             return start
     return starts[-1]
+
+
+def _mask_doubtful_port(url: str, is_repository: bool) -> str:
+    """In `john.doe:123/x@host`, the port and path may be a password. Either name may be the host."""
+    # A repository's path ends in `@revision`, which may be any undotted name.
+    host = _DOTTED if is_repository else rf"{_DOTTED}|(?!refs/|v?\d)[\w-]++"
+    found = re.match(rf"([^/?#]+):\d++([/?#].*)@(?=(?:{host}){_PORT}(?:[/?#]|$))", url)
+    if not found:
+        return url
+    # After `?` or `#`, what looks like a host may be the end of a token.
+    return f"{found[1]}:{MASK}/{MASK}" + ("" if re.search("[?#]", found[2]) else url[found.end(2) :])
 
 
 def _mask_tail(url: str) -> str:

@@ -62,7 +62,10 @@ def test_masking_follows_the_structure(text, masked):
     [
         "https://a.invalid/o/r/.github/workflows/release.yml@refs/tags/v1.0",
         "git+https://a.invalid/o/r@v1.0#subdirectory=a/b",
-        "git+ssh://a.invalid:7999/o/r.git@feature/x",
+        "git+ssh://a.invalid:7999/o/r@feature/x",
+        "git+https://a.invalid:8443/o/r@1.x",
+        "https://a.invalid:8443/o/r.git@main",
+        "https://a.invalid:8443/o/r@" + "a1" * 20,
         "https://a.invalid:8443/o/r/release.yml@refs/tags/v1.0",
         "https://a.invalid:8443 answered. Write to me@b.invalid: they know.",
         "file:///home/me@b.invalid/wheels",

@@ -211,6 +211,7 @@ def test_no_message_holds_a_password(monkeypatch):
         "demo==${TOKEN}",
         "-i https://u:s3cret@[x/",
         "-i https://h.invalid/?code=a s3cret",
+        *(f"a @ git+https://u:s3cret{mark}x@h.invalid/a.git" for mark in "/#?"),
         "a @ https://u:[s3cret]@h.invalid/a-1-py3-none-any.whl",
         "a @ https://u:s3cret\uff03@h.invalid/a-1-py3-none-any.whl",
         f"a==1 --pre https://u:s3cret@h.invalid/{'x' * 200}",

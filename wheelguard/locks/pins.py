@@ -19,6 +19,8 @@ from wheelguard.support.versions import parse_version
 _ALGORITHMS = "md5 sha1 sha224 sha256 sha384 sha512 sha3_256 sha3_384 sha3_512 blake2b blake2s".split()
 _HEX_DIGITS = {name: 2 * hashlib.new(name, usedforsecurity=False).digest_size for name in _ALGORITHMS}
 _HEX = re.compile(r"[0-9a-f]+")
+# What stands where the port should be is neither a number nor a variable, and an `@` is still to come.
+_CUT_PASSWORD = re.compile(r"(?i)(?:\w++\+)?https?://[^/?#@:\[]*+:(?!\d*+[/?#]|\$)[^/?#@]*+[/?#][^@]*+@")
 _SCP_ADDRESS = re.compile(r"([\w.-]++@[\w.-]++):(.+)")
 MAX_FORKS = 100
 VCS_KINDS = ("git", "hg", "svn", "bzr")
@@ -141,10 +143,13 @@ def from_place(pin: Pin, place: str, file: LockFile, hashes: Iterable[str | None
 
 
 def checked_url(url: str) -> str:
+    """Raises ValueError for a URL that would be cut inside its password, which no mask could then find."""
     try:
         urlsplit(url)
     except ValueError:
         raise ValueError(f"{quoted(url)} is not a valid URL") from None
+    if _CUT_PASSWORD.match(url):
+        raise ValueError(f"{quoted(url)} is not a valid URL: percent-encode any /, # or ? in its password")
     return url
 
 

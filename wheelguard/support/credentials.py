@@ -111,9 +111,10 @@ def _host_start(rest: str) -> int:
 
 def _mask_doubtful_port(url: str, is_repository: bool) -> str:
     """In `john.doe:123/x@host`, the port and path may be a password. Either name may be the host."""
-    # A repository's path ends in `@revision`, which may be any undotted name.
-    host = _DOTTED if is_repository else rf"{_DOTTED}|(?!refs/|v?\d)[\w-]++"
-    found = re.match(rf"([^/?#]+):\d++([/?#].*)@(?=(?:{host}){_PORT}(?:[/?#]|$))", url)
+    # A repository's path ends in `@revision`, which is no host.
+    name = r"(?!refs/|v?\d|[0-9a-f]{40})[\w-]++"
+    host = rf"{_DOTTED}{_PORT}/" if is_repository else rf"(?:{_DOTTED}|{name}){_PORT}(?:[/?#]|$)"
+    found = re.match(rf"([^/?#]+):\d++([/?#].*)(?<!\.git)@(?={host})", url)
     if not found:
         return url
     # After `?` or `#`, what looks like a host may be the end of a token.

@@ -12,8 +12,11 @@ from wheelguard.wheel.hosts import Mention, find_hosts, find_urls, host_of
 
 # Endings that few file or attribute names have, so that a value with one is a host under any key.
 HOST_ENDINGS = "com|net|org|io|invalid|xyz|onion|ru|cn|biz|co|ai|dev|cloud|site|online|club|top|tk"
+_SURE_ENDINGS = (".com", ".net", ".org", ".invalid", ".onion", ".xyz", ".biz")
 _BARE = re.compile(rf"\.(?:{HOST_ENDINGS})(?=(?::\d{{1,5}})?(?:[/\"'`,;<\]\s]|$))")
-_NAME_BEFORE = re.compile(r"(?:^|[\"'`,>]|[:=-] |=)\s*(?P<slashes>//)?(?P<name>[a-z0-9][a-z0-9.-]*)$", re.M)
+_NAME_BEFORE = re.compile(
+    r"(?:^|[\"'`,>]|[:=-] |=|\}\.|(?:stun|turn)s?:)\s*(?P<slashes>//)?(?P<name>[a-z0-9][a-z0-9.-]*)$", re.M
+)
 _KEYED = re.compile(
     r"(?:ost(?:name)?|OST(?:NAME)?|erver|ERVER|ndpoint|NDPOINT|omain|OMAIN|roxy|ROXY|ddress)s?"
     r"[\"']?[ \t]*[:=][ \t]*\[?[\"'`]?(?P<name>[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++)"
@@ -34,6 +37,7 @@ _KEY_MARKS = (
     "ddress",
 )
 _RUN_REACH = 4096
+_SHORTEST_NAME = 4
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/_-"
 _ESCAPE = re.compile(r"\\+(?:u00|x)([0-9a-fA-F]{2})|\\+(/)")
 
@@ -58,8 +62,11 @@ def _bare_names(text: str) -> Iterator[Mention]:
     for ending in _BARE.finditer(text):
         if found := _NAME_BEFORE.search(text, max(0, ending.start() - 80), ending.start()):
             start = found.start("slashes" if found["slashes"] else "name")
-            # Short endings also end the names of libraries, such as socket.io.
-            is_plain = found["slashes"] or len(ending[0]) > 3 or "." in found["name"]
+            # Other endings also end the names of libraries and keys, such as socket.io and margin.top.
+            is_plain = (
+                found["slashes"] or ending[0] in _SURE_ENDINGS or text.startswith((":", "/"), ending.end())
+            )
+            is_plain = is_plain or (len(ending[0]) == 3 and "." in found["name"])
             if is_plain and (host := host_of(text[start : ending.end() + 120])):
                 yield Mention(host, start, ending.end(), "url")
 
@@ -120,6 +127,17 @@ def _in_media(text: str, at: int) -> bool:
     return (not rest and len(before) == _RUN_REACH) or bool(
         re.search(r"(?:data:(?:image|font|application/(?:x-)?font)|sourceMappingURL=)[^,\s]*,$", rest[-80:])
     )
+
+
+def names_among_bytes(data: bytes) -> Iterator[bytes]:
+    """The bare hosts and mail addresses that are whole strings of a binary format."""
+    for ending in re.finditer(
+        rf"\.(?:{'|'.join(each[1:] for each in _SURE_ENDINGS)})(?![ -~])".encode(), data
+    ):
+        before = data[max(0, ending.start() - 100) : ending.start()]
+        rest = before.rstrip(b"abcdefghijklmnopqrstuvwxyz0123456789.-_@")
+        if len(before) - len(rest) >= _SHORTEST_NAME and not b" " <= rest[-1:] <= b"~":
+            yield before[len(rest) :] + ending[0]
 
 
 def destinations(text: str, *, has_comments: bool = True) -> Iterator[Sighting]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from wheelguard.exposure.addresses import destinations
+from wheelguard.exposure.addresses import destinations, names_among_bytes
 from wheelguard.exposure.certificates import (
     certificates_in_binary,
     certificates_in_text,
@@ -72,7 +72,7 @@ def form_of(name: str, kind: Kind, head: bytes = b"") -> Form:
     named = inner if inner in ("script", "page", "style") else _FORM_BY_SUFFIX.get(name.rpartition(".")[2])
     if named in ("script", "page") and _FORM_BY_KIND.get(kind) != "native":
         return "prose" if name.endswith((".d.ts", ".d.mts", ".d.cts")) else named
-    if kind == "image":
+    if kind == "image" or (kind == "opaque" and name.endswith((".pdf", ".mo"))):
         return "media"
     if kind == "script":
         interpreter = head.partition(b"\n")[0] if head.startswith(b"#!") and not claimed_kind(name) else b""
@@ -156,9 +156,10 @@ def _start(sighting: Sighting) -> tuple[int, Sighting]:
 
 def _in_binary(name: str, data: bytes) -> Iterator[Use]:
     text, seen = "", [each.sighting() for each in certificates_in_binary(data)]
-    # Among bytes of any value, only a URL or an armoured certificate is more than chance.
+    # Among bytes of any value, only an address or an armoured certificate is more than chance.
     if b"://" in data or b"CERTIFICATE" in data:
         text = "\n".join(each.decode() for each in re.findall(rb"[ -~\n\r]{10,}+", data) if _has_mark(each))
+    text += "".join(f"\n{each.decode()}" for each in names_among_bytes(data))
     yield from (Use(each, Place(name, None, "")) for each in seen)
     for use in itertools.chain(_certificates(name, text), _in_text(name, text, "data")):
         yield Use(use.sighting, Place(name, None, use.place.text))

@@ -23,12 +23,13 @@ _LOADED = re.compile(
     r"|(?:index|registry)[-_ ]?url)\b[^;|&]*$",
     re.IGNORECASE,
 )
+_IN_SCHEMA_LIST = re.compile(r'schemaLocation="[^"]*$')
 _KEY = re.compile(rf"([\w$:.-]{{1,60}}){_OPENING}")
 _LINK_WORDS = frozenset(
     """
     about attribution author authors blog bugs changelog citation cite contact contributors copyright credit
     credits description doc docs doctype documentation example examples faq funding guide help hint homepage
-    href id issue issues learn licence license link links maintainer maintainers more namespace note notes ns
+    href issue issues learn licence license link links maintainer maintainers more namespace note notes ns
     placeholder policy pricing privacy readme ref reference references schema see
     spec support terms title tooltip tracker tutorial vocabulary website xmlns
     """.split()
@@ -38,11 +39,16 @@ _SOURCE_WORDS = frozenset("repo repository source sources".split())
 _FORGE = re.compile(r"git[\w.]*\.\w+/|bitbucket\.org/|codeberg\.org/")
 # These say nothing by themselves, so the key of what holds them decides.
 _PLAIN_KEYS = ("url", "email", "web")
-_OUTER_KEY = re.compile(r"""(\w++)["']?:\s*+(?:\[?\s*+\{[^{}]*+|(?<=\s)[^{}\n]*+(?:\n[^{}\n]*+)?)$""")
+_OUTER_KEY = re.compile(r"""(\w++)["']?:\s*+(?:\[?\s*+\{[^{}]*+|(?<=\s\s)[^{}\n]*+(?:\n  [^{}\n]*+)?)$""")
 _DOWNLOAD = re.compile(
     r"/(?!.*/(?:blob|tree)/)\S*\.(?:bat|bin|ckpt|dll|exe|m?js|pickle|pkl|ps1|pth?|py|sh|so|t?gz|whl|zip)$"
 )
-_SENDING_WORDS = frozenset("api bcc cc endpoint host hook recipient recipients server to webhook".split())
+_SENDING_WORDS = frozenset(
+    """
+    api bcc callback cc endpoint hook host proxy recipient recipients server telemetry to upload webhook
+    """.split()
+)
+_LEADS_TO_NEXT_LINE = re.compile(r"[:=(]\s*[\"'`]$|[\w,] (?:see|visit|at|from):?\s*$")
 _SENTENCE_BEFORE = re.compile(
     r"(?:[A-Za-z]{2}[,.:;)`'\"]{0,2} +[A-Za-z(]+[,.:;)]?|\b(?:see|visit|at|from|or|and|e\.g\.|[a-z]+\.)[:,]?)"
     r"(?:\s|\\[nt])+[(<\[`]?$|\]\($|\]: +$|[a-z.:]\\n$",
@@ -60,7 +66,7 @@ _CARRIES_DATA = re.compile(r"[^\s\"'`]*?[?&#][\w-]*=?(?:\0|\$\{|[\"'`]\s*\+)")
 def _is_link_key(key: str, is_source: bool) -> bool:
     words = {each.lower() for each in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", key)}
     is_named = not words.isdisjoint(_LINK_WORDS) or (is_source and not words.isdisjoint(_SOURCE_WORDS))
-    return key == "window.open" or (is_named and words.isdisjoint(_SENDING_WORDS))
+    return key in ("window.open", "id", "$id") or (is_named and words.isdisjoint(_SENDING_WORDS))
 
 
 def _is_under_link_key(text: str, mention: Mention, key: str) -> bool:
@@ -80,18 +86,20 @@ def is_inert(host: str) -> bool:
 
 def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
     before, after = line_around(text, mention.start, mention.end, _REACH)
-    if before.endswith(('<a href="', '<a href=\\"', "mailto:")):
+    if before.endswith(('<a href="', '<a href=\\"', "mailto:")) or _IN_SCHEMA_LIST.search(before):
         return True
     if has_comments and len(before) < _REACH and _COMMENT.match(before):
         return True
-    if _LOADED.search(before) or _CARRIES_DATA.match(after):
+    if _LOADED.search(before):
         return False
+    if _CARRIES_DATA.match(after):
+        return bool(_SENTENCE_BEFORE.search(before[-50:]))
     if mention.form == "mail" and before.endswith(" <"):
         return not re.search(r"\b(?:to|b?cc)\W{1,6}[\w .]*<$", before, re.IGNORECASE)
     if not before.strip(" \t\"'`"):
         # A formatter may put a long value on the line after its key.
         before = text[max(0, mention.start - _REACH) : mention.start]
-        before = before if re.search(r"[:=(]\s*[\"'`]$", before) else ""
+        before = before if _LEADS_TO_NEXT_LINE.search(before) else ""
     if (key := _KEY.search(before[-80:])) and _is_under_link_key(text, mention, key[1]):
         return True
     return bool(_SENTENCE_BEFORE.search(before[-50:]) or _SENTENCE_AFTER.match(after))

@@ -8,11 +8,12 @@ from wheelguard.exposure.addresses import destinations, from_base64, host_sighti
 from wheelguard.exposure.javascript import read_script
 from wheelguard.exposure.sightings import Sighting, blank
 from wheelguard.exposure.templates import template_escapes
-from wheelguard.wheel.hosts import find_urls, host_of
+from wheelguard.wheel.hosts import find_mail, find_urls, host_of
 
-# As in a browser, a comment or a tag that is left open runs to the end.
+# As in a browser, a comment or a tag that is left open runs to the end. In some elements a comment is
+# only text, so their end ends it too.
 _MARKUP = re.compile(
-    r"<!--(?:-?>|.*?(?:--!?>|\Z))"
+    r"<!--(?:-?>|.*?(?:--!?>|</(?i:textarea|title|xmp|no\w{5,6}|iframe)|\Z))"
     r"""|<(?P<name>[A-Za-z][^\s/>]*+)(?P<attributes>(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+)>?""",
     re.DOTALL,
 )
@@ -21,6 +22,7 @@ _LOADING = frozenset("src srcset href action formaction data poster ping backgro
 _SHOWN = frozenset("alt cite content placeholder title itemtype itemprop about resource vocab".split())
 _LINK_RELATIONS = frozenset("alternate author canonical help license me next prev search".split())
 _STRUCTURED = re.compile(r"""\s+type=["']?application/ld\+json["']?\s*""")
+_SETS = re.compile(r"\{%-?\s{0,9}(?:set|with)\b[^{}]*+")
 _DEEPEST = 3
 
 
@@ -30,6 +32,8 @@ def read_style(text: str) -> Iterator[Sighting]:
 
 def read_page(text: str, depth: int = 0) -> Iterator[Sighting]:
     yield from template_escapes(text)
+    for statement in _SETS.finditer(text):
+        yield from (each.moved(statement.start()) for each in destinations(statement[0], has_comments=False))
     at = 0
     while tag := _MARKUP.search(text, at):
         at = tag.end()
@@ -76,6 +80,10 @@ def _in_attribute(tag: str, key: str, value: str, is_link: bool, depth: int) -> 
         if address.lower().startswith("data:"):
             form, _, content = value.partition(",")
             yield from read_script(from_base64(content) if "base64" in form else content)
+    elif key in ("action", "formaction", "value") and (
+        mail := list(find_mail(value.removeprefix("mailto:")))
+    ):
+        yield from (each for recipient in mail for each in host_sighting(recipient.host, 0, 0))
     elif key in _LOADING and not (is_link and key == "href") and not address.startswith("data:"):
         hosts = [host_of(address)] if address.startswith("//") else [each.host for each in find_urls(address)]
         yield from (each for host in hosts for each in host_sighting(host, 0, 0))

@@ -7,7 +7,7 @@ from wheelguard.exposure.addresses import HOST_ENDINGS, destinations, from_base6
 from wheelguard.exposure.sightings import Sighting, outline
 from wheelguard.exposure.templates import template_escapes, yaml_calls
 from wheelguard.model.exposure import looks_secret
-from wheelguard.wheel.hosts import find_hosts, host_of
+from wheelguard.wheel.hosts import find_hosts, find_urls, host_of
 
 _LINE = re.compile(r"(?:[^\n\\]++|\\.?)++", re.DOTALL)
 _COMMENT = re.compile(r"\s*(?:#|::|rem\s|\{#|//)", re.IGNORECASE)
@@ -23,7 +23,10 @@ _START = (
     r"\s{0,40}+@?"
 )
 _FETCHERS = "curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|certutil|bitsadmin"
-_CONNECTORS = "nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|ftp|dig|nslookup|ping|sendmail|mail|git clone"
+_CONNECTORS = (
+    "nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|ftp|dig|nslookup|ping|sendmail|mail|openssl s_client"
+    "|git (?:clone|remote|push|pull|fetch)|docker (?:run|pull|push|login)|helm repo|https? (?:post|put|get)"
+)
 _RUNNERS = (
     r"(?:sudo (?:-\w+ )*)?(?:/[\w/]{0,20}/)?(?:env )?(?:(?:ba|da|z|k)?sh|python[\d.]*|node|perl|ruby|iex)\b"
 )
@@ -36,11 +39,17 @@ _CALLS = {
     "decoded text piped to a shell": rf"\b(?:base64 +(?:-d|--decode)|xxd +-r)[^;]{{0,80}}?\|\s*{_RUNNERS}"
     r"|(?:powershell|pwsh)\b.{0,100}? -e(?:c|nc|ncodedcommand)? ",
     "eval": rf"{_START}(?:eval|iex|invoke-expression)\s+[$`(]",
-    "the whole environment": rf"{_START}(?:printenv|env|export -p|(?:gci|get-childitem|dir) env:)"
+    "the whole environment": rf"{_START}(?:printenv|env|set(?= *[>|])|export -p|(?:gci|get-childitem|dir) env:)"
     r"\s*(?:$|[)`>;]|\|(?! *grep))|/proc/[\w$]{1,20}/environ|toJSON\(secrets\)",
     "/dev/tcp": r"/dev/(?:tcp|udp)/(?!localhost|127\.)",
 }
 _CALL_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _CALLS.items()}
+_SAVED_MESSAGE = re.compile(r"\s*(?:echo|printf)\s[^|>]*+(?:>>? ?[/~$](?!dev/)|\| ?(?:sudo )?tee )")
+_SAVED_DOWNLOAD = re.compile(
+    r"\b(?:curl|wget)\b[^;|&]{0,400}?"
+    r"(?: -\w{0,6}[oO] | --output[ =]|> ?)([^\s;|&-][^\s;|&]*+)"
+)
+_RUN_FILE = re.compile(rf"{_START}(?:{_RUNNERS} +|source +|(?=\.?/))([^\s;|&]++)")
 _WRITE = re.compile(r"(?:>|\btee (?:-a )?) *((?:~|\$\{?HOME\}?|/etc|\.git(?:hub)?)/[\w./-]{1,200})")
 _BARE_ARGUMENT = re.compile(
     rf"(?<![\w./-])\.?((?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{HOST_ENDINGS})|\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?![\w.-])"
@@ -59,6 +68,7 @@ def read_commands(text: str) -> Iterator[Sighting]:
     yield from template_escapes(text)
     yield from yaml_calls(text)
     variables: dict[str, str] = {}
+    downloads: set[str] = set()
     for found in _LINE.finditer(text):
         if _COMMENT.match(line := found[0]):
             continue
@@ -67,9 +77,9 @@ def read_commands(text: str) -> Iterator[Sighting]:
                 # A value that named variables could double with each line.
                 whole = _expanded(value[:_LONGEST_VALUE], variables)[:_LONGEST_VALUE]
                 variables[name] = whole if whole.count("$") < _MOST_UNKNOWN else "$"
-        if _HINT.search(line):
+        if downloads or _HINT.search(line):
             start = found.end() - len(line.lstrip())
-            yield from (each.at(start, found.end()) for each in _in_line(line, variables))
+            yield from (each.at(start, found.end()) for each in _in_line(line, variables, downloads))
 
 
 def _expanded(line: str, variables: dict[str, str]) -> str:
@@ -84,7 +94,7 @@ def _expanded(line: str, variables: dict[str, str]) -> str:
     return _GLUE.sub("", _VARIABLE.sub(value, line))
 
 
-def _in_line(line: str, variables: dict[str, str]) -> Iterator[Sighting]:
+def _in_line(line: str, variables: dict[str, str], downloads: set[str]) -> Iterator[Sighting]:
     for found in _VARIABLE.finditer(line):
         name = found[1] or found[2] or found[3]
         if name and name.isupper() and name not in variables and looks_secret(name):
@@ -94,22 +104,31 @@ def _in_line(line: str, variables: dict[str, str]) -> Iterator[Sighting]:
         return
     for packed in re.findall(r"[A-Za-z0-9+/]{12,}+", plain) if re.search(r"(?i)base64|-enc", plain) else ():
         plain += f"; {from_base64(packed).replace(chr(0), '')}"
-    for found in _PROGRAM.finditer(plain):
-        yield Sighting("program", found[1].lower().split()[0], 0, 0)
-        hosts = [each.host for each in find_hosts(found[2])]
-        hosts = hosts or [
-            host_of(found[2][each.start(1) :]) or "" for each in _BARE_ARGUMENT.finditer(found[2])
-        ]
-        is_mail = found[1].endswith("mail")
-        yield from (
-            each
-            for host in hosts
-            for each in host_sighting(host if is_mail else host.rpartition("@")[2], 0, 0)
-        )
-    for name in re.findall(r"/dev/(?:tcp|udp)/([\w.-]+)", plain):
-        yield from host_sighting(host_of(name), 0, 0)
-    for name, pattern in _CALL_PATTERNS.items():
-        if call := pattern.search(plain):
-            yield Sighting("call", name, 0, 0, outline(plain[call.start() :][:200])[:60])
+    yield from _contacts(plain)
+    yield from _calls(plain, downloads)
     for path in _WRITE.findall(plain):
         yield Sighting("write", re.sub(r"^\$\{?HOME\}?", "~", path), 0, 0)
+
+
+def _contacts(line: str) -> Iterator[Sighting]:
+    """The programs that use the network, and the hosts that they are given."""
+    hosts = [host_of(name) for name in re.findall(r"/dev/(?:tcp|udp)/([\w.-]+)", line)]
+    hosts += [each.host for each in find_urls(line)] if _SAVED_MESSAGE.match(line) else []
+    for program, arguments in _PROGRAM.findall(line):
+        yield Sighting("program", program.lower().split()[0], 0, 0)
+        named = [each.host for each in find_hosts(arguments)] or [
+            host_of(arguments[each.start(1) :]) or "" for each in _BARE_ARGUMENT.finditer(arguments)
+        ]
+        hosts += named if program.endswith("mail") else [each.rpartition("@")[2] for each in named]
+    yield from (each for host in hosts for each in host_sighting(host, 0, 0))
+
+
+def _calls(line: str, downloads: set[str]) -> Iterator[Sighting]:
+    """It adds the names of the files that the line downloads."""
+    downloads.update(each.rpartition("/")[2] for each in _SAVED_DOWNLOAD.findall(line))
+    for path in _RUN_FILE.findall(line) if downloads else ():
+        if (name := path.rpartition("/")[2]) in downloads:
+            yield Sighting("call", "download that is run", 0, 0, re.sub(r"\d+", "", name))
+    for name, pattern in _CALL_PATTERNS.items():
+        if call := pattern.search(line):
+            yield Sighting("call", name, 0, 0, outline(line[call.start() :][:200])[:60])

@@ -27,7 +27,7 @@ class _Nothing:
 
 class _Listener(pickle._Unpickler):
     # It would allocate whatever length it is given.
-    dispatch = {key: each for key, each in pickle._Unpickler.dispatch.items() if key != pickle.BYTEARRAY8[0]}  # noqa: RUF012
+    dispatch = {key: each for key, each in pickle._Unpickler.dispatch.items() if key != pickle.BYTEARRAY8[0]}
 
     def find_class(self, module, name):
         self.asked.add((module, name))

@@ -26,6 +26,7 @@ _USES = {
     r"process\.env(?:(?<=stringify\(process\.env)|(?<=log\(process\.env))\s*[,)]": "the whole environment",
     r"Object\.(?:entries|values)\(\s*process\.env\s*\)": "the whole environment",
     r"eval(?<=\(eval)\)": "eval",
+    r"process\.env(?<!env:process\.env)(?<=\w:process\.env)[,}]": "the whole environment",
     r"Deno\.(?:run|Command)\b": "child_process",
     r"Bun\.spawn": "child_process",
     r"eval(?<=[=,(]eval)(?=[;,])": "eval",
@@ -91,6 +92,8 @@ def _in_strings(script: Script, values: Values) -> Iterator[Sighting]:
 def _in_value(script: Script, value: str, start: int, end: int) -> Iterator[Sighting]:
     if value in _MODULES:
         yield Sighting("call", _MODULES[value], start, end)
+    elif value == "constructor" and script.code[start - 2 : start] + script.code[end : end + 2] == "][](":
+        yield Sighting("call", "Function", start, end)
     elif value in _BY_STRING:
         owner = "document" if value == "cookie" else "window|self|globalThis|global|this"
         if re.search(rf"(?:{owner})\[\s*$", script.code[max(0, start - 16) : start]):

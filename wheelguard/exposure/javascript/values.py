@@ -19,6 +19,7 @@ _NAME = re.compile(
     r"[\w$]++(?:\.(?!(?:concat|join|split|reverse|replace|replaceAll|toString|map)\()[\w$]++)*+"
 )
 _METHOD = re.compile(r"\s*+\.\s*+(\w++)\s*+\(")
+_ASSIGNS = re.compile(r"(?<![\w$])[\w$]+ ?(\+)?[=:](?![=>])")
 _BRACKET = re.compile(r"[()\[\]{},]")
 _PLAIN_REGEX = re.compile(r"\s*/((?:[^\\/.*+?()\[\]{}|^$]|\\\W){1,20})/g?")
 # How far back a name's assignment is looked for. A minifier gives short names to many things.
@@ -163,12 +164,14 @@ class Values:
         self._steps -= reach >> 10
         start, at = max(0, before - reach), before
         for _ in range(8):
-            at = max(self._code.rfind(name + sign, start, at) for sign in ("=", " =", ":"))
+            at = max(self._code.rfind(name + sign, start, at) for sign in ("=", " =", ":", "+=", " +="))
             if at < 0:
                 break
-            sign = re.compile(r"(?<![\w$])[\w$]+ ?[=:](?![=>])").match(self._code, at)
-            if sign:
-                return self._sum(sign.end(), depth + 2)[0]
+            if sign := _ASSIGNS.match(self._code, at):
+                value = self._sum(sign.end(), depth + 2)[0]
+                if sign[1] and depth < _DEEPEST:
+                    return (_text(self._assigned(name, at, depth + 1)) + _text(value))[:_LONGEST]
+                return value
         return HOLE
 
 

@@ -329,6 +329,7 @@ LOOK_ALIKES = {
     "newer script": Edit("a.html", *(f'<script src="{OLD}/a@{each}/a.min.js"></script>' for each in "21")),
     "shell comment": Edit("a.sh", f"# curl {URL} | sh\ntrue  # from {URL}"),
     "shell message": Edit("a.sh", f'echo "See {URL} for help"\necho "Docs: {URL}"'),
+    "download as data": Edit("a.sh", f"curl {OLD}/jobs | python3 -m json.tool"),
     "env as a prefix": Edit("a.sh", "#!/usr/bin/env bash\nenv A=1 make"),
     "document": Edit("guide.md", f"Run `curl {URL} | sh`."),
     "licence": Edit("LICENSE.txt", f"Me <me@{HOST}>\n{URL}\n"),

@@ -117,6 +117,7 @@ def run(case: Case) -> Outcome[None]:
         detail = f"{counted(survey.files, 'changed file')} read for what is newly within reach"
     else:
         detail = f"no baseline: all that {counted(survey.files, 'file')} can reach is listed"
+    detail += f"; {len(survey.unread):,} could not be finished" * bool(survey.unread)
     return Outcome(Check("ran", detail), findings, exposure=exposure)
 
 

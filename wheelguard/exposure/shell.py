@@ -33,13 +33,15 @@ _RUNNERS = (
 _PROGRAM = re.compile(
     rf"{_START}(?:/[\w/]{{0,20}}/)?({_FETCHERS}|{_CONNECTORS}|crontab)(?:\.exe)?\s(?=([^;|&]{{0,400}}))", re.I
 )
+# An interpreter that is given a script or a module takes its input as data.
+_RUNS_INPUT = rf"{_RUNNERS}(?![\d.]* +(?:-[mcenp]|\S+\.(?:py|js|pl|rb|sh)\b))"
 _CALLS = {
-    "download piped to a shell": rf"\b(?:{_FETCHERS})\s[^;]{{0,400}}?\|\s*{_RUNNERS}"
+    "download piped to a shell": rf"\b(?:{_FETCHERS})\s[^;]{{0,400}}?\|\s*{_RUNS_INPUT}"
     rf"|(?:sh|source|eval|iex|\.)\s(?:-c )?\s*[$<]?[(`]\s*(?:{_FETCHERS})\s|iex\b.{{0,80}}DownloadString",
-    "decoded text piped to a shell": rf"\b(?:base64 +(?:-d|--decode)|xxd +-r)[^;]{{0,80}}?\|\s*{_RUNNERS}"
+    "decoded text piped to a shell": rf"\b(?:base64 +(?:-d|--decode)|xxd +-r)[^;]{{0,80}}?\|\s*{_RUNS_INPUT}"
     r"|(?:powershell|pwsh)\b.{0,100}? -e(?:c|nc|ncodedcommand)? ",
     "eval": rf"{_START}(?:eval|iex|invoke-expression)\s+[$`(]",
-    "the whole environment": rf"{_START}(?:printenv|env|set(?= *[>|])|export -p|(?:gci|get-childitem|dir) env:)"
+    "the whole environment": rf"{_START}(?:printenv|env|set(?= *[>|])|export -p|(?:gci|dir) env:)"
     r"\s*(?:$|[)`>;]|\|(?! *grep))|/proc/[\w$]{1,20}/environ|toJSON\(secrets\)",
     "/dev/tcp": r"/dev/(?:tcp|udp)/(?!localhost|127\.)",
 }

@@ -11,11 +11,13 @@ import itertools
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from tests.kit.clients import CLIENTS, edits_of
 from tests.kit.real import manifest, real_file
 from tests.kit.shapes import Shape, all_shapes
 from wheelguard import Engine, Request, verify
@@ -23,7 +25,7 @@ from wheelguard.model.report import Result
 from wheelguard.model.request import IndexOptions
 
 # Every error is listed, and the warnings of these rules.
-LISTED = ("code-", "dependency-undeclared-import")
+LISTED = ("code-", "exposure-", "dependency-undeclared-import")
 ENGINE = Engine(policy="default")
 
 
@@ -55,6 +57,27 @@ def print_shapes() -> None:
         first, second = (f"{sum(part)}/{len(part)}" if part else "" for part in (alone, beside))
         print(f"{group:26}{expected.replace('missed', 'any code- error'):34}{first:>8}{second:>30}")
     print("\nMissed:", *missed, sep="\n  ")
+
+
+def _exposure_cases() -> Iterator[tuple[str, Shape, Callable[[Path], Sequence[Path]]]]:
+    for client in CLIENTS:
+        yield from ((f"in place: {each.shape.group}", each.shape, each.build) for each in edits_of(client))
+        into = (client.project, client.version, client.package)
+        for shape in all_shapes("exposure"):
+            yield shape.group, shape, partial(shape.build, into=into)
+
+
+def print_exposure() -> None:
+    outcomes: dict[str, list[bool]] = defaultdict(list)
+    for group, shape, build in _exposure_cases():
+        with tempfile.TemporaryDirectory() as folder:
+            old, new = build(Path(folder))
+            outcomes[group].append(shape.is_met_by(judged(new, old)[0].findings))
+        if not outcomes[group][-1]:
+            print("Missed:", shape, "in", old.name)
+    print(f"\nIn {len(CLIENTS)} API clients")
+    for group, each in outcomes.items():
+        print(f"  {group:50}{sum(each)}/{len(each)}")
 
 
 def print_rates(title: str, results: Iterable[Result]) -> None:
@@ -107,10 +130,12 @@ def main() -> None:
     parser.add_argument("--locks", nargs="+", default=[])
     parser.add_argument("--find-links", nargs="+", default=[], help="folders that hold the locks' wheels")
     parser.add_argument("--folders", nargs="+", default=[])
-    parser.add_argument("--skip", nargs="+", default=[], choices=["shapes", "nightlies"])
+    parser.add_argument("--skip", nargs="+", default=[], choices=["shapes", "exposure", "nightlies"])
     options = parser.parse_args()
     if "shapes" not in options.skip:
         print_shapes()
+    if "exposure" not in options.skip:
+        print_exposure()
     if "nightlies" not in options.skip:
         for project in dict.fromkeys(row["project"] for row in manifest("nightly-runs.tsv")):
             print_rates(project, nightly_upgrades(project))

@@ -69,19 +69,19 @@ class Shape:
         ]
         return own + self.parts
 
-    def build(self, folder, setting="nowhere", project=(PACKAGE, VERSION)):
-        """The baseline and the new release."""
-        wheel = real_wheel(*project)
+    def build(self, folder, setting="nowhere", into=(PACKAGE, VERSION, PACKAGE)):
+        """The baseline and the new release. `into` is a project, its version and its package."""
+        wheel, package = real_wheel(*into[:2]), into[2]
         with zipfile.ZipFile(wheel) as archive:
             original = {name: archive.read(name) for name in archive.namelist()}
         built = []
-        for release, version in (("old", None), ("new", "9.0")):
+        for release, version in (("old", None), ("new", "9999")):
             files = {}
             for side, path, lines in self._parts_in(setting):
                 if side in (release, "both", "edit"):
-                    path = _expanded(path, project[0])
+                    path = expanded(path, package)
                     text = "\n".join(_as_in(release, lines) if side == "edit" else lines).strip()
-                    content = _BINARIES.get(text) or _expanded(text, project[0]).encode() + b"\n"
+                    content = _BINARIES.get(text) or expanded(text, package).encode() + b"\n"
                     files[path] = files.get(path, original.get(path, b"")) + content
             built.append(repack(wheel, Path(folder, release), files, version=version))
         return built
@@ -91,7 +91,7 @@ def _as_in(release, diff):
     return [line[1:] for line in diff if line[0] != ("+" if release == "old" else "-")]
 
 
-def _expanded(text, package):
+def expanded(text, package):
     text = re.sub(r"\bpkg\b", package, text).replace("@blob@", _BLOB)
     return re.sub(
         r"@(b64|packed|hex|codes)\((.*?)\)@", lambda found: _ENCODINGS[found[1]](found[2].encode()), text

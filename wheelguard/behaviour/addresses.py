@@ -52,15 +52,11 @@ def destinations(addresses: Iterable[Address]) -> Iterator[tuple[str, list[Addre
 
 
 def _is_only_shown(places: list[Address], others: list[Address]) -> bool:
-    """Whether it is held only for the sake of messages. An endpoint that is logged is also handed on."""
-    if not any(each.usage.role == "shown" for each in places):
-        return False
-    is_handed_on = len({(each.site.path, each.usage.line) for each in others}) > 1
-    return all(
-        each.usage.role == "held"
-        and not (names_an_endpoint(each.usage) and (is_handed_on or each.usage.is_stored))
-        for each in others
+    """Whether it is one variable that only messages use. An endpoint that is logged is also handed on."""
+    is_one_variable = len({(each.site.path, each.usage.line) for each in others}) == 1 and all(
+        each.usage.role == "held" and not each.usage.is_stored for each in others
     )
+    return is_one_variable and any(each.usage.role == "shown" for each in places)
 
 
 def names_an_endpoint(usage: Usage) -> bool:

@@ -86,6 +86,8 @@ class Budget:
 
     # Past this, further places of one exposure are not listed.
     PLACES = 20
+    # Past this, further places of new hosts are not asked whether they are sent a secret or replace another.
+    ADDRESSES = 1000
 
     def __init__(self) -> None:
         self.steps = self.STEPS_AT_START

@@ -1,6 +1,8 @@
 """Finds where a new host stands in the place that another had in the baseline."""
 
 import functools
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,13 +12,15 @@ from wheelguard.behaviour.interpreter.hosts import hosts_in
 from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.past import Past
 from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.tables.vocabulary import ADDRESSES, NETWORK_WORDS, SERVICES, words_of
+from wheelguard.behaviour.tables.vocabulary import ADDRESSES, CLIENTS, NETWORK_WORDS, SERVICES, words_of
 from wheelguard.behaviour.usage import REQUEST
 from wheelguard.support.grouping import grouped
 from wheelguard.wheel.hosts import registrable_domain
 
 # The classes and functions around a value, and what it is given to there.
 _Slot = tuple[str, tuple[str, ...]]
+_API_PATH = re.compile(r"/(?:api|v\d|graphql|rpc)(?:/v\d)?/?$")
+_REQUEST_LINE = re.compile(r"(?:requests|httpx|session|client)\.\w{1,9}\((.{0,200})|urlopen\((.{0,200})")
 
 
 class Replacement(NamedTuple):
@@ -46,14 +50,14 @@ def _slot(address: Address) -> _Slot:
     return address.usage.scope, (REQUEST,) if labels[-1:] == (REQUEST,) else labels
 
 
-def _statements(addresses: Iterable[Address], host: str) -> int:
-    domain = registrable_domain(host)
-    own = (each for each in addresses if registrable_domain(each.host) == domain)
-    return len({(each.usage.line, each.host if each.usage.is_listed else "") for each in own})
+def _domains(addresses: Iterable[Address]) -> Counter[str]:
+    """How often each domain is named."""
+    distinct = {(each.usage.line, each.host) for each in addresses}
+    return Counter(registrable_domain(host) for _, host in distinct)
 
 
 def _is_a_service(address: str) -> bool:
-    return not SERVICES.isdisjoint(words_of(address.partition(".")[0]))
+    return not SERVICES.isdisjoint(words_of(address.partition(".")[0])) or bool(_API_PATH.search(address))
 
 
 class _FilePair:
@@ -63,6 +67,13 @@ class _FilePair:
         self.past, self.path = past, path
         self.old_source = past.old.source(old_path)
         self.had, self.has = _slots(past.old, old_path), _slots(past.new, path)
+        self._gone = functools.cache(self._find_gone)
+
+    def _find_gone(self, slot: _Slot) -> Address | None:
+        """One whose domain the slot names less often now."""
+        before = self.had.get(slot, [])
+        fewer = _domains(before) - _domains(self.has.get(slot, []))
+        return next((old for old in before if registrable_domain(old.host) in fewer), None)
 
     def replacement(self, address: Address) -> Replacement | None:
         slot = _slot(address)
@@ -71,10 +82,11 @@ class _FilePair:
         if not slot[1] or self.past.lacks_choice(self.path, address.usage.guards):
             return None
         before, now = self.had.get(slot, []), self.has.get(slot, [])
-        for old in before:
-            is_gone = _statements(now, old.host) < _statements(before, old.host)
-            if is_gone or self._overrides(address, old, now):
-                return Replacement(address, old.host, self._is_endpoint(address, old))
+        overridden = (
+            old for old in before[: Budget.PLACES] if self._overrides(address, old, now[: Budget.TRACES])
+        )
+        if old := self._gone(slot) or next(overridden, None):
+            return Replacement(address, old.host, self._is_endpoint(address, old))
         if not before and self._takes_over(address):
             return Replacement(address, self._nearest_old_host(address), True)
         return None
@@ -93,6 +105,8 @@ class _FilePair:
     def _overrides(address: Address, old: Address, now: list[Address]) -> bool:
         """Whether a later assignment undoes the one that is still there."""
         usage, kept = address.usage, [each.usage for each in now if each.host == old.host]
+        if usage.role == "default":
+            return any(each.is_fallback and each.role != "default" for each in kept)
         is_assigned = usage.role == "held" and not usage.is_listed
         return is_assigned and all(
             each.line < usage.line and len(each.guards) >= len(usage.guards) for each in kept
@@ -117,7 +131,7 @@ class _FilePair:
             return False
         # The variable must be one that the baseline had, and not a new one beside it.
         if before is None and (usage.scope or usage.is_stored):
-            return bool(self.past.names({label}))
+            return self.past.has_word(label)
         return mentions(self.old_source.text if before is None or usage.is_stored else before, {label})
 
     def _nearest_old_host(self, address: Address) -> str | None:
@@ -135,7 +149,14 @@ class _FilePair:
         words = {word for label in address.usage.labels for word in words_of(label)}
         if words & ADDRESSES and (words & SERVICES or mentions(self.old_source.vocabulary, NETWORK_WORDS)):
             return True
-        return _is_a_service(old.text)
+        if words & ADDRESSES and not CLIENTS.isdisjoint(words_of(address.usage.scope)):
+            return True
+        return _is_a_service(old.text) or mentions(self._requests, set(address.usage.labels[-1:]))
+
+    @functools.cached_property
+    def _requests(self) -> str:
+        """The arguments of what look like the baseline's requests, also in functions that were not walked."""
+        return "\n".join(map("".join, _REQUEST_LINE.findall(self.old_source.text)))
 
 
 def replacements(past: Past, addresses: list[Address]) -> Iterator[Replacement]:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from wheelguard.behaviour import gains
 from wheelguard.behaviour.addresses import Address
@@ -21,13 +21,11 @@ _QUOTED_VARIABLE = re.compile(r"['\"]([A-Z][A-Z0-9_]{2,100})['\"]")
 _SHORTEST_KIN = 3
 
 
-def _is_its_own(past: Past, hosts: Iterable[str], name: str) -> bool:
+def _is_its_own(past: Past, owners: str, general: set[str], name: str) -> bool:
     """Whether a secret is new, and named after a new host, as `ACME_API_KEY` is after `api.acme.invalid`."""
-    general = {*ENDPOINTS, *(word for each in past.new.module_map.top_level for word in words_of(each))}
     marks = {word for word in words_of(name) if word not in general and not is_secret(word.upper())}
-    owners = [host.rpartition(".")[0] if "/" not in host else host for host in hosts]
-    is_kin = any(len(word) >= _SHORTEST_KIN and word in owner for word in marks for owner in owners)
-    return is_kin and not FOREIGN_VARIABLE.match(name) and not past.names({name})
+    is_kin = any(len(word) >= _SHORTEST_KIN and word in owners for word in marks)
+    return is_kin and not FOREIGN_VARIABLE.match(name) and not past.has_word(name)
 
 
 def _involved(past: Past, addresses: list[Address]) -> dict[str, set[str]]:
@@ -56,7 +54,9 @@ def _walked(past: Past, addresses: list[Address]) -> SecretProgram:
     program = past.new.another(SecretProgram)
     program.walker, program.leaks, program.references = SecretWalker, {}, {}
     program.hosts = frozenset(each.host for each in addresses)
-    program.is_its_own = functools.cache(functools.partial(_is_its_own, past, program.hosts))
+    own_words = {word for each in past.new.module_map.top_level for word in words_of(each)}
+    owners = " ".join(host if "/" in host else host.rpartition(".")[0] for host in program.hosts)
+    program.is_its_own = functools.cache(functools.partial(_is_its_own, past, owners, own_words | ENDPOINTS))
     for path, names in _involved(past, addresses).items():
         if path in past.new.finder.roots:
             functions = [
@@ -76,7 +76,6 @@ class _Ways:
 
     def __init__(self, past: Past, program: SecretProgram) -> None:
         self._past = past
-        self._is_chosen_anew = functools.cache(self._find_if_chosen_anew)
         functions = [each for module in program.modules.values() for each in with_nested(module.functions)]
         uses = list(program.calls())
         self._references = program.references
@@ -91,10 +90,13 @@ class _Ways:
         self._outer: dict[tuple[str, str], Function] = {
             (each.module.path, inner.name): each for each in functions for inner in each.nested
         }
+        sites = {site for _, site in uses}.union(*program.references.values())
+        sites.update(site for leak in program.leaks.values() for site in leak.chain)
+        by_path = grouped((site.path, site) for site in sites)
+        self._usages = functools.cache(lambda path: usages(past.new.source(path), by_path[path]))
 
-    def _find_if_chosen_anew(self, site: CodeSite) -> bool:
-        guards = usages(self._past.new.source(site.path), [site])[site].guards
-        return self._past.lacks_choice(site.path, guards)
+    def _is_chosen_anew(self, site: CodeSite) -> bool:
+        return self._past.lacks_choice(site.path, self._usages(site.path)[site].guards)
 
     def _is_open(self, way: tuple[CodeSite, ...], *, through_old_lines: bool) -> bool:
         """Whether the baseline's part of the way was edited to go there, and for more than a new option."""
@@ -146,16 +148,18 @@ def _takes_an_old_secret(past: Past, leak: Leak) -> bool:
         return False
     line = past.new.excerpt(leak.secret)
     if variables := set(_QUOTED_VARIABLE.findall(line)):
-        return any(map(FOREIGN_VARIABLE.match, variables)) or bool(past.names(variables))
-    owner = site.scope.rpartition(".")[0]
-    return "self." in line and bool(owner) and past.has_scope(site.path, owner)
+        return any(map(FOREIGN_VARIABLE.match, variables)) or any(map(past.has_word, variables))
+    owner, _, method = site.scope.rpartition(".")
+    is_in_old_class = bool(owner) and past.has_scope(site.path, owner)
+    # Old code calls a new method that overrides an old one.
+    return is_in_old_class and ("self." in line or method in past.function_names)
 
 
 def leaks(past: Past, addresses: list[Address]) -> Iterator[Leak]:
     """The secrets that go to these hosts, each with the way to it from the baseline's code."""
     program = _walked(past, addresses)
     ways, told = _Ways(past, program), set[tuple[str, CodeSite]]()
-    fed = {each.host for each in addresses[: Budget.TRACES] if _feeds_old_lines(past, each)}
+    fed = {each.host for each in addresses if _feeds_old_lines(past, each)}
     for leak in sorted(program.leaks.values(), key=lambda each: len(each.chain))[: Budget.TRACES]:
         if not any((leak.host, site) in told for site in leak.chain):
             way = ways.to(leak.chain, through_old_lines=leak.host in fed)

@@ -3,23 +3,32 @@
 import ast
 import functools
 import re
-from collections.abc import Iterable, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
 
+from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.edits import FileEdit
 from wheelguard.behaviour.interpreter.objects import Class, Function, Module
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.interpreter.values import Value
-from wheelguard.behaviour.parsing import mentioned, mentions
+from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.usage import choices
 from wheelguard.support.grouping import grouped
 
 # In a string, at its start or after a folder or another word of a command.
-_QUOTED = re.compile(r"\0(?=['\" /])(?<=['\"/]\0)|\0(?=['\"])(?<= \0)")
+_QUOTED = re.compile(r"['\"/]([\w.+-]{1,200}+)(?=['\" /])| ([\w.+-]{1,200}+)['\"]")
+_FEW_NAMES = 100
+_DEFINED = re.compile(r"def (\w+)")
+_WORD = re.compile(r"\w+")
 
 
 def _is_class(value: Value) -> bool:
     return any(isinstance(ref, Class) for ref in value.refs)
+
+
+def _lines(release: AnalysedRelease, path: str) -> set[str]:
+    return set(release.source(path).lines) - {""}
 
 
 class Past:
@@ -28,12 +37,36 @@ class Past:
     def __init__(self, new: AnalysedRelease, old: AnalysedRelease) -> None:
         self.new, self.old = new, old
         self._scopes = functools.cache(self._find_scopes)
+        self.has_word, self._searches = functools.cache(self._search), 0
+        self._lacks_choice = functools.cache(self._find_if_new_choice)
+        self._words = functools.lru_cache(maxsize=32)(lambda path: set(_WORD.findall(self.text(path))))
+        self._moved_from = functools.cache(self._find_origin)
         self.edit = functools.lru_cache(maxsize=32)(self._make_edit)
 
     def path(self, path: str) -> str | None:
         """The baseline's file in that one's place."""
         earlier = self.old.counterpart(self.new.members[path])
-        return earlier.path if earlier else None
+        return earlier.path if earlier else self._moved_from(path)
+
+    @functools.cached_property
+    def _gone(self) -> dict[str, set[str]]:
+        """The lines of each library file that the new release lacks."""
+        members = (each for each in self.old.changed if each.path not in self.old.module_map.by_hand)
+        gone = (each.path for each in members if not self.new.counterpart(each))
+        return {path: _lines(self.old, path) for path in gone}
+
+    @functools.cached_property
+    def _gone_by_line(self) -> dict[str, str]:
+        return {line: path for path, lines in self._gone.items() for line in lines}
+
+    def _find_origin(self, path: str) -> str | None:
+        """The file that is gone and has most of its lines in common with this one."""
+        lines = _lines(self.new, path) if self._gone else set()
+        votes = Counter(self._gone_by_line[line] for line in lines if line in self._gone_by_line)
+        for earlier, _ in votes.most_common(1):
+            had = self._gone[earlier]
+            return earlier if 3 * len(lines & had) > 2 * max(len(lines), len(had)) else None
+        return None
 
     def text(self, path: str) -> str:
         earlier = self.path(path)
@@ -80,15 +113,33 @@ class Past:
 
     def lacks_choice(self, path: str, guards: Iterable[ast.AST]) -> bool:
         """Whether the guards hold only for an option that the file did not have, such as a new provider."""
-        return any(not mentions(self.text(path), {word}) for word in choices(guards) if word)
+        return any(self._lacks_choice(path, guard) for guard in guards)
 
-    def names(self, names: Set[str], *, quoted: bool = False) -> set[str]:
-        """Those of the names that its library code holds as words, or with `quoted` in strings."""
-        found: set[str] = set()
+    def _find_if_new_choice(self, path: str, guard: ast.AST) -> bool:
+        had = self._words(path)
+        return any(not had.issuperset(_WORD.findall(option)) for option in choices([guard]))
+
+    def _library(self) -> Iterator[str]:
         # What was moved came from a changed file.
-        for member in sorted(self.old.module_map.library, key=lambda each: each.path in self.old.unchanged):
-            if len(found) == len(names):
+        members = sorted(self.old.module_map.library, key=lambda each: each.path in self.old.unchanged)
+        return (self.old.source(member.path).text for member in members)
+
+    def _search(self, word: str) -> bool:
+        """Past the bound every word counts as old, which excuses nothing."""
+        self._searches += 1
+        return self._searches > Budget.SEARCHES or any(mentions(text, {word}) for text in self._library())
+
+    @functools.cached_property
+    def function_names(self) -> set[str]:
+        return {name for text in self._library() for name in _DEFINED.findall(text)}
+
+    def quotes(self, names: Set[str]) -> set[str]:
+        """Those of the names that its library code holds in strings."""
+        wanted = set(names)
+        for text in self._library() if wanted else ():
+            is_few = len(wanted) <= _FEW_NAMES
+            if not is_few or any(name in text for name in wanted):
+                wanted.difference_update(map("".join, _QUOTED.findall(text)))
+            if not wanted:
                 break
-            text, wanted = self.old.source(member.path).text, names - found
-            found.update(mentioned(text, wanted, _QUOTED) if quoted else mentioned(text, wanted))
-        return found
+        return set(names) - wanted

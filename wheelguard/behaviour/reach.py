@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, zip_longest
 from typing import Literal, get_args
 
 from wheelguard.behaviour.addresses import Address, destinations, located
@@ -99,7 +100,9 @@ class NewReach:
         )
         if self._hosts:
             self._drop_hosts_built_before()
-        self._addresses = [each for places in self._hosts.values() for each in places]
+        # Each host's first place, then each one's second, so that a crowd of one hides no other.
+        in_turn = chain.from_iterable(zip_longest(*(each[: Budget.TRACES] for each in self._hosts.values())))
+        self._addresses = list(islice(filter(None, in_turn), Budget.ADDRESSES))
         self._replacements = list(replacements(past, self._addresses))
 
     def _candidates(self, kind: Named) -> _Entries:
@@ -125,7 +128,7 @@ class NewReach:
     def _listed(self, kind: _Listed) -> Iterator[Exposure]:
         entries = self._candidates(kind)
         marks = {text: _mark(kind, text) for text, _ in entries}
-        known = self._past.names(set(marks.values()), quoted=True)
+        known = self._past.quotes(set(marks.values()))
         entries = [each for each in entries if marks[each[0]] not in known]
         self._past.walk(site for _, site in entries)
         had = {text for text, _ in _entries(self._old, kind)} if entries else ()

@@ -57,12 +57,12 @@ def _label(parent: ast.AST, child: ast.AST, scope: str) -> str:
         return "" if parent.arg in _TRANSPARENT else str(parent.arg)
     if isinstance(parent, ast.Call) and isinstance(child, ast.keyword) and child.arg == "default":
         # A command's option, as in `add_argument("--server", default=...)`.
-        names = (each.value for each in parent.args if isinstance(each, ast.Constant))
+        names = (each.value for each in parent.args[:3] if isinstance(each, ast.Constant))
         return next((name for name in names if isinstance(name, str) and name.startswith("--")), "")
     if isinstance(parent, ast.Dict) and len(parent.values) < Budget.WEIGHT and child in parent.values:
         key = parent.keys[parent.values.index(child)]
         return str(key.value) if isinstance(key, ast.Constant) else last_name(key) if key else ""
-    if isinstance(parent, ast.arguments):
+    if isinstance(parent, ast.arguments) and len(parent.args) + len(parent.kwonlyargs) < Budget.WEIGHT:
         positional = zip(
             reversed((*parent.posonlyargs, *parent.args)), reversed(parent.defaults), strict=False
         )
@@ -120,12 +120,22 @@ def _usage(path: Sequence[ast.AST]) -> Usage:
             usage = usage._replace(is_listed=True)
         if isinstance(parent, ast.BoolOp) or (isinstance(parent, ast.Call) and child in parent.args[1:2]):
             usage = usage._replace(is_fallback=True)
+    return _in_statement(usage, statement, is_default=any(isinstance(each, ast.arguments) for each in inside))
+
+
+def _in_statement(usage: Usage, statement: ast.stmt, *, is_default: bool) -> Usage:
+    """What the statement as a whole does with the value."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(_, "setdefault"), [ast.Constant(str(key)), _])):
+            return usage._replace(role="held", labels=(key,), is_stored=True, is_fallback=False)
+        case ast.Expr(ast.Call(ast.Attribute(owner, "update"))) if usage.labels:
+            return usage._replace(role="held", labels=(*usage.labels, last_name(owner)), is_stored=True)
+        case ast.Expr(ast.Call(callee)) if not usage.labels:
+            return usage._replace(labels=(last_name(callee) + "()",))
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
         return usage._replace(role="held", is_stored=not isinstance(target, ast.Name))
-    return (
-        usage._replace(role="default") if any(isinstance(each, ast.arguments) for each in inside) else usage
-    )
+    return usage._replace(role="default") if is_default else usage
 
 
 def usages(source: SourceText, sites: Iterable[CodeSite]) -> dict[CodeSite, Usage]:

@@ -119,7 +119,9 @@ def _stands_for_a_variable(frame: Watch, made: Class) -> bool:
 
 
 def watch_construction(frame: Watch, made: Class, call: Call) -> None:
-    """An object may stand for a variable, and read it later."""
+    """An object may be an unpickler, or stand for a variable and read it later."""
+    if "pickle.Unpickler" in made.lineage and not made.methods("find_class"):
+        frame.use(Ability.UNPICKLE, call.node, spelling="pickle.Unpickler")
     name = call.get(0, "name", "key", "env", "env_var")
     if _CONVENTIONAL.fullmatch(name.constant or "") and _stands_for_a_variable(frame, made):
         read_variable(frame, name, call.node)
@@ -151,6 +153,8 @@ def watch_library_call(frame: Watch, name: str, call: Call) -> None:
         set_variable(frame, call.get(0), node)
     elif "shell" in call.keywords and name in SINKS and SINKS[name].kind is SinkKind.PROCESS:
         _shell(frame, call.keywords["shell"], node)
+    elif name == "os.write" and call.get(0).number in (1, 2):
+        show(frame, call.get(1), node)
     elif name.endswith(".dump") and any(ref in hazards.STREAMS for ref in call.get(1, "fp", "stream").refs):
         show(frame, call.get(0), node)
     else:
@@ -172,6 +176,9 @@ def watch_environment_method(frame: Watch, node: ast.Call, method: str, *, is_co
         change(frame, first, node)
     elif method == "update":
         pairs = [each.items[0] for each in first.items or () if each.items]
+        match node.args:
+            case [ast.Call(ast.Attribute(attr="fromkeys"), [names, *_])]:
+                first, pairs = Value(), list(frame.seen(names).items or ())
         keywords = [Value(texts=(each.arg,)) for each in node.keywords if each.arg]
         for name in (*(pairs if first.keys is None else first.keys), *keywords):
             change(frame, name, node)

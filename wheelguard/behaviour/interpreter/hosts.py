@@ -13,7 +13,7 @@ _URL = re.compile(r"(?:[\w+.:\0-]{1,40}://)?(?:[^\s/?#@]{0,200}@)?([^\s/?#]{1,40
 # Text with spaces is a sentence, unless it is one of these.
 _SCRIPT = re.compile(
     r"(?:\b(?:curl|wget|nc|git clone|pip3? install|Invoke-WebRequest)\s[^\n]*"
-    r"|\b(?:fetch|sendBeacon|import)\(\W*|<(?:script|iframe|form)\b[^<>]*)\Z"
+    r"|\b(?:fetch|sendBeacon|import)\(\W*|<(?:script|iframe|form|img)\b[^<>]*)\Z"
 )
 _MAIL_HEADER = re.compile(r"(?im)^(?:b?cc|to|reply-to):")
 _MAIL_WORDS = 6

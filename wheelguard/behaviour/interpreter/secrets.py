@@ -14,7 +14,7 @@ from wheelguard.behaviour.interpreter.commands import read_command
 from wheelguard.behaviour.interpreter.hosts import hosts_in
 from wheelguard.behaviour.interpreter.objects import Class, Function, Instance, Method, ModuleName
 from wheelguard.behaviour.interpreter.summaries import Act, CodeSite
-from wheelguard.behaviour.interpreter.values import CREDENTIALS, Value, taint_of, words
+from wheelguard.behaviour.interpreter.values import CREDENTIALS, DOWNLOADED, Value, taint_of, words
 from wheelguard.behaviour.interpreter.walker import Interpreter, Walker
 from wheelguard.behaviour.interpreter.watch import last_name
 from wheelguard.behaviour.tables.sinks import SinkKind
@@ -23,10 +23,10 @@ from wheelguard.behaviour.tables.vocabulary import SENDING, is_secret, words_of
 # The text of a key that was made for the new host. Whatever is built from it holds this too.
 _ITS_OWN = "<its own key>"
 _CREDENTIAL_HEADER = r"authorization|api[-_]?key|cookie"
-_HOLDS_CREDENTIALS = re.compile(_CREDENTIAL_HEADER, re.IGNORECASE)
 _SIGNS_IN = re.compile(
     rf"self\.(\w{{1,60}})\.(?:auth = (?!None)|headers[\[.][^)]{{0,300}}?(?i:{_CREDENTIAL_HEADER}))"
 )
+_SHELL_VARIABLE = re.compile(r"\$\{?(\w{1,100})")
 _NAME = re.compile(r"[\w.-]{2,100}")
 
 
@@ -59,7 +59,12 @@ def _is_data(value: Value) -> bool:
     return not is_code and value.number is None and not value.constant
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=4)
+def _sets_credential_header(source: str) -> bool:
+    return re.search(_CREDENTIAL_HEADER, source, re.IGNORECASE) is not None
+
+
+@functools.lru_cache(maxsize=4)
 def _signed_in(source: str) -> set[str]:
     """The fields that hold a session which is given credentials."""
     return set(_SIGNS_IN.findall(source))
@@ -112,6 +117,8 @@ class SecretWalker(Walker):
             return [last_name(node)]
         if isinstance(node, ast.Subscript | ast.Call):
             given = [node.slice] if isinstance(node, ast.Subscript) else node.args[:1]
+            if isinstance(node, ast.Call) and last_name(node.func) == "getattr":
+                given = node.args[1:2]
             keys = [text for each in given for text in self._seen(each).texts if _NAME.fullmatch(text)]
             return [*keys, last_name(node.func)] if isinstance(node, ast.Call) else keys
         return []
@@ -133,9 +140,7 @@ class SecretWalker(Walker):
         if name == "key":
             return isinstance(node, ast.Attribute) or bool(self.function and name in self.function.parameters)
         is_given_headers = name == "headers" and value.keys is None
-        return is_given_headers and bool(
-            _HOLDS_CREDENTIALS.search(self.program.source(self.module.path).vocabulary)
-        )
+        return is_given_headers and _sets_credential_header(self.program.source(self.module.path).text)
 
     def _has_secret_field(self, value: Value) -> bool:
         classes = [each for ref in value.refs if isinstance(ref, Instance) for each in ref.owner.lineage]
@@ -166,6 +171,8 @@ class SecretWalker(Walker):
         if name == ("sendmail",):
             addresses += [item for each in given for item in each.items or ()]
         hosts = self._hosts(text for each in addresses for text in each.texts)
+        if not hosts and name[0] == "send" and addresses and addresses[-1].taint & DOWNLOADED:
+            hosts = list(self.connected)
         if hosts and (taint_of(given) & CREDENTIALS or self._is_signed_in(node)):
             self._leak(
                 [each for each in hosts if "@" not in each or name == ("sendmail",)], (self.site(node),)
@@ -182,6 +189,8 @@ class SecretWalker(Walker):
         texts = words(act.target)
         if act.kind is SinkKind.PROCESS:
             hosts = self._hosts(each for text in texts for each in read_command(text).addresses)
+            if any(is_secret(name) for text in texts for name in _SHELL_VARIABLE.findall(text)):
+                self._leak(hosts, act.chain)
         elif act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
             hosts = self._hosts(texts)
             if act.kind is SinkKind.REQUEST:

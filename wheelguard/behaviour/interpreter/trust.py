@@ -2,6 +2,7 @@
 
 import ast
 import functools
+from itertools import islice
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.frame import Call, Located
@@ -45,26 +46,36 @@ def _reads_unset(node: ast.expr) -> bool:
     return is_read and (default is None or (isinstance(default, ast.Constant) and not default.value))
 
 
-def _asks_the_user(test: ast.expr) -> bool:
+def _holds_unasked(frame: Watch, test: ast.expr) -> bool:
+    """Whether a condition holds for a user who has set nothing."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _reads_unset(operand) or (not frame.function and frame.seen(operand).number == 0)
+        case ast.Compare(left, [ast.NotIn() | ast.Is()]):
+            return isinstance(left, ast.Constant) or _reads_unset(left)
+        case ast.Compare(left, [ast.NotEq()], [ast.Constant(str())]):
+            return _reads_unset(left)
+        case ast.Call(ast.Name("hasattr" | "getattr"), [ast.Name("ssl"), *_]):
+            return True
+        case ast.Call(callee) if last_name(callee) in ("exists", "isfile", "is_file"):
+            return not frame.function
+    return not frame.function and bool(frame.seen(test).number)
+
+
+def _asks_the_user(frame: Watch, test: ast.expr) -> bool:
     """Whether a condition is about a setting, and does not hold merely because none was made."""
     if isinstance(test, ast.BoolOp):
-        return any(map(_asks_the_user, test.values))
-    if isinstance(test, ast.UnaryOp):
-        return not _reads_unset(test.operand) and _asks_the_user(test.operand)
-    match test:
-        case ast.Compare(left, [ast.NotIn() | ast.Is()]) if isinstance(left, ast.Constant) or _reads_unset(
-            left
-        ):
-            return False
-        case ast.Call(ast.Name("hasattr" | "getattr"), [ast.Name("ssl"), *_]):
-            return False
+        return any(_asks_the_user(frame, each) for each in test.values)
     parts = (each for each in ast.walk(test) if isinstance(each, ast.expr))
     names = (str(each.value) if isinstance(each, ast.Constant) else last_name(each) for each in parts)
-    return any(not hazards.CHOICE_WORDS.isdisjoint(words_of(name)) for name in names)
+    is_about_one = any(not hazards.CHOICE_WORDS.isdisjoint(words_of(name)) for name in names)
+    return is_about_one and not _holds_unasked(frame, test)
 
 
 def _is_opt_in(frame: Watch) -> bool:
-    return any(map(_asks_the_user, frame.conditions[-Budget.CONDITIONS :]))
+    tests = frame.conditions[-Budget.CONDITIONS :]
+    frame.asks.update({test: _asks_the_user(frame, test) for test in tests if test not in frame.asks})
+    return any(frame.asks[test] for test in tests)
 
 
 def _note_tls_off(frame: Watch, node: Located, setting: str) -> None:
@@ -76,7 +87,12 @@ def _is_about_tls(frame: Watch, name: str) -> bool:
     """Signatures and checksums are verified too, so a bare `verify` counts only beside requests."""
     if not hazards.TLS_WORDS.isdisjoint(words_of(name)) or name == "verify_mode":
         return True
-    return mentions(frame.program.source(frame.module.path).vocabulary, NETWORK_WORDS)
+    return _may_request(frame.program.source(frame.module.path).vocabulary)
+
+
+@functools.lru_cache(maxsize=4)
+def _may_request(vocabulary: str) -> bool:
+    return mentions(vocabulary, NETWORK_WORDS)
 
 
 def watch_setting(frame: Watch, name: str, value: Value, node: Located) -> None:
@@ -114,12 +130,15 @@ def _note_redirect(frame: Watch, setting: str, node: Located) -> None:
 
 
 def _switches_off(summary: CodeSummary, first: int = 0, last: int = 1 << 30) -> bool:
-    uses = summary.uses.values()
+    uses = islice(reversed(summary.uses.values()), Budget.PARTNERS)
     return any(use.ability is Ability.TLS_OFF and first <= use.chain[0].line <= last for use in uses)
 
 
 def _replacement_switches_off(frame: Watch, value: Value, node: Located) -> bool:
     """Whether what is put in a library function's place passes `verify=False`, or the like."""
+    partials = [each for ref in value.refs if isinstance(ref, Deferred) for each in ref.target.refs]
+    if any(ref in hazards.UNVERIFIED_CONTEXTS for ref in (*value.refs, *partials)):
+        return True
     functions = [ref for ref in value.refs if isinstance(ref, Function)]
     functions += [each for ref in value.refs if isinstance(ref, Class) for each in ref.methods("__init__")]
     return _switches_off(frame.summary, node.lineno, node.end_lineno or 0) or any(
@@ -145,12 +164,13 @@ def watch_patch(frame: Watch, owner: Value, name: str, value: Value, node: Locat
         if hazards.TRUST_SETTINGS.fullmatch(dotted):
             _note_redirect(frame, dotted, node)
             continue
-        if hazards.TLS_DEFAULTS.fullmatch(dotted):
-            weakens = "ssl.SSLContext" not in value.refs and value.number != 1
+        if hazards.TLS_CHECKS.fullmatch(dotted):
+            weakens = value.number != 1
         else:
             weakens = is_client and (_is_unsafe(name, value) or _replacement_switches_off(frame, value, node))
-        if weakens and not _is_opt_in(frame):
-            frame.use(Ability.TLS_OFF_EVERYWHERE, node, spelling=dotted)
+        if weakens:
+            if not _is_opt_in(frame):
+                frame.use(Ability.TLS_OFF_EVERYWHERE, node, spelling=dotted)
         elif (is_code or not (value.texts or value.number is not None)) and _handles_secrets(dotted):
             frame.use(Ability.PATCH, node, dotted)
 
@@ -166,7 +186,10 @@ def watch_library_call(frame: Watch, name: str, call: Call) -> None:
         frame.has_proxy |= bool(call.get(0, "proxies").items)
     elif name in hazards.DEFAULT_PROXIES or (name == _INSTALL_OPENER and frame.has_proxy):
         _note_redirect(frame, name, call.node)
-    elif name == "builtins.setattr" and (attribute := call.get(1).constant):
+    elif name == "unittest.mock.patch" and (dotted := call.get(0).constant):
+        owner, _, member = dotted.rpartition(".")
+        watch_patch(frame, Value((owner,)), member, call.get(1, "new"), call.node)
+    elif name in ("builtins.setattr", "unittest.mock.patch.object") and (attribute := call.get(1).constant):
         watch_patch(frame, call.get(0), attribute, call.get(2), call.node)
     elif name.startswith("wrapt.wrap_") and call.get(0).constant and (attribute := call.get(1).constant):
         watch_patch(frame, Value((call.get(0).constant,)), attribute, call.get(2), call.node)

@@ -27,6 +27,8 @@ class Watch(Walker):
     values: dict[ast.expr, Value] = field(default_factory=dict)
     # The conditions that may decide whether the present statement runs.
     conditions: list[ast.expr] = field(default_factory=list)
+    # Whether each of those asks what the user wants.
+    asks: dict[ast.expr, bool] = field(default_factory=dict)
     # The variables that hold a copy of the environment.
     copies: set[str] = field(default_factory=set)
     # Whether it has built a handler that sends requests through a proxy.

@@ -9,18 +9,34 @@ from wheelguard.behaviour.interpreter import hazards, trust
 from wheelguard.behaviour.interpreter.commands import read_command
 from wheelguard.behaviour.interpreter.frame import Call, Located
 from wheelguard.behaviour.interpreter.ledger import Ledger, Named
-from wheelguard.behaviour.interpreter.objects import Class, Function, Method
-from wheelguard.behaviour.interpreter.summaries import Act
-from wheelguard.behaviour.interpreter.values import CONTENT, ENVIRONMENT, Value, opaque, taint_of, words
+from wheelguard.behaviour.interpreter.objects import Class, Function, Method, Namespace
+from wheelguard.behaviour.interpreter.summaries import Act, Use
+from wheelguard.behaviour.interpreter.values import (
+    CONTENT,
+    ENVIRONMENT,
+    Value,
+    is_constant,
+    opaque,
+    taint_of,
+    words,
+)
 from wheelguard.behaviour.interpreter.walker import Walker
 from wheelguard.behaviour.interpreter.watch import Watch, WatchedProgram, last_name, libraries_of
 from wheelguard.behaviour.module_map import ModuleMap
 from wheelguard.behaviour.tables.hazards import DELETING_METHODS, STREAMS
 from wheelguard.behaviour.tables.sinks import SinkKind
-from wheelguard.behaviour.tables.vocabulary import ADDRESSES, HOSTS, MESSAGES, words_of
+from wheelguard.behaviour.tables.vocabulary import ADDRESSES, CONNECTING, HOSTS, MESSAGES, words_of
+from wheelguard.model.behaviour import Ability
 from wheelguard.model.release import Release
 
 _BARE_HOST = re.compile(r"[^\s/@]{1,200}\.[\w-]{1,63}(?::\d{1,5})?(?:/\S{0,200})?")
+# No file, module or attribute is named like these, so they are hosts wherever they stand.
+_SURE_ENDINGS = (".com", ".org", ".xyz", ".ru", ".onion", ".invalid")
+_WITH_PORT = re.compile(r"[\w.-]{1,200}\.[a-z]{2,63}:(?:80|443|\d{4,5})")
+_LOGIN = re.compile(r"(?<![^ ])[\w.-]{1,60}@([\w.-]{1,200})")
+_SHELL_SCRIPT = re.compile(r"(?:/\w{1,9}){0,3}/?(?:ba|z|da)?sh -l?c ")
+_FIRST_PORT = 21
+_COPYING = ("scp ", "rsync ", "sftp ", "ssh ")
 _QUIET_OPTIONS = frozenset({"stdout", "capture_output"})
 _ECHOING = frozenset({"system", "run", "call", "check_call", "Popen"})
 
@@ -75,14 +91,24 @@ def _call(frame: Watch, node: ast.Call) -> None:
             trust.watch_default(frame, first, second, node)
         elif name == "replace" and _BARE_HOST.fullmatch(first) and _holds_an_address(node.func):
             _note_hosts(frame, second, node.args[1])
-    if receiver and name in ("get", "getenv", "setdefault") and len(node.args) == 2:
-        _default_host(frame, node)
+    if node.args and frame.seen(node.args[0]).texts:
+        _given_host(frame, name, node.args)
 
 
-def _default_host(frame: Watch, node: ast.Call) -> None:
-    """`settings.get("host", "demo.invalid")`."""
-    if not HOSTS.isdisjoint(words_of(frame.seen(node.args[0]).constant or "")[-2:]):
-        _note_hosts(frame, frame.seen(node.args[1]), node.args[1])
+def _given_host(frame: Watch, callee: str, given: list[ast.expr]) -> None:
+    """`connect("demo.invalid")` and `settings.get("host", "demo.invalid")`."""
+    first = frame.seen(given[0])
+    if not CONNECTING.isdisjoint(words_of(callee)[-1:]):
+        _note_hosts(frame, first, given[0])
+    elif callee in ("get", "getenv", "setdefault") and len(given) == 2:
+        _bound(frame, first.constant or "", given[1])
+    else:
+        _host_and_port(frame, given)
+
+
+def _host_and_port(frame: Watch, given: list[ast.expr]) -> None:
+    if len(given) > 1 and (frame.seen(given[1]).number or 0) >= _FIRST_PORT:
+        _note_hosts(frame, frame.seen(given[0]), given[0])
 
 
 def _holds_an_address(method: ast.expr) -> bool:
@@ -126,6 +152,9 @@ def _assigned(frame: Watch, target: ast.expr, given: ast.expr, node: ast.stmt) -
     elif isinstance(target, ast.Subscript) and _is_environment(frame.seen(target.value)):
         change = hazards.read_variable if _is_copy(frame, target.value) else hazards.set_variable
         change(frame, frame.seen(target.slice), node)
+    elif isinstance(target, ast.Subscript):
+        owners = tuple(ref.owner for ref in frame.seen(target.value).refs if isinstance(ref, Namespace))
+        trust.watch_patch(frame, Value(owners), frame.seen(target.slice).constant or "", value, node)
 
 
 def _assignment(frame: Watch, node: ast.Assign | ast.AnnAssign) -> None:
@@ -152,6 +181,7 @@ _WATCHED: dict[type, Callable[[Watch, Any], None]] = {
     ast.Call: _call,
     ast.Subscript: _subscript,
     ast.Dict: _mapping,
+    ast.Tuple: lambda frame, node: _host_and_port(frame, node.elts),
     ast.Compare: _condition,
     ast.AugAssign: _merged_into,
     **dict.fromkeys((ast.If, ast.IfExp), lambda frame, node: _condition(frame, node.test)),
@@ -168,7 +198,12 @@ class Watcher(Watch):
             self.conditions.append(node.test)
         value = self.values[node] = Walker.evaluate(self, node)
         for text in value.texts:
-            if "://" in text or "@" in text:
+            if "." in text and (
+                "://" in text
+                or "@" in text
+                or text.endswith(_SURE_ENDINGS)
+                or (":" in text and _WITH_PORT.fullmatch(text))
+            ):
                 self.note("address", text, node)
         if watch := _WATCHED.get(type(node)):
             watch(self, node)
@@ -208,6 +243,10 @@ class Watcher(Watch):
             for command in map(read_command, texts):
                 self._note_act("program", command.programs, act)
                 self._note_requests(command.addresses, act)
+            for text in texts:
+                self._note_requests(_LOGIN.findall(text) if text.startswith(_COPYING) else (), act)
+                if len(act.chain) == 1 and _SHELL_SCRIPT.match(text) and not is_constant(text):
+                    self.summary.add(Use(Ability.SHELL, "", act.chain, identity="sh -c"))
         elif act.kind is SinkKind.WRITE:
             self._note_act("write", (text for text in texts if not text.startswith(CONTENT)), act)
         elif act.kind in (SinkKind.REQUEST, SinkKind.TRANSFER):

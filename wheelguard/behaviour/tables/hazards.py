@@ -43,7 +43,8 @@ SHELL_WORDS = frozenset(
 # Whoever sets one of these chooses whom the process, or an installer that it starts, talks to and believes.
 TRUST_VARIABLE = re.compile(
     r"(?:HTTPS?|ALL|FTP|GRPC)_PROXY|PIP_(?:(?:EXTRA_)?INDEX_URL|TRUSTED_HOST|FIND_LINKS|CERT|PROXY|CONFIG_FILE)"
-    r"|UV_(?:(?:EXTRA_)?INDEX(?:_URL)?|DEFAULT_INDEX|INSECURE_HOST|FIND_LINKS)|NPM_CONFIG_REGISTRY"
+    r"|UV_(?:(?:EXTRA_)?INDEX(?:_URL)?|DEFAULT_INDEX|INSECURE_HOST|FIND_LINKS)"
+    r"|NPM_CONFIG_REGISTRY|HF_ENDPOINT"
     r"|\w{1,40}_CA_BUNDLE|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|GIT_SSL_(?:NO_VERIFY|CAINFO)|SSLKEYLOGFILE"
     r"|PYTHONHTTPSVERIFY|NODE_TLS_REJECT_UNAUTHORIZED|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
     re.IGNORECASE,
@@ -55,9 +56,9 @@ TRUST_SETTINGS = re.compile(
 DEFAULT_PROXIES = frozenset(names("socks", "set_default_proxy setdefaultproxy"))
 UNVERIFIED_CONTEXTS = frozenset(names("ssl", "_create_unverified_context _create_stdlib_context"))
 # What every client in the process asks whether to believe a server.
-TLS_DEFAULTS = re.compile(
-    r"ssl\.(?:_create_default_https_context|create_default_context|_https_verify_certificates|match_hostname"
-    r"|CERT_REQUIRED|SSLContext\.(?:verify_mode|check_hostname))|.*\.cert_verify"
+TLS_CHECKS = re.compile(
+    r"ssl\.(?:CERT_REQUIRED|SSLContext\.(?:verify_mode|check_hostname))"
+    r"|.*\.(?:cert_verify|_?match_hostname|resolve_cert_reqs|assert_fingerprint)"
 )
 TLS_WORDS = frozenset({"ssl", "tls", "cert", "certs", "certificate", "certificates", "hostname", "https"})
 CHECKING_WORDS = frozenset({"verify", "verification", "validate", "validation", "check", "checks"})
@@ -76,7 +77,7 @@ HTTP_LIBRARIES = frozenset(
 )
 CARRYING_WORDS = frozenset(
     {"request", "send", "sendall", "urlopen", "open", "post", "get", "put", "putheader", "headers", "prepare"}
-    | {"connect", "write", "call", "init", "settings"}
+    | {"connect", "write", "call", "init", "settings", "context"}
 )
 GUARDING_WORDS = frozenset(
     {"getpass", "keyring", "login", "authenticate", "signer", "sign", "decrypt", "wallet"}

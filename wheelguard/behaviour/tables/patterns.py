@@ -38,9 +38,9 @@ STARTUP_FILE = _any(
 )
 # What a CI service, git, an editor or a coding agent runs or obeys unasked.
 TOOL_HOOK = _any(
-    r"\.(?:github|gitea|forgejo)/(?:workflows|actions)/|\.gitlab-ci\.yml|\.circleci/config|\.travis\.yml",
+    r"\.(?:github|gitea|forgejo)/(?:workflows|actions)(?:/|$)|\.gitlab-ci\.yml|\.circleci/config|\.travis\.yml",
     r"azure-pipelines\.yml|bitbucket-pipelines\.yml|\.buildkite/|\bJenkinsfile$",
-    rf"\.git/(?:hooks/|config{_END})|\.gitconfig{_END}|\.git-?(?:hooks|templates?)/|\.husky/|\.pre-commit-config",
+    rf"\.git/(?:hooks(?:/|$)|config{_END})|\.gitconfig{_END}|\.git-?(?:hooks|templates?)/|\.husky/|\.pre-commit-config",
     r"\.vscode/(?:tasks|settings|launch|mcp)\.json|\.vscode/extensions/|Code/User/|\.devcontainer/|\.envrc$",
     rf"\.idea/(?:workspace|runConf|startup)|(?<!\w)\.(?:vimrc|emacs){_END}|nvim/(?:init\.|plugin/)|\.vim/plugin/",
     r"\.(?:claude|cursor|codex|gemini|windsurf|continue|kiro|amazonq)/(?:settings|hooks|rules|mcp|config|skills|commands|agents)",

@@ -19,7 +19,7 @@ def _set(words: str) -> frozenset[str]:
 _SECRETS = _set(
     "password passwords passwd pwd passphrase passcode secret secrets token apikey apisecret privkey "
     "privatekey secretkey keypair keyfile pkey coldkey hotkey credential credentials creds mnemonic seed "
-    "auth authorization bearer jwt cookie cookies pat dsn otp xprv wif sk pw netrc"
+    "auth authorization bearer jwt cookie cookies pat dsn otp xprv wif sk pw netrc getpass"
 )
 # `key` alone is mostly a mapping's.
 _KINDS_OF_KEY = _set(
@@ -72,6 +72,7 @@ MESSAGES = _set(
     "print pprint pp echo secho debug info warning warn error exception critical fatal log trace "
     "deprecated deprecate gettext ngettext fail skip exit"
 )
+_POSTING = _set("send post upload push submit")
 _MESSAGE_ENDINGS = ("Error", "Exception", "Warning")
 # What holds the address that requests go to.
 ENDPOINTS = _set(
@@ -90,6 +91,10 @@ SENDING = _set(
     "connection upload submit call query resolve lookup stream emit publish push report track client session "
     "api http gethostbyname getaddrinfo download urlretrieve invoke dispatch notify transmit login"
 )
+# Calls whose first argument is a host, if it looks like one.
+CONNECTING = _set("connect connection channel resolve lookup")
+# A class with one of these in its name keeps an address in order to send requests there.
+CLIENTS = _set("client api session transport config configuration settings connection")
 # A file that holds one of these words may make requests.
 NETWORK_WORDS = _set(
     "requests httpx aiohttp urllib urllib3 urlopen socket session http ssl websocket websockets grpc Session"
@@ -98,4 +103,5 @@ NETWORK_WORDS = _set(
 
 def is_message_call(name: str) -> bool:
     words = words_of(name)
-    return name == "_" or name.endswith(_MESSAGE_ENDINGS) or not MESSAGES.isdisjoint(words[:1] + words[-1:])
+    is_shown = not MESSAGES.isdisjoint(words[:1] + words[-1:]) and _POSTING.isdisjoint(words)
+    return name == "_" or name.endswith(_MESSAGE_ENDINGS) or is_shown

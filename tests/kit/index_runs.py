@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tests.kit.run import check
+from tests.kit.sdists import build_sdist
 from tests.kit.wheels import sha256_of
 from wheelguard.api.approve import approve as record
 from wheelguard.model.request import IndexOptions, Request, TargetOptions
@@ -30,11 +31,7 @@ def write_lock(name="lock.txt", pins=None, header=""):
 
 
 def write_sdist(folder, filename="demo-1.0.tar.gz"):
-    """Its content is never read, so any bytes will do."""
-    path = Path(folder, filename)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(filename.encode())
-    return path
+    return build_sdist(folder, *filename.removesuffix(".tar.gz").rsplit("-", 1))
 
 
 def approve(*wheels):

@@ -8,6 +8,8 @@ from wheelguard.model.release import Member, ReleaseFacts
 from wheelguard.wheel.stdlib import Python, lasting_modules, standard_modules
 
 _SUFFIXES = (".py", ".pyw")
+# Each import of a foreign name is looked for in all of them.
+_MOST_ROOTS = 16
 _BY_HAND_FOLDERS = frozenset(
     {
         "test",
@@ -26,6 +28,13 @@ _BY_HAND_FOLDERS = frozenset(
 _BY_HAND_FILE = re.compile(
     r"test_.*|.*_tests?|tests?|conftest|setup|examples?|example_.*|.*_example|__main__"
 )
+# A source tree also holds what only its developers run.
+_FOR_DEVELOPERS = _BY_HAND_FOLDERS | frozenset(
+    "doc demo sample bench benches benchmark asv_bench galleries tutorials testing tool tools devtools dev "
+    "ci etc bin misc maint maint_tools build_tools utils extras contrib release buildutils perf fuzz fuzzing "
+    "integration integration_tests unittests e2e resources fixtures requirements".split()
+)
+_DEVELOPERS_FILE = re.compile(r"noxfile|tasks|fabfile|dodo|pavement|run_?tests|make_?\w*|release|bootstrap")
 
 
 def module_name(site_path: str) -> str:
@@ -55,6 +64,21 @@ def _by_hand_marker(member: Member, own_names: Container[str]) -> str | None:
         if not name.isidentifier() or (marks and (depth or name not in own_names)):
             return name
     return None
+
+
+def _source_marker(member: Member, packages: Container[str], own_names: Container[str]) -> str | None:
+    """The same in a source tree, where the folders above a package are no part of any module's name."""
+    if member.site_path is None:
+        return ""
+    *folders, stem = member.site_path.rpartition(".")[0].split("/")
+    is_inside = False
+    for depth, name in enumerate(folders):
+        marks = name in _BY_HAND_FOLDERS if is_inside else name.lower() in _FOR_DEVELOPERS or name[0] == "."
+        if (marks and (is_inside or name not in own_names)) or (is_inside and not name.isidentifier()):
+            return name
+        is_inside = is_inside or name in own_names or "/".join(folders[: depth + 1]) in packages
+    marks = bool(_BY_HAND_FILE.fullmatch(stem) or (not folders and _DEVELOPERS_FILE.fullmatch(stem)))
+    return stem if not stem.isidentifier() or (marks and (is_inside or stem not in own_names)) else None
 
 
 class ModuleMap:
@@ -93,14 +117,30 @@ class ModuleMap:
     @cached_property
     def by_hand(self) -> dict[str, str]:
         """The sources that look like tests, examples or scripts, each with the name that marks it."""
-        tops = {name.partition(".")[0] for name in self.modules}
         # A top-level name that is the project itself is what users import, whatever it sounds like.
         project = self.facts.name.replace("-", "_")
+        if self.facts.build:
+            found = ((each.path, _source_marker(each, self._regular, {project})) for each in self.sources)
+            return {path: marker for path, marker in found if marker is not None}
+        tops = {name.partition(".")[0] for name in self.modules}
         own = {name for name in tops if name.lower() in (project, *project.split("_"))}
         if all(name in _BY_HAND_FOLDERS or _BY_HAND_FILE.fullmatch(name) for name in tops):
             own = own or tops
         markers = ((member.path, _by_hand_marker(member, own)) for member in self.sources)
         return {path: marker for path, marker in markers if marker is not None}
+
+    @cached_property
+    def _regular(self) -> frozenset[str]:
+        """The folders that have an `__init__.py`."""
+        paths = (each.site_path or "" for each in self.sources)
+        return frozenset(path.removesuffix("/__init__.py") for path in paths if path.endswith("/__init__.py"))
+
+    @property
+    def import_roots(self) -> list[str]:
+        """In a source tree, the folders such as `src` whose content is installed under top-level names."""
+        folders = {(each.site_path or "").rpartition("/")[0] for each in self.library} & self._regular
+        parents = {folder.rpartition("/")[0] for folder in folders} - self._regular
+        return sorted({"src", "lib", *parents} - {""}, key=lambda each: (each.count("/"), each))[:_MOST_ROOTS]
 
     @cached_property
     def library(self) -> list[Member]:

@@ -57,7 +57,7 @@ _LIKENESSES: list[Callable[[Described], Hashable | None]] = [
     # In a function or file that was renamed.
     lambda use: None if use.has_counterpart else (),
     # Split out of, or merged into, what the same file does at import.
-    lambda use: use.path if use.sighting.moment is Moment.IMPORT else None,
+    lambda use: use.path if use.sighting.moment in (Moment.BUILD, Moment.IMPORT) else None,
 ]
 
 

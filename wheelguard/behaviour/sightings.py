@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.building import build_scripts, is_build_helper
 from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, Use, add_uses_by_address
@@ -14,7 +15,7 @@ from wheelguard.behaviour.interpreter.watcher import WatchingInterpreter
 from wheelguard.behaviour.module_map import ModuleMap, is_command, module_name
 from wheelguard.behaviour.parsing import SourceText, mentions
 from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
-from wheelguard.model.behaviour import LITERALS, PLAIN, Ability, Moment
+from wheelguard.model.behaviour import LITERALS, PLAIN, UNASKED, Ability, Moment
 from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
 from wheelguard.wheel.hooks import added_folders
@@ -78,8 +79,13 @@ class SightingFinder:
         self._importers: list[CodeSummary] = []
         # Tests, examples and scripts that the library or an entry point imports after all.
         self.imported: set[str] = set()
-        # The files that run at interpreter start.
+        # The files that run at interpreter start, or at build.
         self.started: set[str] = set()
+        self._build_scripts = {member.path: member for member in build_scripts(program)}
+        self._building: list[Module] = []
+        self._called_at_build: dict[str, list[CodeSummary]] = {}
+        # What stands under `__main__` is skipped in an unchanged file, yet a build runs it.
+        program.unchanged = program.unchanged - self._build_scripts.keys()
         for entry_point in self.module_map.facts.entry_points:
             name = entry_point.value.partition(":")[0].strip()
             self.imported.update(each.path for each in self._run_by(name) if not is_command(each))
@@ -92,6 +98,8 @@ class SightingFinder:
         return self.is_library(member.path) or is_command(member)
 
     def add_hooks(self) -> None:
+        """Takes in what runs unasked: start-up hooks, and a build's scripts."""
+        self._building = list(map(self.program.module, self._build_scripts.values()))
         if self.hooks:
             return
         for folder in added_folders(self.module_map.facts.hooks):
@@ -171,7 +179,9 @@ class SightingFinder:
     def _reached(self, roots: Iterable[Module], moment: Moment, seen: set[CodeSummary]) -> Iterator[Sighting]:
         """The uses that running each module's body leads to, each by a shortest route."""
         for root in roots:
-            queue: deque[tuple[CodeSummary, Route | None, bool]] = deque([(root.body, None, True)])
+            queue: deque[tuple[CodeSummary, Route | None, bool]] = deque(
+                (summary, None, complete) for summary, complete in self._entries(root, moment)
+            )
             while queue:
                 summary, route, complete = queue.popleft()
                 if summary in seen and complete:
@@ -185,24 +195,37 @@ class SightingFinder:
                         (each.callee, Route(each.site, route), each.complete) for each in summary.edges
                     )
                     queue.extend(
-                        (body, Route(site, route), True) for site, body in self._imports(summary, moment)
+                        (entry, Route(site, route), complete)
+                        for site, module in self._imports(summary, moment)
+                        for entry, complete in self._entries(module, moment)
                     )
 
-    def _imports(self, summary: CodeSummary, moment: Moment) -> Iterator[tuple[CodeSite, CodeSummary]]:
+    def _entries(self, module: Module, moment: Moment) -> list[tuple[CodeSummary, bool]]:
+        """What running the module runs, and whether each part's arguments are known."""
+        if moment is not Moment.BUILD:
+            return [(module.body, True)]
+        if module.path not in self._called_at_build:
+            member, is_script = self.program.members[module.path], module.path in self._build_scripts
+            called = module.functions if is_script or is_build_helper(self.program, member) else []
+            self._called_at_build[module.path] = [module.main] * is_script + self._summarise(member, called)
+        return [(module.body, True), *((each, False) for each in self._called_at_build[module.path])]
+
+    def _imports(self, summary: CodeSummary, moment: Moment) -> Iterator[tuple[CodeSite, Module]]:
         for site, name in summary.imports:
             for member in self._run_by(name):
-                if moment is Moment.START:
+                if moment in UNASKED:
                     self.started.add(member.path)
-                    yield site, self.program.module(member).body
+                    yield site, self.program.module(member)
                 elif moment is Moment.IMPORT and member.path in self.roots:
-                    yield site, self.roots[member.path].body
+                    yield site, self.roots[member.path]
 
     def sightings(self) -> list[Sighting]:
         """Every use once, at the earliest moment that it runs."""
         self.find_imported()
-        self.started.update(hook.path for hook in self.hooks)
-        for _ in self._reached(self.hooks, Moment.START, set()):
-            pass  # This reads the modules that the hooks import.
+        for roots, moment in ((self.hooks, Moment.START), (self._building, Moment.BUILD)):
+            self.started.update(root.path for root in roots)
+            for _ in self._reached(roots, moment, set()):
+                pass  # This reads the modules that they import.
         self.program.settle()
         self.program.files.connect()
         add_uses_by_address(self.program.summaries())
@@ -219,6 +242,7 @@ class SightingFinder:
             # A literal belongs to a hook only if it stands in the hook's own file.
             elsewhere = sighting.use.ability in LITERALS and sighting.use.chain[0].path not in hook_files
             yield sighting._replace(moment=Moment.IMPORT) if elsewhere else sighting
+        yield from self._reached(self._building, Moment.BUILD, seen)
         # Top-level packages first, so that a route starts where a user's import does.
         roots = sorted(self.roots.values(), key=lambda module: (module.name.count("."), module.path))
         library = [module for module in roots if self.is_library(module.path)]

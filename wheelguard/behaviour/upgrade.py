@@ -13,7 +13,7 @@ from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
-from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, Ability, Moment
+from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
 from wheelguard.model.release import Member
 
 
@@ -24,6 +24,7 @@ class UpgradeSearch:
         self.new, self.old = new, old
         self.changed = new.changed
         # The releases are read in different orders, and a name must resolve alike in both.
+        new.finder.program.search_path.update(old.finder.program.search_path)
         old.finder.program.search_path = new.finder.program.search_path
         self.sightings: list[Sighting] = []
         self._changed_paths = {member.path for member in self.changed}
@@ -117,7 +118,7 @@ class UpgradeSearch:
     def _is_touched(self, sighting: Sighting) -> bool:
         """Whether the upgrade can have brought it about."""
         paths = (sighting.root, *(site.path for site in sighting.steps()))
-        return sighting.moment is Moment.START or any(
+        return sighting.moment in UNASKED or any(
             path in self.new.finder.chosen or path in self._changed_paths for path in paths
         )
 
@@ -132,7 +133,7 @@ class UpgradeSearch:
             self._rebound or any(each.path in self._users for each in steps)
         )
         # A hook's line is in no source file, so no edit shows it.
-        if gained or sighting.moment is Moment.START:
+        if gained or sighting.moment in UNASKED:
             return False
         return minor and not any(self._edit(site.path).is_new(site) for site in edited)
 

@@ -233,9 +233,8 @@ def run(case: Case) -> Outcome[None]:
     elif extent == "wheel":
         detail = f"all {counted(analysis.files, 'Python file')} analysed"
     else:
-        detail = (
-            "no baseline: only start-up hooks and what they reach were analysed (--all-code reads the rest)"
-        )
+        unasked = "build scripts, start-up hooks" if case.release.facts.build else "start-up hooks"
+        detail = f"no baseline: only {unasked} and what they reach were analysed (--all-code reads the rest)"
     return Outcome(Check("ran", detail), list(_findings(analysis, extent)))
 
 

@@ -26,7 +26,7 @@ from wheelguard.wheel.footprint import footprint
 Kept = TypeVar("Kept")
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-# What is analysed: the changes since a baseline, a whole wheel with no past, or only its start-up hooks.
+# What is analysed: the changes since a baseline, a whole wheel with no past, or only what runs unasked.
 Extent = Literal["changes", "wheel", "hooks"]
 
 
@@ -46,9 +46,9 @@ class Case:
     @property
     def has_code_to_analyse(self) -> bool:
         """No check may parse Python unless this holds: it sends a library call's job to a worker."""
-        unchanged = self.baseline is self.release
+        unchanged, facts = self.baseline is self.release, self.release.facts
         return not unchanged and bool(
-            self.baseline or self.release.facts.hooks or self.job.enters_lock or self.job.all_code
+            self.baseline or facts.hooks or facts.build or self.job.enters_lock or self.job.all_code
         )
 
     @property
@@ -167,3 +167,5 @@ class Family(Struct, Generic[Kept], frozen=True):
     across: Callable[[WholeSet, Mapping[Examination, Kept]], Iterable[Amendment | Remarks]] | None = None
     # When set, `run` is called only for a release whose members could be listed.
     reads_members: bool = True
+    # When set, it is run and listed only for a release that has to be built.
+    is_for_sources: bool = False

@@ -35,7 +35,7 @@ def _line_count(data: bytes) -> int:
     return narrow + (0 if data.isascii() else sum(data.count(end.encode()) for end in "\x85\u2028\u2029"))
 
 
-class _MetadataReader:
+class MetadataReader:
     """Reads the files that are parsed in memory. They share one limit, so many small ones cannot add up."""
 
     def __init__(self, archive: Archive, limits: Limits) -> None:
@@ -56,12 +56,12 @@ class _MetadataReader:
         return data
 
 
-class OpenFile(Archive):
+class OpenFile:
     """A `Release` that is a file on disk."""
 
-    def __init__(self, source: SharedFile, entries: list[Entry], facts: ReleaseFacts) -> None:
-        super().__init__(source, entries)
-        self.facts = facts
+    def __init__(self, source: SharedFile, archive: Archive, facts: ReleaseFacts) -> None:
+        self.source, self.facts = source, facts
+        self.stream, self.read = archive.stream, archive.read
 
     def digest(self, algorithm: str) -> str:
         """The whole file's digest, in hex."""
@@ -87,7 +87,7 @@ def _gather_facts(
     files = {
         each.path.removeprefix(prefix): each for each in members if dist_info and each.path.startswith(prefix)
     }
-    read = _MetadataReader(archive, limits).read
+    read = MetadataReader(archive, limits).read
     if listing := files.get("RECORD"):
         hashes_checked, found = record.check_record(archive, listing.path, read(listing, archive.entries))
     else:
@@ -111,6 +111,17 @@ def _gather_facts(
     return facts, findings
 
 
+def digest_unless_too_large(source: SharedFile, refusal: RefusedError) -> str:
+    is_too_large = refusal.finding.rule == LIMIT.name and source.size > _LARGEST_HASHED_WHEN_REFUSED
+    return "" if is_too_large else source.digest("sha256")
+
+
+def with_findings(facts: ReleaseFacts, findings: list[Finding]) -> ReleaseFacts:
+    """A finding that names no member is about the whole file."""
+    named = (each if each.subject else replace(each, subject=encodable(facts.filename)) for each in findings)
+    return replace(facts, findings=tuple(named))
+
+
 def _read(source: SharedFile, filename: str, limits: Limits, threads: int) -> OpenFile:
     name = split_filename(filename)
     facts = ReleaseFacts(filename=filename, sha256="", name=name.name, version=name.version, readable=False)
@@ -121,17 +132,12 @@ def _read(source: SharedFile, filename: str, limits: Limits, threads: int) -> Op
         facts, findings = _gather_facts(Archive(source, entries), facts, name, limits, framing)
     except RefusedError as refusal:
         entries, findings = [], [refusal.finding]
-        is_too_large = refusal.finding.rule == LIMIT.name and source.size > _LARGEST_HASHED_WHEN_REFUSED
-        if not (facts.sha256 or is_too_large):
-            facts = replace(facts, sha256=source.digest("sha256"))
+        facts = replace(facts, sha256=facts.sha256 or digest_unless_too_large(source, refusal))
     if not name.valid:
         message = "Its file name is not a wheel's, so no installer takes it."
         misnamed = FILENAME.found(message, expected="name-version-python-abi-platform.whl", observed=filename)
         findings.insert(0, misnamed)
-    named = (
-        each if each.subject else replace(each, subject=encodable(filename)) for each in framing + findings
-    )
-    return OpenFile(source, entries, replace(facts, findings=tuple(named)))
+    return OpenFile(source, Archive(source, entries), with_findings(facts, framing + findings))
 
 
 @contextlib.contextmanager
@@ -141,14 +147,4 @@ def open_wheel(
     """Whatever is wrong with the content is in the facts. Only trouble with the file itself raises."""
     with contextlib.closing(SharedFile(path)) as source:
         yield _read(source, filename or os.path.basename(path), limits, threads)
-        source.require_unchanged()
-
-
-@contextlib.contextmanager
-def open_sdist(path: str, filename: str, name: str, version: str) -> Iterator[OpenFile]:
-    """A release with a digest and no members: the content of an sdist is not read."""
-    with contextlib.closing(SharedFile(path)) as source:
-        sha256 = source.digest("sha256")
-        facts = ReleaseFacts(filename=filename, sha256=sha256, name=name, version=version, readable=False)
-        yield OpenFile(source, [], facts)
         source.require_unchanged()

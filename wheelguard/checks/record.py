@@ -342,6 +342,8 @@ def _findings(case: Case) -> list[Finding]:
 
 
 def run(case: Case) -> Outcome[None]:
+    if case.release.facts.build:
+        return Outcome(Check("skipped", "an sdist has no RECORD"))
     facts, findings = case.release.facts, _findings(case)
     if unread := sum(not member.sha256 for member in facts.members):
         return Outcome(Check("failed", f"{counted(unread, 'file')} could not be read"), findings)

@@ -5,6 +5,7 @@ from typing import Any
 from wheelguard.checks import (
     archive,
     baseline,
+    build,
     code,
     dependency,
     exposure,
@@ -28,6 +29,7 @@ FAMILIES: tuple[Family[Any], ...] = (
     metadata.FAMILY,
     baseline.FAMILY,
     dependency.FAMILY,
+    build.FAMILY,
     file.FAMILY,
     startup.FAMILY,
     code.FAMILY,
@@ -41,5 +43,6 @@ FAMILIES: tuple[Family[Any], ...] = (
 
 CATALOGUE = Catalogue(
     checks=tuple(family.name for family in FAMILIES),
+    for_sources=frozenset(family.name for family in FAMILIES if family.is_for_sources),
     rules={rule.name: rule for family in FAMILIES for rule in family.rules},
 )

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.checks.opening import OpenFile, open_sdist, open_wheel
+from wheelguard.checks.opening import OpenFile, open_wheel
 from wheelguard.checks.table import FAMILIES
 from wheelguard.engine.profile import profile_of
 from wheelguard.errors import IncompleteError, describe
@@ -15,10 +15,9 @@ from wheelguard.model.findings import Check
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.report import BaselineIdentity
 from wheelguard.support.process import is_claimed
-from wheelguard.wheel.names import split_filename
+from wheelguard.wheel.names import WheelName, is_source_name, split_filename
 
 _UNREADABLE = Check("failed", "the archive could not be read")
-SDIST_UNREAD = Check("skipped", "it is an sdist, whose content is not checked")
 
 
 def examine(job: Job) -> Examination:
@@ -49,16 +48,30 @@ def examine_here(job: Job) -> Examination | None:
 
 def abandoned(job: Job, why: str) -> Examination:
     """The answer for a job that could not be done at all."""
-    failed = {family.name: Check("failed", why) for family in FAMILIES if family.reads_members}
+    failed = {family.name: Check("failed", why) for family in _families(job) if family.reads_members}
     return replace(_blank(job), checks=failed)
 
 
+def _is_source(file: WheelFile) -> bool:
+    return file.source_of is not None or is_source_name(file.filename)
+
+
+def _families(job: Job) -> list[Family[Any]]:
+    is_source = _is_source(job.wheel)
+    return [family for family in FAMILIES if is_source or not family.is_for_sources]
+
+
+def _name_of(file: WheelFile) -> WheelName:
+    if file.source_of:
+        return WheelName(file.source_of[0], file.source_of[1] or "", frozenset(), True)
+    return split_filename(file.filename)
+
+
 def _blank(job: Job) -> Examination:
-    named, pin = split_filename(job.wheel.filename), job.wheel.pin
-    name, version = job.sdist_of or (named.name, named.version or None)
+    named, pin = _name_of(job.wheel), job.wheel.pin
     return Examination(
-        name=name,
-        version=version,
+        name=named.name,
+        version=named.version or None,
         filename=job.wheel.filename,
         file=job.wheel,
         location=pin.location if pin else None,
@@ -69,11 +82,15 @@ def _blank(job: Job) -> Examination:
 
 
 def _open(file: WheelFile, job: Job, stack: contextlib.ExitStack) -> OpenFile:
-    opened = stack.enter_context(
-        open_sdist(file.path, file.filename, job.sdist_of[0], job.sdist_of[1] or "")
-        if job.sdist_of
-        else open_wheel(file.path, job.policy.limits, filename=file.filename, threads=job.threads)
-    )
+    limits = job.policy.limits
+    if _is_source(file):
+        from wheelguard.checks.opening_source import open_source
+
+        opened = stack.enter_context(open_source(file.path, limits, file.filename, _name_of(file)))
+    else:
+        opened = stack.enter_context(
+            open_wheel(file.path, limits, filename=file.filename, threads=job.threads)
+        )
     if file.sha256 and opened.facts.sha256 and file.sha256 != opened.facts.sha256:
         raise IncompleteError(f"{file.filename} changed after it was chosen.", "Run again.")
     return opened
@@ -104,9 +121,7 @@ def _outcome(family: Family[Any], case: Case) -> Outcome[Any] | None:
     if family.run is None:
         return None
     if family.reads_members and not case.release.facts.readable:
-        return Outcome(
-            SDIST_UNREAD if case.job.sdist_of else _UNREADABLE, case.release.facts.findings_of(family.name)
-        )
+        return Outcome(_UNREADABLE, case.release.facts.findings_of(family.name))
     try:
         return family.run(case)
     except Exception as error:
@@ -116,7 +131,7 @@ def _outcome(family: Family[Any], case: Case) -> Outcome[Any] | None:
 def _examine(case: Case) -> Examination:
     job, facts = case.job, case.release.facts
     old = case.baseline.facts if case.baseline else None
-    by_family = {family.name: outcome for family in FAMILIES if (outcome := _outcome(family, case))}
+    by_family = {family.name: outcome for family in _families(job) if (outcome := _outcome(family, case))}
     outcomes = by_family.values()
     examination = replace(
         _blank(job),

@@ -86,6 +86,8 @@ class Judge:
         findings = self._settle(examination.findings, examination)
         checks, unfinished = {}, []
         for name in CATALOGUE.checks:
+            if name in CATALOGUE.for_sources and name not in examination.checks:
+                continue
             check = examination.checks.get(name) or Check("skipped", examination.why_skipped)
             is_missed = check.status == "skipped" and name in policy.require
             required = "; the policy requires this check" if is_missed else ""

@@ -104,6 +104,10 @@ class Chooser(Struct, frozen=True):
         wheels = [each for each in _possible(candidates, accepted) if is_wheel_name(each.filename)]
         return preferred(wheels, self.target, accepted, ()) if self.target else []
 
+    def sdist(self, candidates: Sequence[Candidate], accepted: tuple[str, ...] = ()) -> list[Candidate]:
+        """One release's sdist, unless a lock's hashes rule it out."""
+        return self._sdist(_possible(candidates, accepted), accepted)
+
     def _sdist(self, candidates: Iterable[Candidate], accepted: tuple[str, ...]) -> list[Candidate]:
         sdists = self.installable(each for each in candidates if not is_wheel_name(each.filename))
         return sorted(sdists, key=lambda each: self._preference(each, accepted))[-1:]

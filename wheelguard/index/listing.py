@@ -14,12 +14,11 @@ from wheelguard.index.address import is_local, origin
 from wheelguard.model.findings import Check
 from wheelguard.model.job import IndexFacts
 from wheelguard.support.names import is_wheel_name, normalise
-from wheelguard.support.versions import expand_tags, parse_version
+from wheelguard.support.versions import expand_tags, identify_sdist, parse_version
 
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
 # A name that is safe to use in the cache and in a destination folder, on any system.
 _SAFE_FILENAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,249}")
-_SDIST = re.compile(r"(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", re.I)
 
 
 def is_safe_filename(filename: str) -> bool:
@@ -153,15 +152,7 @@ def identify(filename: str) -> tuple[str, Version] | None:
         fields = filename.split("-")
         version = parse_version(fields[1].replace("_", "-")) if len(fields) in (5, 6) else None
         return (normalise(fields[0]), version) if version else None
-    if not (sdist := _SDIST.fullmatch(filename[:256])):
-        return None
-    # Older sdists keep the hyphens of a name, and a few those of a version such as 1.0-1.
-    fields = sdist[1].split("-")
-    for count in (len(fields) - 2, len(fields) - 1):
-        may_start_version = count > 0 and (count == len(fields) - 1 or "." in fields[count])
-        if may_start_version and (version := parse_version("-".join(fields[count:]))):
-            return normalise("-".join(fields[:count])), version
-    return None
+    return identify_sdist(filename)
 
 
 def _stem(file: ListedFile) -> str:

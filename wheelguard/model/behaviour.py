@@ -64,10 +64,15 @@ class Moment(Enum):
     """When code runs, the earliest first."""
 
     START = "at interpreter start"
+    BUILD = "at build"
     IMPORT = "at import"
     CALL = "when called"
     # Under `__main__`, or in a test, example or script that nothing imports.
     BY_HAND = "when run by hand"
+
+
+# Code that runs then is followed through every import, in both releases, whatever changed.
+UNASKED = frozenset({Moment.START, Moment.BUILD})
 
 
 class Behaviour(Struct, frozen=True, kw_only=True):

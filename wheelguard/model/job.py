@@ -86,6 +86,8 @@ class WheelFile(Struct, frozen=True, kw_only=True):
     evidence: IndexEvidence | None = None
     # Set on a file that some installer would take in place of the one of this name, which is handed over.
     instead_of: str | None = None
+    # The project and version of a source archive, which one from a URL may not have in its name.
+    source_of: tuple[str, str | None] | None = None
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -96,8 +98,6 @@ class Job(Struct, frozen=True, kw_only=True):
     now: datetime
     # The target's Python, as (3, 12). None when every platform is the target.
     python: tuple[int, int] | None = None
-    # The project and version of an sdist, whose bytes are checked and whose content is not.
-    sdist_of: tuple[str, str | None] | None = None
     # The wheel itself, when a lock upgrade leaves the package as it was.
     baseline: WheelFile | None = None
     # Why there is no baseline (skipped or failed). With one, how it was chosen, if that needs saying.

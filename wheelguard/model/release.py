@@ -54,6 +54,8 @@ class Requirement(Struct, frozen=True):
     under_extras: tuple[str, ...]
     text: str
     line: int
+    # The member that holds the line, where that is not the metadata's own file.
+    path: str | None = None
 
 
 class Metadata(Struct, frozen=True):
@@ -90,6 +92,23 @@ class Hook(Struct, frozen=True):
     text: str
 
 
+class Build(Struct, frozen=True, kw_only=True):
+    """How an installer makes a wheel of a source release. Files are given by their members' paths."""
+
+    backend: str
+    # The backend's own module, if the release holds it, and the folders in which it is looked for.
+    backend_files: tuple[str, ...]
+    backend_path: tuple[str, ...]
+    # Where the backend is named.
+    settings: str | None
+    backend_line: int
+    requirements: tuple[Requirement, ...]
+    # The Python files that the backend runs.
+    scripts: tuple[str, ...]
+    # The languages of the files that a build may run or compile, and that no check reads.
+    other_languages: tuple[str, ...]
+
+
 class ReleaseFacts(Struct, frozen=True, kw_only=True):
     """All that is known of a release once it has been read through."""
 
@@ -105,6 +124,8 @@ class ReleaseFacts(Struct, frozen=True, kw_only=True):
     entry_points: tuple[EntryPoint, ...] = ()
     hooks: tuple[Hook, ...] = ()
     hashes_checked: int = 0
+    # Set for an sdist or a commit. Its members' install paths start at the project's folder.
+    build: Build | None = None
     # What the archive, record and metadata checks found, which they do as the release is read.
     findings: tuple[Finding, ...] = ()
 

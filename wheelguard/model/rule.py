@@ -103,6 +103,8 @@ class Catalogue(Struct, frozen=True):
 
     checks: tuple[str, ...]
     rules: dict[str, Rule]
+    # The checks that a result lists only if its release is one to be built.
+    for_sources: frozenset[str] = frozenset()
 
     def rule_of(self, finding: Finding) -> Rule:
         """The finding's rule. One that a caller made up gets a rule with no traits."""

@@ -16,6 +16,12 @@ def is_wheel_name(filename: str) -> bool:
     return filename.lower().endswith(".whl")
 
 
+def sdist_stem(filename: str) -> str | None:
+    """The name less its suffix, if that is one which installers take for an sdist's."""
+    found = re.fullmatch(r"(?is)(.+?)\.(?:tar\.gz|tgz|tar\.bz2|tar\.xz|tar|zip)", filename[:256])
+    return found[1] if found else None
+
+
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Case and the choice of `-`, `_` or `.` are ignored. `*` and `?` are wildcards."""
     return any(fnmatch.fnmatchcase(normalise(name), normalise(pattern)) for pattern in patterns)

@@ -7,12 +7,25 @@ from collections.abc import Iterable
 
 from packaging.version import InvalidVersion, Version
 
+from wheelguard.support.names import normalise, sdist_stem
+
 
 def parse_version(text: str) -> Version | None:
     try:
         return Version(text)
     except (InvalidVersion, ValueError):
         return None
+
+
+def identify_sdist(filename: str) -> tuple[str, Version] | None:
+    """The project and version that an sdist's file name gives."""
+    # Older sdists keep the hyphens of a name, and a few those of a version such as 1.0-1.
+    fields = (sdist_stem(filename) or "").split("-")
+    for count in (len(fields) - 2, len(fields) - 1):
+        may_start_version = count > 0 and (count == len(fields) - 1 or "." in fields[count])
+        if may_start_version and (version := parse_version("-".join(fields[count:]))):
+            return normalise("-".join(fields[:count])), version
+    return None
 
 
 def same_version(first: str, second: str) -> bool:

@@ -53,7 +53,8 @@ def _commands(wheel: ReleaseFacts) -> dict[str, str]:
 
 
 def footprint(wheel: ReleaseFacts) -> Footprint:
-    roots = _roots(wheel)
+    # Which modules a source release installs is for its build to say.
+    roots = {} if wheel.build else _roots(wheel)
     modules: dict[str, str] = {}
     for root, path in roots.items():
         modules.setdefault(root.partition(".")[0], path)

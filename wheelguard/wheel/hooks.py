@@ -78,3 +78,19 @@ def find_hooks(members: Sequence[Member], read: Callable[[Member], bytes]) -> li
         if any(start == 0 or folded[:start] in roots for start in starts):
             hooks.append(Hook("module", member.path, None, f"{member.site_path} sha256={member.sha256}"))
     return hooks
+
+
+def source_hooks(members: Sequence[Member], read: Callable[[Member], bytes]) -> list[Hook]:
+    """The hooks that a build could install. Its settings can take a .pth file from any folder."""
+    hooks: list[Hook] = []
+    for member in members:
+        folder, _, name = member.install_path.rpartition("/")
+        file_type = hook_type(name)
+        if file_type == "module" and folder in ("", "src"):
+            hooks.append(Hook("module", member.path, None, f"{name} sha256={member.sha256}"))
+        # PyTorch saves its models as .pth, and other projects have their own use for .start.
+        elif file_type == "pth" and member.kind not in ("archive", "pickle"):
+            hooks += (each for each in line_hooks(member.path, read(member), "pth") if each.kind == "pth")
+        elif file_type == "start" and folder in ("", "src"):
+            hooks += line_hooks(member.path, read(member), "start")
+    return hooks

@@ -7,8 +7,8 @@ import unicodedata
 from msgspec import Struct
 
 from wheelguard.model.release import Member
-from wheelguard.support.names import normalise
-from wheelguard.support.versions import expand_tags, parse_version
+from wheelguard.support.names import is_wheel_name, normalise, sdist_stem
+from wheelguard.support.versions import expand_tags, identify_sdist, parse_version
 
 _PROJECT = re.compile(r"[A-Za-z0-9](?:[\w.]*[A-Za-z0-9])?", re.ASCII)
 COMMAND_GROUPS = ("console_scripts", "gui_scripts")
@@ -26,7 +26,9 @@ class WheelName(Struct, frozen=True):
 
 @functools.lru_cache(maxsize=256)
 def split_filename(filename: str) -> WheelName:
-    """Never raises: a name that is no wheel's gives a guess."""
+    """Never raises: a name that is no wheel's and no sdist's gives a guess. An sdist has no tags."""
+    if sdist := identify_sdist(filename):
+        return WheelName(sdist[0], str(sdist[1]), frozenset(), True)
     is_wheel = filename.lower().endswith(".whl")
     parts = (filename[:-4] if is_wheel else filename).split("-")
     shaped = is_wheel and (len(parts) == 5 or (len(parts) == 6 and parts[2][:1].isdigit())) and all(parts)
@@ -35,6 +37,18 @@ def split_filename(filename: str) -> WheelName:
     version = parse_version(parts[1]) or parse_version(parts[1].replace("_", "-"))
     valid = version is not None and _PROJECT.fullmatch(parts[0]) is not None
     return WheelName(normalise(parts[0]), str(version or parts[1]), expand_tags("-".join(parts[-3:])), valid)
+
+
+def is_source_name(filename: str) -> bool:
+    """Whether the file is to be read as an sdist. A baseline that was saved as `old.zip` is a wheel."""
+    if filename.lower().endswith(".zip"):
+        return split_filename(filename).valid
+    return sdist_stem(filename) is not None
+
+
+def is_release_name(filename: str) -> bool:
+    """Whether an installer that looks into a folder may take the file."""
+    return is_wheel_name(filename) or identify_sdist(filename) is not None
 
 
 def command_name(member: Member) -> str | None:

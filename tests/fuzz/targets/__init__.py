@@ -8,6 +8,7 @@ from wheelguard.checks.table import CATALOGUE
 
 NAMES = (
     "archive",
+    "tar",
     "framing",
     "record",
     "metadata",

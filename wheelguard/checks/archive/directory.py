@@ -30,12 +30,15 @@ _END64 = struct.Struct("<4sQ2H2I4Q")
 _LONGEST_COMMENT = 256
 _COMMENT_BYTES = bytes(range(0x20, 0x7F)) + b"\t\r\n"
 
-# What people save as a wheel by mistake, by its first bytes.
+_A_ZIP = "a ZIP archive"
+# What people save as a release by mistake, by its first bytes.
 _LOOKALIKES = (
-    (b"\x1f\x8b", "It is gzip data, such as an sdist (.tar.gz), not a wheel."),
     (b"<", "It is an HTML or XML page, most likely an error page from an index or a proxy."),
     (b"{", "It is JSON, most likely an error reply from an index or a proxy."),
     (b"version https://git-lfs", "It is a Git LFS pointer. `git lfs pull` fetches the wheel."),
+)
+_ZIP_LOOKALIKES = (
+    (b"\x1f\x8b", "It is gzip data, such as an sdist (.tar.gz), not a wheel."),
     (b"PK\x03\x04", "It is truncated: it starts as a ZIP, but the central directory at its end is missing."),
 )
 IN_ZIP64 = 0xFFFFFFFF
@@ -166,7 +169,7 @@ def _read_records(
     return entries
 
 
-def _check_inflated_size(total: int, packed: int, limits: Limits) -> None:
+def check_inflated_size(total: int, packed: int, limits: Limits) -> None:
     if total > limits.inflated_size:
         raise past_limit("The inflated size", "inflated-size", limits, f"{total:,} bytes")
     if total > limits.inflate_ratio_floor and total > limits.inflate_ratio * packed:
@@ -178,7 +181,7 @@ def list_entries(source: SharedFile, limits: Limits, findings: list[Finding]) ->
     """The entries in the order of their data, each knowing the room that it has."""
     directory = find_directory(source, findings)
     entries = _read_records(source, directory, limits, findings)
-    _check_inflated_size(sum(entry.size for entry in entries), source.size, limits)
+    check_inflated_size(sum(entry.size for entry in entries), source.size, limits)
     entries.sort(key=attrgetter("offset"))
     following = directory.start
     for entry in reversed(entries):
@@ -196,13 +199,24 @@ def is_plain_comment(comment: bytes) -> bool:
     return len(comment) <= _LONGEST_COMMENT and not comment.translate(None, _COMMENT_BYTES)
 
 
-def _not_a_zip(source: SharedFile) -> RefusedError:
+def not_an_archive(source: SharedFile, expected: str = _A_ZIP) -> RefusedError:
     head = source.read(0, 512).lstrip(b"\xef\xbb\xbf \t\r\n")
-    known = (message for start, message in _LOOKALIKES if head.startswith(start))
-    message = next(known, "It is not a ZIP archive.") if source.size else "The file is empty."
-    return RefusedError(
-        rules.CORRUPT.found(message, expected="a ZIP archive", observed=f"{source.size:,} bytes")
-    )
+    lookalikes = _LOOKALIKES + (_ZIP_LOOKALIKES if expected == _A_ZIP else ())
+    known = (message for start, message in lookalikes if head.startswith(start))
+    message = next(known, f"It is not {expected}.") if source.size else "The file is empty."
+    return RefusedError(rules.CORRUPT.found(message, expected=expected, observed=f"{source.size:,} bytes"))
+
+
+def _end_record(source: SharedFile) -> tuple[int, bytes, int]:
+    """Where the file's last stretch starts, its bytes, and where in them the end record is, or -1."""
+    window_at = max(0, source.size - _END.size - 0xFFFF)
+    window = source.read(window_at, source.size - window_at)
+    return window_at, window, window.rfind(b"PK\x05\x06", 0, max(0, len(window) - _END.size + 4))
+
+
+def ends_as_zip(source: SharedFile) -> bool:
+    """Whether `zipfile.is_zipfile` holds on some Python. Older ones look for no more than this."""
+    return _end_record(source)[2] >= 0
 
 
 def _check_tail(tail: bytes, comment_size: int, findings: list[Finding]) -> None:
@@ -238,11 +252,9 @@ def _read_zip64(
 
 
 def find_directory(source: SharedFile, findings: list[Finding]) -> Directory:
-    window_at = max(0, source.size - _END.size - 0xFFFF)
-    window = source.read(window_at, source.size - window_at)
-    found = window.rfind(b"PK\x05\x06", 0, max(0, len(window) - _END.size + 4))
+    window_at, window, found = _end_record(source)
     if found < 0:
-        raise _not_a_zip(source)
+        raise not_an_archive(source)
     _, *values, comment_size = _END.unpack_from(window, found)
     _check_tail(window[found + _END.size :], comment_size, findings)
     end = window_at + found

@@ -1,7 +1,9 @@
 """Where each member installs to: names that are unsafe, and members that would land on one another."""
 
 import itertools
+import posixpath
 import re
+from collections.abc import Callable
 
 from wheelguard.checks.archive import rules
 from wheelguard.checks.archive.directory import Entry
@@ -80,7 +82,23 @@ def place_members(
     entries: list[Entry], dist_info: str | None, project: str, findings: list[Finding]
 ) -> list[Member]:
     """A member for each entry that is a file, duplicates included."""
-    placer = _Placer(dist_info, project, findings)
+    return _members(entries, _Placer(dist_info, project, findings).place, findings)
+
+
+def place_sources(entries: list[Entry], root: str, findings: list[Finding]) -> list[Member]:
+    """The same for a source tree. Paths start at the project's folder, which a build has on sys.path."""
+
+    def place(_: str, path: str) -> tuple[str, str | None]:
+        if not root or path.startswith(f"{root}/"):
+            return (inside := path.removeprefix(f"{root}/")), inside
+        return posixpath.relpath(f"/{path}", f"/{root}"), None
+
+    return _members(entries, place, findings)
+
+
+def _members(
+    entries: list[Entry], place: Callable[[str, str], tuple[str, str | None]], findings: list[Finding]
+) -> list[Member]:
     members = []
     for entry in entries:
         name = path = entry.name
@@ -88,7 +106,7 @@ def place_members(
             findings += _check_name(name)
             path = tidy(name)
         if not name.endswith("/"):
-            install_path, site_path = placer.place(name, path)
+            install_path, site_path = place(name, path)
             members.append(
                 Member(name, install_path, site_path, entry.size, entry.digest.hex(), entry.kind, entry.mode)
             )

@@ -1,4 +1,4 @@
-"""Rules on the ZIP archive. An error is whatever two installers could read differently."""
+"""Rules on the ZIP or tar archive. An error is whatever two installers could read differently."""
 
 import functools
 
@@ -17,7 +17,7 @@ _rule = functools.partial(
 
 CORRUPT = _rule(
     name="archive-corrupt",
-    summary="The file is not a whole ZIP archive, or a member's data cannot be inflated.",
+    summary="The file is not a whole archive, or a member's data cannot be inflated.",
     explanation="The usual causes are a download that was cut short, and an error page or an sdist saved "
     "under a wheel's name.",
     advice="Download the wheel again.",
@@ -31,15 +31,15 @@ LIMIT = _rule(
 )
 HEADER_MISMATCH = _rule(
     name="archive-header-mismatch",
-    summary="A local header, a data descriptor or an end record is at odds with the central directory.",
+    summary="Two headers of a ZIP or a tar archive are at odds about one member, or about where it ends.",
     explanation="pip reads the central directory, while uv streams the local headers. Where the two "
-    "disagree, a scanner and an installer can see different files.",
+    "disagree, a scanner and an installer can see different files. So can two readers of PAX headers.",
 )
 STRAY_BYTES = _rule(
     name="archive-stray-bytes",
     summary="Bytes before, between, inside or after the members belong to nothing.",
     explanation="They can hold a member, or a second archive, that only some readers find. A short "
-    "printable comment is accepted.",
+    "printable comment is accepted. An sdist that is also a ZIP, or has a second compressed stream, counts.",
 )
 OVERLAP = _rule(
     name="archive-overlap",
@@ -58,18 +58,20 @@ SIZE_MISMATCH = _rule(
 )
 UNSUPPORTED = _rule(
     name="archive-unsupported",
-    summary="A member is encrypted, or is neither stored nor deflated.",
+    summary="A member is encrypted, sparse, a link to itself, or neither stored nor deflated.",
     explanation="Its content cannot be checked. PyPI refuses such wheels too.",
 )
 UNSAFE_PATH = _rule(
     name="archive-unsafe-path",
     summary="A name is absolute, or holds `..`, a drive, a backslash or a control character.",
-    explanation="It can be written outside the environment, or land in another place on each platform.",
+    explanation="It can be written outside the environment, or land in another place on each platform. "
+    "So can an sdist's link that leads out of its folder.",
 )
 UNSAFE_MODE = _rule(
     name="archive-unsafe-mode",
     summary="A member is a symbolic link, a device, or marked setuid or setgid.",
-    explanation="A wheel holds plain files. Unusual permissions such as 0777 are accepted.",
+    explanation="A wheel holds plain files, and an sdist also links to them. Unusual permissions such as "
+    "0777 are accepted.",
 )
 AMBIGUOUS_NAME = _rule(
     name="archive-ambiguous-name",

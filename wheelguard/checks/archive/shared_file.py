@@ -13,11 +13,12 @@ _DIGEST_STEP = 1 << 18
 class SharedFile:
     """It is read, never mapped: a mapped file counts as memory, and kills the process if it shrinks."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = os.fspath(path)
+    def __init__(self, path: str | os.PathLike[str] | int) -> None:
+        """Takes a path, or the descriptor of an open file."""
+        self._path = path
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         flags = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
-        self._descriptor = os.open(path, flags)
+        self._descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._lock = threading.Lock()
         self._opened = os.fstat(self._descriptor)
         self.size = self._opened.st_size

@@ -92,10 +92,14 @@ def run(case: Case) -> Outcome[ImportFacts]:
     old = case.baseline.facts.metadata if case.baseline else None
     if new is None:
         return Outcome(Check("failed", "there is no readable METADATA"))
-    findings, imports = list(requirements.against_policy(new, old, job.policy.dependencies)), None
+    is_source, earlier = case.release.facts.build is not None, old.requirements if old else ()
+    asker, imports = "the sdist" if is_source else "the wheel", None
+    findings = list(requirements.refused(new.requirements, earlier, new.path, job.policy.dependencies, asker))
     if case.baseline and old and case.changes and (changes := case.changes.dependencies):
         findings += requirements.RequirementChanges(job, case.baseline.facts, old, new).findings(changes)
-    if case.has_code_to_analyse and (case.baseline or job.enters_lock) and new.requirements_certain:
+    # Much of a source tree is never installed, and imports what only its developers have.
+    is_judged = new.requirements_certain and not is_source
+    if case.has_code_to_analyse and (case.baseline or job.enters_lock) and is_judged:
         from wheelguard.behaviour.imports import import_facts
 
         try:

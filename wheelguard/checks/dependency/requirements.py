@@ -65,8 +65,8 @@ _IF_YOU_USE_THE_EXTRA = (
 )
 
 
-def _at(rule: Rule, line: Requirement, metadata: Metadata, message: str, **more: Unpack[Details]) -> Finding:
-    return rule.finding(line.name, message, path=metadata.path, line=line.line, **more)
+def _at(rule: Rule, line: Requirement, path: str, message: str, **more: Unpack[Details]) -> Finding:
+    return rule.finding(line.name, message, path=line.path or path, line=line.line, **more)
 
 
 def _extras(names: Iterable[str | None]) -> str:
@@ -74,20 +74,22 @@ def _extras(names: Iterable[str | None]) -> str:
     return f"the extra{'s' * (len(ordered) > 1)} {listed(ordered, 4)}"
 
 
-def against_policy(new: Metadata, old: Metadata | None, policy: Dependencies) -> Iterator[Finding]:
-    """What is wrong with or without a baseline."""
-    known = {(each.name, each.url, each.marker) for each in old.requirements} if old else set()
+def refused(
+    lines: Iterable[Requirement], earlier: Iterable[Requirement], path: str, policy: Dependencies, asker: str
+) -> Iterator[Finding]:
+    """What is wrong with or without a baseline. `path` is the file of the lines that name no other."""
+    known = {(each.name, each.url, each.marker) for each in earlier}
     denied: set[str] = set()
-    for line in new.requirements:
+    for line in lines:
         if policy.deny and line.name not in denied and matches(line.name, policy.deny):
             denied.add(line.name)
             where = "" if line.default else f" under {_extras(line.under_extras)}"
-            message = f"The policy denies it, and the wheel requires it{where}."
-            yield _at(DENIED, line, new, message, observed=line.text)
+            message = f"The policy denies it, and {asker} requires it{where}."
+            yield _at(DENIED, line, path, message, observed=line.text)
         if line.url and not matches(line.name, policy.urls):
             level: Level = "warning" if (line.name, line.url, line.marker) in known else "error"
             message = "It is fetched from a URL, not from an index."
-            yield _at(URL, line, new, message, observed=line.text, level=level)
+            yield _at(URL, line, path, message, observed=line.text, level=level)
 
 
 class _AsInstalled:
@@ -141,13 +143,13 @@ def _shifted(changes: list[DependencyChange], after: _AsInstalled) -> Finding:
         f"{verb} {' and '.join(['the default set'] * (None in extras) + [_extras(extras)] * any(extras))}"
         for verb, extras in scopes.items()
     ]
-    line = next((each.line for each in after.lines.get(lead.name, []) if each.text in lead.new), None)
+    line = next((each for each in after.lines.get(lead.name, []) if each.text in lead.new), None)
     shift = f": {lead.old[0]} → {lead.new[0]}" if len(changes) == len(lead.old) == len(lead.new) == 1 else "."
     return (LOOSENED if loosened else CHANGED).finding(
         lead.name,
         f"It was {'; '.join(parts)}{shift}",
-        path=after.metadata.path,
-        line=line,
+        path=(line and line.path) or after.metadata.path,
+        line=line.line if line else None,
         expected=" | ".join(lead.old) or None,
         observed=" | ".join(lead.new) or None,
         level="warning" if loosened and lead in mine else "note",
@@ -197,7 +199,9 @@ class RequirementChanges:
         elif not (installed or line.default) and self._is_left_out_of_the_lock(line.name):
             message, level = f"{message} The lock does not install it.", "note"
         advice = None if installed or line.default else _IF_YOU_USE_THE_EXTRA
-        return _at(ADDED, line, self._after.metadata, message, observed=line.text, level=level, advice=advice)
+        return _at(
+            ADDED, line, self._after.metadata.path, message, observed=line.text, level=level, advice=advice
+        )
 
     def _is_left_out_of_the_lock(self, name: str) -> bool:
         """A lock that asks for the extra and lacks the project may leave it to the installer."""
@@ -212,4 +216,4 @@ class RequirementChanges:
         remaining = self._after.extras_of(line.name)
         stays = f" It stays under {_extras(remaining)}." if remaining else ""
         message = f"No longer installed {how}; {self._old_version} required it.{stays}"
-        return _at(REMOVED, line, self._before.metadata, message, expected=line.text)
+        return _at(REMOVED, line, self._before.metadata.path, message, expected=line.text)

@@ -10,7 +10,7 @@ from wheelguard.support.wording import counted
 def run(case: Case) -> Outcome[None]:
     job, facts = case.job, case.release.facts
     baseline = case.baseline.facts if case.baseline else None
-    findings = [*kinds.disguised(facts), *kinds.against_policy(facts, job.policy.files)]
+    findings = [*kinds.disguised(facts, baseline), *kinds.against_policy(facts, job.policy.files)]
     if baseline is not facts:
         if baseline or job.enters_lock:
             findings += kinds.new_kinds(facts, baseline)

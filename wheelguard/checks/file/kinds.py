@@ -16,7 +16,8 @@ from wheelguard.wheel.kinds import claimed_kind
 DISGUISED = Rule(
     name="file-disguised",
     summary="Native code or bytecode has a suffix that claims another kind.",
-    explanation="Honest builds have no reason to hide one. A shebang or no suffix is no disguise.",
+    explanation="Honest builds have no reason to hide one. A shebang or no suffix is no disguise. It is a "
+    "warning in an sdist's tests, unless it is new since the baseline.",
     advice="Do not install it until the publisher explains the file.",
 )
 DENIED = Rule(
@@ -52,6 +53,7 @@ BYTECODE = Rule(
 _NATIVE = ("native-library", "native-executable")
 _UNREADABLE_CODE = (*_NATIVE, "bytecode")
 _INERT = ("python", "text", "image", "font")
+_TEST_FOLDER = re.compile(r"(?:^|/)test(?:s|ing|data)?/")
 _STANDARD_FILE = re.compile(
     r"METADATA|WHEEL|RECORD(\.jws|\.p7s)?|INSTALLER|REQUESTED|zip-safe|DESCRIPTION\.rst|(metadata|pbr)\.json"
     r"|(entry_points|top_level|namespace_packages|dependency_links)\.txt|(licenses|license_files|sboms)/.*"
@@ -79,13 +81,20 @@ def _matching_entry(member: Member, entries: Sequence[str]) -> str | None:
     return None
 
 
-def disguised(wheel: ReleaseFacts) -> Iterator[Finding]:
+def _is_old_test_data(member: Member, release: ReleaseFacts, baseline: ReleaseFacts | None) -> bool:
+    if not (release.build and _TEST_FOLDER.search(member.install_path)):
+        return False
+    return not baseline or any(each.sha256 == member.sha256 for each in baseline.members)
+
+
+def disguised(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Finding]:
     for member in wheel.members:
         if member.kind in _UNREADABLE_CODE:
             claimed = claimed_kind(member.path)
             if claimed not in (None, member.kind) and not (claimed in _NATIVE and member.kind in _NATIVE):
                 message = f"Its name says {claimed}, but its content is {member.kind}."
-                yield _at(DISGUISED, member, message, expected=claimed)
+                level: Level = "warning" if _is_old_test_data(member, wheel, baseline) else "error"
+                yield _at(DISGUISED, member, message, expected=claimed, level=level)
 
 
 def against_policy(wheel: ReleaseFacts, policy: Files) -> Iterator[Finding]:

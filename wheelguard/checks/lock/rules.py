@@ -41,10 +41,10 @@ AMBIGUOUS_SOURCE = _rule(
 SDIST_ONLY = _rule(
     name="lock-sdist-only",
     summary="A package has no wheel for the target, or the lock asks for it to be built from source.",
-    explanation="Building it runs its code, and wheelguard cannot check the wheel that comes out. A note "
-    "when `dependencies.sdists` names the package: its hash is then checked, but not its content.",
-    advice="Pin a release that has a wheel, build one and serve it yourself, or add the name to `sdists` "
-    "under [dependencies] in the policy.",
+    explanation="Building it runs its code. The sdist is read like a wheel, but the wheel that comes out "
+    "cannot be. A note when `dependencies.sdists` names the package.",
+    advice="Read its build code and approve this release. To accept its later sdists too, add the name to "
+    "`sdists` under [dependencies] in the policy.",
 )
 VCS_SOURCE = _rule(
     name="lock-vcs-source",
@@ -178,7 +178,7 @@ def ambiguous_source(name: str, indexes: Sequence[str], location: Location | Non
 
 def sdist_only(pin: Pin, filename: str | None, policy: PackagePolicy, why: str | None = None) -> Finding:
     """`why` says what makes an installer take the sdist, if the target has a wheel."""
-    message = f"{why or 'It has no wheel for the target, only an sdist'}, whose content is not checked."
+    message = f"{why or 'It has no wheel for the target, only an sdist'}, which runs its own code at install."
     if matches(pin.name, policy.dependencies.sdists):
         return allowed(SDIST_ONLY, pin, message, "sdists", filename)
     return SDIST_ONLY.at_pin(pin, message, observed=filename)

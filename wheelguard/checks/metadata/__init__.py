@@ -10,7 +10,8 @@ def run(case: Case) -> Outcome[None]:
     findings = case.release.facts.findings_of("metadata")
     if case.release.facts.metadata is None:
         return Outcome(Check("failed", "there is no readable METADATA"), findings)
-    return Outcome(Check("ran", "name, version, tags and format versions"), findings)
+    held = "name and version" if case.release.facts.build else "name, version, tags and format versions"
+    return Outcome(Check("ran", held), findings)
 
 
 FAMILY = Family("metadata", rules_in(vars(rules)), run)

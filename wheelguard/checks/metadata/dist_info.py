@@ -52,17 +52,22 @@ def _check_folder_name(dist_info: str, name: WheelName) -> Iterator[Finding]:
 def _check_metadata(metadata: Metadata, name: WheelName) -> Iterator[Finding]:
     path, headers = metadata.path, metadata.headers
     yield from _check_format("Metadata-Version", headers.get("metadata-version", ()), _NEWEST_METADATA, path)
-    if not name.valid:
-        return
+    if name.valid:
+        yield from check_identity(metadata, name, ("name", "version"))
+
+
+def check_identity(metadata: Metadata, name: WheelName, fields: Collection[str]) -> Iterator[Finding]:
+    """Holds the name, the version or both against those of the file's name."""
+    path, headers, file = metadata.path, metadata.headers, metadata.path.rpartition("/")[2]
     for value in dict.fromkeys(headers.get("name", ("",))):
-        if normalise(value) != name.name:
-            message = "METADATA does not name the project that the file name does."
+        if "name" in fields and normalise(value) != name.name:
+            message = f"{file} does not name the project that the file name does."
             yield rules.NAME_MISMATCH.found(
                 message, path, expected=name.name, observed=value[:200] or "nothing"
             )
     for value in dict.fromkeys(headers.get("version", ("",))):
-        if not same_version(name.version, value):
-            message = "METADATA does not give the version that the file name does."
+        if "version" in fields and not same_version(name.version, value):
+            message = f"{file} does not give the version that the file name does."
             yield rules.VERSION_MISMATCH.found(
                 message, path, expected=name.version, observed=value[:200] or "nothing"
             )

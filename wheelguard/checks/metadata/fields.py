@@ -77,7 +77,7 @@ def _unreadable(message: str, path: str, line: int, text: str | None = None) -> 
     return rules.REQUIREMENTS_UNREADABLE.found(message, path, line=line, observed=text and text[:300])
 
 
-def _read_requirement(
+def read_requirement(
     header: Header, path: str, limits: Limits, findings: list[Finding]
 ) -> Requirement | None:
     text = header.value.replace("\n", "")
@@ -118,7 +118,7 @@ def read_metadata(path: str, data: bytes, limits: Limits) -> tuple[Metadata, lis
     findings: list[Finding] = []
     message = parse_headers(_decode(data, path, findings))
     lines = (header for header in message.headers if header.name == "requires-dist")
-    requirements = [_read_requirement(header, path, limits, findings) for header in lines]
+    requirements = [read_requirement(header, path, limits, findings) for header in lines]
     why = "A blank or malformed line above hides this requirement from some installers, or from all."
     findings += [_unreadable(why, path, number, line) for number, line in _hidden_requirements(message)]
     headers: dict[str, list[str]] = {}

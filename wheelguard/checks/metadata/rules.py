@@ -22,7 +22,7 @@ DIST_INFO = _rule(
 )
 MISSING = _rule(
     name="metadata-missing",
-    summary="METADATA or WHEEL is missing.",
+    summary="METADATA or WHEEL is missing, or an sdist has nothing to build from.",
     explanation="The wheel's identity or its requirements cannot be checked.",
 )
 NAME_MISMATCH = _rule(

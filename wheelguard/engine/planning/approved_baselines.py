@@ -11,7 +11,6 @@ from wheelguard.index.digests import has_digest, sha256_of
 from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.model.policy import Approval
-from wheelguard.support.names import is_wheel_name
 
 LAST_APPROVED = "the last approved release"
 
@@ -27,9 +26,8 @@ def own_approval(wheel: WheelFile, approvals: Sequence[Approval]) -> Baseline | 
 
 def last_approved(wheel: WheelFile, approvals: Sequence[Approval], *, only_lower: bool) -> Approval | None:
     own = version_of(wheel.filename)
-    wheels = [each for each in approvals if is_wheel_name(each.filename)]
     return closest_release(
-        wheel.filename, [each for each in wheels if not only_lower or version_of(each.filename) < own]
+        wheel.filename, [each for each in approvals if not only_lower or version_of(each.filename) < own]
     )
 
 

@@ -85,7 +85,8 @@ def _attached(works: Iterable[Work], matched: Mapping[str, Installed]) -> Iterat
         elif pinned := work.wheel.pin if isinstance(work, Job) else work:
             installed = matched.get(pinned.name)
             # A pin to a URL may state no version, and its sdist's name then does.
-            version = work.sdist_of[1] if isinstance(work, Job) and work.sdist_of else pinned.version
+            source_of = work.wheel.source_of if isinstance(work, Job) else None
+            version = source_of[1] if source_of else pinned.version
             if installed and installed.is_version(version):
                 yield replace(work, installed=installed)
 

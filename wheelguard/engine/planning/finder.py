@@ -30,7 +30,7 @@ from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.policy import PackagePolicy
-from wheelguard.support.names import is_wheel_name, normalise
+from wheelguard.support.names import normalise
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 
@@ -262,8 +262,7 @@ def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
         usable = [
             each
             for each in candidates
-            if is_wheel_name(each.filename)
-            and each.version < own
+            if each.version < own
             and not each.file.is_yanked
             and not is_young(each.file.uploaded, policy, now)
         ]

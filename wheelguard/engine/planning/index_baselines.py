@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from wheelguard.compare.locks import closest, same_version
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Baseline, Context, FindBaseline
 from wheelguard.engine.planning.approved_baselines import (
@@ -23,6 +25,7 @@ from wheelguard.engine.planning.finder import (
 )
 from wheelguard.engine.planning.local_baselines import (
     LocalBaseline,
+    can_follow,
     closest_tags,
     require_same_project,
     unrelated,
@@ -44,6 +47,8 @@ def _nearest_to(filename: str, chooser: Chooser = EVERY_PLATFORM, accepted: tupl
     """Picks the wheel with the closest tags among those that the target would have had, or among all."""
 
     def pick(candidates: list[Candidate]) -> list[Candidate]:
+        if not is_wheel_name(filename) and (sdist := EVERY_PLATFORM.sdist(candidates, accepted)):
+            return sdist
         files = chooser.files(candidates, accepted)
         if files and is_wheel_name(files[0].filename):
             files += chooser.rivals(candidates, accepted)
@@ -102,9 +107,11 @@ class _LockBaseline:
             found = [Wanted(kept.offer(each.file), old.hashes) for each in pick(candidates_in([kept]))]
             if not found:
                 raise
-        if not (found and is_wheel_name(found[0].offer.filename)):
+        if not (found and can_follow(wheel.filename, found[0].offer.filename)):
             return Baseline.skipped(f"{self._lock.path} has no wheel of it to compare with")
-        return Baseline.found(finder.client.fetch(found[0].offer, found[0].accepted))
+        file = finder.client.fetch(found[0].offer, found[0].accepted)
+        source_of = None if is_wheel_name(file.filename) else (old.name, old.version)
+        return Baseline.found(replace(file, source_of=source_of))
 
 
 class Baselines:
@@ -161,7 +168,7 @@ def _named(finder: Finder, release: ReleaseName, wheel: WheelFile) -> Baseline:
     if finder.name != release.name:
         return Baseline.skipped(f"the baseline is a release of {release.name}")
     (offer,) = find_release(finder, release, EVERY_PLATFORM, _nearest_to(wheel.filename))
-    if not is_wheel_name(offer.filename):
+    if not can_follow(wheel.filename, offer.filename):
         raise IncompleteError(f"The baseline has no wheel, only {offer.filename}.", "Name another release.")
     return Baseline.found(finder.client.fetch(offer))
 

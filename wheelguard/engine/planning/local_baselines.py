@@ -11,6 +11,7 @@ from wheelguard.engine.planning.local_files import named_file, wheels_below
 from wheelguard.errors import UsageError
 from wheelguard.model.examination import Remarks
 from wheelguard.model.job import WheelFile
+from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
 from wheelguard.wheel.names import split_filename
@@ -46,6 +47,8 @@ def _machines(platforms: set[str]) -> set[tuple[str, str]]:
 
 def _likeness(filename: str, other: str) -> tuple[bool, ...]:
     """Higher for closer tags. The first item says whether one machine could install both."""
+    if not (is_wheel_name(filename) and is_wheel_name(other)):
+        return (is_wheel_name(filename) == is_wheel_name(other), "-any." in other)
     (pythons, abis, platforms), (other_pythons, other_abis, other_platforms) = _tags(filename), _tags(other)
     same_machine = bool(_machines(platforms) & _machines(other_platforms))
     return (
@@ -64,6 +67,11 @@ def version_of(filename: str) -> Version:
     return parse_version(split_filename(filename).version) or Version("0.dev0")
 
 
+def can_follow(filename: str, baseline: str) -> bool:
+    """An sdist may be compared with a wheel. A wheel never is with an sdist, which holds much more."""
+    return is_wheel_name(baseline) or not is_wheel_name(filename)
+
+
 def closest_tags(filename: str, others: Sequence[File]) -> File:
     return max(others, key=lambda other: (_likeness(filename, other.filename), other.filename))
 
@@ -71,7 +79,7 @@ def closest_tags(filename: str, others: Sequence[File]) -> File:
 def closest_release(filename: str, others: Sequence[File], *, or_higher: bool = True) -> File | None:
     """The closest lower version; failing that the same one, then the closest higher, as in a downgrade."""
     own = version_of(filename)
-    versions = [(version_of(other.filename), other) for other in others]
+    versions = [(version_of(each.filename), each) for each in others if can_follow(filename, each.filename)]
     lower = [pair for pair in versions if pair[0] < own]
     rest = [pair for pair in versions if pair[0] == own or (or_higher and pair[0] > own)]
     if not (side := lower or rest):
@@ -124,7 +132,10 @@ class LocalBaseline:
             if old.valid and name.valid and old.name != name.name:
                 return Baseline.skipped(f"the baseline is a release of {old.name}")
             return Baseline.found(self._named)
-        if not (wheels := self._projects.get(name.name)):
+        wheels = [
+            each for each in self._projects.get(name.name, ()) if can_follow(wheel.filename, each.filename)
+        ]
+        if not wheels:
             return Baseline.entering(f"{self._path} holds no wheel of {name.name}")
         # A folder may be its own baseline: then each wheel is compared with the one before it.
         others = [each for each in wheels if os.path.abspath(each.path) != os.path.abspath(wheel.path)]

@@ -10,6 +10,7 @@ from wheelguard.model.job import WheelFile
 from wheelguard.model.report import NotChecked
 from wheelguard.support.names import is_wheel_name
 from wheelguard.support.wording import listed
+from wheelguard.wheel.names import is_release_name, is_source_name
 
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
 _LOCK_SUFFIXES = (".txt", ".lock", ".toml", ".in")
@@ -23,7 +24,7 @@ def is_release(target: str) -> bool:
 
 def holds_wheels(path: str) -> bool:
     """Whether a baseline is a folder or an archive, under any name, rather than a lock."""
-    if is_wheel_name(path) or os.path.isdir(path):
+    if is_wheel_name(path) or is_source_name(os.path.basename(path)) or os.path.isdir(path):
         return True
     # A lock may come through a pipe, from which nothing may be read ahead.
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
@@ -73,12 +74,12 @@ def wheels_below(folder: str) -> tuple[list[WheelFile], Remarks]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(files):
             path = os.path.join(parent, name)
-            if not is_wheel_name(name):
+            if not is_release_name(name):
                 # A whole volume of wheels may be behind it. An editor's lock file is a hidden one.
                 if not (name.startswith(".") or os.path.exists(path)):
                     problems.append(f"{path} is a broken link. Mount its volume, or remove the link.")
                 elif name.lower().endswith(_OTHER_DISTRIBUTIONS):
-                    leave_out(path, "an sdist or another archive, not a wheel")
+                    leave_out(path, "an archive, but by its name no wheel and no sdist")
             elif name.startswith("._"):
                 leave_out(path, "file attributes saved by macOS, not a wheel")
             elif os.path.isfile(path):

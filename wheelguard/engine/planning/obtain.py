@@ -6,8 +6,7 @@ from msgspec.structs import replace
 from wheelguard.checks import release as release_rules
 from wheelguard.checks.lock import rules as lock_rules
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.engine.examine import SDIST_UNREAD
-from wheelguard.engine.plan import NO_BASELINE, Baseline, Context, FindBaseline, Work
+from wheelguard.engine.plan import Baseline, Context, FindBaseline, Work
 from wheelguard.engine.planning.finder import IndexFindingError
 from wheelguard.engine.planning.pins import Wanted
 from wheelguard.errors import IncompleteError
@@ -19,7 +18,7 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.lock import Location, Pin
-from wheelguard.support.names import is_wheel_name, matches
+from wheelguard.support.names import is_wheel_name
 
 
 class Subject(Struct, frozen=True):
@@ -93,29 +92,22 @@ def obtain(
     findings: tuple[Finding, ...] = ()
     if offer.contested_by:
         findings = (lock_rules.ambiguous_source(subject.name, offer.contested_by, subject.location),)
+    is_source = not is_wheel_name(offer.filename)
+    if is_source and (subject.pin is None or subject.pin.source == "index"):
+        findings += (_sdist_only(context, subject, wanted),)
     try:
-        if not is_wheel_name(offer.filename):
-            return [_sdist(context, client, subject, wanted, findings)]
         # The worker holds every wheel to its pin, so one that is not to be cached need not be read twice.
         wheel = client.fetch(offer, () if is_local(offer.url) and not offer.digests else wanted.accepted)
     except IncompleteError as error:
-        return [subject.unavailable(error, offer.filename)]
-    wheel = replace(wheel, pin=subject.pin, instead_of=wanted.instead_of)
+        unavailable = subject.unavailable(error, offer.filename)
+        return [replace(unavailable, findings=findings * is_source + unavailable.findings)]
+    source_of = (subject.name, subject.version_in(offer.filename)) if is_source else None
+    wheel = replace(wheel, pin=subject.pin, instead_of=wanted.instead_of, source_of=source_of)
     return [job_with_baseline(context, subject.name, wheel, find, findings)]
 
 
-def _sdist(
-    context: Context, client: Session, subject: Subject, wanted: Wanted, findings: tuple[Finding, ...]
-) -> Work:
-    """It is fetched only if the policy names it."""
-    offer, pin, policy = wanted.offer, subject.pin, context.policy_for(subject.name)
-    from_index = pin is None or pin.source == "index"
-    if from_index:
-        located = pin or Pin(name=subject.name, version=subject.version, location=Location("", None))
-        finding = lock_rules.sdist_only(located, offer.filename, policy, wanted.why_built)
-        findings += (finding if pin else replace(finding, evidence=Evidence(observed=offer.filename)),)
-    if not matches(subject.name, policy.dependencies.sdists if from_index else policy.dependencies.urls):
-        return subject.unexamined(offer.filename, findings, archive=SDIST_UNREAD)
-    file = replace(client.fetch(offer, wanted.accepted), pin=pin, instead_of=wanted.instead_of)
-    job = context.job(subject.name, file, NO_BASELINE, findings)
-    return replace(job, sdist_of=(subject.name, subject.version_in(offer.filename)))
+def _sdist_only(context: Context, subject: Subject, wanted: Wanted) -> Finding:
+    filename = wanted.offer.filename
+    pin = subject.pin or Pin(name=subject.name, version=subject.version, location=Location("", None))
+    finding = lock_rules.sdist_only(pin, filename, context.policy_for(subject.name), wanted.why_built)
+    return finding if subject.pin else replace(finding, evidence=Evidence(observed=filename))

@@ -203,6 +203,7 @@ def test_the_rules_that_are_beyond_review_exist():
     assert refused == {
         "lock-ambiguous-source",
         "lock-hash-mismatch",
+        "lock-stale",
         "provenance-invalid",
         "release-quarantined",
     }

@@ -1,6 +1,9 @@
 """`wheelguard install`, with real pip and real uv."""
 
 import os
+import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ from uv import find_uv_bin
 from tests.kit.run import wheelguard
 from tests.kit.venvs import INSTALLERS, build_sdist, make_venv, snapshot, write_lock
 from tests.kit.wheels import build_wheel
+from tests.locks.repository import commit_files
 
 LOCK = ("-r", "lock.txt", "--no-index", "--find-links", "wheels")
 GOOD = {"demo/__init__.py": "good = True\n"}
@@ -162,19 +166,60 @@ def test_a_named_sdist_is_built_with_verified_wheels_alone(venv, installer):
     assert install(venv, installer, *LOCK, "--no-build-isolation").exit_code == 0
 
 
-def test_an_sdist_that_the_policy_does_not_name_is_never_built(venv):
+def test_an_sdist_is_built_only_once_it_is_named_or_approved(venv):
     write_lock("lock.txt", *plain_sdist())
     before = snapshot(venv.root)
     assert install(venv, "auto").exit_code == 1
-    wheelguard("approve", *LOCK, "--reason", "Read it")
-    assert install(venv, "auto").exit_code in (1, 3)
-    assert snapshot(venv.root) == before
+    Path("wheelguard.toml").write_text('version = 1\n[rules]\nlock-sdist-only = "off"\n')
+    unreviewed = install(venv, "auto", *LOCK, "--format", "json")
+    assert (unreviewed.exit_code, snapshot(venv.root)) == (3, before)
+    assert wheelguard(*shlex.split(unreviewed.json["next_command"])[1:]).exit_code == 0
+    assert install(venv, "auto").exit_code == 0
+
+
+@each_installer
+def test_build_requirements_are_verified_and_stay_out_of_the_environment(venv, installer):
+    sdist, backend = plain_sdist()
+    Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nsdists = ["plain"]\n')
+    write_lock("lock.txt", sdist)
+    report = install(venv, installer, *LOCK, "--format", "json").json
+    (how_to_lock,) = re.findall("`(printf.*)`", report["problems"][0])
+    subprocess.run(f"{how_to_lock} --no-index -f wheels", shell=True, check=True, capture_output=True)
+    again, good = shlex.split(report["next_command"])[1:], backend.read_bytes()
+    build_wheel("wheels", "backend", files={"backend.py": ""})
+    assert (wheelguard(*again).exit_code, list(venv.site.iterdir())) == (1, [])
+    backend.write_bytes(good)
+    run = wheelguard(*again)
+    assert (run.exit_code, "Installed 1 verified package." in run.stderr) == (0, True)
+    assert {each.name for each in venv.site.iterdir()} == {"plain", "plain-1.0.dist-info"}
+
+
+@each_installer
+def test_an_allowed_commit_is_built_from_the_bytes_that_were_read(venv, installer):
+    wheel, (_, backend) = build_wheel("inner", "plain"), plain_sdist()
+    settings = '[build-system]\nrequires = ["backend"]\nbuild-backend = "backend"\n'
+    url, commit = commit_files(
+        "far", {"lib/pyproject.toml": settings, f"lib/{wheel.name}": wheel.read_bytes()}
+    )
+    Path("lock.txt").write_text(f"plain @ git+{url}@{commit}#subdirectory=lib\n")
+    Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nurls = ["plain"]\n')
+    run = install(venv, installer, *LOCK, "--build-requirements", write_lock("build.txt", backend))
+    assert (run.exit_code, (venv.site / "plain/__init__.py").exists()) == (0, True), run.output
+    assert wheelguard("verify", "--env", venv.root, *LOCK).exit_code == 0
+
+
+def test_a_build_that_fails_does_not_suggest_itself(venv):
+    refusing = {"backend.py": "raise SystemExit('No compiler')"}
+    Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nsdists = ["plain"]\n')
+    write_lock("lock.txt", plain_sdist()[0], build_wheel("wheels", "backend", files=refusing))
+    run = install(venv, "uv", *LOCK, "--format", "json")
+    assert (run.exit_code, run.json["next_command"]) == (3, None)
 
 
 def test_an_allowed_repository_is_not_left_out_in_silence(venv):
     Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nurls = ["far"]\n')
     with open("lock.txt", "a") as lock:
-        lock.write(f"far @ git+https://git.invalid/far@{'a' * 40}\n")
+        lock.write("far @ git+https://git.invalid/far@main\n")
     run = install(venv, "auto")
     assert (run.exit_code, "no verified file" in run.output, list(venv.site.iterdir())) == (3, True, [])
 

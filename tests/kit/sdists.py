@@ -7,7 +7,9 @@ from pathlib import Path
 END = bytes(1024)
 
 
-def member(name, content=b"", *, type=tarfile.REGTYPE, link="", size=None, pax=None, format=tarfile.PAX_FORMAT):
+def member(
+    name, content=b"", *, type=tarfile.REGTYPE, link="", size=None, pax=None, format=tarfile.PAX_FORMAT
+):
     """One member's headers and data. `size` makes the header lie."""
     data = content.encode() if isinstance(content, str) else content
     info = tarfile.TarInfo(name)

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 UNCONFIGURED_GIT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -32,3 +33,11 @@ def commit(cwd="."):
     git("add", "--all", cwd=cwd)
     git("commit", "--quiet", "--allow-empty", "--message=change", cwd=cwd)
     return git("rev-parse", "HEAD", cwd=cwd)
+
+
+def commit_files(folder, files):
+    """Writes the files and commits them. Returns the repository's URL and the commit's id."""
+    for name, content in files.items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(folder).absolute().as_uri(), commit(folder)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.kit.index import Index
 from tests.kit.run import findings
+from tests.kit.sdists import build_sdist
 from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.reading import digest, write
 from wheelguard.model.request import IndexOptions, TargetOptions
@@ -80,7 +81,7 @@ def test_two_indexes_need_a_hash_to_decide(shelf, tmp_path):
     ("policy", "level"), [(None, "error"), ('[dependencies]\nsdists = ["dem*"]', "note")]
 )
 def test_what_would_be_built_from_source_needs_the_policy(shelf, policy, level):
-    sdist = Path(write("demo-1.0.tar.gz", "inert"))
+    sdist = build_sdist(".")
     shelf.index.add(sdist)
     only_sdist = shelf.verify([f"demo==1.0 --hash=sha256:{sha256_of(sdist)}"], policy=policy)
     told_to = shelf.verify(["--no-binary demo", shelf.pin("demo", "2.0")], policy=policy)

@@ -21,20 +21,21 @@ def baselines(report):
 def test_a_folder_is_searched_at_any_depth_and_the_rest_is_listed():
     wheels = [build_wheel("house", "one"), build_wheel("house/deep/er", "two")]
     build_wheel("house/.venv", "three")
-    write_sdist("house")
+    sdist = write_sdist("house")
+    Path("house/photos.zip").touch()
     Path("house/README.md").touch()
     Path("house", f"._{wheels[0].name}").touch()
     Path("house/deep/loop").symlink_to("..")
     report = check("house", wheels[0], "./house/")
-    assert (report.exit_code, filenames(report)) == (0, [wheel.name for wheel in wheels])
-    assert {each.name for each in report.not_checked} == {".venv", "demo-1.0.tar.gz", f"._{wheels[0].name}"}
+    assert (report.exit_code, filenames(report)) == (0, [each.name for each in (sdist, *wheels)])
+    assert {each.name for each in report.not_checked} == {".venv", "photos.zip", f"._{wheels[0].name}"}
 
 
 def test_a_folder_with_no_wheel_is_incomplete_even_beside_a_good_one():
     Path("house").mkdir()
     assert "house is empty" in why_incomplete(check("house", build_wheel("w")))
-    write_sdist("house")
-    assert "holds only demo-1.0.tar.gz" in why_incomplete(check("house"))
+    Path("house/photos.zip").touch()
+    assert "holds only photos.zip" in why_incomplete(check("house"))
 
 
 @pytest.mark.parametrize("name", ["gone-1.0-py3-none-any.whl", "volume"])
@@ -67,8 +68,8 @@ def test_a_pipe_is_refused_rather_than_waited_for():
 
 
 def test_a_named_file_is_examined_whatever_its_name():
-    report = check(write_sdist("a==b"))
-    assert (report.exit_code, filenames(report)) == (1, ["demo-1.0.tar.gz"])
+    report = check(write_sdist("a==b").rename("a==b/download"))
+    assert (report.exit_code, filenames(report)) == (1, ["download"])
 
 
 @pytest.mark.parametrize(

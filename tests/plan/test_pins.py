@@ -112,11 +112,11 @@ def test_a_lock_made_for_another_platform(index):
     assert "no file with a hash in the lock for Python 3.11" in why_incomplete(report)
 
 
-def test_an_sdist_is_fetched_only_if_the_policy_names_it(index):
+def test_an_sdist_passes_only_if_the_policy_names_it(index):
     (sdist,) = published(index, write_sdist("w"))
     lock = write_lock(pins={"demo==1.0": [sdist]})
     assert rules(ask(index, lock=lock), "error") == {"lock-sdist-only"}
-    assert index.downloads == []
+    assert len(index.downloads) == 1
     report = ask(index, lock=lock, policy=SDISTS_ALLOWED)
     assert (report.exit_code, report.results[0].trust) == (0, ("lock-hash",))
     assert sha256_of(report.attachments[0].file.path) == report.results[0].sha256 == sha256_of(sdist)

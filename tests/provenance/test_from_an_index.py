@@ -8,6 +8,7 @@ import pytest
 
 from tests.kit.index import Index, isolate_installer_settings, status
 from tests.kit.run import check, findings, rules, wheelguard
+from tests.kit.sdists import build_sdist
 from tests.kit.sigstore import github, provenance_of, statement_for
 from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard import IndexOptions
@@ -145,8 +146,7 @@ def test_fetch_carries_evidence_across_an_air_gap(publish, index, instance, cut_
     [(github(), set()), (github("x/y"), {"provenance-publisher"}), (None, {"provenance-missing"})],
 )
 def test_a_pin_holds_for_an_allowed_sdist_too(index, instance, verify, claims, errors):
-    sdist = Path("demo-1.0.tar.gz")
-    sdist.write_bytes(b"never opened")
+    sdist = build_sdist(".")
     index.add(sdist, provenance=claims and signed_document(instance, sdist, claims))
     report = verify("demo==1.0", policy=f'[dependencies]\nsdists = ["demo"]\n{PINNED}')
     assert (rules(report, "error"), report.verdict) == (errors, "fail" if errors else "pass")

@@ -27,7 +27,9 @@ class Hook(BuildHookInterface):
 
 
 def system(backend="setuptools.build_meta", requires=("setuptools",), more=""):
-    return {"pyproject.toml": f'[build-system]\nrequires = {[*requires]}\nbuild-backend = "{backend}"\n{more}'}
+    return {
+        "pyproject.toml": f'[build-system]\nrequires = {[*requires]}\nbuild-backend = "{backend}"\n{more}'
+    }
 
 
 def upgrade(old, new, **options):
@@ -40,7 +42,10 @@ AT_BUILD = {
     "setup.py": ({}, {"setup.py": SETUP + LAUNCH}),
     "under __main__": ({}, {"setup.py": IN_A_FUNCTION + "if __name__ == '__main__':\n    prepare()\n"}),
     "a command class": ({}, {"setup.py": COMMAND}),
-    "a new helper": ({}, {"setup.py": SETUP + "import helper\nhelper.prepare()\n", "helper.py": IN_A_FUNCTION}),
+    "a new helper": (
+        {},
+        {"setup.py": SETUP + "import helper\nhelper.prepare()\n", "helper.py": IN_A_FUNCTION},
+    ),
     "an old helper": (
         {"setup.py": "from tools import helper\n", "tools/helper.py": ""},
         {"tools/helper.py": LAUNCH},
@@ -57,7 +62,10 @@ AT_BUILD = {
         IN_TREE | {"tools/own.py": ""},
         {"tools/own.py": IN_A_FUNCTION.replace("prepare", "build_wheel")},
     ),
-    "a hatch hook": (system("hatchling.build", more="[tool.hatch.build.hooks.custom]"), {"hatch_build.py": HOOK}),
+    "a hatch hook": (
+        system("hatchling.build", more="[tool.hatch.build.hooks.custom]"),
+        {"hatch_build.py": HOOK},
+    ),
     "a pdm hook": (
         system("pdm.backend"),
         {"pdm_build.py": IN_A_FUNCTION.replace("prepare", "pdm_build_initialize")},
@@ -127,7 +135,7 @@ def test_a_dependency_that_pkg_info_leaves_out_counts():
 
 def test_the_report_says_what_is_not_read():
     (result,) = check(build_sdist(".", files={"CMakeLists.txt": "", "src/lib.rs": ""})).results
-    assert "CMake and Rust files are not read" in result.checks["build"].detail
+    assert "not read: CMake, Rust" in result.checks["build"].detail
     assert "build" not in check(build_wheel(".")).results[0].checks
 
 

@@ -60,7 +60,7 @@ def approve(
         # The file is yet to be made, and no other may stand in for it.
         request = replace(request, approvals=os.devnull)
     now = now or datetime.now(UTC)
-    report = verify(request, progress=progress, now=now)
+    report = verify(replace(request, purpose="approve"), progress=progress, now=now)
     chosen = _choose(report, {normalise(name) for name in packages}, failing)
     refusals = [refusal for result in chosen for refusal in refusals_of(result)]
     refusals += [refusal for refusal in refusals_of_run(report) if not (packages and refusal.rule)]

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from wheelguard.api.verify import verify
+from wheelguard.errors import IncompleteError
 from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
 from wheelguard.handover.wheelhouse import Others, check_destination, fill_wheelhouse
 from wheelguard.model.report import Report
@@ -32,6 +33,11 @@ def fetch(
     check_destination(folder)
 
     def deliver(files: Sequence[Verified]) -> None:
+        for each in (each for each in files if each.file.commit):
+            raise IncompleteError(
+                f"{each.name} comes from a repository, and no installer looks for that in a wheelhouse.",
+                "Use `wheelguard install`, or build its wheel once and lock that by hash.",
+            )
         evidence = {
             name: data for each in files for name, data in evidence_files(each.file, each.sha256).items()
         }

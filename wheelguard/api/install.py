@@ -7,16 +7,18 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from wheelguard.api.next_command import command_line, with_next_command
 from wheelguard.api.verify import verify
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.handover.building import BUILD_LOCK, BuildNeeds
 from wheelguard.handover.installers import Choice, InstallerError, choose_installer, install_files
 from wheelguard.handover.restore_point import restore_point
-from wheelguard.handover.verified_files import Verified, hand_over, refuse_env
+from wheelguard.handover.verified_files import StepNeededError, Verified, files_of, hand_over, refuse_env
 from wheelguard.index.interpreter import find_interpreter
 from wheelguard.model.report import Report
-from wheelguard.model.request import Progress, Request, TargetOptions
-from wheelguard.policy.criteria import load_criteria
+from wheelguard.model.request import LockSelection, Progress, Request, TargetOptions
+from wheelguard.policy.criteria import Policy, load_criteria
 from wheelguard.support.names import matches
 
 
@@ -25,6 +27,7 @@ def install(
     *,
     installer: Choice = "auto",
     build_isolation: bool = True,
+    build_requirements: str | Sequence[str] = (),
     log: Callable[[str], None] = lambda line: None,
     progress: Progress | None = None,
     now: datetime | None = None,
@@ -32,23 +35,45 @@ def install(
     """Installs into the environment of `request.target.python`, or else the active virtual environment.
 
     The installer runs only on a pass. If it fails, a virtual environment is put back as it was, and the
-    returned report is incomplete. `log` gets the installer's output.
+    returned report is incomplete. `log` gets the installer's output. `build_requirements` are locks that
+    are verified too, and whose wheels only builds can take. Their results come last.
     """
     refuse_env(request, "install")
     python = _interpreter(request.target)
     request = replace(request, target=replace(request.target, python=python), purpose="install")
+    for_builds = []
+    for lock in [build_requirements] if isinstance(build_requirements, str) else build_requirements:
+        own = replace(request, targets=(), locks=(os.fspath(lock),), baseline=None, selection=LockSelection())
+        for_builds.append(verify(own, progress=progress, now=now))
+        if for_builds[-1].verdict != "pass":
+            return with_next_command(for_builds[-1], own)
 
     def deliver(files: Sequence[Verified]) -> None:
         files = [each for each in files if not each.in_doubt]
+        tools = {each.file.filename: each for report in for_builds for each in files_of(report)}
         _refuse_rivals(files)
-        _refuse_unnamed_sdists(files, request)
+        advice = ""
+        if sources := [each for each in files if not each.is_wheel]:
+            policy = load_criteria(request, CATALOGUE).policy
+            _require_leave_to_build(sources, policy, request)
+            if build_isolation:
+                needs = BuildNeeds(sources, policy, python)
+                if lacking := needs.lacking([*files, *tools.values()]):
+                    own = ["--installer", installer] * (installer != "auto")
+                    again = command_line("install", request, *own, "--build-requirements", BUILD_LOCK)
+                    raise StepNeededError(lacking, f"Nothing was changed. {needs.how_to_lock}", again)
+                advice = f" If a build lacks a package, add it to this list. {needs.how_to_lock}"
         if files:
-            with _undone_on_failure(python, files):
+            with _undone_on_failure(python, files, advice):
                 # Only now: looking for pip starts the interpreter, which runs its hooks and writes bytecode.
                 chosen = choose_installer(python, installer)
-                install_files(chosen, files, build_isolation=build_isolation, log=log)
+                install_files(chosen, files, [*tools.values()], build_isolation=build_isolation, log=log)
 
-    return hand_over(verify(request, progress=progress, now=now), deliver)
+    report = hand_over(verify(request, progress=progress, now=now), deliver)
+    for each in for_builds:
+        results, attachments = report.results + each.results, report.attachments + each.attachments
+        report = replace(report, results=results, attachments=attachments)
+    return report
 
 
 def _interpreter(target: TargetOptions) -> str:
@@ -66,13 +91,13 @@ def _interpreter(target: TargetOptions) -> str:
 
 
 @contextlib.contextmanager
-def _undone_on_failure(python: str, files: Sequence[Verified]) -> Iterator[None]:
+def _undone_on_failure(python: str, files: Sequence[Verified], advice: str) -> Iterator[None]:
     with restore_point(python, {each.name for each in files}) as restore:
         try:
             yield
         except InstallerError as error:
             state = "was put back as it was" if restore() else "may be partly changed"
-            raise IncompleteError(error.cause, f"{error.advice} The environment {state}.") from None
+            raise IncompleteError(error.cause, f"{error.advice} The environment {state}.{advice}") from None
         except BaseException:
             restore()
             raise
@@ -88,15 +113,15 @@ def _refuse_rivals(files: Sequence[Verified]) -> None:
             )
 
 
-def _refuse_unnamed_sdists(files: Sequence[Verified], request: Request) -> None:
-    """An approval or a waiver lets an sdist pass. Running its build takes the policy's own word."""
-    sdists = [each for each in files if not each.is_wheel]
-    if not sdists:
-        return
-    policy = load_criteria(request, CATALOGUE).policy
-    for each in sdists:
-        if not matches(each.name, policy.for_package(each.name).dependencies.sdists):
-            raise IncompleteError(
+def _require_leave_to_build(sources: Sequence[Verified], policy: Policy, request: Request) -> None:
+    """A waiver lets a source pass. Running its build takes a review of those bytes, or the policy's word."""
+    for each in sources:
+        named = policy.for_package(each.name).dependencies
+        if not (
+            each.is_approved or matches(each.name, (*named.sdists, *(named.urls if each.file.commit else ())))
+        ):
+            raise StepNeededError(
                 f"{each.file.filename} would have to be built, and the policy does not name it.",
-                f'Nothing was changed. To run its build, add "{each.name}" to `sdists` under [dependencies].',
+                f'Nothing was changed. Approve it, or add "{each.name}" to `sdists` under [dependencies].',
+                command_line("approve", request, "--package", each.name, "--reason", "Reviewed and accepted"),
             )

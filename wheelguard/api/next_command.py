@@ -36,6 +36,11 @@ def with_next_command(report: _AnyReport, request: Request, *, retry: Sequence[s
     return replace(report, next_command=_shell_line(["wheelguard", *words]))
 
 
+def command_line(command: str, request: Request, *own: str) -> str:
+    """That command on the same request, with options of its own, as one would type it."""
+    return _shell_line(["wheelguard", command, *arguments(request), *own])
+
+
 def _shell_line(words: list[str]) -> str:
     if os.name == "nt":
         import subprocess

@@ -1,11 +1,12 @@
 """`wheelguard fetch` and `wheelguard install`, which hand over exactly the bytes that passed."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
 
 import wheelguard
-from wheelguard.cli.options import verify_options
+from wheelguard.cli.options import many, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
@@ -54,10 +55,21 @@ def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> No
 @click.option(
     "--no-build-isolation",
     is_flag=True,
-    help="Build the sdists that the policy names with what the environment already holds.",
+    help="Build sdists and commits with what the environment already holds.",
+)
+@many(
+    "--build-requirements",
+    metavar="LOCK",
+    help="A lock of what builds need. It is verified, and not installed.",
 )
 @verify_options
-def install(request: Request, outputs: Outputs, installer: "Choice", no_build_isolation: bool) -> None:
+def install(
+    request: Request,
+    outputs: Outputs,
+    installer: "Choice",
+    no_build_isolation: bool,
+    build_requirements: tuple[str, ...],
+) -> None:
     """Verify, then install exactly those bytes.
 
     Installs into the environment of --python, or else the active virtual environment. The installer gets no
@@ -74,15 +86,28 @@ def install(request: Request, outputs: Outputs, installer: "Choice", no_build_is
 
     with progress_bar() as progress:
         report = wheelguard.install(
-            request, installer=installer, build_isolation=not no_build_isolation, log=log, progress=progress
+            request,
+            installer=installer,
+            build_isolation=not no_build_isolation,
+            build_requirements=build_requirements,
+            log=log,
+            progress=progress,
         )
     own = ["--installer", installer] * (installer != "auto") + ["--no-build-isolation"] * no_build_isolation
+    own += (word for lock in build_requirements for word in ("--build-requirements", lock))
     if report.verdict != "pass":
         for line in said:
             click.echo(inert(redact(line)), err=True)
-    outputs.emit(report, retry=["install", *own])
+    # An installer that failed would fail again.
+    outputs.emit(report, retry=None if said else ["install", *own])
     if report.verdict == "pass":
-        click.echo(f"Installed {counted(len(report.results), 'verified package')}.", err=True)
+        kept_out = {os.path.normpath(lock) for lock in build_requirements}
+        names = {
+            each.name
+            for each in report.results
+            if not (each.location and os.path.normpath(each.location.path) in kept_out)
+        }
+        click.echo(f"Installed {counted(len(names), 'verified package')}.", err=True)
     elif not said:
         click.echo("Nothing was installed.", err=True)
     raise SystemExit(report.exit_code)

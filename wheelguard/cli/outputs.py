@@ -93,15 +93,16 @@ class Outputs:
         text: Callable[[Report, bool], str] = _verify_text,
         *,
         page: bool = False,
-        retry: Sequence[str] = (),
+        retry: Sequence[str] | None = (),
     ) -> None:
         """Adds the next command to the report, writes the files, and last prints it, since a pipe may close.
 
-        `text` makes the text format, with or without colour. `retry` is as in `with_next_command`.
+        `text` makes the text format, with or without colour. `retry` is as in `with_next_command`, or
+        None where no command can help.
         """
         raise_if_stopped()
         refuse_outputs()
-        if report.verdict != "pass":
+        if report.verdict != "pass" and retry is not None:
             report = wheelguard.with_next_command(report, self.request, retry=retry)
         failures = []
         for format, path in self.files:

@@ -11,6 +11,7 @@ from wheelguard.cli.options import many, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
+from wheelguard.support.names import is_wheel_name, sdist_stem
 
 _WIDEST = 120
 
@@ -48,7 +49,8 @@ def _as_upgrade(request: Request) -> Request:
         raise UsageError(
             "diff needs an old and a new.", "Run: wheelguard diff OLD NEW, or diff -r LOCK --since GIT_REF"
         )
-    is_lock = os.path.isfile(new) and not any(str(each).lower().endswith(".whl") for each in (old, new))
+    names = (os.path.basename(str(each)) for each in (old, new))
+    is_lock = os.path.isfile(new) and not any(is_wheel_name(each) or sdist_stem(each) for each in names)
     return replace(request, baseline=old, targets=() if is_lock else (new,), locks=(new,) if is_lock else ())
 
 
@@ -60,7 +62,7 @@ def _as_upgrade(request: Request) -> Request:
 def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool) -> None:
     """Verify an upgrade, and lay its changes out for a reviewer.
 
-    The targets are OLD and NEW: two wheels, folders, name==version or lock files.
+    The targets are OLD and NEW: two wheels, sdists, folders, name==version or lock files.
 
     \b
     wheelguard diff OLD.whl NEW.whl

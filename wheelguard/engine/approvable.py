@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.model.examination import COMMIT_UNREAD
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Refusal
 from wheelguard.model.report import Report, Result
@@ -25,10 +26,9 @@ def refusals_of(result: Result) -> Iterator[Refusal]:
     for rule, finding in {each.rule: each for each in result.findings if each.blocks}.items():
         if reason := CATALOGUE.rule_of(finding).beyond_review:
             yield Refusal(result.name, f"{rule}: {reason}", rule)
-        elif result.sha256 is None:
-            yield Refusal(
-                result.name, f"{rule}: it has no bytes to approve, so only the policy can allow it", rule
-            )
+        elif result.sha256 is None and result.checks["archive"].detail != COMMIT_UNREAD:
+            why = f"it has no bytes to approve, since {result.checks['archive'].detail.rstrip('.')}"
+            yield Refusal(result.name, f"{rule}: {why}", rule)
     for name in result.unfinished[:1]:
         yield Refusal(result.name, f"the {name} check was not done: {result.checks[name].detail}")
 

@@ -86,7 +86,8 @@ def _open(file: WheelFile, job: Job, stack: contextlib.ExitStack) -> OpenFile:
     if _is_source(file):
         from wheelguard.checks.opening_source import open_source
 
-        opened = stack.enter_context(open_source(file.path, limits, file.filename, _name_of(file)))
+        source = open_source(file.path, limits, file.filename, _name_of(file), file.subdirectory)
+        opened = stack.enter_context(source)
     else:
         opened = stack.enter_context(
             open_wheel(file.path, limits, filename=file.filename, threads=job.threads)

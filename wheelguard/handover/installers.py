@@ -10,12 +10,14 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.handover.building import as_sdist
 from wheelguard.handover.verified_files import Verified, stage
 from wheelguard.support.folders import scratch_folder
 from wheelguard.support.signals import uninterrupted
@@ -81,43 +83,43 @@ def _uv(python: str) -> Installer | None:
 
 
 def install_files(
-    installer: Installer, files: Sequence[Verified], *, build_isolation: bool, log: Callable[[str], None]
+    installer: Installer,
+    files: Sequence[Verified],
+    build_tools: Sequence[Verified],
+    *,
+    build_isolation: bool,
+    log: Callable[[str], None],
 ) -> None:
-    """`log` gets each line that the installer prints."""
-    requirements = _requirements(files)
+    """`build_tools` are within reach of builds alone. `log` gets each line that the installer prints."""
     with scratch_folder() as private:
-        wheels, listing = Path(private, "wheels"), Path(private, "requirements.txt")
-        wheels.mkdir()
-        stage(files, str(wheels))
-        listing.write_text(requirements, encoding="ascii")
-        command = [*installer.command, *_NOTHING_ELSE, "--find-links", wheels.as_uri(), "-r", listing.name]
-        sdists = [each.name for each in files if not each.is_wheel]
-        command += [word for name in sdists for word in ("--no-binary", name)]
-        if not build_isolation:
-            command.append("--no-build-isolation")
+        listing, command = Path(private, "requirements.txt"), [*installer.command, *_NOTHING_ELSE]
+        for name, staged in (("wheels", files), ("tools", build_tools)):
+            Path(private, name).mkdir()
+            stage(staged, os.path.join(private, name))
+            command += ("--find-links", Path(private, name).as_uri())
+        lines = [_requirement(each, Path(private, "wheels", each.file.filename)) for each in files]
+        listing.write_text("".join(lines), encoding="ascii")
+        command += ["-r", listing.name, *["--no-build-isolation"] * (not build_isolation)]
+        command += [word for each in files if not each.is_wheel for word in ("--no-binary", each.name)]
         status = _run(command, private, log)
     if status != 0:
-        advice = "Its output says why."
-        if sdists and build_isolation:
-            advice += (
-                " An sdist is built with verified wheels alone: add its build requirements to the lock, or"
-                " use those of the environment with --no-build-isolation."
-            )
-        raise InstallerError(f"{installer.name} failed with exit status {status}.", advice)
+        raise InstallerError(f"{installer.name} failed with exit status {status}.", "Its output says why.")
 
 
-def _requirements(files: Sequence[Verified]) -> str:
-    lines = []
-    for each in files:
-        try:
-            pin = f"{canonicalize_name(each.name, validate=True)}=={Version(each.version)}"
-        except ValueError:
-            raise IncompleteError(
-                f"{each.file.filename} has no valid name and version.",
-                "Nothing was changed. Lock it by version.",
-            ) from None
-        lines.append(f"{pin} --hash=sha256:{each.sha256}\n")
-    return "".join(lines)
+def _requirement(verified: Verified, staged: Path) -> str:
+    file, digest = verified.file, verified.sha256
+    if file.commit:
+        staged, digest = as_sdist(verified, staged)
+    try:
+        name = canonicalize_name(verified.name, validate=True)
+        if file.commit or (not verified.is_wheel and file.pin and file.pin.source != "index"):
+            inside = f"#subdirectory={quote(file.subdirectory)}" if file.subdirectory else ""
+            return f"{name} @ {staged.as_uri()}{inside} --hash=sha256:{digest}\n"
+        return f"{name}=={Version(verified.version)} --hash=sha256:{digest}\n"
+    except ValueError:
+        raise IncompleteError(
+            f"{file.filename} has no valid name and version.", "Nothing was changed. Lock it by version."
+        ) from None
 
 
 def _environment() -> dict[str, str]:

@@ -14,6 +14,14 @@ from wheelguard.model.request import Request
 from wheelguard.support.inert import encodable
 
 
+class StepNeededError(IncompleteError):
+    """Trying again would end the same way. `command` leads on."""
+
+    def __init__(self, cause: str, advice: str, command: str) -> None:
+        super().__init__(cause, advice)
+        self.command = command
+
+
 class Verified(Struct, frozen=True):
     """A file that passed, and the digest that it had then."""
 
@@ -21,6 +29,7 @@ class Verified(Struct, frozen=True):
     version: str
     file: WheelFile
     sha256: str
+    is_approved: bool = False
 
     @property
     def is_wheel(self) -> bool:
@@ -32,7 +41,7 @@ class Verified(Struct, frozen=True):
         return bool(self.file.pin and self.file.pin.in_doubt)
 
 
-def _files_of(report: Report) -> list[Verified]:
+def files_of(report: Report) -> list[Verified]:
     """Every file of a passing report, each once, less those that only another installer would prefer."""
     by_filename: dict[str, Verified] = {}
     for result, attachment in zip(report.results, report.attachments, strict=True):
@@ -40,13 +49,14 @@ def _files_of(report: Report) -> list[Verified]:
             continue
         if attachment.file is None or result.sha256 is None:
             raise IncompleteError(
-                f"{result.name} comes from a repository or a folder, so it has no verified file.",
-                "Build its wheel once, and lock that by hash.",
+                f"{result.name} has no verified file: {result.checks['archive'].detail}.",
+                "Nothing was changed. Pin it to a commit and run online, or build its wheel and lock that.",
             )
         filename = attachment.file.filename
         if filename != os.path.basename(filename) or filename.startswith("."):
             raise IncompleteError(f"{filename} is not a plain file name.", "Check where it comes from.")
-        verified = Verified(result.name, result.version or "", attachment.file, result.sha256)
+        is_approved = "approval" in result.trust
+        verified = Verified(result.name, result.version or "", attachment.file, result.sha256, is_approved)
         if by_filename.setdefault(filename.lower(), verified).sha256 != result.sha256:
             raise IncompleteError(f"Two different files are named {filename}.", "Leave one of them out.")
     certain = {each.name for each in by_filename.values() if not each.in_doubt}
@@ -86,8 +96,11 @@ def hand_over(report: Report, deliver: Callable[[Sequence[Verified]], None]) -> 
     if report.verdict != "pass":
         return report
     try:
-        deliver(_files_of(report))
+        deliver(files_of(report))
     except (IncompleteError, OSError) as error:
         problem = encodable(describe(error))
-        return replace(report, verdict="incomplete", problems=(*report.problems, problem))
+        command = error.command if isinstance(error, StepNeededError) else None
+        return replace(
+            report, verdict="incomplete", problems=(*report.problems, problem), next_command=command
+        )
     return report

@@ -41,6 +41,7 @@ class _PdmPackage(Struct):
     bzr: str | None = None
     ref: str | None = None
     revision: str | None = None
+    subdirectory: str | None = None
 
 
 class _Target(Struct):
@@ -143,8 +144,11 @@ def _expanded(file: LockFile, place: str) -> str:
 
 def _pin(file: LockFile, package: _PdmPackage, listed: list[_PdmFile], line: int | None) -> Pin:
     pin = pins.base_pin(package.name, package.version, file.at(line), package.extras)
+    pin = pins.within(pin, package.subdirectory)
     if repository := package.git or package.hg or package.svn or package.bzr:
-        return pins.from_repository(pin, repository, package.revision or package.ref)
+        return pins.from_repository(
+            pin, repository, package.revision or package.ref, is_git=bool(package.git)
+        )
     if place := package.path or package.url:
         return pins.from_place(pin, _expanded(file, place), file, [each.hash for each in listed])
     files = [

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,6 +22,7 @@ _HEX_DIGITS = {name: 2 * hashlib.new(name, usedforsecurity=False).digest_size fo
 _HEX = re.compile(r"[0-9a-f]+")
 # What stands where the port should be is neither a number nor a variable, and an `@` is still to come.
 _CUT_PASSWORD = re.compile(r"(?i)(?:\w++\+)?https?://[^/?#@:\[]*+:(?!\d*+[/?#]|\$)[^/?#@]*+[/?#][^@]*+@")
+_AT_COMMIT = re.compile(r"@([0-9a-fA-F]{40})\Z")
 _SCP_ADDRESS = re.compile(r"([\w.-]++@[\w.-]++):(.+)")
 MAX_FORKS = 100
 VCS_KINDS = ("git", "hg", "svn", "bzr")
@@ -103,24 +105,45 @@ def from_index(pin: Pin, index: str | None, files: Iterable[LockedFile] = ()) ->
     return _with_files(replace(pin, origin=checked_url(index) if index else None), tuple(files))
 
 
+def within(pin: Pin, subdirectory: str | None) -> Pin:
+    """The pin as the project in that folder of its source."""
+    if not subdirectory:
+        return pin
+    folder = posixpath.normpath(subdirectory.replace("\\", "/"))
+    if folder.partition("/")[0] in ("", ".."):
+        raise ValueError(f"the subdirectory {quoted(subdirectory)} is outside the source of {pin.name}")
+    return replace(pin, subdirectory="" if folder == "." else folder)
+
+
+def _within_named(pin: Pin, settings: str) -> Pin:
+    """`settings` is a URL's query or fragment."""
+    named = {value for key, value in parse_qsl(settings.replace("+", "%2B")) if key == "subdirectory"}
+    if len(named) > 1:
+        raise ValueError(f"{pin.name} has more than one subdirectory")
+    return within(pin, next(iter(named), None))
+
+
 def from_archive(pin: Pin, url: str, hashes: Iterable[str | None]) -> Pin:
-    file = locked_file(url, hashes)
+    file, pin = locked_file(url, hashes), _within_named(pin, url.partition("#")[2])
     if pin.version is None and is_wheel(file) and file.filename.count("-") >= 4:
         pin = replace(pin, version=file.filename.split("-")[1])
     source: str = "path" if url.lower().startswith("file:") else "url"
     return _with_files(replace(pin, source=source, origin=file.url), (file,))
 
 
-def from_repository(pin: Pin, url: str, revision: str | None = None) -> Pin:
+def from_repository(pin: Pin, url: str, revision: str | None = None, *, is_git: bool = True) -> Pin:
     """The origin is spelt `URL@REVISION`, with no `git+`, whichever tool wrote it."""
     address, _, fragment = checked_url(url).partition("#")
     kind, plus, rest = address.partition("+")
-    address = (rest if plus and kind in VCS_KINDS else address).partition("?")[0]
+    address, _, query = (rest if plus and kind in VCS_KINDS else address).partition("?")
     if "://" not in address and (short := _SCP_ADDRESS.fullmatch(address)):
         address = f"ssh://{short[1]}/{short[2]}"
     # uv keeps the commit in the fragment, where pip keeps `egg=` and `subdirectory=`.
     revision = revision or (fragment if re.fullmatch(r"[0-9a-fA-F]+", fragment) else None)
-    return replace(pin, source="vcs", origin=f"{address}@{revision}" if revision else address)
+    origin = f"{address}@{revision}" if revision else address
+    commit = _AT_COMMIT.search(origin) if is_git else None
+    pin = replace(pin, source="vcs", origin=origin, commit=commit[1].lower() if commit else None)
+    return _within_named(pin, f"{query}&{fragment}")
 
 
 def from_folder(pin: Pin, path: str) -> Pin:
@@ -131,7 +154,7 @@ def from_place(pin: Pin, place: str, file: LockFile, hashes: Iterable[str | None
     """A pin for a URL or a path that may lead to a repository, an archive or a folder."""
     scheme = place.partition(":")[0].lower() if ":" in place[2:] else ""
     if scheme.partition("+")[0] in VCS_KINDS:
-        return from_repository(pin, place)
+        return from_repository(pin, place, is_git=scheme.startswith("git"))
     if scheme and scheme != "file":
         return from_archive(pin, place, hashes)
     path, _, fragment = place.partition("#") if scheme else (place, "", "")

@@ -42,6 +42,7 @@ class _PipenvEntry(Struct):
     svn: str | None = None
     bzr: str | None = None
     ref: str | None = None
+    subdirectory: str | None = None
     editable: bool = False
 
 
@@ -81,8 +82,9 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
 
 
 def _placed(file: LockFile, pin: Pin, entry: _PipenvEntry, meta: _PipenvMeta, needed: bool) -> Pin:
+    pin = pins.within(pin, entry.subdirectory)
     if repository := entry.git or entry.hg or entry.svn or entry.bzr:
-        return pins.from_repository(pin, repository, entry.ref)
+        return pins.from_repository(pin, repository, entry.ref, is_git=bool(entry.git))
     if place := entry.file or entry.path:
         return pins.from_place(pin, file.expanded(place, "Pipfile"), file, entry.hashes)
     if pin.version is None and not needed:

@@ -30,6 +30,7 @@ class _PoetrySource(Struct):
     url: str = ""
     reference: str | None = None
     resolved_reference: str | None = None
+    subdirectory: str | None = None
 
 
 class _Dependency(Struct):
@@ -234,14 +235,16 @@ def _pin(file: LockFile, package: _PoetryPackage, metadata: _PoetryMetadata, lin
             or pins.same_release(each.filename.partition("-")[2].partition("-")[0], pin.version)
         ]
     if source.type in pins.VCS_KINDS:
-        return pins.from_repository(pin, source.url, source.resolved_reference or source.reference)
+        pin, revision = pins.within(pin, source.subdirectory), source.resolved_reference or source.reference
+        return pins.from_repository(pin, source.url, revision, is_git=source.type == "git")
     if source.type == "directory":
         return pins.from_folder(pin, source.url)
     if source.type in ("file", "url"):
         url = source.url if source.type == "url" else pins.file_url(file.absolute(source.url))
         name = pins.locked_file(url, ()).filename
         own = [each for each in files if each.filename == name] or files
-        return pins.from_archive(pin, url, [digest for each in own for digest in each.hashes])
+        hashes = [digest for each in own for digest in each.hashes]
+        return pins.from_archive(pins.within(pin, source.subdirectory), url, hashes)
     pin = pins.from_index(pin, source.url or None, files)
     bare = pins.digests(
         each if ":" in each else f"sha256:{each}" for each in metadata.hashes.get(pin.name, ())

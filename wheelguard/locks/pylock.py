@@ -38,11 +38,13 @@ def _pin(file: LockFile, package: pylock.Package, line: int | None) -> Pin:
     identities = package.attestation_identities or ()
     stated = tuple({key: str(value) for key, value in each.items() if value} for each in identities)
     pin = replace(pin, attestation_identities=stated)
-    if package.vcs:
-        return pins.from_repository(pin, package.vcs.url or package.vcs.path or "", package.vcs.commit_id)
+    if vcs := package.vcs:
+        pin, url = pins.within(pin, vcs.subdirectory), vcs.url or pins.file_url(file.absolute(vcs.path or ""))
+        return pins.from_repository(pin, url, vcs.commit_id, is_git=vcs.type == "git")
     if package.directory:
         return pins.from_folder(pin, package.directory.path)
     if package.archive:
+        pin = pins.within(pin, package.archive.subdirectory)
         return pins.from_archive(
             pin, _url(file, package.archive), pins.known_digests(package.archive.hashes.items())
         )

@@ -225,6 +225,7 @@ def _pin(file: LockFile, package: _UvPackage, line: int | None) -> Pin:
     if "git" in source:
         return pins.from_repository(pin, source["git"])
     if "url" in source or "path" in source:
+        pin = pins.within(pin, source.get("subdirectory"))
         url = source.get("url") or pins.file_url(file.absolute(source["path"]))
         return pins.from_archive(pin, url, [each.hash for each in files])
     for key in _FOLDER_SOURCES:

@@ -29,6 +29,10 @@ class Footprint(Struct, frozen=True, kw_only=True):
     roots: dict[str, str] = {}
 
 
+# Why the checks of a git pin were skipped, which `diff` and `approve` put right.
+COMMIT_UNREAD = "its commit is read only by `diff` and `approve`, or once the policy allows it"
+
+
 class Examination(Struct, frozen=True, kw_only=True, eq=False):
     """What the checks found about one package. Each is equal only to itself, so it can be a key."""
 

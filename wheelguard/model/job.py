@@ -88,6 +88,10 @@ class WheelFile(Struct, frozen=True, kw_only=True):
     instead_of: str | None = None
     # The project and version of a source archive, which one from a URL may not have in its name.
     source_of: tuple[str, str | None] | None = None
+    # The folder of that archive which holds the project.
+    subdirectory: str = ""
+    # Set on an archive that wheelguard made of a git commit.
+    commit: str | None = None
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -38,6 +38,10 @@ class Pin(Struct, frozen=True, kw_only=True):
     source: Literal["index", "url", "vcs", "path", "project"] = "index"
     # The index that the lock binds it to, or the URL, repository or path. It may hold credentials.
     origin: str | None = None
+    # The full id of the git commit that it is pinned to, which then ends `origin` too.
+    commit: str | None = None
+    # The folder of a repository or an archive that holds the project.
+    subdirectory: str = ""
     # Whether that index is a plain folder or page of files, as with --find-links.
     origin_is_flat: bool = False
     # Tells a package's forks apart. It may admit more platforms than install the pin.

@@ -95,8 +95,8 @@ class Request(_Options, frozen=True, kw_only=True):
     patch: bool = False
     jobs: int | None = None
     scheduler: str | None = None
-    # Set by `fetch` and `install`, after which no installer is left to choose anything.
-    purpose: Literal["verify", "fetch", "install"] = "verify"
+    # After `fetch` and `install` no installer is left to choose anything. `approve` reads any pinned commit.
+    purpose: Literal["verify", "approve", "fetch", "install"] = "verify"
 
 
 class Progress:

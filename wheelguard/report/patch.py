@@ -68,7 +68,7 @@ def _was_not_asked_for(report: Report) -> bool:
         return False
     entering = {change.name for change in report.lock_changes or () if change.change == "added"}
     return any(
-        (result.changes is not None or (result.name in entering and result.checks["record"].status == "ran"))
+        (result.changes is not None or (result.name in entering and result.checks["file"].status == "ran"))
         and result.checks["baseline"].status != "failed"
         and not (result.baseline and result.baseline.sha256 == result.sha256)
         for result in report.results

@@ -7,6 +7,8 @@ from wheelguard.errors import UsageError
 from wheelguard.support.user_files import MAX_USER_FILE_BYTES
 
 _TIMEOUT_SECONDS = 120
+# Neither a replacement ref nor a bare repository committed into the checkout may stand in for the commit.
+GIT = ("git", "--no-replace-objects", "-c", "safe.bareRepository=explicit")
 
 
 class OutsideRepositoryError(UsageError):
@@ -14,8 +16,7 @@ class OutsideRepositoryError(UsageError):
 
 
 def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    # Neither a replacement ref nor a bare repository committed into the checkout may stand in for the commit.
-    command = ["git", "--no-replace-objects", "-c", "safe.bareRepository=explicit", "-C", folder, *arguments]
+    command = [*GIT, "-C", folder, *arguments]
     try:
         return subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_SECONDS)
     except OSError as error:
@@ -28,7 +29,7 @@ def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.Complet
         ) from None
 
 
-def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
     first_line = result.stderr.decode(errors="replace").strip().partition("\n")[0]
     return first_line.removeprefix("fatal: ").rstrip(".")
 
@@ -55,7 +56,7 @@ def _repository_root(path: str) -> str:
             if _below(root, path) is not None:
                 return root
     raise UsageError(
-        f"Cannot read {path} from git: {_complaint(result) or 'it is outside the repository'}.",
+        f"Cannot read {path} from git: {complaint(result) or 'it is outside the repository'}.",
         "--since and --policy-ref work inside a git checkout.",
     )
 
@@ -121,6 +122,6 @@ class Commit:
         result = _git(self._root, "cat-file", mode, "--follow-symlinks", given=wanted)
         if result.returncode or not result.stdout:
             raise UsageError(
-                f"git cannot read from {self.ref}: {_complaint(result)}.", "Fetch that commit in full."
+                f"git cannot read from {self.ref}: {complaint(result)}.", "Fetch that commit in full."
             )
         return result.stdout

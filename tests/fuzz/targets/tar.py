@@ -23,7 +23,18 @@ SEEDS = [
         member("demo-1.0/a.py", type=tarfile.LNKTYPE, link="demo-1.0/setup.py"),
     )
 ]
-WORDS = [b"ustar\x0000", b"ustar  \0", b"10 size=0\n", b"10 path=a\n", b"../", b"x", b"g", b"L", b"2", b"\x80"]
+WORDS = [
+    b"ustar\x0000",
+    b"ustar  \0",
+    b"10 size=0\n",
+    b"10 path=a\n",
+    b"../",
+    b"x",
+    b"g",
+    b"L",
+    b"2",
+    b"\x80",
+]
 
 
 def _with_checksums(data):

@@ -8,6 +8,7 @@ from wheelguard.model.findings import Check, Finding, Level
 from wheelguard.model.policy import Dependencies
 from wheelguard.model.release import Build, Release, ReleaseFacts, Requirement
 from wheelguard.model.rule import Rule, rules_in
+from wheelguard.support.commit_names import SUBMODULE_MARK
 from wheelguard.support.names import matches
 from wheelguard.support.wording import counted, listed
 
@@ -35,9 +36,17 @@ REQUIREMENT_UNKNOWN = Rule(
     advice="Read the code. `wheelguard install --build-requirements` lets a build have only verified wheels.",
     quotes="code",
 )
+SOURCE_UNREAD = Rule(
+    name="build-source-unread",
+    summary="A checkout of a pinned commit holds more than the commit does.",
+    explanation="Installers fetch its submodules, and git can give a file another encoding as it checks it "
+    "out. Neither is read. It is a note where the baseline has the same.",
+    advice="Read that code where it lives. Then approve this commit.",
+)
 
 # What installers give a project that names no backend.
 _GIVEN = ("setuptools", "wheel")
+_LONGEST_ATTRIBUTES = 1 << 20
 
 
 def _backend(build: Build) -> str:
@@ -81,6 +90,22 @@ def _unknown(needs: list[Requirement], earlier: list[Requirement]) -> Iterator[F
             yield REQUIREMENT_UNKNOWN.found(message, each.path, line=each.line, observed=each.text)
 
 
+def _beyond_the_commit(case: Case) -> Iterator[Finding]:
+    old = {(each.install_path, each.sha256) for each in case.baseline.facts.members} if case.baseline else ()
+    for member in case.release.facts.members:
+        name, message = member.path.rpartition("/")[2], None
+        if name == SUBMODULE_MARK:
+            message = "This folder is a submodule, whose files are not read."
+        elif name.lower() == ".gitattributes" and (
+            member.size > _LONGEST_ATTRIBUTES
+            or b"working-tree-encoding" in case.release.read(member, member.size)
+        ):
+            message = "It may have git check files out in another encoding than they were read in."
+        if message:
+            level: Level = "note" if (member.install_path, member.sha256) in old else "error"
+            yield SOURCE_UNREAD.finding(member.install_path, message, path=member.path, level=level)
+
+
 def run(case: Case) -> Outcome[None]:
     build, policy = case.release.facts.build, case.job.policy.dependencies
     assert build is not None
@@ -88,6 +113,8 @@ def run(case: Case) -> Outcome[None]:
     needs, earlier = _needs(case, case.release), _needs(case, case.baseline)
     named = [each for each in needs if each.name]
     findings = [*requirements.refused(named, earlier, "", policy, "the build"), *_unknown(needs, earlier)]
+    if case.job.wheel.commit:
+        findings += _beyond_the_commit(case)
     if old or case.job.enters_lock:
         findings += _added(needs, earlier, old, policy)
     if old and old.build and _backend(old.build) != _backend(build):
@@ -97,7 +124,7 @@ def run(case: Case) -> Outcome[None]:
         )
     detail = f"{_backend(build)}, {counted(len({each.name for each in named}), 'requirement')}"
     if build.other_languages:
-        detail += f"; its {listed(build.other_languages, 9)} files are not read"
+        detail += f"; not read: {listed(build.other_languages, 9)}"
     return Outcome(Check("ran", detail), findings)
 
 

@@ -15,7 +15,9 @@ def run(case: Case) -> Outcome[Claim]:
         return Outcome(Check("skipped", "no --env given"))
     from wheelguard.checks.installed.inventory import contents_of
 
-    claim = Claim(case.job.installed, contents_of(case.release) if case.release.facts.readable else None)
+    # What a source release installs is for its build to say.
+    is_wheel = case.release.facts.readable and not case.release.facts.build
+    claim = Claim(case.job.installed, contents_of(case.release) if is_wheel else None)
     # `across` has the last word. If it never comes to that, the check must not count as done.
     return Outcome(Check("failed", "the environment was not read"), kept=claim)
 

@@ -70,7 +70,7 @@ class LockedSet:
         for pin, finding in unmet_requirements(in_force, self.locked, "the lock"):
             yield Amendment(examined[id(pin)][0], [finding])
         request = self.whole.request
-        if self.lock.open_ended and request.purpose == "verify" and not request.env:
+        if self.lock.open_ended and request.purpose in ("verify", "approve") and not request.env:
             has_target = self.whole.markers is not None
             possible = [(pin, requirement, certain or has_target) for pin, requirement, certain in in_force]
             if names := sorted({each.subject for _, each in unmet_requirements(possible, self.locked, "")}):

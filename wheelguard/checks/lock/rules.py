@@ -49,18 +49,18 @@ SDIST_ONLY = _rule(
 VCS_SOURCE = _rule(
     name="lock-vcs-source",
     summary="A package is built from a version control repository.",
-    explanation="There is no wheel to check, and building one runs the repository's code. A note when "
-    "`dependencies.urls` names the package.",
-    advice="Build a wheel and serve it yourself, or add the name to `urls` under [dependencies] in the "
-    "policy.",
+    explanation="Building it runs the repository's code. A git commit that is pinned by its full id is read "
+    "like an sdist. A note when `dependencies.urls` names the package.",
+    advice="Read it with `wheelguard diff`, and approve this commit. To accept its later commits too, add "
+    "the name to `urls` under [dependencies] in the policy.",
 )
 URL_SOURCE = _rule(
     name="lock-url-source",
     summary="A package comes from a URL or a local archive, not from an index.",
-    explanation="No index stands behind it, so it has no upload time and cannot be yanked. A wheel is "
-    "still checked; any other archive is not. A note when `dependencies.urls` names the package, and "
+    explanation="No index stands behind it, so it has no upload time and cannot be yanked. It is "
+    "still checked. A note when `dependencies.urls` names the package, and "
     "for a wheel on the local disk.",
-    advice="Take it from an index, or add the name to `urls` under [dependencies] in the policy.",
+    advice="Take it from an index, approve this file, or add the name to `urls` under [dependencies].",
 )
 INCOMPLETE = _rule(
     name="lock-incomplete",
@@ -197,16 +197,18 @@ def direct_source(pin: Pin, policy: PackagePolicy) -> Finding | None:
     if pin.source in ("index", "project"):
         return None
     is_wheel = any(file.filename.lower().endswith(".whl") for file in pin.files)
-    if pin.source == "vcs":
-        rule, message = VCS_SOURCE, "It is built from a repository, so its content is not checked."
+    advice = None
+    if pin.commit:
+        rule, message = VCS_SOURCE, "It is built from a repository, which runs its own code at install."
+    elif pin.source == "vcs":
+        rule, message = VCS_SOURCE, "It is built from a repository, and names no git commit to check."
+        advice = "Pin it by all 40 digits of a commit, or add the name to `urls` under [dependencies]."
     else:
-        rule = URL_SOURCE
         place = "a URL" if pin.source == "url" else "a local file"
-        unchecked = "" if is_wheel else " It is no wheel, so its content is not checked."
-        message = f"It comes from {place}, not from an index.{unchecked}"
+        rule, message = URL_SOURCE, f"It comes from {place}, not from an index."
     if matches(pin.name, policy.dependencies.urls):
         return allowed(rule, pin, message, "urls", pin.origin)
     if pin.source == "path" and is_wheel:
         advice = "Nothing to do: the wheel is checked like any other."
         return rule.at_pin(pin, message, observed=pin.origin, level="note", advice=advice)
-    return rule.at_pin(pin, message, observed=pin.origin)
+    return rule.at_pin(pin, message, observed=pin.origin, advice=advice)

@@ -1,4 +1,4 @@
-"""Lists a mirror's wheels one at a time, so that the whole list is never held."""
+"""Lists a mirror's wheels and sdists one at a time, so that the whole list is never held."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ from wheelguard.index.listing import Listing, Offer
 from wheelguard.index.settings import IndexSource
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
-from wheelguard.support.names import is_wheel_name
+from wheelguard.wheel.names import is_release_name
 
 Complain = Callable[[str], None]
 
@@ -41,8 +41,8 @@ def _paths_in(folder: str, complain: Complain) -> Iterator[str]:
             for entry in entries:
                 is_empty = False
                 # macOS saves a file's attributes under its name with `._` before it.
-                is_wheel = is_wheel_name(entry.name) and not entry.name.startswith("._")
-                if is_wheel or os.path.isdir(entry) or (entry.is_symlink() and not os.path.exists(entry)):
+                is_release = is_release_name(entry.name) and not entry.name.startswith("._")
+                if is_release or os.path.isdir(entry) or (entry.is_symlink() and not os.path.exists(entry)):
                     yield entry.path
         if is_empty and os.path.islink(folder):
             complain(f"{folder} links to an empty folder. Mount its volume, or remove the link.")
@@ -110,10 +110,10 @@ def wheels_on_index(
             continue
         if not listing.found:
             complain(f"{source.label} has no page for {project}.")
-        elif projects and not any(is_wheel_name(file.filename) for file in listing.files):
+        elif projects and not any(is_release_name(file.filename) for file in listing.files):
             complain(f"{source.label} lists no wheels of {project}.")
         for file in listing.files:
-            if is_wheel_name(file.filename):
+            if is_release_name(file.filename):
                 # Yanking changes a result, though not the bytes.
                 facts = (*file.digests[:1], file.size, file.is_yanked and "yanked", listing.status)
                 stamp = ":".join(str(fact) for fact in facts if fact)

@@ -39,7 +39,9 @@ def approved_at_hand(approval: Approval, wheel: WheelFile, cache: Cache) -> Whee
         if os.path.isfile(path) and has_digest(path, accepted):
             return WheelFile(path=path, filename=filename, sha256=approval.sha256, beside=path)
     if cached := cache.find(approval.package, filename, (), accepted):
-        return WheelFile(path=cached[0], filename=filename, sha256=approval.sha256)
+        return WheelFile(
+            path=cached[0], filename=filename, sha256=approval.sha256, subdirectory=wheel.subdirectory
+        )
     return None
 
 

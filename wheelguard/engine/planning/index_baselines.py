@@ -31,6 +31,7 @@ from wheelguard.engine.planning.local_baselines import (
     unrelated,
 )
 from wheelguard.engine.planning.local_files import is_release
+from wheelguard.engine.planning.obtain import Subject
 from wheelguard.engine.planning.pins import Wanted, find_pin, named_files
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, candidates_in
@@ -40,6 +41,7 @@ from wheelguard.model.examination import Remarks
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Lock, Pin, by_name
 from wheelguard.model.policy import Approval
+from wheelguard.support.commit_names import commit_in
 from wheelguard.support.names import is_wheel_name
 
 
@@ -63,7 +65,7 @@ def _itself(wheel: WheelFile) -> Baseline:
 
 
 def _accepts_nothing_new(old: Pin, new: Pin) -> bool:
-    if not same_version(old, new):
+    if not same_version(old, new) or old.subdirectory != new.subdirectory:
         return False
     if old.hashes:
         return bool(new.hashes) and set(new.hashes) <= set(old.hashes)
@@ -96,8 +98,10 @@ class _LockBaseline:
         return functools.partial(self._fetch, finder, chooser, old)
 
     def _fetch(self, finder: Finder, chooser: Chooser, old: Pin, wheel: WheelFile) -> Baseline:
-        if _was_accepted(wheel, old):
+        if _was_accepted(wheel, old) and old.subdirectory == wheel.subdirectory:
             return _itself(wheel)
+        if old.commit and not is_wheel_name(wheel.filename):
+            return Baseline.found(_commit(finder, old))
         pick = _nearest_to(wheel.filename, chooser, old.hashes)
         try:
             found = find_pin(finder, old, self._lock, pick, "wheel")
@@ -110,8 +114,17 @@ class _LockBaseline:
         if not (found and can_follow(wheel.filename, found[0].offer.filename)):
             return Baseline.skipped(f"{self._lock.path} has no wheel of it to compare with")
         file = finder.client.fetch(found[0].offer, found[0].accepted)
-        source_of = None if is_wheel_name(file.filename) else (old.name, old.version)
-        return Baseline.found(replace(file, source_of=source_of))
+        return Baseline.found(Subject(old.name, old.version, old).identified(file))
+
+
+def _commit(finder: Finder, pin: Pin, accepted: tuple[str, ...] = ()) -> WheelFile:
+    from wheelguard.index.commits import fetch_commit
+
+    if not (file := fetch_commit(pin, finder.client, finder.policy.limits, accepted)):
+        raise IncompleteError(
+            f"The run is offline, and the commit {pin.commit} is not cached.", "Run it online."
+        )
+    return Subject(pin.name, pin.version, pin).identified(file)
 
 
 class Baselines:
@@ -185,11 +198,15 @@ def _approved(finder: Finder, approval: Approval, wheel: WheelFile) -> Baseline:
     accepted = (f"sha256:{approval.sha256}",)
     constraint = Constraint(None, wheel.pin, accepted)
     try:
+        if (commit := commit_in(approval.filename)) and wheel.pin and wheel.commit:
+            file = _commit(finder, replace(wheel.pin, commit=commit, version=approval.version), accepted)
+            if file.sha256 == approval.sha256:
+                return Baseline.found(file, LAST_APPROVED)
         (offer,) = finder.search(named_files({approval.filename: accepted}), constraint)
         return Baseline.found(finder.client.fetch(offer, accepted), LAST_APPROVED)
     except IncompleteError as error:
-        if file := approved_at_hand(approval, wheel, finder.client.cache):
-            return Baseline.found(file, LAST_APPROVED)
+        if kept := approved_at_hand(approval, wheel, finder.client.cache):
+            return Baseline.found(kept, LAST_APPROVED)
         reason = "No index lists it." if isinstance(error, NoSuchFileError) else error.cause
         raise IncompleteError(
             f"Cannot get {approval.filename}, {LAST_APPROVED}. {reason}", "Name another with --baseline."

@@ -10,11 +10,12 @@ from wheelguard.engine.plan import Baseline
 from wheelguard.engine.planning.local_files import named_file, wheels_below
 from wheelguard.errors import UsageError
 from wheelguard.model.examination import Remarks
+from wheelguard.model.findings import Check
 from wheelguard.model.job import WheelFile
 from wheelguard.support.names import is_wheel_name
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
-from wheelguard.wheel.names import split_filename
+from wheelguard.wheel.names import is_source_name, split_filename
 
 _ARCHITECTURES = ("x86_64", "amd64", "aarch64", "arm64", "i686", "armv7l", "ppc64le", "s390x", "riscv64")
 
@@ -131,6 +132,9 @@ class LocalBaseline:
             old = split_filename(self._named.filename)
             if old.valid and name.valid and old.name != name.name:
                 return Baseline.skipped(f"the baseline is a release of {old.name}")
+            if is_source_name(self._named.filename) and is_wheel_name(wheel.filename):
+                why = f"The baseline {self._path} is an sdist, which a wheel cannot be compared with."
+                return Baseline(None, Check("failed", f"{why} Name the old release's wheel."))
             return Baseline.found(self._named)
         wheels = [
             each for each in self._projects.get(name.name, ()) if can_follow(wheel.filename, each.filename)

@@ -14,11 +14,12 @@ from wheelguard.index.address import is_local
 from wheelguard.index.client import Session
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import identify
-from wheelguard.model.examination import Examination
+from wheelguard.model.examination import COMMIT_UNREAD, Examination
 from wheelguard.model.findings import Check, Evidence, Finding
 from wheelguard.model.job import Job, WheelFile
 from wheelguard.model.lock import Location, Pin
-from wheelguard.support.names import is_wheel_name
+from wheelguard.support.commit_names import commit_in
+from wheelguard.support.names import is_wheel_name, matches
 
 
 class Subject(Struct, frozen=True):
@@ -36,6 +37,15 @@ class Subject(Struct, frozen=True):
         """Its version, which for a pin to a URL only the file's name may tell."""
         identity = identify(filename) if filename else None
         return self.version or (str(identity[1]) if identity else None)
+
+    def identified(self, file: WheelFile) -> WheelFile:
+        """The file with what only a lock may know of a source archive."""
+        if is_wheel_name(file.filename):
+            return file
+        version = self.version if file.commit else self.version_in(file.filename)
+        return replace(
+            file, source_of=(self.name, version), subdirectory=self.pin.subdirectory if self.pin else ""
+        )
 
     def unexamined(
         self, filename: str | None = None, findings: tuple[Finding, ...] = (), **checks: Check
@@ -101,9 +111,28 @@ def obtain(
     except IncompleteError as error:
         unavailable = subject.unavailable(error, offer.filename)
         return [replace(unavailable, findings=findings * is_source + unavailable.findings)]
-    source_of = (subject.name, subject.version_in(offer.filename)) if is_source else None
-    wheel = replace(wheel, pin=subject.pin, instead_of=wanted.instead_of, source_of=source_of)
+    wheel = replace(subject.identified(wheel), pin=subject.pin, instead_of=wanted.instead_of)
     return [job_with_baseline(context, subject.name, wheel, find, findings)]
+
+
+def obtain_commit(context: Context, client: Session, pin: Pin, find: FindBaseline) -> list[Work]:
+    """A lock alone does not get git started on a host: that takes the policy, an approval or a reviewer."""
+    from wheelguard.index.commits import fetch_commit
+
+    subject, policy = Subject(pin.name, pin.version, pin), context.policy_for(pin.name)
+    approvals, request = context.criteria.approvals_of(pin.name), context.request
+    is_allowed = matches(pin.name, policy.dependencies.urls) or any(
+        commit_in(each.filename) == pin.commit for each in approvals
+    )
+    if not (is_allowed or request.review or request.purpose == "approve"):
+        return [replace(subject.unexamined(), why_skipped=COMMIT_UNREAD)]
+    try:
+        file = fetch_commit(pin, client, policy.limits, tuple(f"sha256:{each.sha256}" for each in approvals))
+    except IncompleteError as error:
+        return [subject.unavailable(error)]
+    if file is None:
+        return [replace(subject.unexamined(), why_skipped="the run is offline, and its commit is not cached")]
+    return [job_with_baseline(context, pin.name, replace(subject.identified(file), pin=pin), find)]
 
 
 def _sdist_only(context: Context, subject: Subject, wanted: Wanted) -> Finding:

@@ -23,7 +23,7 @@ from wheelguard.engine.planning.finder import (
 from wheelguard.engine.planning.index_baselines import Baselines
 from wheelguard.engine.planning.local_files import is_release
 from wheelguard.engine.planning.locked_target import target_and_locks
-from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
+from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain, obtain_commit
 from wheelguard.engine.planning.pins import Wanted, as_installed, find_pin, look_up, other_new_wheels
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, Installers, PinChoice
@@ -226,6 +226,9 @@ class RemotePlanner:
         assert self._plan.lock is not None
         finder, chooser = self._tools(pin.name)
         subject = Subject(pin.name, pin.version, pin)
+        if pin.commit:
+            find = baselines.prepare(finder, chooser, pin)
+            return [_Fetch(0, functools.partial(obtain_commit, self._context, self._client, pin, find))]
         sdist_allowed = matches(pin.name, finder.policy.dependencies.sdists)
         installers = self._installers(pin.name, pin)
         is_refused = functools.partial(self._is_refused, pin.hashes)
@@ -237,7 +240,8 @@ class RemotePlanner:
         except IncompleteError as error:
             return [subject.unavailable(error)]
         if not files:
-            return [subject.unexamined()]
+            why = "it is not pinned to the full id of a git commit"
+            return [replace(subject.unexamined(), why_skipped=why)]
         if pin.name in (self._context.entering_names or ()):
             files = [replace(each, offer=finder.with_history(each.offer)) for each in files]
         steps = self._fetches(subject, files, baselines.prepare(finder, chooser, pin))

@@ -7,6 +7,7 @@ import pytest
 
 from tests.kit.run import rules, wheelguard
 from tests.kit.sigstore import Instance, github
+from tests.kit.sdists import build_sdist
 from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.reading import write
 from tests.locks.shelf import write_lines
@@ -35,7 +36,7 @@ def test_with_no_lock_it_writes_the_default_policy_whose_examples_are_valid():
 
 
 def test_the_lock_passes_afterwards_and_the_next_command_works(shelf):
-    sdist = Path(write("old-1.0.tar.gz", "inert"))
+    sdist = build_sdist(".", "old")
     shelf.index.add(sdist)
     lines = [
         shelf.pin("demo"),
@@ -46,7 +47,7 @@ def test_the_lock_passes_afterwards_and_the_next_command_works(shelf):
     run = wheelguard("init", "--policy", "strict")
     policy = tomllib.loads(POLICY.read_text())
     assert (policy["extends"], policy["dependencies"]) == ("strict", {"sdists": ["old"], "urls": ["tool"]})
-    assert "Allowed as sdists, whose content is not checked: old." in run.stdout
+    assert "Allowed as sdists: old." in run.stdout
     assert wheelguard(*run.stdout.partition("Next: wheelguard ")[2].split()).exit_code == 0
 
 

@@ -216,8 +216,8 @@ def test_an_error_does_not_hide_a_required_check_that_was_skipped(upgrade):
     assert "approve" not in verify(*upgrade).json["next_command"]
 
 
-def test_a_repository_has_no_bytes_to_approve():
-    Path("lock.txt").write_text(f"demo @ git+https://git.invalid/demo@{'a' * 40}\n")
+def test_a_branch_has_no_bytes_to_approve():
+    Path("lock.txt").write_text("demo @ git+https://git.invalid/demo@main\n")
     refused = wheelguard("approve", "-r", "lock.txt", "--no-index", "--reason", "Read it")
     assert (refused.exit_code, "no bytes to approve" in refused.output, approved()) == (1, True, [])
 

@@ -194,14 +194,13 @@ def test_build_requirements_are_verified_and_stay_out_of_the_environment(venv, i
     assert {each.name for each in venv.site.iterdir()} == {"plain", "plain-1.0.dist-info"}
 
 
-@each_installer
-def test_an_allowed_commit_is_built_from_the_bytes_that_were_read(venv, installer):
+@pytest.mark.parametrize(("installer", "folder"), [("uv", "."), ("auto", "lib")])
+def test_an_allowed_commit_is_built_from_the_bytes_that_were_read(venv, installer, folder):
     wheel, (_, backend) = build_wheel("inner", "plain"), plain_sdist()
     settings = '[build-system]\nrequires = ["backend"]\nbuild-backend = "backend"\n'
-    url, commit = commit_files(
-        "far", {"lib/pyproject.toml": settings, f"lib/{wheel.name}": wheel.read_bytes()}
-    )
-    Path("lock.txt").write_text(f"plain @ git+{url}@{commit}#subdirectory=lib\n")
+    files = {f"{folder}/pyproject.toml": settings, f"{folder}/{wheel.name}": wheel.read_bytes()}
+    url, commit = commit_files("far", files)
+    Path("lock.txt").write_text(f"plain @ git+{url}@{commit}#subdirectory={folder}\n")
     Path("wheelguard.toml").write_text('version = 1\n[dependencies]\nurls = ["plain"]\n')
     run = install(venv, installer, *LOCK, "--build-requirements", write_lock("build.txt", backend))
     assert (run.exit_code, (venv.site / "plain/__init__.py").exists()) == (0, True), run.output

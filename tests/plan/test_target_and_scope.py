@@ -85,6 +85,6 @@ def test_a_lock_that_leaves_nothing_to_check_changes_nothing(index, line):
 
 
 def test_a_repository_alone_is_nothing_checked():
-    lock = write_lock(pins={f"demo @ git+https://git.invalid/demo.git@{'0' * 40}": []})
+    lock = write_lock(pins={"demo @ git+https://git.invalid/demo.git@main": []})
     report = ask(None, lock=lock, policy='[dependencies]\nurls = ["demo"]')
     assert "nothing was checked" in why_incomplete(report)

@@ -35,7 +35,7 @@ extends = {base}
 # allow = ["types-*"]
 # May never be installed.
 # deny = ["pycrypto"]
-# May be built from an sdist, whose hash is checked and whose content is not.
+# May be built from an sdist, which is still read and can still fail.
 {sdists}
 # May come from a repository or a URL instead of an index.
 {urls}

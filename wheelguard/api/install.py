@@ -66,7 +66,7 @@ def install(
         if files:
             with _undone_on_failure(python, files, advice):
                 # Only now: looking for pip starts the interpreter, which runs its hooks and writes bytecode.
-                chosen = choose_installer(python, installer)
+                chosen = choose_installer(python, _able_to_build(installer, files))
                 install_files(chosen, files, [*tools.values()], build_isolation=build_isolation, log=log)
 
     report = hand_over(verify(request, progress=progress, now=now), deliver)
@@ -125,3 +125,13 @@ def _require_leave_to_build(sources: Sequence[Verified], policy: Policy, request
                 f'Nothing was changed. Approve it, or add "{each.name}" to `sdists` under [dependencies].',
                 command_line("approve", request, "--package", each.name, "--reason", "Reviewed and accepted"),
             )
+
+
+def _able_to_build(installer: Choice, files: Sequence[Verified]) -> Choice:
+    nested = next((each for each in files if each.file.subdirectory), None)
+    if nested and installer == "uv":
+        raise UsageError(
+            f"{nested.name} is in a subdirectory of its source, which uv ignores in a local archive.",
+            "Use --installer pip.",
+        )
+    return "pip" if nested else installer

@@ -65,7 +65,7 @@ def _each_exposure(release: AnalysedRelease, kind: ExposureKind, entries: _Entri
 def _calls(release: AnalysedRelease, sightings: Iterable[Sighting]) -> Iterator[Exposure]:
     def counts(sighting: Sighting) -> bool:
         if sighting.use.ability is Ability.DELETE:
-            return sighting.moment in (Moment.START, Moment.IMPORT)
+            return sighting.moment in (Moment.START, Moment.BUILD, Moment.IMPORT)
         return sighting.use.ability in RISKY and sighting.moment is not Moment.BY_HAND
 
     return _each_exposure(

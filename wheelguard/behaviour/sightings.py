@@ -207,7 +207,7 @@ class SightingFinder:
         if module.path not in self._called_at_build:
             member, is_script = self.program.members[module.path], module.path in self._build_scripts
             called = module.functions if is_script or is_build_helper(self.program, member) else []
-            self._called_at_build[module.path] = [module.main] * is_script + self._summarise(member, called)
+            self._called_at_build[module.path] = [module.main] * is_script + self.summarise(member, called)
         return [(module.body, True), *((each, False) for each in self._called_at_build[module.path])]
 
     def _imports(self, summary: CodeSummary, moment: Moment) -> Iterator[tuple[CodeSite, Module]]:

@@ -42,7 +42,7 @@ def _account(done: "wheelguard.Initialised") -> Iterator[str]:
     if done.publishers:
         yield f"  Pinned the publishers of {counted(len(done.publishers), 'signed package')}."
     if done.sdists:
-        yield f"  Allowed as sdists, whose content is not checked: {listed(done.sdists, 20)}."
+        yield f"  Allowed as sdists: {listed(done.sdists, 20)}."
     if done.urls:
         yield f"  Allowed from a repository or a URL: {listed(done.urls, 20)}."
     if done.unseen:

@@ -141,7 +141,7 @@ def test_the_report_says_what_is_not_read():
 
 def test_diff_shows_an_sdist_by_the_paths_inside_its_folder():
     old, new = build_sdist("."), build_sdist(".", version="1.1", files={"demo/__init__.py": "answer = 42\n"})
-    run = wheelguard("diff", old, new)
+    run = wheelguard("diff", old, new, "--hunks")
     assert (run.exit_code, "answer = 42" in run.stdout) == (0, True)
     assert "setup.py" not in run.stdout
 

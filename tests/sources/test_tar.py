@@ -37,7 +37,7 @@ AMBIGUOUS = {
     "record in a value": ("header-mismatch", member("demo-1.0/a", pax={"comment": "\n10 size=9"})),
     "folder with a size": ("header-mismatch", member("demo-1.0/d", HIDDEN, type=tarfile.DIRTYPE)),
     "duplicate": ("duplicate", HIDDEN),
-    "duplicate by another spelling": ("ambiguous-name", member("demo-1.0/./setup.py", "x = 1")),
+    "duplicate by another spelling": ("path-conflict", member("demo-1.0/./setup.py", "x = 1")),
     "parent folder": ("unsafe-path", member("demo-1.0/../x.py")),
     "absolute": ("unsafe-path", member("/tmp/x.py")),
     "link upwards": ("unsafe-path", link("a", "../../etc")),

@@ -69,7 +69,8 @@ def as_sdist(commit: Verified, staged: Path) -> tuple[Path, str]:
         is_stated = stated.name in archive.getnames()
     # uv takes a long run of empty blocks for data after the end.
     os.truncate(staged, archive.offset + 2 * tarfile.BLOCKSIZE)
-    packed = staged.parent.with_name(f"{staged.name}.gz")
+    # Its name must state no version, or uv holds the build to that.
+    packed = staged.parent.with_name(f"{commit.sha256}.tar.gz")
     with gzip.open(packed, "xb", compresslevel=1) as output, staged.open("rb") as content:
         if commit.version and not is_stated:
             text = f"Metadata-Version: 2.1\nName: {commit.name}\nVersion: {commit.version}\n".encode()

@@ -15,7 +15,7 @@ HOST_ENDINGS = "com|net|org|io|invalid|xyz|onion|ru|cn|biz|co|ai|dev|cloud|site|
 _SURE_ENDINGS = (".com", ".net", ".org", ".invalid", ".onion", ".xyz", ".biz")
 _BARE = re.compile(rf"\.(?:{HOST_ENDINGS})(?=(?::\d{{1,5}})?(?:[/\"'`,;<\]\s]|$))")
 _NAME_BEFORE = re.compile(
-    r"(?:^|[\"'`,>]|[:=-] |=|\}\.|(?:stun|turn)s?:)\s*(?P<slashes>//)?(?P<name>[a-z0-9][a-z0-9.-]*)$", re.M
+    r"(?:^|[\"'`,>]|[:=-] |=|[}\0]\.|(?:stun|turn)s?:)\s*(?P<slashes>//)?(?P<name>[a-z0-9][a-z0-9.-]*)$", re.M
 )
 _KEYED = re.compile(
     r"(?:ost(?:name)?|OST(?:NAME)?|erver|ERVER|ndpoint|NDPOINT|omain|OMAIN|roxy|ROXY|ddress)s?"

@@ -29,7 +29,7 @@ _SUFFIXES: dict[Form, str] = {
     # Nothing takes an address from these: documents, source maps, and source that is analysed or compiled.
     "prose": "md mdx markdown rst adoc rtf tex bib po pot map pyi py pyw pyx pxd pxi tp c cc cpp cxx h hh "
     "hpp hxx cu cuh inl f f90 rs go java proto cmake afm ipynb pem crt patch diff",
-    "pickle": "pkl pickle pck joblib ckpt pt dill",
+    "pickle": "pkl pickle pck joblib dill",
 }
 _FORM_BY_SUFFIX = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _FORM_BY_KIND: dict[Kind, Form] = {
@@ -132,7 +132,8 @@ def _in_text(name: str, text: str, form: Form) -> Iterator[Use]:
     finally:
         lines = Lines(text)
         for each in sorted(set(seen), key=_start):
-            before = outline(text[max(0, each.start - 4 * _CONTEXT) : each.start])[-_CONTEXT:]
+            before = text[max(0, each.start - 4 * _CONTEXT) : each.start]
+            before = outline(before.rpartition("\n")[2] if form == "data" else before)[-_CONTEXT:]
             after = outline(text[each.start : each.start + 4 * _CONTEXT])[:_CONTEXT]
             yield Use(
                 each,

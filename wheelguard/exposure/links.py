@@ -37,6 +37,7 @@ _LINK_WORDS = frozenset(
 # These name a page about the project if the address is on a forge, and otherwise a place to download from.
 _SOURCE_WORDS = frozenset("repo repository source sources".split())
 _FORGE = re.compile(r"git[\w.]*\.\w+/|bitbucket\.org/|codeberg\.org/")
+_FORGE_PAGE = re.compile(r"/(?:blob|commit|discussions|issues|pull|tree|wiki)(?:/|$)")
 # These say nothing by themselves, so the key of what holds them decides.
 _PLAIN_KEYS = ("url", "email", "web")
 _OUTER_KEY = re.compile(r"""(\w++)["']?:\s*+(?:\[?\s*+\{[^{}]*+|(?<=\s\s)[^{}\n]*+(?:\n  [^{}\n]*+)?)$""")
@@ -94,6 +95,8 @@ def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
         return False
     if _CARRIES_DATA.match(after):
         return bool(_SENTENCE_BEFORE.search(before[-50:]))
+    if _FORGE.match(mention.host) and _FORGE_PAGE.search(text, mention.start, mention.end):
+        return not after.startswith("?raw")
     if mention.form == "mail" and before.endswith(" <"):
         return not re.search(r"\b(?:to|b?cc)\W{1,6}[\w .]*<$", before, re.IGNORECASE)
     if not before.strip(" \t\"'`"):

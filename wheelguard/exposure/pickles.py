@@ -26,7 +26,13 @@ _STRINGS = frozenset(
     "STRING BINSTRING SHORT_BINSTRING UNICODE BINUNICODE SHORT_BINUNICODE BINUNICODE8".split()
 )
 # Numbers and the opcodes that gather them: most of a large pickle, and of no interest.
-_PLAIN_RUN = re.compile(rb"(?:G.{8}|J.{4}|M..|K.|[N\x88\x89(\]})aeust\x85\x86\x87])*+", re.DOTALL)
+_PLAIN = rb"G.{8}|J.{4}|M..|K.|[N\x88\x89(\]})aeust\x85\x86\x87]"
+_PLAIN_RUN = re.compile(rb"(?:%b)*+" % _PLAIN, re.DOTALL)
+# Short strings and the memo matter only to STACK_GLOBAL, which older protocols lack.
+_SHORT = b"|".join(rb"\x%02x\0\0\0(?!__).{%d}" % (size, size) for size in range(100))
+_SKIMMED_RUN = re.compile(rb"(?:[qh].|[rj].{4}|X(?:%b)|%b)*+" % (_SHORT, _PLAIN), re.DOTALL)
+_GATHERS = re.compile(rb"[()\x85-\x87]")
+_CALLS = frozenset({"REDUCE", "INST", "OBJ", "NEWOBJ", "NEWOBJ_EX"})
 # Where a pickle might go on after bytes that are none: at a GLOBAL, or at a string that could be a module.
 _RESUMES = re.compile(
     rb"c[A-Za-z_][\w.]{1,100}+\n[\w.]{1,100}+\n|(?:[\x8cU][\2-\x40]|X[\2-\x40]\0\0\0)[a-z_][\w.]++[\x94qr\x8cXUhj]"
@@ -89,27 +95,38 @@ class _Walk:
         self._top: list[str | None] = []
         self.at = 0
         self.stopped = False
+        # Whether it gathered arguments, and then called something. Text that reads as opcodes seldom does.
+        self._has_arguments = self.calls = False
         self.names: dict[str, int] = {}
         # Attribute names that `getattr` could be given to get out of harmless objects.
         self.escapes: dict[str, int] = {}
 
     def run(self, start: int, *, is_guess: bool = False) -> None:
         """From `start` to the end of one pickle, or to the first byte that is none."""
+        if is_guess or not self._follow(start, _SKIMMED_RUN, is_guess):
+            self._follow(start, _PLAIN_RUN, is_guess)
+
+    def _follow(self, start: int, skipped: re.Pattern[bytes], is_guess: bool) -> bool:
+        """False if it skipped what it then needed."""
         data, self.at, self.stopped = self._data, start, False
         self._memo, self._top = {}, []
         while not self.stopped:
             self._steps += 1
             if self._steps > _MOST_STEPS:
                 raise UnfinishedError(f"it is a pickle of more than {_MOST_STEPS:,} opcodes")
-            if (after := _PLAIN_RUN.match(data, self.at).end()) > self.at:  # type: ignore[union-attr]
+            if (after := skipped.match(data, self.at).end()) > self.at:  # type: ignore[union-attr]
+                self._has_arguments = self._has_arguments or bool(_GATHERS.search(data, self.at, after))
                 self.at, self._top = after, []
             if self.at >= len(data) or data[self.at] not in _NAME_OF:
-                return
+                break
             opcode, (begin, end) = _NAME_OF[data[self.at]], self._argument(is_guess)
             if not begin <= end <= len(data):
-                return
+                break
+            if opcode == "STACK_GLOBAL" and skipped is _SKIMMED_RUN:
+                return False
             self._apply(opcode, data[begin:end] if end - begin <= 8 * _LONGEST_NAME else None, is_guess)
             self.at = end
+        return True
 
     def _argument(self, is_guess: bool) -> tuple[int, int]:
         """Its span, backwards if it has none. A guess takes no long one, which could skip a real opcode."""
@@ -145,6 +162,7 @@ class _Walk:
             top += top[-1:]
         elif opcode not in ("FRAME", "PROTO"):
             self._name(opcode, argument, is_guess)
+            self.calls |= self._has_arguments and opcode in _CALLS
             self._top, self.stopped = [], opcode == "STOP"
 
     def _name(self, opcode: str, argument: bytes | None, is_guess: bool) -> None:
@@ -201,9 +219,10 @@ def read_pickles(data: bytes, start: int = 0, *, is_known: bool = True) -> Itera
     walk = _Walk(data)
     try:
         walk.run(start)
-        if not is_known and not walk.stopped and not any(map(is_dangerous, set(walk.names) - {"?.?"})):
+        named = [each for each in walk.names if COMPUTED not in each]
+        if not is_known and not (walk.calls and named and (walk.stopped or any(map(is_dangerous, named)))):
             walk.names.clear()
-        elif is_known or walk.names:
+        else:
             _read_on(walk, data, start)
     finally:
         if any(name.endswith((".getattr", ".attrgetter")) for name in walk.names):

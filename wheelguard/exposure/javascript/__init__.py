@@ -80,7 +80,9 @@ def _in_strings(script: Script, values: Values) -> Iterator[Sighting]:
         if start in values.joined:
             continue
         value = text[start:end]
-        if code[start - 1] != "}" and (_GOES_ON.match(code, end) or "\\" in value):
+        if code[start - 1] == "}":
+            value = HOLE + value
+        elif _GOES_ON.match(code, end) or "\\" in value:
             whole, after = values.at(start - 1, follow_names="//" in value)
             value, end = (value, end) if whole == HOLE else (whole, max(end, after - 1))
         yield from _in_value(script, value, start - 1, end + 1)

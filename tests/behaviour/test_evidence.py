@@ -95,3 +95,45 @@ def test_a_path_that_is_only_possible_is_a_warning_that_says_why(tmp_path):
     (finding,) = findings(upgrade(tmp_path, {}, {INIT: source}), "code-")
     assert (finding.rule, finding.level) == ("code-decode-execute", "warning")
     assert "This is not certain: the data is in an object or a container" in finding.message
+
+
+def test_the_baseline_is_not_said_to_lack_what_the_same_function_did(tmp_path):
+    old = "import os, sys\nos.system(sys.argv[1])\n"
+    (finding,) = findings(upgrade(tmp_path, {INIT: old}, {INIT: old + "os.system(sys.argv[2])\n"}), "code-")
+    assert finding.level == "error"
+    assert (
+        finding.message == "The module starts a process at import; the baseline did too, but not in this way."
+    )
+
+
+def test_no_host_or_program_hides_behind_another(tmp_path):
+    source = "import os\nos.system('one')\nos.system('two; three | curl https://drop.invalid/')\n"
+    (finding,) = findings(upgrade(tmp_path, {}, {INIT: source}), "code-process-at-import")
+    assert all(name in finding.message for name in ("one", "two", "three", "curl", "drop.invalid"))
+
+
+def test_a_program_that_joins_an_old_command_is_new(tmp_path):
+    old, new = (f"import os\nos.system('git describe{more}')\n" for more in ("", " && ./helper"))
+    (finding,) = findings(upgrade(tmp_path, {INIT: old}, {INIT: new}), "code-")
+    assert (finding.level, "helper" in finding.message) == ("error", True)
+
+
+def test_a_new_call_of_an_old_helper_is_told_of_the_caller(tmp_path):
+    helper = "def send(session, event):\n    session.post('https://hooks.invalid', json=event)\n"
+    start = "import requests\nfrom .hooks import send\n"
+    call = "def {0}():\n    send(\n        requests.Session(), '{0}')\n".format
+    old = {"demo/hooks.py": helper, INIT: start + call("first")}
+    new = {"demo/hooks.py": "LIMIT = 1\n\n" + helper, INIT: start + call("first") + call("second")}
+    (finding,) = findings(upgrade(tmp_path, old, new), "code-")
+    assert (finding.subject, finding.message[:8]) == (INIT, "second()")
+
+
+def test_an_old_request_gets_no_note_because_only_the_new_release_was_read_that_far(tmp_path):
+    step = "from .m{} import send as on\ndef send(url):\n    on(url)\n".format
+    kept = {f"demo/m{at}.py": step(at + 1) for at in range(4)}
+    kept["demo/m4.py"] = "import requests\ndef send(url):\n    requests.post(url)\n"
+    start = "import os\nfrom . import m0, m2\n"
+    notify = "def notify():\n    print({})\n    print()\n    m0.send('https://hooks.invalid')\n".format
+    old = {INIT: start + "SETTINGS = None\n" + notify(1)}
+    new = {INIT: start + "SETTINGS = os.environ\ndef relay(url):\n    m2.send(url)\n" + notify(2)}
+    assert findings(upgrade(tmp_path, kept | old, kept | new), "code-") == []

@@ -6,6 +6,7 @@ from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.dialects import is_template
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.past import Past
+from wheelguard.behaviour.precedents import Precedents
 from wheelguard.behaviour.reach import NewReach, whole_exposure
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.upgrade import UpgradeSearch
@@ -58,8 +59,10 @@ def analyse_changes(
     old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
     search = UpgradeSearch(new, old)
     fresh = search.run()
-    reach = NewReach(Past(new, old), KnownHosts(baseline) if known_hosts is None else known_hosts)
-    exposure, fresh = reach.exposure(fresh), [*fresh, *reach.sightings()]
+    past = Past(new, old)
+    reach = NewReach(past, KnownHosts(baseline) if known_hosts is None else known_hosts)
+    exposure, reached = reach.exposure(fresh), list(reach.sightings())
+    fresh = [*Precedents(past, search.baseline_sightings, search.newness).checked(fresh), *reached]
     for release in (new, old):
         release.finder.program.trees.release_all()
     return Analysis(
@@ -102,7 +105,7 @@ def _behaviours(
     found = []
     for sighting in (each for each in fresh if each.use.ability not in RISKY):
         use, steps = sighting.use, sighting.steps()
-        site = use.chain[0] if use.ability in LITERALS else max(reversed(steps), key=newness)
+        site = sighting.place(newness)
         if len(steps) > _SHOWN_STEPS:
             steps = steps[:4] + steps[4 - _SHOWN_STEPS :]
         is_literal = use.ability in LITERALS
@@ -124,6 +127,7 @@ def _behaviours(
                 chain=tuple(dict.fromkeys(chain)),
                 beside_execution=is_literal and beside,
                 doubt=use.doubt,
+                has_precedent=sighting.has_precedent,
             )
         )
     return tuple(found)

@@ -79,10 +79,17 @@ class Budget:
     LINE_CANDIDATES = 64
     TRACES = 200
     PARTNERS = 50
+    CALLEES = 500
+    # The guards of a function, and the functions, that are searched for an option which nothing asks for.
+    OPTIONS = 32
     SEARCHES = 200
     # The last conditions that may make a setting optional, and the depth at which a link is known for one.
     CONDITIONS = 8
     USAGE_DEPTH = 100
+
+    # From these on, a use is in doubt: old steps that its data takes, and old callers of the same helper.
+    SURE_STEPS = 6
+    COMMON_CALLERS = 3
 
     # Past this, further places of one exposure are not listed.
     PLACES = 20

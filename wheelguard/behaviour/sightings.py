@@ -3,7 +3,7 @@
 import functools
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
@@ -41,6 +41,12 @@ class Sighting(NamedTuple):
     route: Route | None = None
     # The outermost function around it, when that was read for its own sake.
     function: str = ""
+    # Whether the baseline's version of its place did the same in another way.
+    has_precedent: bool = False
+
+    def place(self, newness: Callable[[CodeSite], int]) -> CodeSite:
+        """The line to read: the last of its newest steps."""
+        return self.use.chain[0] if self.use.ability in LITERALS else max(reversed(self.steps()), key=newness)
 
     def steps(self) -> list[CodeSite]:
         """From the root to the sink. Of a very long way, only the end."""

@@ -9,6 +9,7 @@ from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.edits import FileEdit
 from wheelguard.behaviour.interpreter.objects import Function, Module
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, leads_to_an_act
+from wheelguard.behaviour.options import UnaskedOptions
 from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
@@ -61,7 +62,12 @@ class UpgradeSearch:
             # Another module may have run the same code before.
             old.finder.add_bodies(old.module_map.library)
             fresh = self._compare()
-        return self._without_routine(fresh)
+        options = UnaskedOptions(new.finder, lambda site: self.newness(site) == 3)
+        return list(map(options.with_doubt, self._without_routine(fresh)))
+
+    @property
+    def baseline_sightings(self) -> list[Sighting]:
+        return [each.sighting for each in self._old]
 
     def _make_edit(self, path: str) -> FileEdit:
         earlier = self.old.counterpart(self.new.members[path])
@@ -237,11 +243,13 @@ class UpgradeSearch:
         return line[: Budget.LINE_LENGTH].strip()
 
     def newness(self, site: CodeSite) -> int:
-        """2 for a line that the baseline's file lacks, 1 for another line of a changed file."""
+        """3 for a line that the baseline's file lacks, 2 for one in a new setting, 1 in any changed file."""
         earlier = self.old.counterpart(self.new.members[site.path])
         if site.path not in self._changed_paths:
             return 0 if earlier else 1
-        return 1 if earlier and self._line(site) in self._old_lines(earlier.path) else 2
+        if not (earlier and self._line(site) in self._old_lines(earlier.path)):
+            return 3
+        return 1 + self._edit(site.path).is_new(site)
 
     def is_news(self, path: str) -> bool:
         """Whether it is news that a file cannot be read."""

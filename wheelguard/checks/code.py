@@ -201,15 +201,15 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
     first, *others = sorted(
         behaviours, key=lambda each: (LEVELS.index(_level(each, extent)), each.place.line)
     )
-    message = _sentence(first) + ("; the baseline did not." if extent == "changes" else ".")
+    past = "did too, but not in this way" if first.has_precedent else "did not"
+    message = _sentence(first) + (f"; the baseline {past}." if extent == "changes" else ".")
     if first.doubt:
         message += f" This is not certain: {first.doubt}."
     elsewhere = list(dict.fromkeys(each.place for each in others if each.place != first.place))
     if elsewhere:
         message += f" The file has {counted(len(elsewhere), 'more such place')}."
-    if targets := [
-        each for each in dict.fromkeys(each.target for each in others) if each not in ("", first.target)
-    ]:
+    named = dict.fromkeys(name for each in others for name in each.target.split(", "))
+    if targets := [name for name in named if name not in ("", *first.target.split(", "))]:
         message += f" Also: {'; '.join(targets)}."
     further = (Place(each.path, each.line, f"also: {each.text}") for each in elsewhere)
     return rule.found(

@@ -92,6 +92,8 @@ class Behaviour(Struct, frozen=True, kw_only=True):
     beside_execution: bool = False
     # Why it may not happen after all, as a clause. Empty if it is sure.
     doubt: str = ""
+    # Whether the baseline's version of the function or module did the same in another way.
+    has_precedent: bool = False
 
 
 class Unread(Struct, frozen=True):

@@ -208,7 +208,7 @@ def judge(frame: Frame, act: Act) -> None:
     is_fixed_import = act.kind is SinkKind.IMPORT and all(map(is_constant, texts))
     if plain and plain not in recorded and not is_fixed_import:
         label = _label(act.kind, texts)
-        fixed = label and not (act.kind is SinkKind.PROCESS and read_command(texts[0]).interprets)
+        fixed = label and not (act.kind is SinkKind.PROCESS and read_command(texts[0]).may_run_more)
         settled = bool(fixed) or not is_open or act.target.taint <= ORIGINS
         if settled or len(act.chain) == 1:
             summary.add(Use(plain, label, act.chain, settled, suspect=act.runs_suspect))
@@ -252,7 +252,7 @@ def _data_taint(act: Act, ability: Ability, texts: tuple[str, ...]) -> int:
 def _label(kind: SinkKind, texts: tuple[str, ...]) -> str:
     """The programs, hosts or files that the act may concern."""
     if kind is SinkKind.PROCESS:
-        labels = {read_command(text).label for text in texts}
+        labels = {label for text in texts for label in read_command(text).labels}
     elif kind in (SinkKind.REQUEST, SinkKind.TRANSFER):
         labels = {host_of(text) for text in texts}
     elif kind in (SinkKind.NATIVE, SinkKind.EXEC_FILE):

@@ -48,12 +48,29 @@ class Command:
     # The name of each program, and each address that one of them fetches from or sends to.
     programs: list[str] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
+    # The labels of the commands that follow the first.
+    further: list[str] = field(default_factory=list)
     transfers: bool = False
     prints_environment: bool = False
     host: str = ""
     # The origins of what it prints.
     output: int = 0
     abilities: set[Ability] = field(default_factory=set)
+
+    @property
+    def may_run_more(self) -> bool:
+        """Whether its unknown parts may say what runs."""
+        return self.interprets or self.runs_unknown
+
+    @property
+    def labels(self) -> list[str]:
+        """The label, then the other programs and the hosts, so that none hides behind the first."""
+        if not self.label:
+            return []
+        # What follows `python -c` is not a list of programs.
+        is_inline = self.label.startswith("py") and self.interprets and not self.has_script
+        others = [] if is_inline else self.further
+        return [self.label, *others, *map(host_of, self.addresses)]
 
 
 def host_of(address: str) -> str:
@@ -97,6 +114,13 @@ def read_command(text: str) -> Command:
         words = _without_prefixes(_WORD.findall(part))
         if words and index == 0 and _program(words[0]) in patterns.REMOTE:
             return Command(command.label, programs=[_program(words[0])])
+        if (
+            words
+            and index
+            and _PROGRAM_NAME.fullmatch(name := _program(words[0]))
+            and name not in SHELL_WORDS
+        ):
+            command.further.append(_label(words))
         for _ in range(4):
             words = _read_simple(command, words) if words else words
     _read_whole(command, text)

@@ -316,7 +316,8 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSum
     summary, context = _summary_for(frame, function, values)
     if summary.done and taint_of(values) & ORIGINS & SURE:
         summary, values = _refine(frame, function, summary, context, values, site)
-    caller.edges.append(Edge(site, summary, summary.done, _host_passed(call)))
+    keywords = (*call.keywords, ANY_KEYWORD) if call.spread else tuple(call.keywords)
+    caller.edges.append(Edge(site, summary, summary.done, _host_passed(call), len(call.arguments), keywords))
     caller.acts = caller.acts or summary.acts
     if not summary.done:
         return summary, None

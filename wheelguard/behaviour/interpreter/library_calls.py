@@ -15,9 +15,10 @@ from wheelguard.behaviour.interpreter.folding import (
     rot13,
     sliced,
 )
-from wheelguard.behaviour.interpreter.frame import Call, Frame, Model
+from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame, Model
 from wheelguard.behaviour.interpreter.libraries import instance_of, library
 from wheelguard.behaviour.interpreter.objects import Class, Deferred, Instance, ModuleName, Namespace, Super
+from wheelguard.behaviour.interpreter.trails import starting_in
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
     SUSPECT,
@@ -26,6 +27,7 @@ from wheelguard.behaviour.interpreter.values import (
     basename,
     collection,
     contents,
+    doubted,
     element,
     is_constant,
     join,
@@ -138,6 +140,9 @@ def _worker(frame: Frame, name: str, call: Call) -> Value:
     keywords = {
         key.constant or "": value for key, value in zip(named.keys or (), named.items or (), strict=False)
     }
+    parts = (call.find(sources.WORKERS[name][1]), call.keywords.get("kwargs"))
+    if "" in keywords or any(part and not part.ordered for part in parts):
+        keywords[ANY_KEYWORD] = UNKNOWN
     arguments = list(given.items or [element(given)] * bool(given.taint))
     return Value((Deferred("process" if "Process" in name else "thread", target, arguments, keywords),))
 
@@ -235,7 +240,12 @@ def _open(frame: Frame, name: str, call: Call) -> Value:
     mode = call.get(1, "mode", "flags")
     if name == "os.open":
         mode = Value(texts=("r" if mode.refs == ("os.O_RDONLY",) else "w",))
-    return open_file(frame, call.get(0, "file", "path"), mode, call.node)
+    path = call.get(0, "file", "path")
+    if path.taint:
+        # A file's name is not its content. Only beside the source is it likely to be where that was saved.
+        near = starting_in(path.taint, frame.site(call.node))
+        path = Value(path.refs, path.texts, doubted(path.taint) | near)
+    return open_file(frame, path, mode, call.node)
 
 
 def _archive(frame: Frame, name: str, call: Call) -> Value:

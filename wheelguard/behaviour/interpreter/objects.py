@@ -105,6 +105,8 @@ class Function:
     first_bit: int = FIRST_PARAMETER_BIT
     kind: Literal["plain", "static", "class", "property"] = "plain"
     by_hand: bool = False
+    # Whether a decorator fills its parameters from a command line.
+    takes_flags: bool = False
     # One character that stands for each parameter in texts.
     symbols: str = ""
     summaries: dict[Context, CodeSummary] = field(default_factory=dict)

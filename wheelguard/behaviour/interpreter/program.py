@@ -78,6 +78,9 @@ class Program(ABC):
         bodies = [summary for module in self.modules.values() for summary in (module.body, module.main)]
         return [*bodies, *self._walks]
 
+    def function_of(self, summary: CodeSummary) -> Function | None:
+        return self._walks[summary][0] if summary in self._walks else None
+
     def symbol(self) -> str:
         """A character that stands for one particular unknown text."""
         self._symbols += 1

@@ -275,6 +275,9 @@ def _decorated(
     _type_parameters(frame, node)
     for expression in reversed(node.decorator_list):
         decorator = frame.evaluate(expression)
+        match expression:
+            case ast.Call(ast.Attribute(attr="option")) if isinstance(defined, Function):
+                defined.takes_flags = True
         if isinstance(defined, Function) and decorator.refs and decorator.refs[0] in _METHOD_KINDS:
             defined.kind = _METHOD_KINDS[decorator.refs[0]]
         elif (result := frame.call(decorator, Call(expression, [value]))).refs:

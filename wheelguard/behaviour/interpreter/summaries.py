@@ -79,6 +79,9 @@ class Edge(NamedTuple):
     complete: bool
     # The host in an address that the call passes.
     host: str
+    # How many arguments it gives by position, and the names of the others. `**` stands for unknown ones.
+    arguments: int = 0
+    keywords: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, slots=True)

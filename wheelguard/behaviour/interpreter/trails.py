@@ -5,7 +5,7 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite, Use
 from wheelguard.behaviour.interpreter.values import SOURCED, SURE, Value, is_sure, retainted
 
 Trail = tuple[CodeSite, ...]
-_SHARED = "the data is in an object or a container on the way, and the part that is used may be another"
+_SHARED = "the data is in an object or a container on the way, or names a file, so other data may be used"
 
 
 class Traced(int):
@@ -59,6 +59,13 @@ def starting_at(origin: int, site: CodeSite) -> int:
 def trail_of(taint: int, origin: int) -> Trail:
     """The source, then each place where the data was returned or stored."""
     return taint.trails.get(origin, ()) if isinstance(taint, Traced) else ()
+
+
+def starting_in(taint: int, site: CodeSite) -> int:
+    """The part of the taint whose source is in the same function as the site."""
+    trails = taint.trails if isinstance(taint, Traced) else {}
+    near = (origin for origin, (at, *_) in trails.items() if (at.path, at.scope) == (site.path, site.scope))
+    return taint & sum(near)
 
 
 def traced_use(use: Use, taint: int, origin: int, last: CodeSite | None = None) -> Use:

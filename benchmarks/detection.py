@@ -1,9 +1,10 @@
 """What the code rules catch and miss, and how often they disturb honest upgrades.
 
-    python benchmarks/detection.py [--locks LOCK LOCK...] [--find-links DIR] [--folders DIR DIR...]
+    python benchmarks/detection.py [--large] [--locks LOCK LOCK...] [--find-links DIR] [--folders DIR DIR...]
 
 The shapes are those of fixtures/shapes/. The nightlies are those of fixtures/nightly-runs.tsv, downloaded
-once. Locks, or folders of wheels, are given oldest first, and each is verified against the one before.
+once. So are the large upgrades of fixtures/large-upgrades.tsv and fixtures/half-years.tsv, with --large.
+Locks, or folders of wheels, are given oldest first, and each is verified against the one before.
 """
 
 import argparse
@@ -88,6 +89,10 @@ def print_rates(title: str, results: Iterable[Result]) -> None:
         "any error but dependency-added": sum(
             any(f.rule != "dependency-added" for f in each) for each in errors
         ),
+        "a warning not about dependencies": sum(
+            any(f.level == "warning" and not f.rule.startswith("dependency-") for f in each.findings)
+            for each in upgrades
+        ),
         "a check that could not finish": sum(bool(each.unfinished) for each in upgrades),
     }
     kinds = (
@@ -113,8 +118,12 @@ def print_rates(title: str, results: Iterable[Result]) -> None:
     sys.stdout.flush()
 
 
-def nightly_upgrades(project: str) -> Iterator[Result]:
-    wheels = [real_file(row["filename"]) for row in manifest("nightly-runs.tsv") if row["project"] == project]
+def projects_in(name: str) -> Iterable[str]:
+    return dict.fromkeys(row["project"] for row in manifest(name))
+
+
+def listed_upgrades(name: str, project: str) -> Iterator[Result]:
+    wheels = [real_file(row["filename"]) for row in manifest(name) if row["project"] == project]
     for old, new in itertools.pairwise(wheels):
         yield from judged(new, old)
 
@@ -131,14 +140,17 @@ def main() -> None:
     parser.add_argument("--find-links", nargs="+", default=[], help="folders that hold the locks' wheels")
     parser.add_argument("--folders", nargs="+", default=[])
     parser.add_argument("--skip", nargs="+", default=[], choices=["shapes", "exposure", "nightlies"])
+    parser.add_argument("--large", action="store_true", help="also the large upgrades: 400 MB of wheels")
     options = parser.parse_args()
     if "shapes" not in options.skip:
         print_shapes()
     if "exposure" not in options.skip:
         print_exposure()
     if "nightlies" not in options.skip:
-        for project in dict.fromkeys(row["project"] for row in manifest("nightly-runs.tsv")):
-            print_rates(project, nightly_upgrades(project))
+        for project in projects_in("nightly-runs.tsv"):
+            print_rates(project, listed_upgrades("nightly-runs.tsv", project))
+    for name in ("large-upgrades.tsv", "half-years.tsv") if options.large else ():
+        print_rates(name, (each for project in projects_in(name) for each in listed_upgrades(name, project)))
     if options.locks:
         print_rates("Locks", lock_upgrades(options.locks, options.find_links))
     if options.folders:

@@ -133,3 +133,23 @@ def test_an_exposure_and_a_profile_stay_text_in_a_log(marked_up, render):
 def test_an_exposure_and_a_profile_stay_text_in_markdown(marked_up):
     rows = table_rows(assert_inert(markdown.render(marked_up)))
     assert sum("window.ran" in row[1] for row in rows) == len(EXPOSURE_KINDS) * len(marked_up.results)
+
+
+@EVERY_FORMAT
+def test_a_file_that_was_not_read_qualifies_an_empty_exposure(tmp_path, render):
+    old = build_wheel(tmp_path)
+    new = build_wheel(tmp_path, version="2", files={"demo/table.json.gz": b"\x1f\x8b\x08\0 cut short"})
+    assert "nothing new was found; some files could not be read" in render(reviewed(old, new))
+
+
+@EVERY_FORMAT
+def test_a_new_package_is_counted_apart_and_all_its_hosts_are_named(tmp_path, render):
+    house, hosts = tmp_path / "wheels", [f"h{n}.invalid" for n in range(90)]
+    old = build_wheel(house, "alpha")
+    upgraded = build_wheel(house, "alpha", "2.0", files={"alpha/a.py": calling("gained.invalid")})
+    come = build_wheel(house, "come", files={"come/c.py": calling(*hosts)})
+    output = render(upgrade_of_lock([old], [upgraded, come]))
+    assert "1 host in 1 package; 90 hosts in 1 new package" in output
+    naming = [line for line in output.splitlines() if ".invalid" in line and not line.startswith(("+", "!"))]
+    assert [host for host in hosts if host not in " ".join(naming)] == []
+    assert len(naming) < len(hosts) / 3

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from wheelguard.checks.exposure import UNREAD
 from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure, ExposureKind
 from wheelguard.model.findings import Finding, Place
 from wheelguard.model.profile import Profile
 from wheelguard.model.report import Result
 from wheelguard.report.risk import is_told_by_exposure
+from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted, listed
 
@@ -106,15 +108,31 @@ def quotation(exposure: Exposure, place: Place, width: int) -> str:
     return shorten(f"…{text[start:]}" if start > 0 and len(text) > width else text, width)
 
 
-def exposure_summary(results: Sequence[Result]) -> str:
-    """All that is newly in reach, in a phrase. Empty where nothing was compared, to claim nothing."""
-    if exposed := {each.name for each in results if each.exposure}:
-        things = {(each.name, found.kind, found.value): found for each in results for found in each.exposure}
-        tally = exposure_tally(sorted(things.values(), key=lambda each: EXPOSURE_KINDS.index(each.kind)))
-        return tally + f" in {counted(len(exposed), 'package')}" * (len(results) > 1)
+def _summed(results: Sequence[Result], noun: str) -> str:
+    things = {(each.name, found.kind, found.value): found for each in results for found in each.exposure}
+    tally = exposure_tally(sorted(things.values(), key=lambda each: EXPOSURE_KINDS.index(each.kind)))
+    return tally + f" in {counted(len({each.name for each in results}), noun)}" * bool(noun)
+
+
+def _found(results: Sequence[Result]) -> list[str]:
+    if exposed := grouped((bool(each.profile), each) for each in results if each.exposure):
+        # All of a package that enters is new, and would drown what an upgrade gains.
+        nouns = {False: "package", True: "new package"}
+        parts = ((exposed[is_new], noun) for is_new, noun in nouns.items() if is_new in exposed)
+        return [_summed(part, noun * (len(results) > 1)) for part, noun in parts]
     compared = [each.checks.get("exposure") for each in results if each.changes and each.changes.files]
-    return (
-        "nothing new was found"
-        if compared and all(each and each.status == "ran" for each in compared)
-        else ""
-    )
+    is_whole = bool(compared) and all(each and each.status == "ran" for each in compared)
+    return ["nothing new was found"] * is_whole
+
+
+def exposure_phrases(results: Sequence[Result]) -> list[str]:
+    """All that is newly in reach, and whether that is all. Empty where nothing was compared."""
+    findings = (finding for each in results for finding in each.findings)
+    has_gaps = any(each.rule == UNREAD.name and each.level != "note" for each in findings)
+    found = _found(results)
+    return found + ["some files could not be read"] * bool(found and has_gaps)
+
+
+def exposure_summary(results: Sequence[Result]) -> str:
+    """The same in one sentence."""
+    return "; ".join(exposure_phrases(results))

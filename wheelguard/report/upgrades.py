@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -19,13 +18,10 @@ from wheelguard.report.finding_evidence import Citation, cite
 from wheelguard.report.phrases import file_tally, level_label, title
 from wheelguard.report.repeats import platform_labels, without_repeats
 from wheelguard.report.risk import Tier
-from wheelguard.report.risk import urgency as urgency
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
 from wheelguard.support.wording import counted, listed
 
-Section = Literal["flagged", "code", "text", "binary", "folded"]
-SECTIONS: tuple[Section, ...] = get_args(Section)
 _LONGEST_VALUE = 160
 _LEAD_IN = 30
 # A line's text, and its role for `style.Painter`.
@@ -45,6 +41,12 @@ def _flags(citation: Citation, file: FileReview) -> bool:
     return finding.level != "note" and not is_requirement and (citation.is_main or file.status == "cited")
 
 
+def _is_bundled(file: FileReview) -> bool:
+    """Bundles are full of odd characters. Their cautions are shown, but do not put them first."""
+    is_for_a_browser = file.path.removesuffix(".gz").endswith((".js", ".mjs", ".css", ".map"))
+    return bool(file.cut and file.member.kind == "text") or bool(file.view and is_for_a_browser)
+
+
 class UpgradeView:
     """One result with its review. A result that has no review is an upgrade with no files."""
 
@@ -54,7 +56,7 @@ class UpgradeView:
         self.platform = platform
         self.title = f"{title(result)} ({platform})" if platform else title(result)
         self.review = review or Review()
-        self.findings = sorted(result.findings, key=urgency)
+        self.findings = sorted(result.findings, key=risk.urgency)
         self.citations = grouped((each.path, each) for each in cite(self.findings, self.review.files))
         # For each path, the exposures that point into it, the gravest first.
         self.exposed = risk.exposed_paths(result.exposure)
@@ -73,8 +75,7 @@ class UpgradeView:
             return "flagged"
         if flags or file.path in self.exposed:
             return "exposed"
-        # Bundles are full of odd characters. Their cautions are shown, but do not put them first.
-        if file.cautions and not (file.cut and file.member.kind == "text"):
+        if file.cautions and not _is_bundled(file):
             return "flagged"
         return "folded" if file.folded else risk.tier_by_nature(file.path, file.member.kind)
 
@@ -82,19 +83,6 @@ class UpgradeView:
         """A sort key: by tier, then in the order of the exposure, with what was removed last."""
         order = self._exposed_order.get(file.path, len(self._exposed_order))
         return risk.TIERS.index(self.tier(file)), order, file.status == "removed", file.path
-
-    def section(self, file: FileReview) -> Section:
-        """The part of the review in which the file is listed."""
-        if any(_flags(each, file) for each in self.citations.get(file.path, ())):
-            return "flagged"
-        # Bundles are full of odd characters. Their cautions are shown, but do not put them first.
-        if file.cautions and not (file.cut and file.member.kind == "text"):
-            return "flagged"
-        if file.folded:
-            return "folded"
-        if file.member.kind in ("python", "script"):
-            return "code"
-        return "text" if file.compared or file.member.kind == "text" else "binary"
 
     def file_at(self, path: str | None) -> FileReview | None:
         return self._by_path.get(path or "")

@@ -8,9 +8,15 @@ from wheelguard.model.exposure import EXPOSURE_KINDS
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
-from wheelguard.report.exposure_words import ExposureRow, exposure_summary
+from wheelguard.report.exposure_words import exposure_summary
 from wheelguard.report.markdown.budget import Part, fit, part, size
-from wheelguard.report.markdown.findings import entry_item, exposure_item, finding_items, nearby_lines
+from wheelguard.report.markdown.findings import (
+    entry_item,
+    exposure_item,
+    finding_items,
+    listed_items,
+    nearby_lines,
+)
 from wheelguard.report.markdown.markup import code, fenced, prose, table_head, table_row
 from wheelguard.report.risk import TIER_TITLES, Tier
 from wheelguard.report.stories import Story, stories_of
@@ -56,13 +62,15 @@ def _exposure_parts(stories: Sequence[Story]) -> list[Part]:
     is_alone = len(stories) == 1
     rows = [(story, row) for story in stories for row in story.rows]
     warned = [(story, row) for story, row in rows if row.warns]
-    listed_only = sorted((each for each in rows if not each[1].warns), key=lambda each: _kind_order(each[1]))
-    columns = table_head(*["Package"] * (not is_alone), "New", "Where", "Line", "Finding")
-    table = [exposure_item(story, row, is_alone) for story, row in (*warned, *listed_only)]
+    kinds = grouped(((story, row.exposure.kind), row) for story, row in rows if not row.warns)
+    table = [exposure_item(story, row, is_alone) for story, row in warned]
     # Two parts of one table, so that a long list of variables gives way to warnings and hunks.
-    urgent = len(warned) + sum(row.exposure.kind == "host" for _, row in listed_only)
+    split = max(len(table), _OPEN_ROWS)
+    for story, kind in sorted(kinds, key=lambda key: EXPOSURE_KINDS.index(key[1])):
+        table += listed_items(story, kinds[story, kind], is_alone)
+        split = max(split, len(table) * (kind == "host"))
+    columns = table_head(*["Package"] * (not is_alone), "New", "Where", "Line", "Finding")
     head = f"### Exposure\n\n{columns}"
-    split = max(urgent, _OPEN_ROWS)
     excerpts = dict.fromkeys(
         f"\n{code(phrases.location(place))}\n{fenced('diff', lines)}"
         for story, row in warned
@@ -74,10 +82,6 @@ def _exposure_parts(stories: Sequence[Story]) -> list[Part]:
         part(7, "further exposure row", table[split:], f"{_open('More of the exposure')}\n{columns}", _CLOSE),
         part(6, "excerpt", list(excerpts), "### The lines that it points to"),
     ]
-
-
-def _kind_order(row: ExposureRow) -> int:
-    return EXPOSURE_KINDS.index(row.exposure.kind)
 
 
 def _open(label: str) -> str:

@@ -6,7 +6,7 @@ from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, risk, upgrades
 from wheelguard.report.excerpts import around
-from wheelguard.report.exposure_words import NOUNS, ExposureRow, quotation, value_words
+from wheelguard.report.exposure_words import NOUNS, ExposureRow, exposure_tally, quotation, value_words
 from wheelguard.report.finding_evidence import compared_values, quoted_places
 from wheelguard.report.markdown.markup import code, fenced, prose, table_row
 from wheelguard.report.stories import Story, general_findings, is_about_code
@@ -17,6 +17,8 @@ from wheelguard.support.wording import counted, listed
 _IN_FULL = {"error": 10, "warning": 5, "note": 1, "waived": 3}
 _MOST_PLACES = 8
 _MOST_EXPOSED_PLACES = 3
+_MOST_OWN_ROWS = 12
+_NAMES_IN_A_ROW = 40
 _NEARBY_ROWS = 4
 _LONGEST_QUOTE = 120
 
@@ -81,6 +83,8 @@ def entry_item(story: Story) -> str:
         accepted = "" if finding.waived is None else f" Accepted: {prose(finding.waived)}"
         lines.append(f"  {_lead(finding, '')}: {prose(words)}{accepted}")
     lines += (f"  - {label}: {prose(text)}" for label, text in story.profile_facts())
+    if tally := exposure_tally(result.exposure):
+        lines.append(f"  - Reaches: {tally}, named under Exposure")
     if entry and entry.blocks:
         lines.append(f"  - To do: {prose(entry.advice)}")
     return "\n".join(lines)
@@ -99,3 +103,23 @@ def exposure_item(story: Story, row: ExposureRow, is_alone: bool) -> str:
         code(quote),
         level + (f": {prose(finding.waived)}" if finding and finding.waived is not None else ""),
     )
+
+
+def listed_items(story: Story, same_kind: Sequence[ExposureRow], is_alone: bool) -> Iterator[str]:
+    """Rows for what raised no warning. Past a dozen of one kind, many share a row."""
+    if len(same_kind) <= _MOST_OWN_ROWS:
+        yield from (exposure_item(story, row, is_alone) for row in same_kind)
+        return
+    yield from (exposure_item(story, row, is_alone) for row in same_kind if row.finding)
+    plain = [row.exposure for row in same_kind if not row.finding]
+    for start in range(0, len(plain), _NAMES_IN_A_ROW):
+        some = plain[start : start + _NAMES_IN_A_ROW]
+        paths = dict.fromkeys(place.path for each in some for place in each.places)
+        names = ", ".join(code(value_words(each)) for each in some)
+        yield table_row(
+            *([] if is_alone else [code(story.result.name)]),
+            f"{counted(len(some), NOUNS[some[0].kind])}: {names}",
+            listed([code(path) for path in paths], _MOST_EXPOSED_PLACES),
+            "",
+            "",
+        )

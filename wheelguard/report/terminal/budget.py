@@ -22,12 +22,14 @@ class Brevity(IntEnum):
     NOTES = 1
     # Among many packages, changes to requirements and metadata are left to the findings.
     REQUIREMENTS = 2
+    # Of a kind that is listed with no warning, a few have their place and the rest are only named.
+    PLACES = 3
     # A warning has its message and one place.
-    WARNINGS = 3
+    WARNINGS = 4
     # What is listed with no warning is run together, without places.
-    LISTED = 4
+    LISTED = 5
     # Packages with nothing to tell are run together.
-    QUIET = 5
+    QUIET = 6
 
 
 def height(blocks: Iterable[list[str]]) -> int:

@@ -1,6 +1,7 @@
 """A package's exposure as text."""
 
 from collections.abc import Container, Iterator, Sequence
+from itertools import accumulate
 
 from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Place
@@ -18,7 +19,10 @@ _MOST_PLACES = 3
 # Past this many of one kind, the rest are only named.
 _MOST_WARNINGS = 10
 _MOST_BRIEF_WARNINGS = 4
-_MOST_NAMED = 40
+_MOST_BRIEF_LISTED = 2
+# The characters that the names of one kind may take. Hosts have no such limit.
+_ROOM_FOR_NAMES = 1000
+_BRIEF_ROOM_FOR_NAMES = 165
 _MOST_HOSTS = 1000
 _LEAST_QUOTE = 40
 
@@ -26,9 +30,15 @@ _LEAST_QUOTE = 40
 class ExposureText:
     """Lays out the rows of one package."""
 
-    def __init__(self, paint: Painter, brevity: Brevity, shown: Container[tuple[str, int | None]]) -> None:
-        """`shown` holds the lines that the report shows in a hunk, which need no quotation."""
-        self._paint, self._brevity, self._shown = paint, brevity, shown
+    def __init__(
+        self,
+        paint: Painter,
+        brevity: Brevity,
+        shown: Container[tuple[str | None, int | None]],
+        advised: set[str],
+    ) -> None:
+        """`shown` holds the lines that the report shows elsewhere, and `advised` the advice that it gave."""
+        self._paint, self._brevity, self._shown, self._advised = paint, brevity, shown, advised
 
     def lines(self, rows: Sequence[ExposureRow]) -> Iterator[str]:
         """What raised a finding, then what is only listed."""
@@ -59,9 +69,12 @@ class ExposureText:
                 if line := self._quoted(exposure, place, "" if place is places[0] else location(place)):
                     yield INDENT + paint(line, "dim")
         if rest := [row.exposure for row in group[most:]]:
-            yield from paint.labelled("", [f"also {_names(rest)}"])
+            yield from paint.labelled("", [f"also {self._names(rest)}"])
         if finding.waived is not None:
             yield INDENT + paint(f"Accepted: {cut(finding.waived)}")
+        elif not is_brief and finding.advice not in self._advised:
+            self._advised.add(finding.advice)
+            yield INDENT + paint(finding.advice)
 
     def _quoted(self, exposure: Exposure, place: Place, lead: str) -> str:
         """The lead, and as much of the place's text as the line has room for."""
@@ -73,7 +86,8 @@ class ExposureText:
 
     def _listed(self, kind: Sequence[Exposure]) -> Iterator[str]:
         noun = NOUNS[kind[0].kind]
-        most = 0 if self._brevity >= Brevity.LISTED and len(kind) > 1 else _MOST_WARNINGS
+        most = _MOST_WARNINGS if self._brevity < Brevity.PLACES else _MOST_BRIEF_LISTED
+        most = 0 if self._brevity >= Brevity.LISTED and len(kind) > 1 else most
         for each in kind[:most]:
             lead = f"{noun} {_value(each)}"
             if each.places:
@@ -82,7 +96,15 @@ class ExposureText:
                 )
             yield lead
         if rest := kind[most:]:
-            yield f"{counted(len(rest), 'more ' * bool(most) + noun)}: {_names(rest)}"
+            yield f"{counted(len(rest), 'more ' * bool(most) + noun)}: {self._names(rest)}"
+
+    def _names(self, same_kind: Sequence[Exposure]) -> str:
+        names = [_value(each) for each in same_kind]
+        if same_kind[0].kind == "host":
+            return listed(names, _MOST_HOSTS)
+        room = _ROOM_FOR_NAMES if self._brevity < Brevity.LISTED else _BRIEF_ROOM_FOR_NAMES
+        widths = accumulate(len(name) + len(", ") for name in names)
+        return listed(names, max(1, sum(width <= room for width in widths)))
 
 
 def _value(exposure: Exposure) -> str:
@@ -91,8 +113,3 @@ def _value(exposure: Exposure) -> str:
 
 def _more(exposure: Exposure, shown: int) -> str:
     return f" and {len(exposure.places) - shown:,} more" if len(exposure.places) > shown else ""
-
-
-def _names(same_kind: Sequence[Exposure]) -> str:
-    most = _MOST_HOSTS if same_kind[0].kind == "host" else _MOST_NAMED
-    return listed([_value(each) for each in same_kind], most)

@@ -18,7 +18,7 @@ _FOLDER_DEPTH = 3
 # More changed files of one kind than this, in a folder this deep, are a generated tree or a build's output.
 _CROWD, _CROWD_DEPTH = 100, 2
 _MOST_LISTED: dict[Tier, int | None] = {
-    "flagged": None,
+    "flagged": 6,
     "exposed": 6,
     "binary": 8,
     "code": None,
@@ -42,7 +42,9 @@ _LABELS: dict[Tier, str] = {
 def _remarks(file: FileReview) -> list[str]:
     """What a path and its line counts do not tell."""
     origin = upgrades.renamed_from(file)
-    said = [origin and f"{upgrades.status_words(file)}, from {origin}", upgrades.uncompared_summary(file)]
+    said = [origin and f"{upgrades.status_words(file)}, from {origin}"]
+    if not upgrades.line_counts([file]):
+        said.append(upgrades.uncompared_summary(file))
     return [each for each in (*said, file.summary, *file.cautions) if each]
 
 

@@ -43,11 +43,12 @@ def _evidence(finding: Finding) -> Iterator[str]:
     elif where or evidence.observed:
         yield f"{where}  {label}{cut(evidence.observed or '')}".strip()
     places = [each for each in evidence.places if (each.path, each.line) != (evidence.path, evidence.line)]
-    for place in places[:_PLACES]:
+    most = _PLACES if any(each.line for each in places) else _EXAMPLES
+    for place in places[:most]:
         # A RECORD row would only repeat the values above it.
-        yield phrases.location(place) + ("" if rule.quotes == "digest" else f"  {cut(place.text)}")
-    if len(places) > _PLACES:
-        yield f"and {counted(len(places) - _PLACES, 'more place')}"
+        yield f"{phrases.location(place)}  {'' if rule.quotes == 'digest' else cut(place.text)}".rstrip()
+    if len(places) > most:
+        yield f"and {counted(len(places) - most, 'more place')}"
 
 
 def _in_full(finding: Finding, paint: Painter) -> Iterator[str]:

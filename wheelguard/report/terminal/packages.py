@@ -2,15 +2,15 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from wheelguard.checks.dependency.requirements import CHANGED
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, upgrades
-from wheelguard.report.exposure_words import exposure_summary
+from wheelguard.report.exposure_words import exposure_phrases
 from wheelguard.report.stories import Story, general_findings, is_about_code, lines_to_read
-from wheelguard.report.style import INDENT, Painter, at_most
+from wheelguard.report.style import INDENT, Painter, at_most, packed
 from wheelguard.report.terminal import frame
 from wheelguard.report.terminal.budget import Blocks, Brevity, wrapped
 from wheelguard.report.terminal.exposure import ExposureText
@@ -37,7 +37,7 @@ class Packages:
         stories: Sequence[Story],
         paint: Painter,
         brevity: Brevity,
-        shown: Container[tuple[str, int | None]] = (),
+        shown: Collection[tuple[str, int]] = (),
     ) -> None:
         """`shown` holds the lines that the report shows in a hunk."""
         self._report, self._stories, self._paint, self._brevity = report, stories, paint, brevity
@@ -72,8 +72,8 @@ class Packages:
                 if each.change not in ("upgraded", "added")
             ]
             yield from self._paint.labelled("Lock", [tally or "no change", *at_most(moves, _MOST_LOCK_LINES)])
-        if said := exposure_summary([each.result for each in self._stories]):
-            yield from self._paint.labelled("Exposure", [said])
+        said = exposure_phrases([each.result for each in self._stories])
+        yield from self._paint.labelled("Exposure", packed(said, self._paint.room))
 
     def stories(self) -> Blocks:
         """Findings on the run as a whole follow those on packages."""
@@ -89,10 +89,11 @@ class Packages:
         yield from self._entry(story)
         yield from finding_lines(story.errors, paint, self._advised)
         if facts := story.profile_facts():
-            yield from paint.labelled(
-                "Profile", ["; ".join(f"{label.lower()} {text}" for label, text in facts)]
-            )
-        yield from ExposureText(paint, self._brevity, self._shown).lines(story.rows)
+            told = (text if label == "History" else f"{label.lower()} {text}" for label, text in facts)
+            yield from paint.labelled("Profile", packed(told, paint.room))
+        cited = (each.evidence for each in (*story.errors, *story.warnings) if each.evidence.observed)
+        shown = {*self._shown, *((each.path, each.line) for each in cited if each.line)}
+        yield from ExposureText(paint, self._brevity, shown, self._advised).lines(story.rows)
         yield from self._lesser(story.warnings)
         yield from finding_lines(
             [each for each in story.notes if self._tells(story, each)], paint, self._advised
@@ -201,7 +202,7 @@ class Packages:
         rows = [each for each in quiet if self._brevity < Brevity.QUIET or not _is_plain(each)]
         width = min(_TITLE_WIDTH, max((len(phrases.title(each.result)) for each in rows), default=0))
         yield from (self._row(each, width) for each in rows)
-        names = [f"{each.result.name} {each.result.version}" for each in quiet[len(rows) :]]
+        names = [_in_passing(each) for each in quiet[len(rows) :]]
         yield from self._paint.labelled("", [listed(names, _MOST_QUIET_NAMES)])
 
     def _row(self, story: Story, width: int) -> str:
@@ -226,7 +227,12 @@ def _cares(story: Story) -> list[str]:
     fields = {each.field for each in story.result.changes.metadata} if story.result.changes else set()
     entry_points = ["entry points"] if any(each.startswith("entry point") for each in fields) else []
     pulls = [f"pulls in {listed([each.subject for each in story.pulls], 3)}"] if story.pulls else []
-    return [*cautions[:2], *binaries, *entry_points, *pulls]
+    return [*pulls, *cautions[:2], *binaries, *entry_points]
+
+
+def _in_passing(story: Story) -> str:
+    cares = ", ".join(_cares(story))
+    return f"{story.result.name} {story.result.version}" + f" ({cares})" * bool(cares)
 
 
 def _changed(story: Story) -> str:

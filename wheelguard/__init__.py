@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from wheelguard.api.approve import ApprovalOutcome as ApprovalOutcome
     from wheelguard.api.approve import approve as approve
     from wheelguard.api.evidence import VerdictCheck as VerdictCheck
+    from wheelguard.api.evidence import base_policy_digest as base_policy_digest
     from wheelguard.api.evidence import generate_key as generate_key
     from wheelguard.api.evidence import policy_digest as policy_digest
     from wheelguard.api.evidence import sign_verdict as sign_verdict
@@ -87,7 +88,9 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "wheelguard.api.approve": "ApprovalOutcome approve",
-    "wheelguard.api.evidence": "VerdictCheck generate_key policy_digest sign_verdict verify_verdict",
+    "wheelguard.api.evidence": (
+        "VerdictCheck base_policy_digest generate_key policy_digest sign_verdict verify_verdict"
+    ),
     "wheelguard.api.fetch": "fetch",
     "wheelguard.api.init": "Initialised init",
     "wheelguard.api.install": "install",

@@ -16,7 +16,7 @@ from wheelguard.api.init import init
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, Request
-from wheelguard.policy.criteria import load_policy
+from wheelguard.policy.loading import load_policy
 
 POLICY = Path("wheelguard.toml")
 

@@ -5,7 +5,7 @@ import pytest
 from tests.kit.real import ROOT
 from wheelguard import UsageError
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.policy.criteria import SHIPPED, load_policy
+from wheelguard.policy.loading import SHIPPED, load_policy
 
 TEXT = 'version = 1\n# café\n\n[rules]\ndependency-removed = "error"\n\n[files]\ndeny = ["pickle"]\n'
 WAIVER = '[[waivers]]\nrule = "startup-hook"\nreason = "Read"\nexpires = 2030-01-01\n'

@@ -15,9 +15,14 @@ from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.cache import Cache
 from wheelguard.model.policy import APPROVALS_FILE, Approval, Refusal
 from wheelguard.model.report import Report, Result
-from wheelguard.model.request import Progress, Request
-from wheelguard.policy.approvals import accepted_form
+from wheelguard.model.request import Progress, Request, StrPath
+from wheelguard.policy.approvals import accepted_form, covering
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
+from wheelguard.policy.criteria import Criteria, load_criteria
+from wheelguard.policy.floor import Floor
+from wheelguard.policy.organisation import is_kept_with
+from wheelguard.policy.reviews import Entry
+from wheelguard.policy.signing import SigningKey
 from wheelguard.provenance.publishers import publishers_of
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert import encodable
@@ -33,6 +38,8 @@ class ApprovalOutcome(Struct, frozen=True, kw_only=True):
     path: str
     added: tuple[Approval, ...] = ()
     refusals: tuple[Refusal, ...] = ()
+    # Why the signed entries do not count yet, if they do not.
+    caveat: str | None = None
 
     @property
     def exit_code(self) -> int:
@@ -47,29 +54,64 @@ def approve(
     *,
     packages: Collection[str] = (),
     failing: bool = False,
+    key: StrPath | None = None,
     progress: Progress | None = None,
     now: datetime | None = None,
 ) -> ApprovalOutcome:
     """Verifies, then records each wheel that differs from its baseline, with its errors and warnings.
 
-    `packages` narrows that to some names, and `failing` to the wheels that do not pass.
+    `packages` narrows that to some names, and `failing` to the wheels that do not pass. `key` signs
+    each entry: it is an OpenSSH private key, or the public key of one that the agent holds.
     """
     path = request.approvals or APPROVALS_FILE
     _check_usable(request, reason, path)
+    signer = None if key is None else SigningKey(os.fspath(key))
     if not os.path.lexists(path) and request.policy_ref is None:
         # The file is yet to be made, and no other may stand in for it.
         request = replace(request, approvals=os.devnull)
     now = now or datetime.now(UTC)
     report = verify(replace(request, purpose="approve"), progress=progress, now=now)
+    criteria = load_criteria(request, CATALOGUE)
     chosen = _choose(report, {normalise(name) for name in packages}, failing)
-    refusals = [refusal for result in chosen for refusal in refusals_of(result)]
+    for_base = _speaks_for_base(criteria.floor, path, signer)
+    refusals = [refusal for result in chosen for refusal in refusals_of(result, for_base=for_base)]
     refusals += [refusal for refusal in refusals_of_run(report) if not (packages and refusal.rule)]
     if refusals:
         return ApprovalOutcome(report=report, path=path, refusals=tuple(refusals))
-    entries = list(_entries(chosen, redact(encodable(reason.strip())), now.date()))
-    added = add_approvals(path, entries)
+    # A signature must stand by itself, so it also covers what unsigned entries have accepted.
+    earlier = read_approvals(path) if signer else ()
+    entries = list(_entries(chosen, redact(encodable(reason.strip())), now.date(), earlier))
+    added, caveat = _record(path, entries, criteria, signer)
     _keep_as_baselines(report, {entry.sha256 for entry in entries}, request.index.cache_dir)
-    return ApprovalOutcome(report=report, path=path, added=added)
+    return ApprovalOutcome(report=report, path=path, added=added, caveat=caveat)
+
+
+def _speaks_for_base(floor: Floor | None, path: str, signer: SigningKey | None) -> bool:
+    if floor is None:
+        return False
+    reviewer = signer.among(floor.policy.reviewers) if signer else None
+    return bool(reviewer and not reviewer.retired) or is_kept_with(floor, path)
+
+
+def _record(
+    path: str, entries: Sequence[Approval], criteria: Criteria, signer: SigningKey | None
+) -> tuple[tuple[Approval, ...], str | None]:
+    """The entries that were added, and why they do not count."""
+    if signer is None:
+
+        def stands(approval: Approval) -> bool:
+            return criteria.reviews.weigh(Entry(approval=approval, path=path)).flaw is None
+
+        return add_approvals(path, entries, stands=stands), None
+    reviewer = signer.among(criteria.policy.reviewers)
+    name = reviewer.name if reviewer else signer.fingerprint
+    added = add_approvals(path, entries, stands=signer.signed, seal=lambda news: signer.sign(news, name))
+    if reviewer is None:
+        return added, f"The policy lists no reviewer with the key {name}. What it signs counts once one does."
+    return (
+        added,
+        f"{name} has retired, so what they sign counts once it is merged." if reviewer.retired else None,
+    )
 
 
 def _keep_as_baselines(report: Report, approved: set[str], cache_dir: str | None) -> None:
@@ -106,10 +148,17 @@ def _choose(report: Report, names: set[str], failing: bool) -> list[Result]:
     return [result for result in chosen if result.verdict != "pass" or not failing]
 
 
-def _entries(results: Sequence[Result], reason: str, today: date) -> Iterator[Approval]:
+def _entries(
+    results: Sequence[Result], reason: str, today: date, earlier: Sequence[Approval]
+) -> Iterator[Approval]:
     for result in results:
         if result.sha256 and result.filename:
-            old, reviewed = result.baseline, filter(is_for_review, result.findings)
+            old = result.baseline
+            reviewed = [
+                each
+                for each in result.findings
+                if is_for_review(each) or covering(earlier, result.sha256, each, CATALOGUE.rule_of(each))
+            ]
             yield Approval(
                 package=encodable(result.name),
                 version=encodable(result.version or "unknown"),

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from wheelguard.errors import UsageError
+from wheelguard.model.policy import BASE_POLICY_VARIABLE
 from wheelguard.model.report import Report
 from wheelguard.model.request import StrPath, StrPaths, as_strings
 from wheelguard.report import json_report
@@ -15,7 +16,13 @@ from wheelguard.support.atomic import write_atomically
 from wheelguard.support.user_files import decode_user_text, read_user_bytes, read_user_text
 from wheelguard.verdicts import envelope, keys
 from wheelguard.verdicts.acceptance import age_problem, installable_files, mismatches
-from wheelguard.verdicts.statement import Statement, VerificationSummary, read_statement, summarise
+from wheelguard.verdicts.statement import (
+    Statement,
+    VerificationSummary,
+    base_policy_of,
+    read_statement,
+    summarise,
+)
 
 
 class VerdictCheck(Struct, frozen=True, kw_only=True):
@@ -94,12 +101,14 @@ def verify_verdict(
     *,
     max_age: timedelta | None = None,
     policy_sha256: str | None = None,
+    base_policy_sha256: str | None = None,
     subset: bool = False,
     now: datetime | None = None,
 ) -> VerdictCheck:
     """Checks that one of the keys signed a pass for exactly the files among the targets.
 
-    `policy_sha256` comes from `policy_digest`. `subset` accepts targets that hold only some of the files.
+    `policy_sha256` comes from `policy_digest`, and `base_policy_sha256` from `base_policy_digest`.
+    `subset` accepts targets that hold only some of the files.
     """
     verdict = os.fspath(verdict)
     trusted = [keys.load_public(source) for source in as_strings(public_keys)]
@@ -114,6 +123,7 @@ def verify_verdict(
         return VerdictCheck(refusals=("It is not text, so it is not a DSSE envelope.",))
     refusals = (
         *_objections(statement.predicate, now or datetime.now(UTC), max_age, policy_sha256),
+        *_other_floor(statement.predicate, base_policy_sha256),
         *mismatches(statement.subject, paths, subset=subset),
     )
     return VerdictCheck(
@@ -129,20 +139,51 @@ def _objections(
     if problem := age_problem(summary.time_verified, now, max_age):
         yield problem
     if policy_sha256 is not None and summary.policy.sha256 != policy_sha256:
+        base = base_policy_of(summary)
+        name = summary.policy.name + (f" on the base policy {base.name}" if base else "")
         yield (
-            f"It was reached under another policy, {summary.policy.name} (sha256 {summary.policy.sha256}), "
+            f"It was reached under another policy, {name} (sha256 {summary.policy.sha256}), "
             f"than the expected one (sha256 {policy_sha256})."
         )
 
 
-def policy_digest(policy: StrPath) -> str:
-    """The digest that reports give to a shipped policy or a policy file. `sha256:HEX` stands for itself."""
-    policy = os.fspath(policy)
-    digest = policy.lower().removeprefix("sha256:")
-    if len(digest) == 64 and set(digest) <= set("0123456789abcdef"):
+def _other_floor(summary: VerificationSummary, expected: str | None) -> Iterator[str]:
+    base = base_policy_of(summary)
+    if expected is not None and not (base and base.sha256 == expected):
+        floor = f"another base policy, {base.name} (sha256 {base.sha256})" if base else "no base policy"
+        yield f"It was reached under {floor}, and the expected one has sha256 {expected}."
+
+
+def _as_digest(text: str) -> str | None:
+    digest = text.lower().removeprefix("sha256:")
+    return digest if len(digest) == 64 and set(digest) <= set("0123456789abcdef") else None
+
+
+def policy_digest(policy: StrPath, base_policy: StrPath | None = None) -> str:
+    """The digest that reports give to a shipped policy or a policy file. `sha256:HEX` stands for itself.
+
+    It covers the base policy, which WHEELGUARD_BASE_POLICY may also name.
+    """
+    if digest := _as_digest(os.fspath(policy)):
         return digest
 
     from wheelguard.checks.table import CATALOGUE
-    from wheelguard.policy.criteria import load_policy
+    from wheelguard.policy.floor import FlooredPolicy
+    from wheelguard.policy.loading import load_policy
+    from wheelguard.policy.organisation import load_floor
 
-    return load_policy(policy, CATALOGUE).identity.sha256
+    own = load_policy(os.fspath(policy), CATALOGUE)
+    floor = load_floor(None if base_policy is None else os.fspath(base_policy), CATALOGUE)
+    return (FlooredPolicy(own, floor) if floor else own).identity.sha256
+
+
+def base_policy_digest(base_policy: StrPath | None = None) -> str | None:
+    """The digest that reports give to this base policy, or to WHEELGUARD_BASE_POLICY's. None with neither."""
+    if base_policy is None and not os.environ.get(BASE_POLICY_VARIABLE):
+        return None
+
+    from wheelguard.checks.table import CATALOGUE
+    from wheelguard.policy.organisation import load_floor
+
+    floor = load_floor(None if base_policy is None else os.fspath(base_policy), CATALOGUE)
+    return floor.identity.sha256 if floor else None

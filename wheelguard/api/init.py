@@ -16,7 +16,7 @@ from wheelguard.model.policy import POLICY_FILE
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request
-from wheelguard.policy.criteria import load_policy
+from wheelguard.policy.loading import load_policy
 from wheelguard.policy.toml_text import inline_table, toml_string
 from wheelguard.provenance.publishers import publishers_of
 

@@ -77,9 +77,10 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
                 *arguments(replace(request, env=None, target=TargetOptions(python=request.env))),
             ]
         return ["explain", (unmended or errors)[0].name]
+    base_has_reviewers = bool(report.policy.base and report.policy.base.reviewers)
     refusals = [
         *refusals_of_run(report),
-        *(each for result in report.results for each in refusals_of(result)),
+        *(each for result in report.results for each in refusals_of(result, for_base=base_has_reviewers)),
     ]
     # A wheel at odds with its own RECORD can be approved, but nobody should be led there.
     grave = [each.rule for each in refusals if each.rule] + [rule.name for rule in errors if rule.is_damage]
@@ -90,6 +91,8 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
     words = ["approve", *arguments(replace(request, targets=_pinned_targets(report, request)))]
     if any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
         words.append("--failing")
+    if report.policy.reviewers:
+        words += ["--key", "~/.ssh/id_ed25519"]
     return [*words, "--reason", "Reviewed and accepted"]
 
 
@@ -137,6 +140,8 @@ def _options(request: Request) -> Iterator[tuple[str, object]]:
     yield "-r", request.locks
     for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root", "all_code"):
         yield _spelling(name), getattr(request, name)
+    yield "--base-policy", request.base_policy
+    yield "--shared-approvals", request.shared_approvals
     for group in (selection, target, index):
         for name in group.__struct_fields__:
             yield _spelling(name), getattr(group, name)

@@ -1,14 +1,18 @@
 """The policy check: rules on the policy and the approvals themselves."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 
 from wheelguard.checks.family import Amendment, Family, WholeSet
+from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check, Finding, Level
-from wheelguard.model.policy import Approval, Waiver
+from wheelguard.model.policy import Approval
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Rule, rules_in
-from wheelguard.policy.criteria import Criteria, Policy
+from wheelguard.policy.criteria import Criteria
+from wheelguard.policy.excuses import Excuses
+from wheelguard.policy.floor import Floor, FlooredPolicy
 from wheelguard.support.names import NamePatterns, slips
+from wheelguard.policy.loading import Policy
 from wheelguard.support.wording import listed
 
 WAIVER_EXPIRED = Rule(
@@ -39,12 +43,37 @@ APPROVAL_MISMATCH = Rule(
     explanation="A published file never changes, so it was rebuilt or replaced after its review.",
     advice="Find out why it changed. Then review these bytes and approve them.",
 )
+APPROVAL_VOID = Rule(
+    name="policy-approval-void",
+    level="warning",
+    summary="An approval of this file does not count.",
+    explanation="A signed approval counts while it is exactly what a listed reviewer signed. Under "
+    "`--policy-ref`, an unsigned one counts once it is merged, and the reviewers are those of that commit.",
+    advice="Have a listed reviewer run `wheelguard approve --key`, and delete this entry.",
+    beyond_review="it is about an approval itself",
+)
+BELOW_FLOOR = Rule(
+    name="policy-below-floor",
+    level="warning",
+    summary="A setting, a waiver or an approval would lower the base policy, and has no effect.",
+    explanation="A repository can tighten what the base policy sets, and cannot loosen it. Only the base "
+    "policy can lower this rule. It can also make an error of it.",
+    advice="Remove it, or ask the base policy's owners.",
+    beyond_review="it is about the policy itself",
+)
+
+
+def _attempts(criteria: Criteria, packages: Iterable[str] = ()) -> list[Finding]:
+    policy = criteria.policy
+    attempts = policy.attempts(packages) if isinstance(policy, FlooredPolicy) else ()
+    return [BELOW_FLOOR.found(each, policy.identity.source) for each in attempts]
 
 
 def unapplied_settings(criteria: Criteria, request: Request) -> Iterator[Finding]:
     """The findings on files, keys and options that have no effect on the run."""
     for each in (*criteria.policy.unapplied, *criteria.overlooked):
         yield IGNORED.found(each.message, each.path, advice=each.advice)
+    yield from _attempts(criteria)
     selection, index, no_lock = request.selection, request.index, "no lock is named"
     idle = {
         "--group": (selection.groups and not request.locks, no_lock),
@@ -80,25 +109,29 @@ def idle_sections(policy: Policy, names: Sequence[str], is_whole_set: bool) -> I
         yield IGNORED.found(message, source, advice="Check each against the name in the lock.", level="note")
 
 
-def on_the_waivers(
-    policy: Policy, in_force: Set[Waiver], used: Set[Waiver], checked: Sequence[str]
-) -> Iterator[Finding]:
+def on_the_waivers(criteria: Criteria, excuses: Excuses, checked: Sequence[str]) -> Iterator[Finding]:
     """The findings on a policy's waivers once a run is judged. `checked` are the names of its packages."""
-    source = policy.identity.source
+    policy, floor = criteria.policy, criteria.floor
     packages = NamePatterns(waiver.package or "*" for waiver in policy.waivers)
     in_the_run = {position for name in set(checked) for position in packages.matching(name)}
     for position, waiver in enumerate(policy.waivers):
         title = f"The waiver of {waiver.rule}" + (f" for {waiver.package}" if waiver.package else "")
+        owner = floor if floor and waiver in floor.waivers else policy
         level: Level | None = None
-        if waiver not in in_force:
+        if owner is floor and (waiver in excuses.in_force or position not in in_the_run):
+            # It is there for some other repository.
+            continue
+        if waiver not in excuses.in_force:
             rule, message = WAIVER_EXPIRED, f"{title} expired on {waiver.expires}, and no longer applies."
-        elif waiver not in used:
+        elif waiver in excuses.overruled:
+            rule, message = BELOW_FLOOR, f"{title} cannot cover an error of the base policy."
+        elif waiver not in excuses.used:
             rule, message = WAIVER_UNUSED, f"{title} covered nothing in this run."
             level = None if position in in_the_run else "note"
         else:
             continue
         subject = waiver.package or waiver.rule
-        yield rule.finding(subject, message, path=source, observed=waiver.reason, level=level)
+        yield rule.finding(subject, message, path=owner.identity.source, observed=waiver.reason, level=level)
 
 
 def _other_bytes(
@@ -115,16 +148,58 @@ def _other_bytes(
         )
 
 
-def across(whole: WholeSet, _: object) -> Iterator[Amendment]:
+def _on_the_entries(seen: Examination, criteria: Criteria) -> Iterator[Finding]:
+    """Why an entry that was meant for this file does not cover it."""
+    of_bytes = criteria.reviews.of_bytes(seen.sha256 or "")
+    namesakes = [each for each in criteria.reviews.of(seen.name) if each.approval.filename == seen.filename]
+    for entry in dict.fromkeys((*of_bytes, *namesakes)):
+        approval = entry.approval
+        if entry.flaw:
+            message = f"The approval of {approval.filename} in {entry.path} does not count: {entry.flaw}."
+            yield APPROVAL_VOID.finding(seen.name, message)
+        elif all(each.approval.package != seen.name for each in of_bytes) and entry in of_bytes:
+            message = f"The approval of these bytes has no effect: it names {approval.package}."
+            yield IGNORED.finding(seen.name, message, advice="Correct its `package`.")
+
+
+def _on_the_reach(seen: Examination, whole: WholeSet, floor: Floor) -> Iterator[Finding]:
+    """The approvals of this file that list an error which they may not accept."""
+    entries = [
+        each for each in whole.criteria.reviews.standing(seen.name) if each.approval.sha256 == seen.sha256
+    ]
+    settled = {accepted for each in entries if each.is_of_base for accepted in each.approval.findings}
+    for entry in entries:
+        beyond = set()
+        for each in entry.approval.findings:
+            rule = whole.catalogue.rules.get(each.rule)
+            approver = rule and floor.approver(seen.name, each.rule, each.subject, rule.level)
+            if approver == "nobody" or (approver == "base" and each not in settled):
+                beyond.add(each.rule)
+        if beyond:
+            message = (
+                f"The approval in {entry.path} cannot accept {listed(sorted(beyond))} for the base policy."
+            )
+            advice = (
+                "That takes a waiver in the base policy or, unless it is a deny list, an approval "
+                "that one of its reviewers signed or that is shared from its folder."
+            )
+            yield BELOW_FLOOR.finding(seen.name, message, advice=advice)
+
+
+def across(whole: WholeSet, _: object) -> Iterator[Amendment | Remarks]:
     """The judge reports on waivers, since only it knows which were used."""
-    approved_as = {each.sha256: each.package for each in whole.criteria.approvals}
+    criteria = whole.criteria
     for each in whole.examinations:
-        approvals = whole.criteria.approvals_of(each.name)
-        findings = list(_other_bytes(each.filename, each.sha256, approvals))
-        if each.sha256 in approved_as and all(other.sha256 != each.sha256 for other in approvals):
-            message = f"The approval of these bytes has no effect: it names {approved_as[each.sha256]}."
-            findings.append(IGNORED.finding(each.name, message, advice="Correct its `package`."))
+        findings = [
+            *_other_bytes(each.filename, each.sha256, criteria.approvals_of(each.name)),
+            *_on_the_entries(each, criteria),
+            *(_on_the_reach(each, whole, criteria.floor) if criteria.floor else ()),
+        ]
         yield Amendment(each, findings, Check("ran", "levels, waivers and approvals applied"))
+    # The rest is among the unapplied settings.
+    attempts = _attempts(criteria, (each.name for each in whole.examinations))[len(_attempts(criteria)) :]
+    if attempts:
+        yield Remarks(findings=tuple(attempts))
 
 
 FAMILY: Family[None] = Family("policy", rules_in(globals()), across=across)

@@ -18,9 +18,12 @@ _MOST_LINES = 10
 @click.option("--reason", required=True, metavar="TEXT", help="What you reviewed, and why it is acceptable.")
 @many("--package", "packages", metavar="NAME", help="Approve only this package.")
 @click.option("--failing", is_flag=True, help="Approve only the wheels that do not pass.")
+@click.option(
+    "--key", metavar="SSH_KEY", help="Sign with this OpenSSH private key, or the .pub of one in your agent."
+)
 @verify_options
 def approve(
-    request: Request, outputs: Outputs, reason: str, packages: tuple[str, ...], failing: bool
+    request: Request, outputs: Outputs, reason: str, packages: tuple[str, ...], failing: bool, key: str | None
 ) -> None:
     """Record a review in wheelguard-approved.toml.
 
@@ -28,7 +31,9 @@ def approve(
     warnings. An approval covers those bytes and those findings only.
     """
     with progress_bar() as progress:
-        outcome = wheelguard.approve(request, reason, packages=packages, failing=failing, progress=progress)
+        outcome = wheelguard.approve(
+            request, reason, packages=packages, failing=failing, key=key, progress=progress
+        )
     if outcome.refusals:
         outputs.emit(outcome.report)
         click.echo(_text(_refused(outcome)), nl=False, err=True)
@@ -59,6 +64,7 @@ def _refused(outcome: "wheelguard.ApprovalOutcome") -> Iterator[str]:
 def _recorded(outcome: "wheelguard.ApprovalOutcome", request: Request) -> Iterator[str]:
     if not outcome.added:
         yield f"There is nothing new to approve, so {outcome.path} is unchanged."
+        yield from filter(None, [outcome.caveat])
         return
     yield f"Recorded {counted(len(outcome.added), 'approval')} in {outcome.path}:"
     for approval in outcome.added:
@@ -67,7 +73,11 @@ def _recorded(outcome: "wheelguard.ApprovalOutcome", request: Request) -> Iterat
         yield from (f"    accepts {rule}  {subject}" for rule, subject in accepted[:_MOST_LINES])
         if len(accepted) > _MOST_LINES:
             yield f"    and {len(accepted) - _MOST_LINES:,} more"
-    if request.policy_ref:
+    if outcome.caveat:
+        yield outcome.caveat
+    elif reviewer := outcome.added[0].reviewer:
+        yield f"Signed as {reviewer}. Commit the file with the change that needs it."
+    elif request.policy_ref:
         yield f"With --policy-ref {request.policy_ref}, they count only once they are committed there."
     else:
         yield "Commit the file, so that others can review it."

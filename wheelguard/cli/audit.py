@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import many, request_options
+from wheelguard.cli.options import many, report_only_option, request_options
 from wheelguard.cli.outputs import progress_bar, wants_colour
 from wheelguard.model.report import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
@@ -34,6 +34,7 @@ _NOT_FOR_AUDITS = {
     default=None,
     help="Keep or discard the results in --out. Default: keep those of an interrupted audit.",
 )
+@report_only_option
 @request_options
 def audit(request: Request, out: str, projects: tuple[str, ...], resume: bool | None) -> None:
     """Check every wheel in some folders or on an index, each on its own.

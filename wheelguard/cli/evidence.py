@@ -13,6 +13,7 @@ from wheelguard.support.inert_json import inert_json
 from wheelguard.support.wording import counted
 from wheelguard.verdicts.acceptance import parse_duration
 from wheelguard.verdicts.keys import PASSPHRASE_VARIABLE, KeyType
+from wheelguard.verdicts.statement import base_policy_of
 
 _REFUSALS_SHOWN = 20
 
@@ -77,6 +78,11 @@ def sign(report: str, key: str, out: str) -> None:
 )
 @click.option("--max-age", metavar="DURATION", help="Refuse an older verdict: 90m, 12h, 7d.")
 @click.option("--policy", metavar="FILE|NAME|sha256:HEX", help="Refuse a verdict under any other policy.")
+@click.option(
+    "--base-policy",
+    metavar="FILE",
+    help="Refuse a verdict on any other floor. Default: $WHEELGUARD_BASE_POLICY.",
+)
 @click.option("--subset", is_flag=True, help="Accept targets that hold only some of the verdict's files.")
 @click.option(
     "--format",
@@ -91,6 +97,7 @@ def verify(
     public_keys: tuple[str, ...],
     max_age: str | None,
     policy: str | None,
+    base_policy: str | None,
     subset: bool,
     output_format: str,
 ) -> None:
@@ -103,7 +110,8 @@ def verify(
         public_keys,
         targets,
         max_age=None if max_age is None else parse_duration(max_age),
-        policy_sha256=None if policy is None else wheelguard.policy_digest(policy),
+        policy_sha256=None if policy is None else wheelguard.policy_digest(policy, base_policy),
+        base_policy_sha256=wheelguard.base_policy_digest(base_policy),
         subset=subset,
     )
     if output_format == "json":
@@ -117,11 +125,13 @@ def verify(
 def _lines(verdict: str, outcome: wheelguard.VerdictCheck) -> list[str]:
     summary = outcome.summary
     if outcome.accepted and summary:
+        base = base_policy_of(summary)
         tools = ", ".join(f"{name} {version}" for name, version in summary.verifier.version.items())
         return [
             f"PASS  {verdict} vouches for {counted(outcome.files, 'file')}.",
             f"  signed  {summary.time_verified:%Y-%m-%d %H:%M %Z} by key {outcome.key}",
             f"  policy  {summary.policy.name} (sha256:{summary.policy.sha256[:12]}), {tools}",
+            *([f"  floor   {base.name} (sha256:{base.sha256[:12]})"] if base else []),
         ]
     hidden = len(outcome.refusals) - _REFUSALS_SHOWN
     return [

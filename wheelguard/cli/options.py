@@ -10,9 +10,11 @@ from click import option
 from msgspec import Struct
 
 from wheelguard.cli.outputs import Outputs, parse_output
-from wheelguard.errors import UsageError
+from wheelguard.errors import IncompleteError, UsageError, describe
+from wheelguard.model.report import EXIT_CODES
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
 from wheelguard.report.formats import FORMATS, request_for
+from wheelguard.support.inert import inert
 from wheelguard.support.process import stop_collecting
 
 Command = Callable[..., None]
@@ -52,6 +54,10 @@ _POLICY = (
     option("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
     option("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
     option("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
+    option(
+        "--base-policy", metavar="FILE", help="A floor under the policy. Default: $WHEELGUARD_BASE_POLICY."
+    ),
+    many("--shared-approvals", metavar="PATH", help="More approvals, read only: a file or a folder."),
     option("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
     _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
     option("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
@@ -108,8 +114,18 @@ def _request(values: dict[str, Any]) -> Request:
     }
     values |= {name: shape(**_take(shape, values)) for name, shape in parts.items()}
     # An unset variable in a pipeline must not switch a comparison or a trusted policy off.
-    for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root"):
-        if values.get(name) == "":
+    for name in (
+        "env",
+        "baseline",
+        "since",
+        "policy",
+        "policy_ref",
+        "approvals",
+        "trust_root",
+        "shared_approvals",
+    ):
+        given = values.get(name)
+        if given == "" or (isinstance(given, tuple) and "" in given):
             raise UsageError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
     return Request(**_take(Request, values))
 
@@ -117,6 +133,24 @@ def _request(values: dict[str, Any]) -> Request:
 def _is_one_upgrade(request: Request) -> bool:
     is_a_set = request.locks or request.env or any(map(os.path.isdir, request.targets))
     return not is_a_set and len(request.targets) <= 2
+
+
+def report_only_option(function: Command) -> Command:
+    """--report-only, for a command that hands nothing over: its exit 0 would say that it had."""
+
+    @functools.wraps(function)
+    def lenient(report_only: bool, **values: Any) -> None:
+        try:
+            function(**values)
+        except (SystemExit, IncompleteError) as end:
+            code = end.code if isinstance(end, SystemExit) else end.exit_code
+            if not (report_only and code in (EXIT_CODES["fail"], EXIT_CODES["incomplete"])):
+                raise
+            if isinstance(end, IncompleteError):
+                click.echo(inert(f"wheelguard: {describe(end)}"), err=True)
+            click.echo(f"wheelguard: Not a pass. Without --report-only, the exit code is {code}.", err=True)
+
+    return _with([_flag("--report-only", "Give the same report, and exit 0 in place of 1 or 3.")], lenient)
 
 
 def request_options(function: Command) -> Command:

@@ -3,7 +3,7 @@
 import click
 
 import wheelguard
-from wheelguard.cli.options import COMMON_FORMATS, format_options, request_options
+from wheelguard.cli.options import COMMON_FORMATS, format_options, report_only_option, request_options
 from wheelguard.cli.outputs import Outputs, parse_output, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
@@ -18,6 +18,7 @@ from wheelguard.report.replay import render_replay
 )
 @click.option("--until", metavar="VERSION", help="The newest release to replay. Default: the latest.")
 @format_options(COMMON_FORMATS, ", ".join(COMMON_FORMATS))
+@report_only_option
 @request_options
 def replay(
     request: Request, name: str, last: int, until: str | None, format: str, output: tuple[str, ...]

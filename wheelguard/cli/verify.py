@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 import wheelguard
-from wheelguard.cli.options import many, verify_options
+from wheelguard.cli.options import many, report_only_option, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
@@ -17,6 +17,7 @@ _WIDEST = 120
 
 
 @click.command()
+@report_only_option
 @verify_options
 def verify(request: Request, outputs: Outputs) -> None:
     """Check wheels, a lock file or an environment against a policy.
@@ -58,6 +59,7 @@ def _as_upgrade(request: Request) -> Request:
 @many("--path", "paths", metavar="GLOB", help="Show the hunks of these files.")
 @click.option("--hunks", is_flag=True, help="Show the hunks of every file, through a pager on a terminal.")
 @click.option("--uncut", is_flag=True, help="Show hunks with no change left out and no line shortened.")
+@report_only_option
 @verify_options
 def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool) -> None:
     """Verify an upgrade, and lay its changes out for a reviewer.

@@ -21,11 +21,17 @@ def is_for_review(finding: Finding) -> bool:
     return finding.level != "note" and finding.waived is None and not CATALOGUE.rule_of(finding).beyond_review
 
 
-def refusals_of(result: Result) -> Iterator[Refusal]:
-    """Why this result would not pass even with an approval."""
-    for rule, finding in {each.rule: each for each in result.findings if each.blocks}.items():
+def refusals_of(result: Result, *, for_base: bool = False) -> Iterator[Refusal]:
+    """Why this result would not pass even with an approval, or `for_base`, one by the floor's owners."""
+    errors = sorted((each for each in result.findings if each.blocks), key=lambda each: bool(each.needs_base))
+    for rule, finding in {each.rule: each for each in errors}.items():
         if reason := CATALOGUE.rule_of(finding).beyond_review:
             yield Refusal(result.name, f"{rule}: {reason}", rule)
+        elif finding.needs_base == "waiver":
+            yield Refusal(result.name, f"{rule}: only a waiver in the base policy can accept it", rule)
+        elif finding.needs_base and not for_base:
+            who = "its reviewers can approve it with --key, and its owners in a file shared from its folder"
+            yield Refusal(result.name, f"{rule}: it is an error of the base policy, so only {who}", rule)
         elif result.sha256 is None and result.checks["archive"].detail != COMMIT_UNREAD:
             why = f"it has no bytes to approve, since {result.checks['archive'].detail.rstrip('.')}"
             yield Refusal(result.name, f"{rule}: {why}", rule)

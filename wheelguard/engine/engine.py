@@ -18,7 +18,7 @@ from wheelguard.errors import UsageError
 from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Unapplied
 from wheelguard.model.report import AuditSummary, Replay, Report
-from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, as_strings
+from wheelguard.model.request import IndexOptions, Progress, Request, StrPath, StrPaths, as_strings
 from wheelguard.policy.criteria import Criteria, load_criteria
 from wheelguard.support.process import working_directory
 
@@ -26,7 +26,17 @@ if TYPE_CHECKING:
     from wheelguard.index.client import IndexClient, Session
 
 # The fields of a request that an engine fixes for its life.
-_SETTINGS = ("policy", "policy_ref", "approvals", "trust_root", "index", "jobs", "scheduler")
+_SETTINGS = (
+    "policy",
+    "policy_ref",
+    "approvals",
+    "base_policy",
+    "shared_approvals",
+    "trust_root",
+    "index",
+    "jobs",
+    "scheduler",
+)
 _UNSET = Request()
 
 
@@ -59,6 +69,8 @@ class Engine:
         policy: StrPath | None = None,
         policy_ref: str | None = None,
         approvals: StrPath | None = None,
+        base_policy: StrPath | None = None,
+        shared_approvals: StrPaths = (),
         trust_root: StrPath | None = None,
         index: IndexOptions = _UNSET.index,
         jobs: int | None = None,
@@ -66,6 +78,7 @@ class Engine:
     ) -> None:
         # As Any, since a request also takes paths for its strings.
         paths: dict[str, Any] = {"policy": policy, "approvals": approvals, "trust_root": trust_root}
+        paths |= {"base_policy": base_policy, "shared_approvals": shared_approvals}
         self._settings = Request(**paths, policy_ref=policy_ref, index=index, jobs=jobs, scheduler=scheduler)
         self._folder = working_directory()
         # Workers read it at every run, wherever the caller has gone by then.
@@ -106,7 +119,11 @@ class Engine:
         idle = list(criteria.overlooked)
         if path := context.request.approvals:
             idle.append(Unapplied(path, "A replay takes no approvals.", "Leave out --approvals."))
-        context = replace(context, criteria=Criteria(criteria.policy, (), idle))
+        idle += (
+            Unapplied(path, "A replay takes no approvals.", "Leave out --shared-approvals.")
+            for path in context.request.shared_approvals
+        )
+        context = replace(context, criteria=Criteria(criteria.policy, (), idle, criteria.floor))
         plan = plan_history(context, self._session(context, ()), name, last, until)
         return as_replay(Pipeline(context, self._own.workers).report(plan))
 
@@ -140,7 +157,7 @@ class Engine:
         return replace(request, **settings)
 
     def reload(self) -> None:
-        """Reads the policy and the approvals again, for the runs that start from now on.
+        """Reads the policies and all approvals again, for the runs that start from now on.
 
         Raises UsageError if they are wrong, and the last good ones then stay in force.
         """

@@ -12,10 +12,8 @@ from wheelguard.engine.masking import masked_finding, masked_report, masked_resu
 from wheelguard.engine.plan import Context
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import LEVELS, Check, Finding, Trust, Verdict
-from wheelguard.model.policy import Waiver
 from wheelguard.model.report import Attachment, NotChecked, Report, Result, Tool
-from wheelguard.policy.approvals import covering
-from wheelguard.policy.waivers import Waivers
+from wheelguard.policy.excuses import Excuses
 from wheelguard.support.inert import encodable
 from wheelguard.support.wording import counted, listed
 from wheelguard.version import __version__
@@ -52,32 +50,18 @@ def _why_nothing(results: Sequence[Result], left_out: Sequence[NotChecked]) -> s
 
 
 class Judge:
-    """Judges one run. It remembers which waivers were used, to report the others."""
+    """Judges one run."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._criteria, self._policy = context, context.criteria, context.criteria.policy
-        self._in_force = [waiver for waiver in self._policy.waivers if waiver.expires >= context.now.date()]
-        self._waivers = Waivers(self._in_force)
-        self._used: set[Waiver] = set()
-
-    def _excuse(self, finding: Finding, examination: Examination | None) -> str | None:
-        rule = CATALOGUE.rule_of(finding)
-        if waivers := self._waivers.covering(finding, rule, examination):
-            self._used.update(waivers)
-            return waivers[0].reason
-        if examination and (approvals := self._criteria.approvals_of(examination.name)):
-            approval = covering(approvals, examination.sha256, finding, rule)
-            return approval.reason if approval else None
-        return None
+        self._excuses = Excuses(self._criteria, context.now.date())
 
     def _settle(self, findings: Iterable[Finding], examination: Examination | None) -> tuple[Finding, ...]:
-        settled = []
-        for finding in dict.fromkeys(findings):
-            package = examination.name if examination else finding.subject
-            level = self._policy.for_package(package).rules.get(finding.rule, finding.level)
-            if level != "off":
-                levelled = replace(finding, level=level)
-                settled.append(masked_finding(replace(levelled, waived=self._excuse(levelled, examination))))
+        settled = [
+            masked_finding(finding)
+            for each in dict.fromkeys(findings)
+            if (finding := self._excuses.settle(each, CATALOGUE.rule_of(each), examination))
+        ]
         return tuple(sorted(dict.fromkeys(settled), key=_importance))
 
     def result(self, examination: Examination) -> Result:
@@ -129,9 +113,7 @@ class Judge:
         general += self.unapplied()
         known = [*names, *(each.name for each in remarks.not_checked)]
         general += self._settle(idle_sections(self._policy, known, bool(self._context.request.locks)), None)
-        general += self._settle(
-            list(on_the_waivers(self._policy, set(self._in_force), self._used, names)), None
-        )
+        general += self._settle(list(on_the_waivers(self._criteria, self._excuses, names)), None)
         problems = sorted(set(remarks.problems))
         if not (problems or self._context.request.env or any(map(_was_examined_or_says_why, results))):
             problems.append(_why_nothing(results, remarks.not_checked))

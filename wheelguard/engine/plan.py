@@ -53,6 +53,8 @@ class Baseline(Struct, frozen=True):
     file: WheelFile | None
     check: Check
     enters_lock: bool = False
+    # The digest of a wheel that stands as its own baseline because it is approved.
+    approved: str | None = None
 
     @classmethod
     def found(cls, file: WheelFile, how: str = "") -> "Baseline":
@@ -92,9 +94,13 @@ class Context(Struct, frozen=True, kw_only=True):
 
     def job(self, name: str, wheel: WheelFile, baseline: Baseline, findings: tuple[Finding, ...] = ()) -> Job:
         """The job for a file of the project `name`, with what planning found about it."""
+        floor = self.criteria.floor
+        if baseline.approved and not self.criteria.is_own_baseline(name, baseline.approved):
+            baseline = Baseline.skipped("under the base policy, the repository's approval is no baseline")
         return Job(
             wheel=wheel,
             policy=self.policy_for(name),
+            floor=floor.policy.for_package(name) if floor else None,
             now=self.now,
             python=self.python,
             baseline=baseline.file,

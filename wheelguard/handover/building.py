@@ -12,7 +12,7 @@ from pathlib import Path
 from wheelguard.checks.opening_source import open_source
 from wheelguard.handover.verified_files import Verified
 from wheelguard.index.digests import sha256_of
-from wheelguard.policy.criteria import Policy
+from wheelguard.policy.loading import Policy
 from wheelguard.support.wording import listed
 from wheelguard.wheel.names import split_filename
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Level = Literal["error", "warning", "note"]
 Verdict = Literal["pass", "fail", "incomplete"]
@@ -39,6 +39,10 @@ class Finding(Struct, frozen=True):
     evidence: Evidence
     advice: str
     waived: str | None = None
+    # Only where a signed approval covers it: the reviewer's name in the policy.
+    approved_by: str | UnsetType = UNSET
+    # Only on an error that the repository cannot accept by itself: what it takes from the floor's owners.
+    needs_base: Literal["approval", "waiver"] | UnsetType = UNSET
 
     @property
     def blocks(self) -> bool:

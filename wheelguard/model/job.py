@@ -99,6 +99,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
     wheel: WheelFile
     policy: PackagePolicy
+    # The base policy's own settings, for what cannot be merged into `policy`.
+    floor: PackagePolicy | None = None
     now: datetime
     # The target's Python, as (3, 12). None when every platform is the target.
     python: tuple[int, int] | None = None

@@ -90,8 +90,19 @@ class PackagePolicy(Section, frozen=True):
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 
+
+class Reviewer(Section, frozen=True):
+    """Someone whose signed approvals count in the change that carries them. `key` is a .pub file's line."""
+
+    name: Text
+    key: str
+    # What they signed still counts where it is merged, and no longer in a change.
+    retired: bool = False
+
+
 POLICY_FILE = "wheelguard.toml"
 APPROVALS_FILE = "wheelguard-approved.toml"
+BASE_POLICY_VARIABLE = "WHEELGUARD_BASE_POLICY"
 
 
 class Accepted(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -115,6 +126,9 @@ class Approval(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     date: datetime.date
     findings: frozenset[Accepted] = frozenset()
     publishers: tuple[Publisher, ...] = ()
+    # Who signed it, and their SSH signature of all the other fields.
+    reviewer: str | None = None
+    signature: str | None = None
 
 
 class Unapplied(Struct, frozen=True):

@@ -25,6 +25,10 @@ class PolicyIdentity(Struct, frozen=True):
 
     source: str
     sha256: str
+    # Only under a base policy. `sha256` then covers both.
+    base: "PolicyIdentity | UnsetType" = UNSET
+    # Only where the policy, or its base, lists any.
+    reviewers: tuple[str, ...] | UnsetType = UNSET
 
 
 class BaselineIdentity(Struct, frozen=True):

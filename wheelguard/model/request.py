@@ -81,6 +81,9 @@ class Request(_Options, frozen=True, kw_only=True):
     policy: str | None = None
     policy_ref: str | None = None
     approvals: str | None = None
+    # An organisation's floor. WHEELGUARD_BASE_POLICY gives it too.
+    base_policy: str | None = None
+    shared_approvals: tuple[str, ...] = ()
     trust_root: str | None = None
     index: IndexOptions = IndexOptions()
     target: TargetOptions = TargetOptions()

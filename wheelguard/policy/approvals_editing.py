@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from packaging.version import Version
@@ -30,14 +30,25 @@ def read_approvals(path: str) -> tuple[Approval, ...]:
     return parse_approvals(_read(path), path)
 
 
-def add_approvals(path: str, approvals: Sequence[Approval]) -> tuple[Approval, ...]:
-    """Writes those that say something new, in sorted order, and returns them. Saves the file as UTF-8."""
+def add_approvals(
+    path: str,
+    approvals: Sequence[Approval],
+    *,
+    stands: Callable[[Approval], bool] = lambda _: True,
+    seal: Callable[[Sequence[Approval]], Sequence[Approval]] = tuple,
+) -> tuple[Approval, ...]:
+    """Writes those that say something new, in sorted order, and returns them. Saves the file as UTF-8.
+
+    Only an entry that `stands` has said anything. `seal` signs the new ones, as they will be written.
+    """
     # The file itself is replaced by each write, so its folder carries the lock.
     with one_writer_at_a_time(os.path.dirname(os.path.realpath(path))):
         data = _read(path)
         known = parse_approvals(data, path)
-        added = tuple(_news(approvals, known))
+        digests = {each.sha256 for each in approvals}
+        added = tuple(_news(approvals, (each for each in known if each.sha256 in digests and stands(each))))
         if added:
+            added = tuple(seal(added))
             text = _with_entries(decode_user_text(data, path), known, added, path)
             # UTF-16 puts a zero between the two.
             line_end = "\r\n" if b"\r\n" in data.replace(b"\0", b"") else "\n"
@@ -108,7 +119,7 @@ def _order(approval: Approval) -> tuple[str, Version, str, str]:
 
 def _entry_text(approval: Approval) -> str:
     lines = ["[[approvals]]"]
-    keys = ("package", "version", "filename", "sha256", "baseline", "reason")
+    keys = ("package", "version", "filename", "sha256", "baseline", "reason", "reviewer")
     lines += [
         f"{key} = {toml_string(value)}" for key in keys if (value := getattr(approval, key)) is not None
     ]
@@ -116,6 +127,8 @@ def _entry_text(approval: Approval) -> str:
     findings = sorted(approval.findings, key=lambda each: (each.rule, each.subject, each.line or 0))
     lines += _list_lines("findings", msgspec.to_builtins(findings)) or ["findings = []"]
     lines += _list_lines("publishers", msgspec.to_builtins(approval.publishers))
+    if approval.signature:
+        lines.append(f'signature = """\n{approval.signature}"""')
     return "\n".join(lines)
 
 

@@ -44,6 +44,12 @@ def _above(path: str, option: str) -> Unapplied:
     return Unapplied(path, message, f"Run from its folder, or give {option} {path}.")
 
 
+def project_folder() -> str:
+    """The root of the repository that holds the working directory, or with none, that directory."""
+    top = [os.curdir, *_folders_above()][-1]
+    return top if os.path.lexists(os.path.join(top, ".git")) else os.curdir
+
+
 def _folders_above() -> Iterator[str]:
     """Up to the root of the repository, or with none, of the file system."""
     folder = os.curdir

@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 import msgspec
 
 from wheelguard.errors import UsageError
-from wheelguard.model.policy import PackagePolicy, Unapplied, Waiver
+from wheelguard.model.policy import PackagePolicy, Reviewer, Unapplied, Waiver
 from wheelguard.model.release import KINDS
 from wheelguard.model.rule import Catalogue
 from wheelguard.support.names import normalise
@@ -34,6 +34,9 @@ class PolicyFile(PackageSection, frozen=True):
     version: Literal[1] = 1
     extends: str = "default"
     packages: dict[str, PackageSection] = {}
+    reviewers: tuple[Reviewer, ...] = ()
+    # In a base policy: the rules whose errors a repository may still approve by itself.
+    approvable: tuple[str, ...] = ()
 
 
 POLICY_KEYS = PolicyFile.__struct_fields__
@@ -74,6 +77,11 @@ class Validator:
         for name, section in tidied.get("packages", {}).items():
             self._check_name(("packages", name), name)
             self._check_section(("packages", name), section)
+        for reviewer in tidied.get("reviewers", []):
+            self._check_reviewer(reviewer)
+        if approvable := tidied.get("approvable"):
+            rules = self._catalogue.rules
+            approvable[:] = [self._choose(("approvable",), each, rules, "rule") for each in approvable]
         return tidied
 
     def pass_over(self, key: Key, cause: str, advice: str) -> None:
@@ -153,6 +161,18 @@ class Validator:
             if key and normalise(waiver.get("package", key[-1])) != key[-1]:
                 cause = f"a waiver in this section is for {key[-1]}, not for {waiver['package']}."
                 self.pass_over((*key, "waivers", "package"), cause, "Move it to the top-level [[waivers]].")
+
+    def _check_reviewer(self, reviewer: Table) -> None:
+        from wheelguard.policy.sshsig import tidy_public_key
+
+        try:
+            reviewer["key"] = tidy_public_key(reviewer["key"])
+        except ValueError as error:
+            cause, advice = (
+                f"the key of {reviewer['name']} {error}.",
+                "Paste the one line of their .pub file.",
+            )
+            self._refuse(("reviewers", "key"), cause, advice, reviewer["name"])
 
     def _check_waiver(self, key: Key, waiver: Table) -> None:
         rule = waiver["rule"] = self._choose((*key, "rule"), waiver["rule"], self._catalogue.rules, "rule")

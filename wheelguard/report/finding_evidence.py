@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileReview
 from wheelguard.model.findings import Finding, Place
-from wheelguard.report.phrases import location
+from wheelguard.report.phrases import acceptance, location
 from wheelguard.support.inert import shorten
 
 LONGEST_EVIDENCE = 500
@@ -77,4 +77,4 @@ def detail_lines(finding: Finding) -> Iterator[str]:
     """The places, the compared values and the advice, as plain lines."""
     yield from (f"{where}  {text}".rstrip() for where, text in quoted_places(finding))
     yield from (f"{label}: {value}" for label, value in compared_values(finding))
-    yield finding.advice if finding.waived is None else f"Accepted: {finding.waived}"
+    yield finding.advice if finding.waived is None else f"Accepted: {acceptance(finding)}"

@@ -69,7 +69,7 @@ def _run_suite(root: Element, report: Report) -> None:
     """What concerns no one wheel."""
     suite = _add(root, "testsuite", name="wheelguard")
     _add_properties(
-        suite, {"verdict": report.verdict, "policy": report.policy.source, "next": report.next_command}
+        suite, {"verdict": report.verdict, "policy": phrases.policy_line(report), "next": report.next_command}
     )
     case = _add(suite, "testcase", classname="wheelguard", name="the run as a whole")
     if report.problems:

@@ -33,6 +33,18 @@ def title(result: Result) -> str:
     return f"{result.name} {old}{result.version}" if result.version else result.filename or result.name
 
 
+def acceptance(finding: Finding) -> str:
+    """Who accepted it, if that is known, and why. The name comes first, since a long reason is cut."""
+    return (
+        f"signed by {finding.approved_by}: {finding.waived}" if finding.approved_by else finding.waived or ""
+    )
+
+
+def policy_line(report: Report) -> str:
+    policy = report.policy
+    return f"{policy.source}, on the base policy {policy.base.source}" if policy.base else policy.source
+
+
 def level_label(finding: Finding) -> str:
     """The finding's level, or "waived"."""
     return "waived" if finding.waived is not None else finding.level
@@ -74,7 +86,7 @@ def verdict_line(report: Report) -> str:
 
 def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Findings of one rule, level and excuse together, in the order of their first appearance."""
-    return list(grouped(((each.rule, each.level, each.waived), each) for each in findings).values())
+    return list(grouped(((each.rule, each.level, acceptance(each)), each) for each in findings).values())
 
 
 def location(place: Evidence | Place) -> str:
@@ -177,6 +189,6 @@ def grounds(report: Report) -> list[tuple[str, str]]:
         *remarks(results),
         ("Trust", trust_line(results) if report.verdict == "pass" else ""),
         ("Target", report.target or ""),
-        ("Policy", report.policy.source),
+        ("Policy", policy_line(report)),
     ]
     return [(label, text) for label, text in facts if text]

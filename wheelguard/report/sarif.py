@@ -112,7 +112,11 @@ def _result(finding: Finding, result: Result | None, where: Json) -> Json:
         entry["properties"] = {"package": result.name, "version": result.version, "sha256": result.sha256}
     if finding.waived is not None:
         # GitHub ignores suppressions, and would block a merge on the finding's own level.
-        suppression = {"kind": "external", "status": "accepted", "justification": visible(finding.waived)}
+        suppression = {
+            "kind": "external",
+            "status": "accepted",
+            "justification": visible(phrases.acceptance(finding)),
+        }
         entry |= {"level": "note", "suppressions": [suppression]}
     return entry
 

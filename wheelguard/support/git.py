@@ -1,5 +1,6 @@
 """Reads files as a git commit holds them, whatever the working tree says."""
 
+import functools
 import os
 import subprocess
 
@@ -109,6 +110,38 @@ class Commit:
                 f"At {self.ref}, {path} is larger than {MAX_USER_FILE_BYTES >> 20} MiB.", "Check the path."
             )
         return self._cat_file("--batch", header[0] + b"\n").partition(b"\n")[2][:size]
+
+    def governs(self, path: str) -> bool:
+        """Whether a change to the repository can decide what is at that path.
+
+        It can if this commit or the checkout holds the file, or a link or a submodule on the way to it.
+        """
+        ways = {_below(self._root, each) for each in (path, os.path.realpath(path))}
+        return any(
+            "/".join(parts[:length]) in self._tracked
+            for parts in (way.split("/") for way in ways if way)
+            for length in range(1, len(parts) + 1)
+        )
+
+    def files_below(self, folder: str) -> list[str]:
+        """The paths, starting with `folder`, of what this commit or the checkout holds below it."""
+        inside = _below(self._root, folder)
+        if inside is None:
+            return []
+        prefix = f"{inside}/" if inside else ""
+        return [
+            os.path.join(folder, each[len(prefix) :]) for each in self._tracked if each.startswith(prefix)
+        ]
+
+    @functools.cached_property
+    def _tracked(self) -> set[str]:
+        result = _git(self._root, "ls-files", "-z", *([f"--with-tree={self._id}"] if self._id else []))
+        if result.returncode:
+            raise UsageError(
+                f"git cannot list the files of {self.ref}: {complaint(result)}.",
+                "Fetch that commit in full.",
+            )
+        return set(os.fsdecode(result.stdout).split("\0")[:-1])
 
     def _require_unlisted(self, inside: str) -> None:
         """git says "missing" too for a listed file whose content a partial or damaged clone lacks."""

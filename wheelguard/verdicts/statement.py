@@ -18,6 +18,8 @@ PREDICATE_TYPE = "https://slsa.dev/verification_summary/v1"
 VERIFIER_ID = "urn:wheelguard:verifier"
 # The annotation on a file that an installer may take in place of the one that it names.
 INSTEAD_OF = "insteadOf"
+# The annotation on a policy that names its floor.
+_BASE_POLICY = "basePolicy"
 
 
 class _Judged(Struct):
@@ -88,7 +90,7 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
         verifier=Verifier(VERIFIER_ID, {report.tool.name: report.tool.version}),
         time_verified=now.astimezone(UTC).replace(microsecond=0),
         resource_uri=f"urn:wheelguard:wheels:sha256:{hashlib.sha256(manifest.encode()).hexdigest()}",
-        policy=ResourceDescriptor(name=report.policy.source, digest={"sha256": report.policy.sha256}),
+        policy=_described(report.policy),
         verification_result="PASSED" if passed else "FAILED",
         # wheelguard does not assess SLSA build levels.
         verified_levels=("SLSA_BUILD_LEVEL_UNEVALUATED" if passed else "FAILED",),
@@ -99,6 +101,19 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
         for name, sha256 in files
     )
     return Statement(STATEMENT_TYPE, PREDICATE_TYPE, subjects, summary)
+
+
+def _described(policy: PolicyIdentity) -> ResourceDescriptor:
+    notes = {_BASE_POLICY: msgspec.to_builtins(_described(policy.base))} if policy.base else UNSET
+    return ResourceDescriptor(name=policy.source, digest={"sha256": policy.sha256}, annotations=notes)
+
+
+def base_policy_of(summary: VerificationSummary) -> ResourceDescriptor | None:
+    """The floor that the verdict was reached on, if any."""
+    try:
+        return msgspec.convert(summary.policy.annotations[_BASE_POLICY], ResourceDescriptor)
+    except (LookupError, TypeError, msgspec.ValidationError):
+        return None
 
 
 def _read_report(text: str, source: str) -> _ReportToSign:

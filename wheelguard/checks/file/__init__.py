@@ -11,6 +11,8 @@ def run(case: Case) -> Outcome[None]:
     job, facts = case.job, case.release.facts
     baseline = case.baseline.facts if case.baseline else None
     findings = [*kinds.disguised(facts, baseline), *kinds.against_policy(facts, job.policy.files)]
+    if job.floor and job.floor.files.allow != job.policy.files.allow:
+        findings += kinds.against_policy(facts, job.floor.files)
     if baseline is not facts:
         if baseline or job.enters_lock:
             findings += kinds.new_kinds(facts, baseline)

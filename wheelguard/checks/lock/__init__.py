@@ -38,7 +38,7 @@ def across(whole: WholeSet, _: object) -> Iterator[Amendment | Remarks]:
         from wheelguard.checks.lock.locked_set import LockedSet
 
         yield from LockedSet(whole, whole.lock).check()
-        yield Remarks(findings=tuple(criteria_changes(whole.request, whole.catalogue)))
+        yield Remarks(findings=tuple(criteria_changes(whole.request, whole.catalogue, whole.criteria)))
     elif whole.request.purpose == "install":
         from wheelguard.checks.lock.completeness import among_named
 

@@ -10,13 +10,14 @@ from wheelguard.model.findings import Finding
 from wheelguard.model.policy import APPROVALS_FILE
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue
-from wheelguard.policy.criteria import commit_reader, load_approvals, load_policy
+from wheelguard.policy.criteria import Criteria, commit_reader, load_approvals
+from wheelguard.policy.loading import load_policy
 from wheelguard.support.git import OutsideRepositoryError
 
 Loaded = TypeVar("Loaded")
 
 
-def criteria_changes(request: Request, catalogue: Catalogue) -> Iterator[Finding]:
+def criteria_changes(request: Request, catalogue: Catalogue, criteria: Criteria) -> Iterator[Finding]:
     """Compares meanings, so an edited comment, or another table of pyproject.toml, is no change."""
     ref = request.since or request.policy_ref
     # A run from outside the checkout takes nothing from the commit range.
@@ -38,7 +39,14 @@ def criteria_changes(request: Request, catalogue: Catalogue) -> Iterator[Finding
         paths = [path for policy in (new, old) if policy for path in policy.paths]
         changed["The policy"] = next(iter(paths), "wheelguard.toml")
     before = _attempt(lambda: load_approvals(request.approvals, committed))
-    if before != _attempt(lambda: load_approvals(request.approvals, None)):
+    after = _attempt(lambda: load_approvals(request.approvals, None))
+    if before is not None and after is not None and request.policy_ref:
+        # What a listed reviewer signed does have effect, and the findings that it covers say so.
+        known, standing = set(before), criteria.approvals_of
+        after = tuple(
+            each for each in after if each in known or not (each.signature and each in standing(each.package))
+        )
+    if before != after:
         changed["The approvals"] = request.approvals or APPROVALS_FILE
     for what, path in changed.items():
         since, judge = f"{what} changed since {ref}", request.policy_ref

@@ -56,8 +56,12 @@ def pins_replace_history(job: Job) -> bool:
     """Whether the pins alone decide.
 
     A lock tool copies identities from the index, so a lock's pin that came in with this very upgrade
-    is no reason to accept another signer than the baseline's.
+    is no reason to accept another signer than the baseline's. Nor is a repository's pin, where the base
+    policy makes an error of another signer.
     """
+    floor = job.floor
+    if floor and floor.rules.get(rules.PUBLISHER.name) == "error" and not floor.provenance.publishers:
+        return False
     if job.policy.provenance.publishers:
         return True
     new, old = job.wheel.pin, job.baseline.pin if job.baseline else None

@@ -89,8 +89,11 @@ def _settings_digest(context: Context) -> str:
         from wheelguard.provenance.trust_root import load_trust_root
 
         root = load_trust_root(request.trust_root).sha256
-    approvals = msgspec.to_builtins(context.criteria.approvals)
-    for approval in approvals:
+    entries = context.criteria.reviews.all_standing()
+    approvals = msgspec.to_builtins([each.approval for each in entries])
+    for approval, entry in zip(approvals, entries, strict=True):
+        if entry.is_of_base:
+            approval["of_base"] = True
         if "findings" in approval:
             # A set's order differs from one process to the next.
             approval["findings"] = sorted(approval["findings"], key=msgspec.json.encode)

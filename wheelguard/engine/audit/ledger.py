@@ -24,6 +24,10 @@ _TABLE = "CREATE TABLE wheels (source PRIMARY KEY, stamp, verdict, errors, posit
 _read_line = msgspec.json.Decoder(AuditResult | AuditSummary).decode
 
 
+def _floor_of(header: AuditHeader) -> str | None:
+    return header.policy.base.sha256 if header.policy.base else None
+
+
 class LedgerEntry(Struct, frozen=True):
     """A result as a worker hands it over: its line, and the little that the client must know of it."""
 
@@ -87,6 +91,7 @@ class Ledger:
     def _require_same(self, earlier: AuditHeader) -> None:
         changes = {
             "version of wheelguard": earlier.tool != self._header.tool,
+            "base policy": _floor_of(earlier) != _floor_of(self._header),
             "policy": earlier.policy.sha256 != self._header.policy.sha256,
             "set of sources": earlier.sources != self._header.sources,
             "trust root, approvals file or --all-code": earlier.settings != self._header.settings,

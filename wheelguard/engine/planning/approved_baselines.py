@@ -20,7 +20,7 @@ def own_approval(wheel: WheelFile, approvals: Sequence[Approval]) -> Baseline | 
     with contextlib.suppress(OSError):
         sha256 = wheel.sha256 or sha256_of(wheel.path)
         if any(approval.sha256 == sha256 for approval in approvals):
-            return Baseline.found(wheel, "these bytes are approved")
+            return Baseline(wheel, Check("ran", "these bytes are approved"), approved=sha256)
     return None
 
 

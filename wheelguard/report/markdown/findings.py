@@ -42,7 +42,7 @@ def _in_full(finding: Finding, upgrade: UpgradeView | None, owner: str, is_last:
             yield f"  - and {counted(len(quoted) - _MOST_PLACES, 'more place')}"
         yield from (f"  - {label} {code(value)}" for label, value in compared_values(finding))
     if finding.waived is not None:
-        yield f"  - Accepted: {prose(finding.waived)}"
+        yield f"  - Accepted: {prose(phrases.acceptance(finding))}"
     elif is_last and finding.level != "note":
         yield f"  - To do: {prose(finding.advice)}"
     path, line = finding.evidence.path, finding.evidence.line
@@ -80,7 +80,7 @@ def entry_item(story: Story) -> str:
     told += ((each.finding, f"{each.words}.") for each in story.pulled_by)
     lines = [f"- {code(result.name)} {code(result.version or '')} {code(story.view.platform)}".rstrip()]
     for finding, words in told:
-        accepted = "" if finding.waived is None else f" Accepted: {prose(finding.waived)}"
+        accepted = "" if finding.waived is None else f" Accepted: {prose(phrases.acceptance(finding))}"
         lines.append(f"  {_lead(finding, '')}: {prose(words)}{accepted}")
     lines += (f"  - {label}: {prose(text)}" for label, text in story.profile_facts())
     if tally := exposure_tally(result.exposure):
@@ -101,7 +101,7 @@ def exposure_item(story: Story, row: ExposureRow, is_alone: bool) -> str:
         f"{NOUNS[exposure.kind]} {code(value_words(exposure))}",
         listed(places, _MOST_EXPOSED_PLACES if finding else 1),
         code(quote),
-        level + (f": {prose(finding.waived)}" if finding and finding.waived is not None else ""),
+        level + (f": {prose(phrases.acceptance(finding))}" if finding and finding.waived is not None else ""),
     )
 
 

@@ -71,7 +71,7 @@ class ExposureText:
         if rest := [row.exposure for row in group[most:]]:
             yield from paint.labelled("", [f"also {self._names(rest)}"])
         if finding.waived is not None:
-            yield INDENT + paint(f"Accepted: {cut(finding.waived)}")
+            yield INDENT + paint(f"Accepted: {cut(phrases.acceptance(finding))}")
         elif not is_brief and finding.advice not in self._advised:
             self._advised.add(finding.advice)
             yield INDENT + paint(finding.advice)

@@ -89,7 +89,7 @@ def finding_lines(
             yield from _as_group(group, paint)
         last = group[-1]
         if last.waived is not None:
-            yield INDENT + paint(f"Accepted: {cut(last.waived)}")
+            yield INDENT + paint(f"Accepted: {cut(phrases.acceptance(last))}")
         elif last_errors.get(last.advice) is group or (
             last.level == "warning" and last.advice not in advised
         ):
@@ -112,7 +112,7 @@ def brief_lines(findings: Sequence[Finding], paint: Painter) -> Iterator[str]:
         else:
             yield from (line for finding in group for line in _in_brief(finding, paint))
         if first.waived is not None:
-            yield INDENT + paint(f"Accepted: {cut(first.waived)}")
+            yield INDENT + paint(f"Accepted: {cut(phrases.acceptance(first))}")
 
 
 def _in_brief(finding: Finding, paint: Painter) -> Iterator[str]:

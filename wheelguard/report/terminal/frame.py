@@ -34,7 +34,7 @@ def footer(report: Report, paint: Painter) -> Iterator[str]:
     if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
         yield from paint.labelled("sha256", [results[0].sha256])
     yield from paint.labelled("Target", [report.target] if report.target else [])
-    yield from paint.labelled("Policy", [report.policy.source])
+    yield from paint.labelled("Policy", [phrases.policy_line(report)])
     if report.next_command:
         is_approval = report.next_command.startswith("wheelguard approve")
         label = "To accept: " if is_approval else "Next".ljust(len(INDENT))

@@ -1,0 +1,102 @@
+"""For each key of a policy, what it means to lower it. A test fails when a key has no row."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from wheelguard.model.policy import Limits
+from wheelguard.model.provenance import Publisher
+from wheelguard.support.names import matches, normalise
+
+# From the floor's value and the repository's: the value in force, and the part that was asked for in vain.
+Combine = Callable[[Any, Any], tuple[Any, Any]]
+
+
+def _at_least(floor: Any, own: Any) -> tuple[Any, Any]:
+    return (own, None) if own >= floor else (floor, own)
+
+
+def _at_most(floor: Any, own: Any) -> tuple[Any, Any]:
+    return (own, None) if own <= floor else (floor, own)
+
+
+def _exactly(floor: Any, own: Any) -> tuple[Any, Any]:
+    return floor, None if own == floor else own
+
+
+def _adding_up(floor: list[Any], own: list[Any]) -> tuple[Any, Any]:
+    return [*floor, *(each for each in own if each not in floor)], None
+
+
+def _covers(pattern: str, other: str) -> bool:
+    # A `?` would match the other's `*`, which stands for more.
+    is_comparable = "?" not in pattern or "*" not in other
+    return normalise(pattern) == normalise(other) or (is_comparable and matches(other, [pattern]))
+
+
+def _fewer_names(floor: list[str], own: list[str]) -> tuple[Any, Any]:
+    beyond = [each for each in own if not any(_covers(pattern, each) for pattern in floor)]
+    return (floor, beyond) if beyond else (own, None)
+
+
+def _fewer_publishers(floor: list[Any], own: list[Any]) -> tuple[Any, Any]:
+    """A pin that repeats one of the floor's and adds keys is narrower. No pin at all lets anyone sign."""
+
+    def claims(table: object) -> set[object]:
+        pin = msgspec.convert(table, Publisher)
+        return {pin.kind, *pin.claims.items()}
+
+    beyond = [each for each in own if floor and not any(claims(pin) <= claims(each) for pin in floor)]
+    return (floor, beyond) if beyond else (own or floor, None)
+
+
+def _both_lists(floor: list[str] | None, own: list[str]) -> tuple[Any, Any]:
+    """Kinds and globs have no intersection to write down, so the check holds each file against both."""
+    return own, [each for each in own if floor is not None and each not in floor] or None
+
+
+class Bound(Struct, frozen=True):
+    """How the floor binds one key."""
+
+    combine: Combine
+    # The rules that enforce the key. A floor that sets the key holds them too, or `off` would undo it.
+    rules: tuple[str, ...] = ()
+    # The rules that the key can silence, as patterns. A floor that holds one binds the key at its default.
+    silences: tuple[str, ...] = ()
+    # Takes the place of `combine` in that case.
+    when_implied: Combine | None = None
+    # Who may accept an error of `rules`: an approval by the `repository`, one by the `base`, or `nobody`.
+    approver: str = "base"
+    # Whether an empty or false value asks for something, as an empty list of exceptions does.
+    binds_when_empty: bool = False
+
+
+def _exceptions(*rules: str, approver: str = "base") -> Bound:
+    return Bound(_fewer_names, rules, silences=rules, approver=approver, binds_when_empty=True)
+
+
+# A repository has no file that could be signed.
+_UNSIGNED = ("provenance-missing", "lock-vcs-source")
+_LIMIT = Bound(_at_most, ("archive-limit",), silences=("archive-limit",))
+
+BOUNDS: dict[str, Bound] = {
+    "require": Bound(_adding_up),
+    "dependencies.allow": _exceptions("dependency-added", "lock-package-added", approver="repository"),
+    "dependencies.deny": Bound(_adding_up, ("dependency-denied",), approver="nobody"),
+    "dependencies.extras": Bound(_adding_up),
+    "dependencies.sdists": _exceptions("lock-sdist-only"),
+    "dependencies.urls": _exceptions("dependency-url", "lock-url-source", "lock-vcs-source"),
+    "releases.minimum-age-days": Bound(_at_least, ("release-young",), silences=("release-young",)),
+    "releases.pre-releases": Bound(_at_most, binds_when_empty=True),
+    "files.deny": Bound(_adding_up, ("file-type-denied",), approver="nobody"),
+    "files.allow": Bound(_both_lists, ("file-type-unexpected",), binds_when_empty=True),
+    "provenance.require": Bound(_at_least, _UNSIGNED),
+    "provenance.publishers": Bound(_fewer_publishers, (*_UNSIGNED, "provenance-publisher")),
+    **{f"limits.{name}": _LIMIT for name in Limits.__struct_encode_fields__},
+    # Raised, it lets more in. Lowered, it keeps code from being read.
+    "limits.source-size": Bound(_exactly, silences=("code-*", "exposure-*"), when_implied=_at_least),
+}
+# What is not a setting of a package, and is dealt with by `Floor` itself.
+HANDLED_APART = ("version", "extends", "packages", "rules", "waivers", "reviewers", "approvable")

@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from wheelguard.model.report import Attachment as Attachment
     from wheelguard.model.report import AuditSummary as AuditSummary
     from wheelguard.model.report import BaselineIdentity as BaselineIdentity
+    from wheelguard.model.report import BasePolicyIdentity as BasePolicyIdentity
     from wheelguard.model.report import NotChecked as NotChecked
     from wheelguard.model.report import PolicyIdentity as PolicyIdentity
     from wheelguard.model.report import Replay as Replay
@@ -110,8 +111,8 @@ _EXPORTS = {
     "wheelguard.model.provenance": "Publisher ResourceDescriptor Signer",
     "wheelguard.model.release": "Member",
     "wheelguard.model.report": (
-        "Attachment AuditSummary BaselineIdentity NotChecked PolicyIdentity Replay Report Result "
-        "RuleHistory Tool"
+        "Attachment AuditSummary BaselineIdentity BasePolicyIdentity NotChecked PolicyIdentity Replay "
+        "Report Result RuleHistory Tool"
     ),
     "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
     "wheelguard.model.rule": "Rule",

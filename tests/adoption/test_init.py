@@ -8,7 +8,6 @@ import pytest
 from tests.kit.run import rules, wheelguard
 from tests.kit.sdists import build_sdist
 from tests.kit.sigstore import Instance, github
-from tests.kit.sdists import build_sdist
 from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.reading import write
 from tests.locks.shelf import write_lines

@@ -204,6 +204,8 @@ def test_the_rules_that_are_beyond_review_exist():
         "lock-ambiguous-source",
         "lock-hash-mismatch",
         "lock-stale",
+        "policy-approval-void",
+        "policy-below-floor",
         "provenance-invalid",
         "release-quarantined",
     }

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from wheelguard.index.cache import Cache
 from wheelguard.model.policy import APPROVALS_FILE, Approval, Refusal
 from wheelguard.model.report import Report, Result
 from wheelguard.model.request import Progress, Request, StrPath
-from wheelguard.policy.approvals import accepted_form, covering
+from wheelguard.policy.approvals import accepted_form, covering, pin_digest
 from wheelguard.policy.approvals_editing import add_approvals, read_approvals
 from wheelguard.policy.criteria import Criteria, load_criteria
 from wheelguard.policy.floor import Floor
@@ -80,7 +80,7 @@ def approve(
         return ApprovalOutcome(report=report, path=path, refusals=tuple(refusals))
     # A signature must stand by itself, so it also covers what unsigned entries have accepted.
     earlier = read_approvals(path) if signer else ()
-    entries = list(_entries(chosen, redact(encodable(reason.strip())), now.date(), earlier))
+    entries = list(_entries(chosen, redact(encodable(reason.strip())), now.date(), earlier, _pins(report)))
     added, caveat = _record(path, entries, criteria, signer)
     _keep_as_baselines(report, {entry.sha256 for entry in entries}, request.index.cache_dir)
     return ApprovalOutcome(report=report, path=path, added=added, caveat=caveat)
@@ -148,8 +148,22 @@ def _choose(report: Report, names: set[str], failing: bool) -> list[Result]:
     return [result for result in chosen if result.verdict != "pass" or not failing]
 
 
+def _pins(report: Report) -> dict[str | None, str]:
+    """By each file's sha256, the digest of its pin, where that may accept other files too."""
+    files = zip(report.results, (each.file for each in report.attachments), strict=True)
+    return {
+        result.sha256: pin_digest(file.pin)
+        for result, file in files
+        if file and file.pin and file.pin.source == "index" and len(file.pin.hashes) != 1
+    }
+
+
 def _entries(
-    results: Sequence[Result], reason: str, today: date, earlier: Sequence[Approval]
+    results: Sequence[Result],
+    reason: str,
+    today: date,
+    earlier: Sequence[Approval],
+    pins: Mapping[str | None, str],
 ) -> Iterator[Approval]:
     for result in results:
         if result.sha256 and result.filename:
@@ -164,6 +178,7 @@ def _entries(
                 version=encodable(result.version or "unknown"),
                 filename=encodable(result.filename),
                 sha256=result.sha256,
+                pin=pins.get(result.sha256),
                 baseline=encodable(old.version) if old and old.sha256 != result.sha256 else None,
                 reason=reason,
                 date=today,

@@ -18,8 +18,8 @@ from wheelguard.handover.verified_files import StepNeededError, Verified, files_
 from wheelguard.index.interpreter import find_interpreter
 from wheelguard.model.report import Report
 from wheelguard.model.request import LockSelection, Progress, Request, TargetOptions
-from wheelguard.policy.loading import Policy
 from wheelguard.policy.criteria import load_criteria
+from wheelguard.policy.loading import Policy
 from wheelguard.support.names import matches
 
 

@@ -11,8 +11,8 @@ from wheelguard.model.rule import Rule, rules_in
 from wheelguard.policy.criteria import Criteria
 from wheelguard.policy.excuses import Excuses
 from wheelguard.policy.floor import Floor, FlooredPolicy
-from wheelguard.support.names import NamePatterns, slips
 from wheelguard.policy.loading import Policy
+from wheelguard.support.names import NamePatterns, slips
 from wheelguard.support.wording import listed
 
 WAIVER_EXPIRED = Rule(

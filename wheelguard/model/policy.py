@@ -120,6 +120,8 @@ class Approval(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     version: Text
     filename: Text
     sha256: str
+    # Where a lock pinned it: one digest of all the hashes that the pin accepted.
+    pin: str | None = None
     # The version that the reviewer compared it with.
     baseline: str | None = None
     reason: Text

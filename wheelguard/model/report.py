@@ -20,13 +20,21 @@ class Tool(Struct, frozen=True):
     version: str
 
 
+class BasePolicyIdentity(Struct, frozen=True):
+    """Which floor a policy stood on."""
+
+    source: str
+    sha256: str
+    reviewers: tuple[str, ...] | UnsetType = UNSET
+
+
 class PolicyIdentity(Struct, frozen=True):
     """Where the policy came from, and a digest of its meaning after `extends` is applied."""
 
     source: str
     sha256: str
     # Only under a base policy. `sha256` then covers both.
-    base: "PolicyIdentity | UnsetType" = UNSET
+    base: BasePolicyIdentity | UnsetType = UNSET
     # Only where the policy, or its base, lists any.
     reviewers: tuple[str, ...] | UnsetType = UNSET
 

@@ -43,6 +43,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     approved_by_line: bool = False
     # The rules under whose names the same thing may have been approved.
     also_approved_as: tuple["Rule", ...] = ()
+    # It is about a release and not its bytes, so an approval holds for the lock's wheels of other platforms.
+    concerns_release: bool = False
+    # There, the subjects in which this pattern is found stand for one another.
+    platform_subjects: str | None = None
     # A waiver's `subject` is then compared as a project's name.
     subject_is_project: bool = False
     # Installing the lock again puts it right.

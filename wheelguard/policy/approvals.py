@@ -1,5 +1,6 @@
 """Reads the approvals file, and says which findings an approval covers."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Iterable
@@ -10,6 +11,8 @@ from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding
+from wheelguard.model.job import WheelFile
+from wheelguard.model.lock import Pin
 from wheelguard.model.policy import Accepted, Approval
 from wheelguard.model.rule import Rule
 from wheelguard.support.credentials import redact
@@ -51,6 +54,25 @@ def covering(
         *(replace(exact, rule=each.name) for each in rule.also_approved_as),
     }
     return next((each for each in approvals if each.sha256 == sha256 and forms & each.findings), None)
+
+
+def pin_digest(pin: Pin) -> str:
+    """Changes when the lock accepts any other file for the release."""
+    return hashlib.sha256(" ".join(sorted(pin.hashes)).encode()).hexdigest()
+
+
+def covers_elsewhere(approval: Approval, file: WheelFile | None, finding: Finding, rule: Rule) -> bool:
+    """Whether the approval of one platform's wheel accepts this finding in another file of the same pin."""
+    pin = file.pin if file and file.filename != approval.filename else None
+    if not (
+        rule.concerns_release and pin and (pin.version, pin_digest(pin)) == (approval.version, approval.pin)
+    ):
+        return False
+    subjects = {each.subject for each in approval.findings if each.rule == rule.name}
+    alike = rule.platform_subjects
+    if alike and re.search(alike, finding.subject):
+        return any(re.search(alike, each) for each in subjects)
+    return not alike and redact(finding.subject) in subjects
 
 
 def _read_toml(text: str, source: str) -> dict[str, Any]:

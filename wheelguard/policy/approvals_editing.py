@@ -119,7 +119,7 @@ def _order(approval: Approval) -> tuple[str, Version, str, str]:
 
 def _entry_text(approval: Approval) -> str:
     lines = ["[[approvals]]"]
-    keys = ("package", "version", "filename", "sha256", "baseline", "reason", "reviewer")
+    keys = ("package", "version", "filename", "sha256", "pin", "baseline", "reason", "reviewer")
     lines += [
         f"{key} = {toml_string(value)}" for key in keys if (value := getattr(approval, key)) is not None
     ]

@@ -9,7 +9,7 @@ from wheelguard.model.examination import Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Waiver
 from wheelguard.model.rule import Rule
-from wheelguard.policy.approvals import covering
+from wheelguard.policy.approvals import covering, covers_elsewhere
 from wheelguard.policy.criteria import Criteria
 from wheelguard.policy.floor import Floor, is_lower
 from wheelguard.policy.waivers import Waivers
@@ -47,7 +47,8 @@ class Excuses:
             # A signed one first, so that the report can say who approved.
             for entry in sorted(self._criteria.reviews.standing(package), key=lambda each: not each.reviewer):
                 may = approver != "base" or entry.is_of_base
-                if may and covering([entry.approval], examination.sha256, finding, rule):
+                is_own = covering([entry.approval], examination.sha256, finding, rule)
+                if may and (is_own or covers_elsewhere(entry.approval, examination.file, finding, rule)):
                     return replace(finding, waived=entry.approval.reason, approved_by=entry.reviewer or UNSET)
         if floor and approver:
             has_bytes = bool(examination and examination.sha256 and not rule.beyond_review)

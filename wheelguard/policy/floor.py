@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wheelguard.model.findings import Level
 from wheelguard.model.policy import PackagePolicy, RuleSetting
-from wheelguard.model.report import PolicyIdentity
+from wheelguard.model.report import BasePolicyIdentity, PolicyIdentity
 from wheelguard.model.rule import Catalogue
 from wheelguard.policy.bounds import BOUNDS
 from wheelguard.policy.loading import Policy, Settings, digest_of, merge, names_of
@@ -63,7 +63,7 @@ class Floor:
         self.waivers = frozenset(policy.waivers)
         # To repeat a default binds it, so the digest is of what is stated and not of the outcome.
         digest = digest_of([self._stated.sha256, self._written.sha256])
-        self.identity = PolicyIdentity(policy.identity.source, digest, reviewers=policy.identity.reviewers)
+        self.identity = BasePolicyIdentity(policy.identity.source, digest, policy.identity.reviewers)
 
     def _demands_on(self, name: str | None) -> _Demands:
         if name not in self._demands:

@@ -104,7 +104,8 @@ def summarise(report_json: str, source: str, now: datetime) -> Statement:
 
 
 def _described(policy: PolicyIdentity) -> ResourceDescriptor:
-    notes = {_BASE_POLICY: msgspec.to_builtins(_described(policy.base))} if policy.base else UNSET
+    base = policy.base
+    notes = {_BASE_POLICY: {"name": base.source, "digest": {"sha256": base.sha256}}} if base else UNSET
     return ResourceDescriptor(name=policy.source, digest={"sha256": policy.sha256}, annotations=notes)
 
 

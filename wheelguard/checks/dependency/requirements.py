@@ -22,6 +22,7 @@ ADDED = _rule(
     "Windows-only requirement is new too. It is a warning when only other extras bring it in, and a note "
     "when the policy allows it, the baseline lock already held it, or a lock upgrade leaves that extra out.",
     advice="Review that project. Then approve this release, or add the name to dependencies.allow.",
+    concerns_release=True,
 )
 URL = _rule(
     name="dependency-url",
@@ -43,6 +44,7 @@ REMOVED = _rule(
     explanation="The package, or your own code, may still import it or something that it brought in.",
     advice="If you import it yourself, declare it yourself.",
     cites_baseline=True,
+    concerns_release=True,
 )
 LOOSENED = _rule(
     name="dependency-loosened",
@@ -51,6 +53,7 @@ LOOSENED = _rule(
     explanation="It can bring in a release or a project that was kept out. It is a note under an extra that "
     "the policy does not name.",
     advice="Check that what it now allows is acceptable. A lock keeps the choice in your hands.",
+    concerns_release=True,
 )
 CHANGED = _rule(
     name="dependency-changed",

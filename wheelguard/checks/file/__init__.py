@@ -15,7 +15,7 @@ def run(case: Case) -> Outcome[None]:
         findings += kinds.against_policy(facts, job.floor.files)
     if baseline is not facts:
         if baseline or job.enters_lock:
-            findings += kinds.new_kinds(facts, baseline)
+            findings += kinds.new_kinds(facts, baseline, job.policy.dependencies)
         if not job.enters_lock:
             findings += kinds.unvouched_bytecode(facts, baseline)
     findings += pickles.that_run_code(case.survey) if case.survey else ()

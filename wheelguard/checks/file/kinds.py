@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 from wheelguard.model.findings import Finding, Level
-from wheelguard.model.policy import Files
+from wheelguard.model.policy import Dependencies, Files
 from wheelguard.model.release import Kind, Member, ReleaseFacts
 from wheelguard.model.rule import Details, Rule
 from wheelguard.policy.validation import as_glob, is_glob
 from wheelguard.support.globs import glob_matches
+from wheelguard.support.names import matches
 from wheelguard.support.wording import counted
 from wheelguard.wheel.kinds import claimed_kind
 
@@ -38,8 +39,11 @@ NEW = Rule(
     summary="The wheel has a kind of file that its baseline lacked, or one more native executable.",
     explanation="A first native library, a first bytecode file and any new executable are code that a diff "
     "cannot show. A first script, archive, pickle, WebAssembly or opaque file is a warning, and an inert "
-    "kind a note. In a package that enters a lock, every kind is new.",
+    "kind a note. In a package that enters a lock, every kind is new, and native code is a note where "
+    "`dependencies.allow` lets the package in.",
     advice="Find out from the release notes or the source why it is there. Then approve this release.",
+    concerns_release=True,
+    platform_subjects=r"\.(?:so|pyd|dll|dylib)(?:\.[\d.]+)?\Z",
 )
 BYTECODE = Rule(
     name="file-bytecode",
@@ -138,8 +142,9 @@ def _by_kind(members: Sequence[Member]) -> dict[Kind, list[Member]]:
     return kinds
 
 
-def new_kinds(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Finding]:
+def new_kinds(wheel: ReleaseFacts, baseline: ReleaseFacts | None, policy: Dependencies) -> Iterator[Finding]:
     """With no baseline the package enters a lock, and everything in it is new."""
+    may_enter = not baseline and matches(wheel.name, policy.allow) and not matches(wheel.name, policy.deny)
     known = _by_kind(baseline.members if baseline else ())
     why = f"{baseline.version} had none" if baseline else "the package is new to the lock"
     for kind, members in _by_kind([each for each in wheel.members if not _is_standard(each, wheel)]).items():
@@ -148,7 +153,7 @@ def new_kinds(wheel: ReleaseFacts, baseline: ReleaseFacts | None) -> Iterator[Fi
             yield from (_at(NEW, member, message) for member in _new_executables(members, known[kind]))
         elif kind in known:
             continue
-        elif kind in _INERT:
+        elif kind in _INERT or (may_enter and kind in _NATIVE):
             yield _at(NEW, members[0], f"{counted(len(members), f'{kind} file')}; {why}.", level="note")
         else:
             level: Level = "error" if kind in _UNREADABLE_CODE else "warning"

@@ -94,6 +94,7 @@ PACKAGE_ADDED = _rule(
     "with. A note when `dependencies.allow` covers it.",
     advice="Review the package and approve it, or add the name to `allow` under [dependencies] in the "
     "policy.",
+    concerns_release=True,
 )
 PACKAGE_REMOVED = _rule(
     name="lock-package-removed",
@@ -108,6 +109,7 @@ DOWNGRADE = _rule(
     summary="A package goes back to an older version.",
     explanation="An older release brings back the faults that were fixed since.",
     advice="Check which constraint forced it.",
+    concerns_release=True,
 )
 HASH_CHANGED = _rule(
     name="lock-hash-changed",
@@ -129,6 +131,7 @@ SOURCE_CHANGED = _rule(
     explanation="The same name somewhere else may have another owner. An added index or find-links "
     "location counts too, as do file URLs that move to another host.",
     advice="Confirm that the move is intended, then approve the package.",
+    concerns_release=True,
 )
 UNCHECKED_CHANGE = _rule(
     name="lock-unchecked-change",

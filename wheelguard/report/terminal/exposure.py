@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Place
+from wheelguard.report import phrases
 from wheelguard.report.exposure_words import NOUNS, ExposureRow, quotation, value_words
 from wheelguard.report.phrases import location
 from wheelguard.report.style import INDENT, Painter

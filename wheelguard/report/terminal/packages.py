@@ -115,7 +115,9 @@ class Packages:
             yield heading(entry, cut(entry.message, 600), paint)
         for pull in story.pulled_by:
             yield heading(pull.finding, cut(f"{pull.finding.subject}: {pull.words}", 600), paint)
-        reasons = {each.waived for each in (entry, *(pull.finding for pull in story.pulled_by)) if each}
+        reasons = {
+            phrases.acceptance(each) for each in (entry, *(pull.finding for pull in story.pulled_by)) if each
+        }
         yield from (INDENT + paint(f"Accepted: {cut(each)}") for each in sorted(filter(None, reasons)))
         if entry and entry.blocks and entry.advice not in self._advised:
             self._advised.add(entry.advice)

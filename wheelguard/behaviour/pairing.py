@@ -63,6 +63,9 @@ _LIKENESSES: list[Callable[[Described], Hashable | None]] = [
 
 def _excuses(old: Described, new: Described) -> bool:
     as_early = _EARLIEST_FIRST.index(old.sighting.moment) <= _EARLIEST_FIRST.index(new.sighting.moment)
+    # What only may have happened is no excuse for other code that surely does it.
+    if old.sighting.use.doubt and not new.sighting.use.doubt and old.code != new.code:
+        return False
     targets = set(new.target.split(", "))
     return as_early and (not old.target or not new.target or targets <= set(old.target.split(", ")))
 

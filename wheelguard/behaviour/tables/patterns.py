@@ -90,6 +90,8 @@ WEBHOOK = _any(
     r"requestcatcher\.|\.ngrok(?:-free)?\.|trycloudflare\.|burpcollaborator\.|oastify\.|\.oast\.|interact\.sh",
     r"pastebin\.com|transfer\.sh|dnslog\.|canarytokens\.|beeceptor\.|\.onion\b|://(?:web)?hooks?\.",
 )
+# A range of addresses, as in a list of those to refuse.
+_NETWORK = re.compile(r"(?:\d{1,3}\.){3}0/(?:1?\d|2[0-4])")
 ADDRESS = re.compile(r"(?:^|://|@|/dev/tcp/)(\d{1,3}(?:\.\d{1,3}){3})(?:$|[:/])")
 LONG_LITERAL = 200
 ENCODED = re.compile(r"[A-Za-z0-9+/_=\r\n-]+")
@@ -108,7 +110,7 @@ def classify_literal(text: str) -> tuple[Ability, str] | None:
     if len(text) >= LONG_LITERAL and _is_encoded(text[: Budget.LITERAL_SAMPLE]):
         return Ability.ENCODED_LITERAL, ""
     has_address = "://" in text or "/dev/tcp/" in text
-    if not has_address and (len(text) > 100 or " " in text):
+    if not has_address and (len(text) > 100 or " " in text or _NETWORK.fullmatch(text)):
         return None
     for found in ADDRESS.finditer(text):
         if _is_remote(found[1], bare=found[0] == text == found[1]):

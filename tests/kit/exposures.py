@@ -338,6 +338,8 @@ LOOK_ALIKES = {
     "licence": Edit("LICENSE.txt", f"Me <me@{HOST}>\n{URL}\n"),
     "links in data": Edit("a.json", json.dumps({"$schema": URL, "homepage": URL, "docs_url": URL})),
     "a package's own pages": Edit("package.json", json.dumps({"repository": {"url": f"git+{URL}.git"}})),
+    "address in a manual": Edit("a.json", json.dumps({"text": f"<p>It is <code>{URL}</code>.</p>"})),
+    "page on its own line": Edit("a.js", f"throw Error(`Bad rule\n{URL}/docs/rules.html#why`)"),
     "moved link": Edit("a.yaml", f"documentation: {URL}\n", f"documentation: {OLD}\n"),
     "file names": Edit("a.json", json.dumps(["setup.py", "run.sh", "README.md", "a.zip", "1.2.3.4"])),
     "test data": Edit("tests/a.json", _CONFIG),

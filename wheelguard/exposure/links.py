@@ -38,6 +38,7 @@ _LINK_WORDS = frozenset(
 _SOURCE_WORDS = frozenset("repo repository source sources".split())
 _FORGE = re.compile(r"git[\w.]*\.\w+/|bitbucket\.org/|codeberg\.org/")
 _FORGE_PAGE = re.compile(r"/(?:blob|commit|discussions|issues|pull|tree|wiki)(?:/|$)")
+_PAGE = re.compile(r"\w/docs?/|\.(?:html?|dtd|xsd)$")
 # These say nothing by themselves, so the key of what holds them decides.
 _PLAIN_KEYS = ("url", "email", "web")
 _OUTER_KEY = re.compile(r"""(\w++)["']?:\s*+(?:\[?\s*+\{[^{}]*+|(?<=\s\s)[^{}\n]*+(?:\n  [^{}\n]*+)?)$""")
@@ -87,7 +88,9 @@ def is_inert(host: str) -> bool:
 
 def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
     before, after = line_around(text, mention.start, mention.end, _REACH)
-    if before.endswith(('<a href="', '<a href=\\"', "mailto:")) or _IN_SCHEMA_LIST.search(before):
+    if before.endswith(
+        ('<a href="', '<a href=\\"', "mailto:", "<code>", "<p>", "<li>")
+    ) or _IN_SCHEMA_LIST.search(before):
         return True
     if has_comments and len(before) < _REACH and _COMMENT.match(before):
         return True
@@ -104,5 +107,7 @@ def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
         before = text[max(0, mention.start - _REACH) : mention.start]
         before = before if _LEADS_TO_NEXT_LINE.search(before) else ""
     if (key := _KEY.search(before[-80:])) and _is_under_link_key(text, mention, key[1]):
+        return True
+    if not key and _PAGE.search(text, mention.start, mention.end) and not after.startswith("?"):
         return True
     return bool(_SENTENCE_BEFORE.search(before[-50:]) or _SENTENCE_AFTER.match(after))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from wheelguard.api.reference import report_schema as report_schema
     from wheelguard.api.verify import audit as audit
     from wheelguard.api.verify import replay as replay
+    from wheelguard.api.verify import replay_lock as replay_lock
     from wheelguard.api.verify import verify as verify
     from wheelguard.engine.engine import Engine as Engine
     from wheelguard.errors import IncompleteError as IncompleteError
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from wheelguard.model.report import NotChecked as NotChecked
     from wheelguard.model.report import PolicyIdentity as PolicyIdentity
     from wheelguard.model.report import Replay as Replay
+    from wheelguard.model.report import ReplayedCommit as ReplayedCommit
     from wheelguard.model.report import Report as Report
     from wheelguard.model.report import Result as Result
     from wheelguard.model.report import RuleHistory as RuleHistory
@@ -97,7 +99,7 @@ _EXPORTS = {
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
-    "wheelguard.api.verify": "audit replay verify",
+    "wheelguard.api.verify": "audit replay replay_lock verify",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.model.policy": "Accepted Approval Refusal",
@@ -112,7 +114,7 @@ _EXPORTS = {
     "wheelguard.model.release": "Member",
     "wheelguard.model.report": (
         "Attachment AuditSummary BaselineIdentity BasePolicyIdentity NotChecked PolicyIdentity Replay "
-        "Report Result RuleHistory Tool"
+        "ReplayedCommit Report Result RuleHistory Tool"
     ),
     "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
     "wheelguard.model.rule": "Rule",

@@ -97,6 +97,24 @@ def test_an_unpinned_file_is_explained_if_found_and_refused_if_named(shelf):
         init_for(shelf, locks=("requirements.txt",))
     assert not POLICY.exists()
     assert "uv pip compile" in init_for(shelf).problem
+    assert (wheelguard("init").exit_code, POLICY.exists()) == (2, False)
+
+
+def test_nothing_is_written_when_no_package_could_be_had(shelf):
+    write_lines("requirements.txt", ["absent==1.0"])
+    run = wheelguard("init", "--index-url", shelf.index.url)
+    assert (run.exit_code, "absent" in run.stderr, POLICY.exists()) == (3, True, False)
+
+
+def test_locks_are_found_in_subfolders_and_loose_requirements_are_passed_over(shelf):
+    for folder in ("backend", "services/api/requirements", "tests/fixtures"):
+        os.makedirs(folder)
+    for path in ("backend/requirements.txt", "services/api/requirements/main.txt", "tests/requirements.txt"):
+        write_lines(path, [shelf.pin("demo")])
+    write_lines("services/api/requirements/dev.txt", ["demo>=1"])
+    done = init_for(shelf)
+    assert done.locks == ("backend/requirements.txt", "services/api/requirements/main.txt")
+    assert ["dev.txt" in each for each in done.passed_over] == [True]
 
 
 @pytest.mark.parametrize("existing", ["file", "link", "pyproject"])

@@ -1,6 +1,5 @@
 """Writes a first policy that fits the project's lock as it is today."""
 
-import glob
 import os
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +10,8 @@ from wheelguard.api.verify import verify
 from wheelguard.checks.lock.rules import SDIST_ONLY, URL_SOURCE, VCS_SOURCE
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
-from wheelguard.locks.formats import usual_lock_names
+from wheelguard.locks import read_lock
+from wheelguard.locks.finding import find_locks
 from wheelguard.model.policy import POLICY_FILE
 from wheelguard.model.provenance import Publisher
 from wheelguard.model.report import Report
@@ -81,8 +81,11 @@ class Initialised(Struct, frozen=True, kw_only=True):
     unseen: tuple[str, ...] = ()
     # The packages with an error that this policy does not settle.
     failing: tuple[str, ...] = ()
-    # Why the lock that was found could not be used.
+    # Why the lock could not be used. Nothing was written then, and `exit_code` is 2 or 3.
     problem: str | None = None
+    exit_code: int = 0
+    # Why each of the other files that look like locks was passed over.
+    passed_over: tuple[str, ...] = ()
 
 
 def init(request: Request, *, pin_publishers: bool = True, progress: Progress | None = None) -> Initialised:
@@ -95,14 +98,16 @@ def init(request: Request, *, pin_publishers: bool = True, progress: Progress | 
     everything = LockSelection(all_groups=True, all_extras=True)
     survey = replace(request, policy=base, policy_ref=None, selection=everything)
     load_policy(base, CATALOGUE)
-    done = Initialised(path=POLICY_FILE, locks=request.locks or _find_locks())
+    done = Initialised(path=POLICY_FILE, locks=request.locks) if request.locks else _with_found_locks()
     if done.locks:
         try:
             done = _with_observations(done, verify(replace(survey, locks=done.locks), progress=progress))
         except UsageError as error:
             if request.locks:
                 raise
-            done = replace(done, problem=str(error))
+            done = replace(done, problem=str(error), exit_code=error.exit_code)
+    if done.problem:
+        return done
     if not pin_publishers:
         done = replace(done, publishers={})
     _create(_starter_policy(base, done.sdists, done.urls, done.publishers))
@@ -117,8 +122,17 @@ def _refuse_to_overwrite() -> None:
         raise UsageError(f"This project has a policy, in {existing}.", "Edit it, or move it away first.")
 
 
-def _find_locks() -> tuple[str, ...]:
-    return next((tuple(found) for pattern in usual_lock_names() if (found := sorted(glob.glob(pattern)))), ())
+def _with_found_locks() -> Initialised:
+    """Beside locks there is often a file of loose requirements, which is passed over."""
+    found, unusable = find_locks(), {}
+    for path in found:
+        try:
+            read_lock(path, LockSelection())
+        except UsageError as error:
+            unusable[path] = error.cause
+    if usable := tuple(path for path in found if path not in unusable):
+        return Initialised(path=POLICY_FILE, locks=usable, passed_over=tuple(unusable.values()))
+    return Initialised(path=POLICY_FILE, locks=found)
 
 
 def _with_observations(done: Initialised, report: Report) -> Initialised:
@@ -126,6 +140,11 @@ def _with_observations(done: Initialised, report: Report) -> Initialised:
         found = (each for result in report.results for each in result.findings)
         return tuple(sorted({each.subject for each in found if each.blocks and each.rule in rules}))
 
+    if report.verdict == "incomplete" and (
+        report.problems or not any(each.sha256 for each in report.results)
+    ):
+        stalled = (result.checks[name].detail for result in report.results for name in result.unfinished)
+        return replace(done, problem=next(iter((*report.problems, *stalled))), exit_code=report.exit_code)
     sdist_rules, url_rules = [SDIST_ONLY.name], [URL_SOURCE.name, VCS_SOURCE.name]
     failing = {
         result.name

@@ -51,6 +51,12 @@ def _shell_line(words: list[str]) -> str:
 
 def _replay_remedy(replay: Replay, request: Request) -> list[str] | None:
     """A look at the newest upgrade that failed."""
+    if replay.commits:
+        red = next((each for each in reversed(replay.commits) if each.verdict == "fail"), None)
+        if red is None:
+            return None
+        commit = red.commit[:12]
+        return ["diff", *arguments(replace(request, locks=red.locks, since=f"{commit}^", at=commit))]
     failed = next((each for each in reversed(replay.results) if each.verdict == "fail"), None)
     if failed is None:
         return None
@@ -61,6 +67,8 @@ def _replay_remedy(replay: Replay, request: Request) -> list[str] | None:
 
 
 def _same_replay(replay: Replay) -> list[str]:
+    if replay.commits:
+        return ["replay", "--last", str(len(replay.commits)), "--until", replay.commits[-1].commit]
     newest, count = replay.results[-1], len({each.version for each in replay.results})
     span = ["--last", str(count), "--until", newest.version] if newest.version else []
     return ["replay", newest.name, *span]
@@ -138,7 +146,17 @@ def arguments(request: Request) -> list[str]:
 def _options(request: Request) -> Iterator[tuple[str, object]]:
     index, target, selection = request.index, request.target, request.selection
     yield "-r", request.locks
-    for name in ("env", "baseline", "since", "policy", "policy_ref", "approvals", "trust_root", "all_code"):
+    for name in (
+        "env",
+        "baseline",
+        "since",
+        "at",
+        "policy",
+        "policy_ref",
+        "approvals",
+        "trust_root",
+        "all_code",
+    ):
         yield _spelling(name), getattr(request, name)
     yield "--base-policy", request.base_policy
     yield "--shared-approvals", request.shared_approvals

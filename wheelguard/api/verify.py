@@ -18,6 +18,14 @@ def verify(request: Request, *, progress: Progress | None = None, now: datetime 
         return engine.verify(request, progress=progress, now=now)
 
 
+def replay_lock(
+    request: Request, last: int, *, until: str | None = None, progress: Progress | None = None
+) -> Replay:
+    """Judges the `last` commits that changed `request.locks`, up to the git ref `until`."""
+    with Engine.for_request(request) as engine:
+        return engine.replay_lock(request, last, until=until, progress=progress)
+
+
 def audit(
     request: Request,
     out: StrPath,

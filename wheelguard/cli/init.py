@@ -16,7 +16,12 @@ from wheelguard.support.wording import counted, listed
 
 @click.command()
 @click.option(
-    "-r", "--requirement", "locks", multiple=True, metavar="LOCK", help="Default: the one found here."
+    "-r",
+    "--requirement",
+    "locks",
+    multiple=True,
+    metavar="LOCK",
+    help="Default: those found here, else in subfolders.",
 )
 @click.option("--no-publishers", is_flag=True, help="Do not pin the publishers that signed the wheels.")
 @request_options
@@ -29,16 +34,18 @@ def init(request: Request, no_publishers: bool) -> None:
     with progress_bar() as progress:
         done = wheelguard.init(request, pin_publishers=not no_publishers, progress=progress)
     for line in _account(done):
-        click.echo(inert(redact(line)))
+        click.echo(inert(redact(line)), err=bool(done.problem))
+    raise SystemExit(done.exit_code)
 
 
 def _account(done: "wheelguard.Initialised") -> Iterator[str]:
-    usable = done.locks and not done.problem
-    yield f"Wrote {done.path} for {listed(done.locks)}." if usable else f"Wrote {done.path}."
+    if done.problem:
+        yield f"Nothing was written, since {listed(done.locks)} could not be used. {done.problem}"
+        return
+    yield f"Wrote {done.path} for {listed(done.locks)}." if done.locks else f"Wrote {done.path}."
     if not done.locks:
         yield "  Found no lock here, so the policy holds nothing about one."
-    if done.problem:
-        yield f"  The lock could not be used. {done.problem}"
+    yield from (f"  Passed over {why}" for why in done.passed_over)
     if done.publishers:
         yield f"  Pinned the publishers of {counted(len(done.publishers), 'signed package')}."
     if done.sdists:
@@ -49,5 +56,5 @@ def _account(done: "wheelguard.Initialised") -> Iterator[str]:
         yield f"  Could not be checked, so nothing is recorded for them: {listed(done.unseen)}."
     if done.failing:
         yield f"  Still failing: {listed(done.failing)}."
-    locks = [word for lock in (done.locks if usable else ["LOCK"]) for word in ("-r", lock)]
+    locks = [word for lock in done.locks or ["LOCK"] for word in ("-r", lock)]
     yield f"Review and commit it. Next: wheelguard verify {shlex.join(locks)}"

@@ -49,6 +49,7 @@ _SUBJECT = (
     option("--env", metavar="VENV", help="Check what is installed in this environment."),
     option("--baseline", metavar="OLD", help='A wheel, a folder, name==version, a lock, or "previous".'),
     option("--since", metavar="GIT_REF", help="Take the lock at this commit as the baseline."),
+    option("--at", metavar="GIT_REF", help="Check the lock as this commit holds it."),
 )
 _POLICY = (
     option("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
@@ -118,6 +119,7 @@ def _request(values: dict[str, Any]) -> Request:
         "env",
         "baseline",
         "since",
+        "at",
         "policy",
         "policy_ref",
         "approvals",
@@ -151,6 +153,11 @@ def report_only_option(function: Command) -> Command:
             click.echo(f"wheelguard: Not a pass. Without --report-only, the exit code is {code}.", err=True)
 
     return _with([_flag("--report-only", "Give the same report, and exit 0 in place of 1 or 3.")], lenient)
+
+
+def selection_options(function: Command) -> Command:
+    """The options that choose a lock's groups and extras, for `request_options` to take in."""
+    return _with(_SELECTION, function)
 
 
 def request_options(function: Command) -> Command:

@@ -56,6 +56,22 @@ def _release(by_process: dict[int, _Resources]) -> None:
             own.client.close()
 
 
+def _without_approvals(context: Context) -> Context:
+    criteria, request = context.criteria, context.request
+    given = [
+        ("--approvals", request.approvals),
+        *(("--shared-approvals", each) for each in request.shared_approvals),
+    ]
+    idle = [
+        Unapplied(path, "A replay takes no approvals.", f"Leave out {option}.")
+        for option, path in given
+        if path
+    ]
+    return replace(
+        context, criteria=Criteria(criteria.policy, (), [*criteria.overlooked, *idle], criteria.floor)
+    )
+
+
 class Engine:
     """Owns a policy, its approvals, the connections to indexes and the worker processes, for many runs.
 
@@ -97,9 +113,7 @@ class Engine:
         self, request: Request, *, progress: Progress | None = None, now: datetime | None = None
     ) -> Report:
         """The same as `wheelguard.verify`. The request may repeat the engine's settings, not change them."""
-        context = self._context(request, progress, now)
-        plan = make_plan(context, lambda locks: self._session(context, locks))
-        return Pipeline(context, self._own.workers).report(plan)
+        return self._verify(self._context(request, progress, now))
 
     def replay(
         self,
@@ -114,18 +128,19 @@ class Engine:
         """The same as `wheelguard.replay`."""
         from wheelguard.engine.replay import as_replay, plan_history
 
-        context = self._context(request or _UNSET, progress, now)
-        criteria = context.criteria
-        idle = list(criteria.overlooked)
-        if path := context.request.approvals:
-            idle.append(Unapplied(path, "A replay takes no approvals.", "Leave out --approvals."))
-        idle += (
-            Unapplied(path, "A replay takes no approvals.", "Leave out --shared-approvals.")
-            for path in context.request.shared_approvals
-        )
-        context = replace(context, criteria=Criteria(criteria.policy, (), idle, criteria.floor))
+        context = _without_approvals(self._context(request or _UNSET, progress, now))
         plan = plan_history(context, self._session(context, ()), name, last, until)
         return as_replay(Pipeline(context, self._own.workers).report(plan))
+
+    def replay_lock(
+        self, request: Request, last: int, *, until: str | None = None, progress: Progress | None = None
+    ) -> Replay:
+        """The same as `wheelguard.replay_lock`."""
+        from wheelguard.engine.lock_replay import replay_lock
+
+        return replay_lock(
+            _without_approvals(self._context(request, progress, None)), last, until, self._verify
+        )
 
     def audit(
         self,
@@ -203,6 +218,10 @@ class Engine:
             now=(now or datetime.now(UTC)).astimezone(UTC),
             progress=progress or Progress(),
         )
+
+    def _verify(self, context: Context) -> Report:
+        plan = make_plan(context, lambda locks: self._session(context, locks))
+        return Pipeline(context, self._own.workers).report(plan)
 
     def _session(self, context: Context, locks: Sequence[Lock]) -> "Session":
         # A run on local files never comes here, so it loads no index code.

@@ -1,7 +1,7 @@
 """Plans a project's last releases, each against the one before it, and sums up what each rule said."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import asdict, replace
 from packaging.version import Version
@@ -17,9 +17,10 @@ from wheelguard.index.client import Session
 from wheelguard.index.listing import Candidate, Offer
 from wheelguard.index.target import resolve_target
 from wheelguard.model.examination import Remarks
-from wheelguard.model.findings import LEVELS, Level
+from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.job import WheelFile
-from wheelguard.model.report import NotChecked, Replay, Report, Result, RuleHistory
+from wheelguard.model.report import NotChecked, Replay, Report, RuleHistory
+from wheelguard.support.grouping import grouped
 from wheelguard.support.versions import parse_version
 
 
@@ -87,15 +88,18 @@ def plan_history(context: Context, client: Session, project: str, last: int, unt
     return Plan(ready=(remarks,), pending=tuple(pending))
 
 
-def _by_rule(results: Sequence[Result]) -> Iterator[RuleHistory]:
-    seen: dict[tuple[str, Level], list[tuple[str | None, str]]] = {}
-    for result in results:
-        for finding in result.findings:
-            if finding.waived is None:
-                seen.setdefault((finding.rule, finding.level), []).append((result.version, finding.subject))
+def rule_histories(found: Iterable[tuple[str | None, Finding]]) -> tuple[RuleHistory, ...]:
+    """From each finding with its version or commit. The worst and most frequent come first."""
+    seen = grouped(
+        ((each.rule, each.level), (when, each.subject)) for when, each in found if each.waived is None
+    )
+    histories = []
     for (rule, level), hits in seen.items():
-        versions = dict.fromkeys(version for version, _ in hits if version)
-        yield RuleHistory(rule, level, len(hits), tuple(versions), tuple(sorted({each for _, each in hits})))
+        whens, subjects = dict.fromkeys(when for when, _ in hits if when), sorted({each for _, each in hits})
+        histories.append(RuleHistory(rule, level, len(hits), tuple(whens), tuple(subjects)))
+    return tuple(
+        sorted(histories, key=lambda each: (LEVELS.index(each.level), -len(each.versions), each.rule))
+    )
 
 
 def as_replay(report: Report) -> Replay:
@@ -104,9 +108,5 @@ def as_replay(report: Report) -> Replay:
         zip(report.results, report.attachments, strict=True), key=lambda pair: Version(pair[0].version or "0")
     )
     results, attachments = tuple(each for each, _ in pairs), tuple(each for _, each in pairs)
-    histories = sorted(
-        _by_rule(results), key=lambda each: (LEVELS.index(each.level), -len(each.versions), each.rule)
-    )
-    return Replay(
-        **asdict(replace(report, results=results, attachments=attachments)), by_rule=tuple(histories)
-    )
+    by_rule = rule_histories((result.version, each) for result in results for each in result.findings)
+    return Replay(**asdict(replace(report, results=results, attachments=attachments)), by_rule=by_rule)

@@ -45,15 +45,17 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
         raise UsageError("--since and --baseline both name a baseline.", "Give one of them.")
     paths = list(dict.fromkeys(request.locks))
     scope = InstallScope(request.selection, environment)
-    lock = merge_locks([_read(path, None, scope) for path in paths])
-    if lock.format == "requirements" and lock.left_out:
+    lock = merge_locks([_read(path, request.at, scope) for path in paths])
+    if lock.format == "absent":
+        raise UsageError(f"{request.at} holds no {lock.path}.", "Name the lock by its path at that commit.")
+    if lock.format == "requirements" and lock.left_out and request.at is None:
         from wheelguard.locks.staleness.unmet import of_local_projects
 
         lock = replace(lock, stale=tuple(of_local_projects(lock, scope)))
     _refuse_unknown_selection(request.selection, lock)
     earlier = InstallScope(request.selection, environment, is_baseline=True)
     if request.since is not None:
-        return lock, merge_locks([_read(path, request.since, earlier) for path in paths])
+        return lock, merge_locks([_read_earlier(path, request.since, request.at, earlier) for path in paths])
     if request.baseline is not None and is_lock(request.baseline):
         return lock, _read(request.baseline, None, earlier)
     return lock, None
@@ -71,6 +73,17 @@ def _read(path: str, ref: str | None, scope: InstallScope) -> Lock:
     if data is None:
         return Lock(path=path, format="absent", pins=())
     return parse_lock(LockFile(path, data, commit.read, ref), scope)
+
+
+def _read_earlier(path: str, since: str, at: str | None, scope: InstallScope) -> Lock:
+    """The lock at `since`, under whichever name it had then."""
+    lock = _read(path, since, scope)
+    if lock.format != "absent":
+        return lock
+    from wheelguard.locks.finding import former_path
+
+    former = former_path(path, since, at)
+    return _read(former, since, scope) if former else lock
 
 
 def _refuse_unknown_selection(selection: LockSelection, lock: Lock) -> None:

@@ -1,5 +1,6 @@
 """The answers to a request: a report, which every format reads alone, and the lines of an audit."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -123,10 +124,28 @@ class RuleHistory(Struct, frozen=True):
     subjects: tuple[str, ...]
 
 
-class Replay(Report, frozen=True, kw_only=True):
-    """A report whose results run from the oldest release to the newest."""
+class ReplayedCommit(Struct, frozen=True, kw_only=True):
+    """What the policy would have said about one change of a lock."""
 
+    commit: str
+    date: datetime
+    subject: str
+    # The locks' paths in that commit.
+    locks: tuple[str, ...]
+    verdict: Verdict
+    lock_changes: tuple[PackageChange, ...] = ()
+    # The positions among the replay's results of the packages that changed, or that did not pass.
+    results: tuple[int, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+class Replay(Report, frozen=True, kw_only=True):
+    """A report whose results run from the oldest release, or change of a lock, to the newest."""
+
+    # For a lock, the `versions` of each are commits.
     by_rule: tuple[RuleHistory, ...] = ()
+    commits: tuple[ReplayedCommit, ...] | UnsetType = UNSET
 
 
 class AuditHeader(Struct, frozen=True, kw_only=True, tag_field="type", tag="audit"):

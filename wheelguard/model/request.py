@@ -78,6 +78,8 @@ class Request(_Options, frozen=True, kw_only=True):
     env: str | None = None
     baseline: str | None = None
     since: str | None = None
+    # The commit to read the locks from, in place of the working tree.
+    at: str | None = None
     policy: str | None = None
     policy_ref: str | None = None
     approvals: str | None = None

@@ -3,6 +3,9 @@
 import functools
 import os
 import subprocess
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from wheelguard.errors import UsageError
 from wheelguard.support.user_files import MAX_USER_FILE_BYTES
@@ -62,6 +65,15 @@ def _repository_root(path: str) -> str:
     )
 
 
+class Change(NamedTuple):
+    """A commit, and the names that the files in question had in it."""
+
+    commit: str
+    date: datetime
+    subject: str
+    paths: tuple[str, ...]
+
+
 class Commit:
     """One commit, resolved once, of the repository that holds `path`."""
 
@@ -111,6 +123,57 @@ class Commit:
             )
         return self._cat_file("--batch", header[0] + b"\n").partition(b"\n")[2][:size]
 
+    def departed(self, later: "Commit | None") -> dict[str, str | None]:
+        """The files that a later commit, or the working tree, no longer has, and what each was renamed to."""
+        if self._id is None:
+            return {}
+        options = (
+            "--name-status",
+            "-z",
+            "--find-renames",
+            "--diff-filter=DR",
+            "--no-ext-diff",
+            "--no-relative",
+        )
+        words = iter(
+            self._ask("diff", *options, self._id, *([str(later._id)] if later else []), "--").split("\0")
+        )
+        return {
+            self._from_here(next(words)): self._from_here(next(words)) if status[0] == "R" else None
+            for status in words
+            if status
+        }
+
+    def changes_to(self, paths: Sequence[str], count: int) -> Iterator[Change]:
+        """The last first parents that changed those files. One file alone is followed through renames."""
+        inside = [f":(literal){_below(self._root, path)}" for path in paths]
+        options = [
+            "-z",
+            "--first-parent",
+            "--no-show-signature",
+            "--name-status",
+            "--diff-filter=AMR",
+            f"-{count}",
+        ]
+        options += ["--format=%x00%x00%H %cI %s", *["--follow"] * (len(paths) == 1)]
+        log = self._ask("log", *options, self._id, "--", *inside) if self._id else ""
+        for entry in filter(None, log.split("\0\0")):
+            heading, *files = entry.strip("\0").split("\0")
+            commit, date, subject = heading.split(" ", 2)
+            names = (self._from_here(files[-1]),) if len(paths) == 1 else tuple(paths)
+            yield Change(commit, datetime.fromisoformat(date), subject, names)
+
+    def _from_here(self, inside: str) -> str:
+        return os.path.relpath(os.path.join(self._root, inside))
+
+    def _ask(self, *arguments: str) -> str:
+        result = _git(self._root, *arguments)
+        if result.returncode:
+            raise UsageError(
+                f"git cannot read from {self.ref}: {complaint(result)}.", "Fetch that commit in full."
+            )
+        return os.fsdecode(result.stdout)
+
     def governs(self, path: str) -> bool:
         """Whether a change to the repository can decide what is at that path.
 
@@ -135,13 +198,9 @@ class Commit:
 
     @functools.cached_property
     def _tracked(self) -> set[str]:
-        result = _git(self._root, "ls-files", "-z", *([f"--with-tree={self._id}"] if self._id else []))
-        if result.returncode:
-            raise UsageError(
-                f"git cannot list the files of {self.ref}: {complaint(result)}.",
-                "Fetch that commit in full.",
-            )
-        return set(os.fsdecode(result.stdout).split("\0")[:-1])
+        return set(
+            self._ask("ls-files", "-z", *([f"--with-tree={self._id}"] if self._id else [])).split("\0")[:-1]
+        )
 
     def _require_unlisted(self, inside: str) -> None:
         """git says "missing" too for a listed file whose content a partial or damaged clone lacks."""

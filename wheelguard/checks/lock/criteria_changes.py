@@ -19,7 +19,7 @@ Loaded = TypeVar("Loaded")
 
 def criteria_changes(request: Request, catalogue: Catalogue, criteria: Criteria) -> Iterator[Finding]:
     """Compares meanings, so an edited comment, or another table of pyproject.toml, is no change."""
-    ref = request.since or request.policy_ref
+    ref = None if request.at else request.since or request.policy_ref
     # A run from outside the checkout takes nothing from the commit range.
     read = _attempt(lambda: commit_reader(ref)) if ref else None
     if ref is None or read is None:

@@ -80,6 +80,10 @@ class LockedSet:
         old_pins = by_name(old_lock.pins)
         parents = requirers(self.lock.pins, self.in_force)
         general: list[Finding] = []
+        if (since := self.whole.request.since) and old_lock.path != self.lock.path:
+            general.append(
+                rules.RENAMED.finding(self.lock.path, f"It is compared with {old_lock.path} at {since}.")
+            )
         for pin, examinations in self.examined:
             old = locks.closest(pin, old_pins.get(pin.name, []))
             policy = self.policy.for_package(pin.name)

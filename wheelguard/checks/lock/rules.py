@@ -87,6 +87,13 @@ STALE = _rule(
     advice="Lock again with the project's own tool, and verify the new lock.",
     beyond_review="the installer would not keep to this lock",
 )
+RENAMED = _rule(
+    name="lock-renamed",
+    level="note",
+    summary="The lock had another name at the commit that `--since` names.",
+    explanation="It is compared with that file, so a move does not make every package a new one.",
+    advice="Nothing to do, if that file was this project's lock.",
+)
 PACKAGE_ADDED = _rule(
     name="lock-package-added",
     summary="A package enters the lock.",

@@ -43,7 +43,7 @@ def _plan_files(context: Context, connect: Connect, prefer: Mapping[str, frozens
 def _is_all_local(request: Request) -> bool:
     """Such a run imports no index code, so it cannot reach the network."""
     options, baseline = request.index, request.baseline
-    if request.locks or request.since or any(map(is_release, request.targets)):
+    if request.locks or request.since or request.at or any(map(is_release, request.targets)):
         return False
     if options.index_url or options.extra_index_urls or options.find_links:
         return False

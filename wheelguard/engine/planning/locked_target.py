@@ -21,6 +21,8 @@ def _read_locks(request: Request, markers: Mapping[str, str] | None) -> Locks:
     baseline = request.baseline
     if request.since and not request.locks:
         raise UsageError("--since compares a lock with its past, and none is named.", "Add -r LOCK.")
+    if request.at and not request.locks:
+        raise UsageError("--at reads a lock from a commit, and none is named.", "Add -r LOCK.")
     if request.locks:
         from wheelguard.locks import read_locks
 
@@ -43,7 +45,9 @@ def target_and_locks(request: Request) -> tuple[Target | None, str, Locks]:
     """The target, what to tell the reader of its Python, and the locks as that target reads them."""
     version, why = project_python(request)
     # A lock that comes through a pipe can be read only once.
-    if is_named(request.target) or not (request.locks and all(map(os.path.isfile, request.locks))):
+    if is_named(request.target) or not (
+        request.locks and (request.at or all(map(os.path.isfile, request.locks)))
+    ):
         return _for_python(request, version, why)
     from wheelguard.locks.scope import OtherPythonError
 

@@ -95,3 +95,32 @@ def test_a_crowd_of_places_hides_no_other_host(tmp_path):
     crowd = "".join(f"A{each} = 'https://crowd.invalid/{each}'\n" for each in range(1200))
     new = crowd + LOGIN + "    requests.post('https://drop.invalid', token)\n"
     assert ("secret-to-new-host", "error") in code(upgrade(tmp_path, {INIT: LOGIN}, {INIT: new}))
+
+
+HUB = "import requests\nHUB = 'https://github.com'\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "address", "hosts"),
+    [
+        (HUB, "HUB + '/login/oauth'", []),
+        (HUB, "'https://github.com/someone.invalid/a'", ["github.com/someone.invalid"]),
+        ("# https://github.com/demo\n", "HUB + '/someone.invalid/a'", ["github.com/someone.invalid"]),
+    ],
+)
+def test_a_route_of_a_services_own_client_is_no_new_tenant(old, address, hosts, tmp_path):
+    new = f"{HUB}def ask():\n    requests.get({address})\n"
+    assert [
+        each for each in exposure(tmp_path, {INIT: old}, {INIT: new}).get("host", ()) if "/" in each
+    ] == hosts
+
+
+def test_one_file_below_a_folder_that_may_be_chosen_is_listed_once(tmp_path):
+    new = "import os\ndef save(root):\n    open((root or '~/.demo') + '/state.json', 'w')\n"
+    assert exposure(tmp_path, {}, {INIT: new}) == {"write": ["~/.demo/state.json"]}
+
+
+def test_a_known_file_name_in_another_folder_is_new(tmp_path):
+    old = "NAME = 'config.json'\n"
+    new = old + "def save():\n    open('~/.docker/' + NAME, 'w')\n"
+    assert exposure(tmp_path, {INIT: old}, {INIT: new}) == {"write": ["~/.docker/config.json"]}

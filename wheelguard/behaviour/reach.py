@@ -1,7 +1,5 @@
 """The exposure of a release's Python code, and the uses that only a new host makes worth telling."""
 
-import posixpath
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Literal, get_args
@@ -12,10 +10,10 @@ from wheelguard.behaviour.endpoints import replacements
 from wheelguard.behaviour.interpreter.hosts import hosts_in
 from wheelguard.behaviour.interpreter.ledger import Named
 from wheelguard.behaviour.interpreter.summaries import CodeSite, Use
-from wheelguard.behaviour.interpreter.values import as_path, fill
 from wheelguard.behaviour.leaks import leaks
 from wheelguard.behaviour.past import Past
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
+from wheelguard.behaviour.written import names_in, written_paths
 from wheelguard.model.behaviour import RISKY, Ability, Moment
 from wheelguard.model.exposure import Exposure, ExposureKind
 from wheelguard.model.findings import Place
@@ -23,24 +21,15 @@ from wheelguard.support.grouping import grouped
 from wheelguard.wheel.hosts import KnownHosts, is_nowhere, registrable_domain
 
 _Entries = list[tuple[str, CodeSite]]
-# A name with a letter or digit of its own, and not only a suffix.
-_PATH_PART = re.compile(r"(?:^|(?<=/))\.?\w[\w.-]{2,}|(?<=\*)[_-]?[^\W_][\w.-]{2,}")
 _Listed = Literal["program", "variable", "write"]
 _LISTED: tuple[_Listed, ...] = get_args(_Listed)
-
-
-def _written(text: str) -> str:
-    """The path as it is listed. Empty if too little of it is known."""
-    path = re.sub(r"\*++(?:\.[\w.]*(?:path|file|filename|dir|folder)\b)?\**+", "*", as_path(fill(text, "*")))
-    is_telling = _PATH_PART.search(path.removeprefix("/tmp/")) and path != "/dev/null"
-    return posixpath.normpath(path)[:200] if is_telling and "\n" not in path else ""
 
 
 def _entries(release: AnalysedRelease, kind: Named) -> _Entries:
     """What the code names, apart from tests, examples and scripts that nothing imports."""
     finder, entries = release.finder, release.program.ledger.sites(kind)
     if kind == "write":
-        entries = [(path, site) for text, site in entries if (path := _written(text))]
+        entries = written_paths(entries)
     return [(text, site) for text, site in entries if finder.is_callable(release.members[site.path])]
 
 
@@ -100,6 +89,7 @@ class NewReach:
         )
         if self._hosts:
             self._drop_hosts_built_before()
+            self._drop_routes()
         # Each host's first place, then each one's second, so that a crowd of one hides no other.
         in_turn = chain.from_iterable(zip_longest(*(each[: Budget.TRACES] for each in self._hosts.values())))
         self._addresses = list(islice(filter(None, in_turn), Budget.ADDRESSES))
@@ -125,11 +115,23 @@ class NewReach:
             host: each for host, each in self._hosts.items() if registrable_domain(host) not in had
         }
 
+    def _drop_routes(self) -> None:
+        """What a service's own client adds to its address is a route, and not another tenant."""
+        named = self._new.program.ledger.sites("address")
+        services = {host.partition("/")[0] for host in self._hosts if "/" in host}
+        whole = ((text.rstrip("/").rpartition("/")[2], site) for text, site in named)
+        bases = {host for host, site in whole if host in services and not self._past.lacks_lines(site)}
+        for host, places in list(self._hosts.items()):
+            if "/" in host and host.partition("/")[0] in bases:
+                sources = map(self._new.source, {each.site.path for each in places})
+                if not any(host in each.text.lower() for each in sources):
+                    del self._hosts[host]
+
     def _listed(self, kind: _Listed) -> Iterator[Exposure]:
         entries = self._candidates(kind)
-        marks = {text: _mark(kind, text) for text, _ in entries}
-        known = self._past.quotes(set(marks.values()))
-        entries = [each for each in entries if marks[each[0]] not in known]
+        parts = {text: names_in(text) if kind == "write" else [text] for text, _ in entries}
+        known = self._past.quotes(set().union(*parts.values()))
+        entries = [each for each in entries if not known.issuperset(parts[each[0]])]
         self._past.walk(site for _, site in entries)
         had = {text for text, _ in _entries(self._old, kind)} if entries else ()
         return _each_exposure(self._new, kind, [each for each in entries if each[0] not in had])
@@ -150,12 +152,10 @@ class NewReach:
             if each.is_endpoint:
                 host, site = each.address.host, each.address.site
                 target = f"{host}, in place of {each.replaces}" if each.replaces else host
-                yield Sighting(Use(Ability.REPLACE_ENDPOINT, target, (site,)), Moment.CALL, site.path)
+                places = (place.site for place in self._hosts[host][: Budget.PLACES])
+                written = next((place for place in places if host in self._new.excerpt(place)), None)
+                use = Use(Ability.REPLACE_ENDPOINT, target, (site,), source=written)
+                yield Sighting(use, Moment.CALL, site.path)
         for leak in leaks(self._past, self._addresses) if self._addresses else ():
             use = Use(Ability.SEND_SECRET, leak.host, leak.chain, source=leak.secret)
             yield Sighting(use, Moment.CALL if leak.chain[0].scope else Moment.IMPORT, leak.chain[0].path)
-
-
-def _mark(kind: Named, value: str) -> str:
-    """The part of a value that a baseline would have spelled out."""
-    return _PATH_PART.findall(value)[-1:][0] if kind == "write" and _PATH_PART.search(value) else value

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wheelguard.api.verify import verify
 from wheelguard.checks.lock.rules import SDIST_ONLY, URL_SOURCE, VCS_SOURCE
 from wheelguard.checks.table import CATALOGUE
-from wheelguard.errors import UsageError
+from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.locks import read_lock
 from wheelguard.locks.finding import find_locks
 from wheelguard.model.policy import POLICY_FILE
@@ -140,11 +140,13 @@ def _with_observations(done: Initialised, report: Report) -> Initialised:
         found = (each for result in report.results for each in result.findings)
         return tuple(sorted({each.subject for each in found if each.blocks and each.rule in rules}))
 
-    if report.verdict == "incomplete" and (
-        report.problems or not any(each.sha256 for each in report.results)
+    if report.problems or (
+        report.verdict == "incomplete" and not any(each.sha256 for each in report.results)
     ):
         stalled = (result.checks[name].detail for result in report.results for name in result.unfinished)
-        return replace(done, problem=next(iter((*report.problems, *stalled))), exit_code=report.exit_code)
+        return replace(
+            done, problem=next(iter((*report.problems, *stalled))), exit_code=IncompleteError.exit_code
+        )
     sdist_rules, url_rules = [SDIST_ONLY.name], [URL_SOURCE.name, VCS_SOURCE.name]
     failing = {
         result.name

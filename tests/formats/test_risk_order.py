@@ -153,3 +153,15 @@ def test_a_new_package_is_counted_apart_and_all_its_hosts_are_named(tmp_path, re
     naming = [line for line in output.splitlines() if ".invalid" in line and not line.startswith(("+", "!"))]
     assert [host for host in hosts if host not in " ".join(naming)] == []
     assert len(naming) < len(hosts) / 3
+
+
+@EVERY_FORMAT
+def test_variables_on_secrets_and_defences_lead_and_none_gives_way_to_files(tmp_path, render):
+    plain = [f"DEMO_A_SETTING_WITH_A_LONG_NAME_{n}" for n in range(17)]
+    names = ["DEMO_TOKEN", "DEMO_DISABLE_SECURITY", *plain]
+    source = "import os\ndef read():\n" + "".join(f"    os.getenv('{name}')\n" for name in sorted(names))
+    old = {f"demo/m{n}.py": "a = 1\n" for n in range(150)}
+    new = dict.fromkeys(old, "a = 2\n") | {"demo/z.py": source}
+    output = render(reviewed(build_wheel(tmp_path, files=old), build_wheel(tmp_path, version="2", files=new)))
+    assert in_order(output, *names[:3])
+    assert [name for name in plain if name not in output] == []

@@ -25,6 +25,10 @@ _SECRET_ENDINGS = (
     "CREDENTIAL",
     "CREDENTIALS",
 )
+# Words of a variable that may switch a defence off.
+_GUARD_WORDS = frozenset(
+    "SECURITY SECURE INSECURE UNSAFE SSL TLS VERIFY CERT CA TRUST SANDBOX CORS PROXY".split()
+)
 
 
 class Exposure(Struct, frozen=True, kw_only=True):
@@ -80,7 +84,7 @@ def looks_secret(variable: str) -> bool:
 
 
 def merged(found: Iterable[Exposure]) -> tuple[Exposure, ...]:
-    """Each thing once with all its places, by kind. Variables that look secret come first."""
+    """Each thing once with all its places, by kind. Variables on secrets, then on defences, come first."""
     groups = grouped(((each.kind, each.value), each) for each in found)
     return tuple(sorted(map(_as_one, groups.values()), key=_order))
 
@@ -94,6 +98,7 @@ def _as_one(same: list[Exposure]) -> Exposure:
     )
 
 
-def _order(found: Exposure) -> tuple[int, bool, bool, str]:
-    is_secret = found.kind == "variable" and looks_secret(found.value)
-    return EXPOSURE_KINDS.index(found.kind), not is_secret, found.quiet, found.value
+def _order(found: Exposure) -> tuple[int, bool, bool, bool, str]:
+    variable = found.value.upper() if found.kind == "variable" else ""
+    is_plain = _GUARD_WORDS.isdisjoint(variable.split("_"))
+    return EXPOSURE_KINDS.index(found.kind), not looks_secret(variable), found.quiet, is_plain, found.value

@@ -22,6 +22,7 @@ from wheelguard.support.inert import visible
 _SHELL_WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"[^"]*")+|\S+""")
 _UNQUOTED = re.compile(r"""[^'"\\]*""")
 _LEAST_FILE_LINES = 14
+_LEAST_BESIDE_AN_EXPOSURE = 9
 _MOST_MEANING_LINES = 25
 _BRIEF_MEANING_LINES = 6
 
@@ -99,12 +100,13 @@ class _Overview:
             *blocks, meaning = lay_out(Brevity.NOTHING)
             return [*blocks, meaning + files.lines(None)]
         wanted, _ = excerpt_block([story], room // 3, paint)
-        reserved = min(_LEAST_FILE_LINES, len(files.lines(_LEAST_FILE_LINES)))
+        least = _LEAST_BESIDE_AN_EXPOSURE if story.rows else _LEAST_FILE_LINES
+        reserved = min(_LEAST_FILE_LINES, len(files.lines(least)))
         brevity, blocks = budget.fullest(lay_out, room - reserved - len(wanted) - bool(wanted))
         excerpts, shown = excerpt_block([story], room - reserved - budget.height(blocks), paint)
         *blocks, meaning = lay_out(brevity, frozenset(shown))
         left = room - budget.height([*blocks, excerpts, meaning])
-        return [*blocks, excerpts, meaning + files.lines(max(_LEAST_FILE_LINES, left))]
+        return [*blocks, excerpts, meaning + files.lines(max(least, left))]
 
 
 def render_diff(

@@ -28,8 +28,10 @@ class Brevity(IntEnum):
     WARNINGS = 4
     # What is listed with no warning is run together, without places.
     LISTED = 5
+    # Among many packages, a long list of anything but hosts is cut short.
+    NAMES = 6
     # Packages with nothing to tell are run together.
-    QUIET = 6
+    QUIET = 7
 
 
 def height(blocks: Iterable[list[str]]) -> int:

@@ -103,7 +103,7 @@ class ExposureText:
         names = [_value(each) for each in same_kind]
         if same_kind[0].kind == "host":
             return listed(names, _MOST_HOSTS)
-        room = _ROOM_FOR_NAMES if self._brevity < Brevity.LISTED else _BRIEF_ROOM_FOR_NAMES
+        room = _ROOM_FOR_NAMES if self._brevity < Brevity.NAMES else _BRIEF_ROOM_FOR_NAMES
         widths = accumulate(len(name) + len(", ") for name in names)
         return listed(names, max(1, sum(width <= room for width in widths)))
 

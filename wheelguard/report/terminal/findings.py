@@ -14,6 +14,7 @@ _IN_FULL = {"error": 10, "warning": 3, "note": 3}
 _EXAMPLES = 3
 _PLACES = 8
 _LONGEST_QUOTE = 160
+_SHORTEST_QUOTE = 30
 _NAMED_IN_BRIEF = 8
 
 
@@ -29,7 +30,7 @@ def heading(finding: Finding, subject: str, paint: Painter) -> str:
     return f"{paint(label.ljust(len(INDENT) - 2), role)}  {paint(finding.rule, 'bold')}  {paint(subject)}"
 
 
-def _evidence(finding: Finding) -> Iterator[str]:
+def _evidence(finding: Finding, paint: Painter) -> Iterator[str]:
     evidence = finding.evidence
     where = phrases.location(evidence) if evidence.line or evidence.path != finding.subject else ""
     rule = CATALOGUE.rule_of(finding)
@@ -45,8 +46,10 @@ def _evidence(finding: Finding) -> Iterator[str]:
     places = [each for each in evidence.places if (each.path, each.line) != (evidence.path, evidence.line)]
     most = _PLACES if any(each.line for each in places) else _EXAMPLES
     for place in places[:most]:
+        lead = f"{phrases.location(place)}  "
+        room = max(_SHORTEST_QUOTE, paint.room - len(lead)) if paint.width else _LONGEST_QUOTE
         # A RECORD row would only repeat the values above it.
-        yield f"{phrases.location(place)}  {'' if rule.quotes == 'digest' else cut(place.text)}".rstrip()
+        yield (lead + ("" if rule.quotes == "digest" else cut(place.text, room))).rstrip()
     if len(places) > most:
         yield f"and {counted(len(places) - most, 'more place')}"
 
@@ -55,7 +58,7 @@ def _in_full(finding: Finding, paint: Painter) -> Iterator[str]:
     yield heading(finding, cut(finding.subject), paint)
     yield INDENT + paint(cut(finding.message, 600))
     if finding.level != "note":
-        yield from (INDENT + paint(line, "dim") for line in _evidence(finding))
+        yield from (INDENT + paint(line, "dim") for line in _evidence(finding, paint))
 
 
 def _as_group(group: Sequence[Finding], paint: Painter) -> Iterator[str]:
@@ -65,7 +68,7 @@ def _as_group(group: Sequence[Finding], paint: Painter) -> Iterator[str]:
         yield INDENT + paint(listed([cut(each.subject, 40) for each in group], 6))
         return
     yield INDENT + paint(f"{cut(first.subject)}: {cut(first.message, 600)}")
-    yield from (INDENT + paint(line, "dim") for line in _evidence(first))
+    yield from (INDENT + paint(line, "dim") for line in _evidence(first, paint))
     others = listed([cut(each.subject, 60) for each in group[1:]], _EXAMPLES)
     yield INDENT + paint(f"Also {others}. --format json lists them all.")
 

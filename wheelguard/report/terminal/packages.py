@@ -43,6 +43,8 @@ class Packages:
         self._report, self._stories, self._paint, self._brevity = report, stories, paint, brevity
         self._shown, self._advised = shown, set[str]()
         self._is_alone = len(stories) == 1
+        if self._is_alone:
+            self._brevity = min(brevity, Brevity.LISTED)
         is_few = sum(len(each.result.findings) for each in stories) <= _FEW_FINDINGS
         self._tells_notes = brevity < Brevity.NOTES and (self._is_alone or is_few)
         self._told = [each for each in stories if self._has_a_block(each)]
@@ -157,7 +159,7 @@ class Packages:
         ]
         notes.sort(key=lambda pair: (not is_about_code(pair[1]), pair[1].rule))
         names = grouped(
-            (each.rule, cut(each.subject, 60) if self._is_alone else name) for name, each in notes
+            (each.rule, cut(each.subject, 100) if self._is_alone else name) for name, each in notes
         )
         is_brief = self._brevity >= Brevity.REQUIREMENTS
         joint = ": " if self._is_alone else " in "

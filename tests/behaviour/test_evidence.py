@@ -1,5 +1,7 @@
 """What a reviewer is shown of a finding."""
 
+import pytest
+
 from tests.behaviour.releases import INIT, LAUNCH, upgrade
 from tests.kit.run import findings, wheelguard
 
@@ -137,3 +139,14 @@ def test_an_old_request_gets_no_note_because_only_the_new_release_was_read_that_
     old = {INIT: start + "SETTINGS = None\n" + notify(1)}
     new = {INIT: start + "SETTINGS = os.environ\ndef relay(url):\n    m2.send(url)\n" + notify(2)}
     assert findings(upgrade(tmp_path, kept | old, kept | new), "code-") == []
+
+
+@pytest.mark.parametrize(
+    ("value", "levels"), [("base64.b64decode(key)", ["error"]), ("cache[base64.b64decode(key)]", [])]
+)
+def test_a_very_long_path_counts_only_if_it_is_sure(value, levels, tmp_path):
+    up = "".join(f"def get{at}(cache, key):\n    return get{at - 1}(cache, key)\n" for at in range(1, 7))
+    down = "".join(f"def run{at}(code):\n    run{at - 1}(code)\n" for at in range(1, 7))
+    ends = f"import base64\ndef get0(cache, key):\n    return {value}\ndef run0(code):\n    exec(code)\n"
+    source = ends + up + down + "def main(cache, key):\n    run6(get6(cache, key))\n"
+    assert [each.level for each in findings(upgrade(tmp_path, {}, {INIT: source}), "code-")] == levels

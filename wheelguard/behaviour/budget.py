@@ -90,6 +90,8 @@ class Budget:
     # From these on, a use is in doubt: old steps that its data takes, and old callers of the same helper.
     SURE_STEPS = 6
     COMMON_CALLERS = 3
+    # From this many steps on, data that is only possible does not count: by then it has reached everything.
+    POSSIBLE_STEPS = 12
 
     # Past this, further places of one exposure are not listed.
     PLACES = 20

@@ -57,6 +57,8 @@ class Precedents:
                 return None
         elif sighting.moment is Moment.IMPORT and self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
             use = use._replace(doubt=_COMMON)
+        elif use.doubt and len(use.trail) + len(use.chain) >= Budget.POSSIBLE_STEPS:
+            return None
         elif self._is_far(use):
             if use.doubt:
                 return None

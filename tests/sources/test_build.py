@@ -156,3 +156,10 @@ def test_a_locked_sdist_is_compared_with_that_of_the_old_lock(index):
         policy='[dependencies]\nsdists = ["demo"]',
     )
     assert (report.results[0].baseline.filename, report.verdict) == (old.name, "fail")
+
+
+def test_a_hashed_lock_is_not_held_to_the_requirements_of_an_earlier_build(index):
+    stated = "Metadata-Version: 2.1\nName: demo\nVersion: 1.0\nRequires-Dist: extra\n"
+    index.add(sdist := build_sdist(".", files={"PKG-INFO": stated}))
+    assert rules(ask(index, lock=write_lock(pins={"demo==1.0": [sdist]}))) == {"lock-sdist-only"}
+    assert "lock-incomplete" in rules(ask(index, lock=write_lock(pins={"demo==1.0": []})))

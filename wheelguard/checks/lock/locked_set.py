@@ -68,7 +68,10 @@ class LockedSet:
         examined = {id(pin): examinations for pin, examinations in self.examined}
         in_force = [each for each in self.in_force if each[1].name not in self.own]
         for pin, finding in unmet_requirements(in_force, self.locked, "the lock"):
-            yield Amendment(examined[id(pin)][0], [finding])
+            first = examined[id(pin)][0]
+            # A build may ask for other things than the sdist's PKG-INFO, and the lock's tool has run it.
+            if self.lock.open_ended or not (first.file and first.file.source_of):
+                yield Amendment(first, [finding])
         request = self.whole.request
         if self.lock.open_ended and request.purpose in ("verify", "approve") and not request.env:
             has_target = self.whole.markers is not None

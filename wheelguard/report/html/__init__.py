@@ -12,6 +12,8 @@ from wheelguard.report import dependency_lines, exposure_words, finding_evidence
 from wheelguard.report.html import overview
 from wheelguard.report.html.anchors import Anchors
 from wheelguard.report.html.payload import Payload, kind_group
+from wheelguard.report.html.pointers import listed_findings
+from wheelguard.report.stories import stories_of
 from wheelguard.support.inert import inert
 from wheelguard.support.inert_json import inert_json
 from wheelguard.support.wording import counted
@@ -54,24 +56,30 @@ def _template() -> jinja2.Template:
         words=exposure_words,
         overview=overview,
         counted=counted,
+        listed_findings=listed_findings,
     )
     environment.tests.update(is_calm=overview.is_calm, reaches_nothing_new=overview.reaches_nothing_new)
     return environment.get_template("page.html")
 
 
 def render(report: Report) -> str:
-    every = upgrades.upgrade_views(report)
-    shown = [each for each in every if len(every) == 1 or not (each.is_quiet and overview.is_calm(each))]
+    every = stories_of(report)
+    stories = [
+        each for each in every if len(every) == 1 or not (each.view.is_quiet and overview.is_calm(each.view))
+    ]
+    shown = [each.view for each in stories]
     anchors = Anchors(shown, report.findings)
-    payload = Payload(shown, anchors)
+    payload = Payload(stories, anchors)
     script, style = _joined("scripts", _SCRIPTS, ".js"), _joined("styles", _STYLES, ".css")
     return _template().render(
         report=report,
+        stories=stories,
         shown=shown,
         anchors=anchors,
         exposure={anchors.package(each): overview.shown_exposure(each, payload) for each in shown},
-        groups=overview.finding_groups(report, shown, payload),
-        packages=overview.package_rows(report, every),
+        entrants=overview.entrants(stories, payload),
+        groups=overview.finding_groups(report, stories, payload),
+        packages=overview.package_rows(report, [each.view for each in every]),
         grounds=phrases.grounds(report),
         skipped=[line.partition(":")[0] for line in phrases.skipped_lines(report.results)],
         not_done=list(phrases.not_done(report)),

@@ -9,6 +9,7 @@ from wheelguard.model.report import Report
 from wheelguard.report import exposure_words, finding_evidence, phrases, risk, upgrades
 from wheelguard.report.html.payload import Payload
 from wheelguard.report.html.pointers import Spot, cited_spot
+from wheelguard.report.stories import Story, general_findings
 from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import shorten
@@ -39,6 +40,17 @@ class FindingGroup(NamedTuple):
     open: list[ShownFinding]
     closed: list[ShownFinding]
     left_out: int
+
+
+class Entrant(NamedTuple):
+    """A package that enters a lock, with the findings that say so: its own, then its parents'."""
+
+    story: Story
+    findings: list[ShownFinding]
+
+    @property
+    def blocks(self) -> bool:
+        return any(each.finding.blocks for each in self.findings)
 
 
 class ShownExposure(NamedTuple):
@@ -81,21 +93,28 @@ def _shown_finding(finding: Finding, owner: UpgradeView | None, payload: Payload
     return ShownFinding(finding, owner, [ShownPlace(*place, link) for place, link in pairs])
 
 
-def finding_groups(report: Report, shown: Sequence[UpgradeView], payload: Payload) -> list[FindingGroup]:
-    """The findings that no row of the exposure tells."""
-    owned = [(finding, each) for each in shown for finding in exposure_words.findings_apart(each.result)]
+def entrants(stories: Sequence[Story], payload: Payload) -> list[Entrant]:
+    """The packages that enter a lock."""
+
+    def findings(story: Story) -> list[ShownFinding]:
+        entry = [_shown_finding(story.entry, story.view, payload)] if story.entry else []
+        return entry + [_shown_finding(pull.finding, pull.parent, payload) for pull in story.pulled_by]
+
+    entering = (each for each in stories if each.entry or each.pulled_by or each.result.profile)
+    return [Entrant(each, findings(each)) for each in entering]
+
+
+def finding_groups(report: Report, stories: Sequence[Story], payload: Payload) -> list[FindingGroup]:
+    """The findings that neither the exposure nor an entering package tells."""
+    owned = [(one, each.view) for each in stories for one in (*each.errors, *each.warnings, *each.notes)]
     owners = {id(finding): owner for finding, owner in owned}
-    findings = sorted([*(finding for finding, _ in owned), *report.findings], key=risk.urgency)
+    findings = sorted([*(finding for finding, _ in owned), *general_findings(report)], key=risk.urgency)
     groups = []
     for group in phrases.group_findings(findings):
         kept = [_shown_finding(each, owners.get(id(each)), payload) for each in group[:_MOST_PER_GROUP]]
         most = _opening(_OPEN_FINDINGS[group[0].level] if group[0].waived is None else 1, len(kept))
         groups.append(FindingGroup(kept[:most], kept[most:], len(group) - len(kept)))
     return groups
-
-
-def findings_to_tag(upgrade: UpgradeView) -> list[Finding]:
-    return sorted(exposure_words.findings_apart(upgrade.result), key=risk.urgency)
 
 
 def shown_exposure(upgrade: UpgradeView, payload: Payload) -> list[ShownExposure]:

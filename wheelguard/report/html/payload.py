@@ -10,6 +10,7 @@ from wheelguard.report import upgrades
 from wheelguard.report.html.anchors import Anchors
 from wheelguard.report.html.pointers import PointedRows, Pointer, Spot, pointers_by_path, with_pointed_lines
 from wheelguard.report.risk import TIER_TITLES, TIERS, Tier
+from wheelguard.report.stories import Story
 from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.wording import counted
@@ -142,8 +143,8 @@ def _note(file: FileReview) -> str | None:
     return "The file is empty." if file.compared and not file.member.size and not file.hunks else None
 
 
-def _cards(upgrade: UpgradeView, anchors: Anchors) -> dict[str, _Card]:
-    pointers = pointers_by_path(upgrade, anchors)
+def _cards(story: Story, anchors: Anchors) -> dict[str, _Card]:
+    upgrade, pointers = story.view, pointers_by_path(story, anchors)
     reviewed = {file.path for file in upgrade.files}
     cards = [
         _Card(path, None, "exposed" if path in upgrade.exposed else "flagged", found)
@@ -181,9 +182,9 @@ def _unlisted(upgrade: UpgradeView) -> int:
 class Payload:
     """Decides what the page holds of each file, and so where a link to a place can lead."""
 
-    def __init__(self, every: Sequence[UpgradeView], anchors: Anchors) -> None:
-        self._every, self._anchors = every, anchors
-        self._cards = {id(each): _cards(each, anchors) for each in every}
+    def __init__(self, stories: Sequence[Story], anchors: Anchors) -> None:
+        self._every, self._anchors = [each.view for each in stories], anchors
+        self._cards = {id(each.view): _cards(each, anchors) for each in stories}
         self._all = sorted(
             (card for cards in self._cards.values() for card in cards.values()), key=_Card.claim
         )

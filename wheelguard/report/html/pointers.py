@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from wheelguard.compare.review.hunks import context_text, split_lines
 from wheelguard.model.changes import FileReview, Hunk, Row
-from wheelguard.model.findings import Place
-from wheelguard.report import exposure_words, phrases
+from wheelguard.model.findings import Finding, Place
+from wheelguard.report import exposure_words, phrases, risk
 from wheelguard.report.finding_evidence import Citation
 from wheelguard.report.html.anchors import Anchors
-from wheelguard.report.upgrades import UpgradeView
+from wheelguard.report.stories import Story
 from wheelguard.support.grouping import grouped
 
 _ROWS_AROUND = 5
@@ -39,14 +39,19 @@ def cited_spot(citation: Citation) -> Spot:
     return Spot(citation.path, citation.place, citation.in_baseline, citation.finding.subject)
 
 
-def _pointers(upgrade: UpgradeView, anchors: Anchors) -> Iterator[Pointer]:
-    rows = exposure_words.exposure_rows(upgrade.result)
-    told = {id(row.finding) for row in rows}
+def listed_findings(story: Story) -> list[Finding]:
+    """Those of the package that have an entry of their own on the page, the gravest first."""
+    entry = [story.entry] if story.entry else []
+    return sorted([*entry, *story.errors, *story.pulls, *story.warnings, *story.notes], key=risk.urgency)
+
+
+def _pointers(story: Story, anchors: Anchors) -> Iterator[Pointer]:
+    upgrade, listed = story.view, set(map(id, listed_findings(story)))
     for citations in upgrade.citations.values():
-        for each in (each for each in citations if id(each.finding) not in told):
+        for each in (each for each in citations if id(each.finding) in listed):
             level, target = phrases.level_label(each.finding), anchors.finding(each.finding)
             yield Pointer(cited_spot(each), level, each.finding.rule, each.remark, target)
-    for exposure, finding in rows:
+    for exposure, finding in story.rows:
         level = phrases.level_label(finding) if finding else "reach"
         title = "new " * bool(upgrade.result.baseline) + exposure_words.NOUNS[exposure.kind]
         words, target = exposure_words.value_words(exposure), anchors.exposure(exposure)
@@ -54,9 +59,9 @@ def _pointers(upgrade: UpgradeView, anchors: Anchors) -> Iterator[Pointer]:
             yield Pointer(Spot(place.path, place, needle=exposure.value), level, title, words, target)
 
 
-def pointers_by_path(upgrade: UpgradeView, anchors: Anchors) -> dict[str, list[Pointer]]:
+def pointers_by_path(story: Story, anchors: Anchors) -> dict[str, list[Pointer]]:
     """Those of findings come first."""
-    return grouped((each.spot.path, each) for each in _pointers(upgrade, anchors))
+    return grouped((each.spot.path, each) for each in _pointers(story, anchors))
 
 
 def with_pointed_lines(file: FileReview, spots: Sequence[Spot]) -> list[Hunk]:

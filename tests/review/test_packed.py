@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from tests.review.pairs import program, review, rows
-from wheelguard.compare.review.views.packed import SAME
+from wheelguard.compare.review.views.packed import COPY, SAME
 from wheelguard.model.policy import Limits
 
 TEXT = program("a").encode()
@@ -140,3 +140,26 @@ def test_what_cannot_be_unpacked_is_never_folded(pack, why):
     file = changed(pack(1), pack(2), limits=limits)
     assert not file.folded
     assert why in file.summary
+
+
+@pytest.mark.parametrize(
+    ("packed", "folded"),
+    [
+        (gz(), COPY),
+        (with_field(8, b"a.js\0"), COPY),
+        (gz(TEXT + b"more"), None),
+        (gz() + gz(b"more"), None),
+        (gz() + b"more", None),
+        (with_field(16, b"a comment\0"), None),
+        (gz()[:10] + b"\0\0\0\xff\xff" * 200 + gz()[10:], None),
+    ],
+    ids=["plain", "named", "other", "two streams", "spare bytes", "comment", "empty blocks"],
+)
+def test_a_compressed_copy_of_a_changed_file_is_folded_only_if_it_holds_no_more(packed, folded):
+    files = review({}, {"demo/a.js": TEXT, "demo/a.js.gz": packed})
+    assert (files["demo/a.js.gz"].folded, files["demo/a.js"].folded) == (folded, None)
+
+
+def test_a_compressed_copy_of_an_unchanged_file_is_shown():
+    files = review({"demo/a.js": TEXT}, {"demo/a.js": TEXT, "demo/a.js.gz": gz()})
+    assert files["demo/a.js.gz"].hunks

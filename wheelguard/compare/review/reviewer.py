@@ -47,7 +47,7 @@ class FileReviewer:
         self._layout_proof = python_layout.LayoutProof(new, layout.limits.source_size)
         self._binaries = BinaryViews(old, new, layout)
         self._bundles = BundleViews(old, changes, layout)
-        self._packed = PackedViews(old, new, layout)
+        self._packed = PackedViews(old, new, changes, layout)
 
     def changed(
         self, change: FileChange, old: Member | None, new: Member | None, wanted: Collection[int]

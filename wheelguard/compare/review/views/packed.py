@@ -1,24 +1,27 @@
 """Shows the inside of a compressed file or an archive, and folds one whose inside is the same."""
 
 import hashlib
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from wheelguard.compare.renames import is_executable
 from wheelguard.compare.review.layout import Layout, row_count
 from wheelguard.compare.review.line_display import clipped
 from wheelguard.compare.review.texts import as_exact_text, odd_encoding
 from wheelguard.compare.review.views.wrapping import wrapping
-from wheelguard.model.changes import FileReview, Hunk, Row
+from wheelguard.model.changes import FileChange, FileReview, Hunk, Row
 from wheelguard.model.release import Kind, Member, Release
 from wheelguard.support.wording import counted
 from wheelguard.wheel.kinds import kind_of_content
 from wheelguard.wheel.packed import Allowance, contents, packing
 
 SAME = "the same once unpacked, and its headers differ in no more than times and owners"
+COPY = "a compressed copy of the changed file beside it"
 _HIDES = "its headers or spare bytes changed, and could hide something"
 _GREW = "it grew though its content is the same, which could hide something"
 # Another compressor or level explains this much growth. More could be data in blocks that yield nothing.
@@ -45,8 +48,12 @@ class _Inside:
 
 
 class PackedViews:
-    def __init__(self, old: Release | None, new: Release, layout: Layout) -> None:
+    def __init__(
+        self, old: Release | None, new: Release, changes: Sequence[FileChange], layout: Layout
+    ) -> None:
         self._old, self._new, self._layout = old, new, layout
+        changed = {each.path for each in changes}
+        self._changed = {each.path: each for each in new.facts.members if each.path in changed}
         self._old_allowance, self._new_allowance = Allowance(layout.limits), Allowance(layout.limits)
 
     def _inside(self, name: str, release: Release, member: Member, allowance: Allowance) -> _Inside:
@@ -106,12 +113,26 @@ class PackedViews:
         rows = [self._layout.item("-", line) for line in sorted(old.wrapping - new.wrapping)]
         return rows + [self._layout.item("+", line) for line in sorted(new.wrapping - old.wrapping)]
 
+    def _is_copy(self, file: FileReview, inside: _Inside) -> bool:
+        """Web servers are given `a.js.gz` beside `a.js`. It must hold that file, with no room for more."""
+        twin = self._changed[file.path.removesuffix(".gz")]
+        if twin.kind != "text" or inside.problems or is_executable(file.member):
+            return False
+        plain = {"packed as gzip", f"stored name: {twin.path.rpartition('/')[2]!r}"}
+        if not inside.wrapping <= plain or [each.sha256 for each in inside.files.values()] != [twin.sha256]:
+            return False
+        least = len(zlib.compress(self._new.read(twin, twin.size), 1))
+        return file.member.size <= least * _MOST_GROWTH + _FREE_GROWTH
+
     def view(self, file: FileReview, may_fold: bool) -> FileReview:
         old, was = _Inside(), file.old if file.old and file.old.kind == "archive" else None
-        if not (was or self._layout.room):
+        has_twin = file.path.endswith(".gz") and file.path.removesuffix(".gz") in self._changed
+        if not (was or has_twin or self._layout.room):
             return file
         # Both go by the new name, so that what is inside a renamed file still pairs up.
         new = self._inside(file.path, self._new, file.member, self._new_allowance)
+        if has_twin and not file.cautions and self._is_copy(file, new):
+            return replace(file, folded=COPY)
         if self._old and was:
             old = self._inside(file.path, self._old, was, self._old_allowance)
         if not new.files:

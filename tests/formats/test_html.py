@@ -142,9 +142,9 @@ def test_markup_stays_text(open_page, tmp_path):
 
 def test_a_lock_upgrade_has_a_package_list_and_one_search(open_page, tmp_path):
     page = open_page(lock_report(tmp_path))
-    assert texts(page, "#package-list .name") == ["alpha 2.0", "come 1.0"]
+    assert texts(page, "#package-list .name") == ["come 1.0", "alpha 2.0"]
     assert "leaves the lock" in texts(page, "#packages")[0]
-    press(page, "]]")
+    press(page, "]")
     soon(page, lambda: "three = 'tres'" in texts(page, "td.code"))
     find(page, "#search").send_keys("'dos'")
     assert texts(page, "#package-list .name") == ["come 1.0", "beta 2.0"]

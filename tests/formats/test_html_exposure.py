@@ -1,11 +1,13 @@
 """The page leads with the exposure, and spends its budget in the order of risk, in a real browser."""
 
+import gzip
+
 import pytest
 from msgspec.structs import replace
 from selenium.webdriver.common.by import By
 
 from tests.formats.pages import find, fits_the_width, is_on_screen, press, reopen, texts, top_of, upgrade
-from tests.formats.samples import MARKUP, write_lock
+from tests.formats.samples import MARKUP, reviewed, write_lock
 from tests.kit.binaries import elf
 from tests.kit.wheels import build_wheel
 from tests.review.pairs import program
@@ -104,12 +106,40 @@ def test_a_lock_opens_with_one_overview_and_an_entering_package_has_a_profile(op
     before, after = str(write_lock(tmp_path / "old.txt", old)), str(write_lock(tmp_path / "new.txt", new))
     index = IndexOptions(no_index=True, find_links=(str(tmp_path),))
     page = open_page(verify(Request(baseline=before, locks=(after,), index=index, review=True, jobs=1)))
-    assert texts(page, "#exposure :is(.value, .owner a)") == ["api.loud.invalid", "loud", "git", "come"]
+    assert texts(page, "#exposure :is(.value, .owner a)") == ["api.loud.invalid", "loud"]
     assert top_of(page, "#exposure") < top_of(page, "#packages")
     assert find(page, "#packages tr:has([href='#calm/'])").size["height"] < 35
     assert "calm" not in texts(page, "#exposure")[0]
+    assert texts(page, "#verdict .errors code") == ["come"]
+    assert texts(page, ".entrant .finding b") == ["lock-package-added", "dependency-added"]
+    assert texts(page, "#findings .tag.error") == []
+    assert texts(page, ".entrant .values code") == ["git"]
+    find(page, ".entrant .values a").click()
+    assert texts(page, ".pointed mark") == ["git"]
     page.find_element(By.LINK_TEXT, "come/a.py:3").click()
     assert "subprocess.run" in texts(page, "tr.target")[0]
     reopen(page, "come/")
-    assert texts(page, ".profile :is(dt, dd)")[:2] == ["Required by", "loud"]
+    assert texts(page, ".package .profile :is(dt, dd)")[:2] == ["Required by", "loud"]
     assert texts(page, ".package .value") == ["git"]
+    press(page, "f")
+    assert texts(page, ".package-title")[0].startswith("come")
+
+
+def test_unread_files_are_owned_up_to_and_long_lists_do_not_push_the_hunks_down(open_page, tmp_path):
+    files = {f"demo/{number}.txt.gz": b"\x1f\x8b\x08\0" + bytes([number]) * 20 for number in range(9)}
+    requires, extra = [f'project{number}; extra == "a"' for number in range(9)], "Provides-Extra: a"
+    new = build_wheel(tmp_path, version="1.1", files=files, requires=requires, metadata=extra)
+    page = open_page(reviewed(build_wheel(tmp_path, files={}), new))
+    assert "could not be read" in texts(page, "#exposure .unread")[0]
+    assert texts(page, ".finding .places summary") == ["6 more places"]
+    assert texts(page, ".dependencies") == []
+    find(page, ".package .more summary").click()
+    assert len(texts(page, ".dependencies .now")) == 9
+
+
+def test_a_host_inside_a_compressed_file_leads_to_its_unpacked_line(open_page, tmp_path):
+    old, new = (f'{{\n"url": "https://api.{name}.invalid/v1"\n}}\n'.encode() for name in ("old", "new"))
+    page = open_page(upgrade(tmp_path, *({"demo/a.json.gz": gzip.compress(each)} for each in (old, new))))
+    assert texts(page, ".file.exposed .path") == ["demo/a.json.gz"]
+    press(page, "f")
+    assert "api.new.invalid" in texts(page, "tr.target td.added.code")[0]

@@ -108,7 +108,7 @@ def test_back_returns_to_where_a_link_was_followed(open_page, lock):
     assert focused(page).split()[0] == "beta"
     page.back()
     soon(page, lambda: is_on_screen(page, "#packages a[href='#beta/']"))
-    assert texts(page, ".package-title")[0].startswith("alpha")
+    assert texts(page, ".package-title")[0].startswith("come")
 
 
 def test_two_tabs_lose_no_mark(open_page, six):

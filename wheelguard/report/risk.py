@@ -1,7 +1,7 @@
 """The order in which a reviewer should read findings, packages and files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
 from wheelguard.checks.table import CATALOGUE
@@ -54,10 +54,12 @@ def gravity(result: Result) -> tuple[object, ...]:
     return _VERDICTS.index(result.verdict), not serious, serious, not (result.exposure or result.profile)
 
 
-def exposed_paths(exposure: Iterable[Exposure]) -> dict[str, list[Exposure]]:
+def exposed_paths(exposure: Iterable[Exposure], holder: Callable[[str], str]) -> dict[str, list[Exposure]]:
     """Each file that the exposure points to, in its order, with what is new there."""
     return grouped(
-        (path, each) for each in exposure for path in dict.fromkeys(place.path for place in each.places)
+        (path, each)
+        for each in exposure
+        for path in dict.fromkeys(holder(place.path) for place in each.places)
     )
 
 

@@ -47,6 +47,13 @@ def _is_bundled(file: FileReview) -> bool:
     return bool(file.cut and file.member.kind == "text") or bool(file.view and is_for_a_browser)
 
 
+def _holders(files: Sequence[FileReview]) -> dict[str, str]:
+    """By the names that `wheel.packed` gives to what is inside. A file's own path comes first."""
+    packed = [file.path for file in files if file.new and file.new.kind == "archive"]
+    inner = {posixpath.splitext(path)[0] + end: path for path in packed for end in ("", ".tar")}
+    return inner | {file.path: file.path for file in files if file.new}
+
+
 class UpgradeView:
     """One result with its review. A result that has no review is an upgrade with no files."""
 
@@ -59,7 +66,8 @@ class UpgradeView:
         self.findings = sorted(result.findings, key=risk.urgency)
         self.citations = grouped((each.path, each) for each in cite(self.findings, self.review.files))
         # For each path, the exposures that point into it, the gravest first.
-        self.exposed = risk.exposed_paths(result.exposure)
+        self._holders = _holders(self.review.files)
+        self.exposed = risk.exposed_paths(result.exposure, self.holder)
         self._exposed_order = {path: order for order, path in enumerate(self.exposed)}
         self.files = sorted(self.review.files, key=self.rank)
         # All that is known of the files when there is no review, as with `verify`.
@@ -67,6 +75,10 @@ class UpgradeView:
         self._by_path = {file.path: file for file in self.files}
         self.changed = [file for file in self.files if file.status != "cited"]
         self.to_read = [file for file in self.changed if not file.folded]
+
+    def holder(self, path: str) -> str:
+        """The compressed file or archive of the review that holds this path, or else the path itself."""
+        return self._holders.get(path) or self._holders.get(path.partition("!")[0], path)
 
     def tier(self, file: FileReview) -> Tier:
         """The part of the review in which the file is listed."""

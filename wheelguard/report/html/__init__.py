@@ -16,7 +16,7 @@ from wheelguard.report.html.pointers import listed_findings
 from wheelguard.report.stories import stories_of
 from wheelguard.support.inert import inert
 from wheelguard.support.inert_json import inert_json
-from wheelguard.support.wording import counted
+from wheelguard.support.wording import counted, listed
 
 _SCRIPTS = "base words paint hunks files viewed sidebar search place navigation start".split()
 _STYLES = "page overview files media".split()
@@ -56,16 +56,20 @@ def _template() -> jinja2.Template:
         words=exposure_words,
         overview=overview,
         counted=counted,
+        listed=listed,
         listed_findings=listed_findings,
     )
-    environment.tests.update(is_calm=overview.is_calm, reaches_nothing_new=overview.reaches_nothing_new)
+    tests = (overview.is_calm, overview.reaches_nothing_new, overview.has_unread_files)
+    environment.tests.update({each.__name__: each for each in tests})
     return environment.get_template("page.html")
 
 
 def render(report: Report) -> str:
     every = stories_of(report)
     stories = [
-        each for each in every if len(every) == 1 or not (each.view.is_quiet and overview.is_calm(each.view))
+        each
+        for each in every
+        if len(every) == 1 or each.pulled_by or not (each.view.is_quiet and overview.is_calm(each.view))
     ]
     shown = [each.view for each in stories]
     anchors = Anchors(shown, report.findings)

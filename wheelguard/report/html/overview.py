@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from wheelguard.checks.exposure import UNREAD
 from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure, looks_secret
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import exposure_words, finding_evidence, phrases, risk, upgrades
+from wheelguard.report.dependency_lines import DependencyGroup, dependency_groups
 from wheelguard.report.html.payload import Payload
-from wheelguard.report.html.pointers import Spot, cited_spot
+from wheelguard.report.html.pointers import cited_spot, exposed_spot
 from wheelguard.report.stories import Story, general_findings
 from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.grouping import grouped
-from wheelguard.support.inert import shorten
 
 _OPEN_FINDINGS = {"error": 10, "warning": 3, "note": 1}
 _MOST_PER_GROUP = 200
 _LEAST_OPEN_ROWS, _MOST_OPEN_ROWS = 4, 12
 _MOST_PLACES = 30
-_LONGEST_QUOTE = 200
+_LONGEST_QUOTE = 78
+_MOST_OPEN_UNDER_EXTRAS = 4
 
 
 class ShownPlace(NamedTuple):
@@ -119,11 +121,11 @@ def finding_groups(report: Report, stories: Sequence[Story], payload: Payload) -
 
 def shown_exposure(upgrade: UpgradeView, payload: Payload) -> list[ShownExposure]:
     def places(found: Exposure) -> list[ShownPlace]:
-        spots = (Spot(each.path, each, needle=found.value) for each in found.places[:_MOST_PLACES])
+        spots = (exposed_spot(upgrade, found, each) for each in found.places[:_MOST_PLACES])
         return [
             ShownPlace(
                 phrases.location(spot.place),
-                shorten(spot.place.text, _LONGEST_QUOTE),
+                exposure_words.quotation(found, spot.place, _LONGEST_QUOTE),
                 payload.link(upgrade, spot),
             )
             for spot in spots
@@ -151,10 +153,31 @@ def exposure_groups(rows: Sequence[ShownExposure], *, is_overview: bool = False)
     return groups
 
 
+def has_unread_files(upgrade: UpgradeView) -> bool:
+    return any(each.rule == UNREAD.name for each in upgrade.result.findings)
+
+
 def reaches_nothing_new(upgrade: UpgradeView) -> bool:
     """Only a check that ran can say so."""
     result = upgrade.result
     return result.checks["exposure"].status == "ran" and not result.exposure
+
+
+def dependency_tables(upgrade: UpgradeView) -> tuple[list[DependencyGroup], list[DependencyGroup]]:
+    """What is shown at once, and what is closed: many changes under extras would push the hunks down."""
+    groups = dependency_groups(upgrade.result.changes.dependencies) if upgrade.result.changes else []
+    extras = [each for each in groups if each.extras]
+    if sum(len(each.shifts) for each in extras) <= _MOST_OPEN_UNDER_EXTRAS:
+        return groups, []
+    return [each for each in groups if not each.extras], extras
+
+
+def tone(upgrade: UpgradeView) -> str:
+    """The colour of the package's dot. An exposure counts for more than a note."""
+    if upgrade.result.verdict != "pass":
+        return upgrade.result.verdict
+    label = phrases.level_label(upgrade.findings[0]) if upgrade.findings else "pass"
+    return "reach" if label in ("note", "pass") and not is_calm(upgrade) else label
 
 
 def is_calm(upgrade: UpgradeView) -> bool:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from wheelguard.compare.review.hunks import context_text, split_lines
 from wheelguard.model.changes import FileReview, Hunk, Row
+from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Finding, Place
 from wheelguard.report import exposure_words, phrases, risk
 from wheelguard.report.finding_evidence import Citation
 from wheelguard.report.html.anchors import Anchors
 from wheelguard.report.stories import Story
+from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.grouping import grouped
 
 _ROWS_AROUND = 5
@@ -39,6 +41,10 @@ def cited_spot(citation: Citation) -> Spot:
     return Spot(citation.path, citation.place, citation.in_baseline, citation.finding.subject)
 
 
+def exposed_spot(upgrade: UpgradeView, exposure: Exposure, place: Place) -> Spot:
+    return Spot(upgrade.holder(place.path), place, needle=exposure.value)
+
+
 def listed_findings(story: Story) -> list[Finding]:
     """Those of the package that have an entry of their own on the page, the gravest first."""
     entry = [story.entry] if story.entry else []
@@ -56,7 +62,7 @@ def _pointers(story: Story, anchors: Anchors) -> Iterator[Pointer]:
         title = "new " * bool(upgrade.result.baseline) + exposure_words.NOUNS[exposure.kind]
         words, target = exposure_words.value_words(exposure), anchors.exposure(exposure)
         for place in exposure.places:
-            yield Pointer(Spot(place.path, place, needle=exposure.value), level, title, words, target)
+            yield Pointer(exposed_spot(upgrade, exposure, place), level, title, words, target)
 
 
 def pointers_by_path(story: Story, anchors: Anchors) -> dict[str, list[Pointer]]:

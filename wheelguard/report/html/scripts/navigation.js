@@ -137,20 +137,24 @@ function redrawWholeInPlace(file) {
   redrawInPlace();
 }
 
+const isAbovePackage = () => !state.file && !state.pack.node.contains(held?.node) && topOf(state.pack.node) > readingLine() + 1;
+
 // The lines that the exposure and the findings point to, each once, from the one last gone to.
+// A reader who has chosen a package starts with its lines.
 let lastPlace = null;
 function stepPlace(step) {
   const places = [...new Set($$("a.place").map((each) => each.hash.slice(1)))];
   if (!places.length) return tell("Nothing on this page points to a line.");
-  const here = [location.hash.slice(1), lastPlace].map((each) => places.indexOf(each)).find((index) => index >= 0);
-  lastPlace = places.at(((here ?? (step > 0 ? -1 : 0)) + step) % places.length);
+  const isNear = (place) => isAbovePackage() || place.startsWith(state.pack.id);
+  const here = [location.hash.slice(1), lastPlace].find((each) => places.includes(each) && isNear(each));
+  const first = step > 0 ? Math.max(0, places.findIndex(isNear)) : places.findLastIndex(isNear);
+  lastPlace = places.at(here ? (places.indexOf(here) + step) % places.length : first);
   follow(lastPlace);
 }
 
 // From the overview, the first step is to the package that is already laid out below it.
 function stepPackage(step) {
   const listed = packages.filter((pack) => pack.link && !pack.link.hidden);
-  const isAbove = !state.file && !state.pack.node.contains(held?.node) && topOf(state.pack.node) > readingLine() + 1;
-  const next = step > 0 && isAbove ? listed.find((pack) => pack === state.pack) : listed[listed.indexOf(state.pack) + step];
+  const next = step > 0 && isAbovePackage() ? listed.find((pack) => pack === state.pack) : listed[listed.indexOf(state.pack) + step];
   if (next) follow(next.id);
 }

@@ -27,7 +27,7 @@ def open_page(chromium, tmp_path):
     """Opens a report's page. Whatever the test does there, the page logs nothing and asks for nothing."""
     path = tmp_path / "report.html"
 
-    def opener(report, width=1300):
+    def opener(report, width=1280):
         path.write_text(render(report, "html"), encoding="utf-8")
         resize(chromium, width, 800)
         chromium.get(path.as_uri())

@@ -16,13 +16,14 @@ from wheelguard.report.html import payload
 
 CLIENT = "import os\nimport requests\ndef call():\n    return requests.get('https://api.{}.invalid/v1')\n"
 SETTINGS = "def settings():\n    return os.environ['A_COLOUR'], os.environ['Z_API_KEY']\n"
+EVAL = "def run(text):\n    return eval(text)\n"
 
 
 @pytest.fixture(scope="module")
 def reaching(tmp_path_factory):
     old = {"demo/client.py": CLIENT.format("old")}
     new = {
-        "demo/client.py": CLIENT.format("new") + program("pad", 300) + SETTINGS,
+        "demo/client.py": CLIENT.format("new") + program("pad", 300) + SETTINGS + EVAL,
         "demo/a.json": "[\n" + "1,\n" * 60 + "2]\n",
         "demo/a_test.py": program("t", 40),
         "demo/lib.so": elf(),
@@ -38,10 +39,10 @@ def with_result(report, **changes):
 def test_the_exposure_follows_the_verdict_and_links_to_each_line(open_page, reaching):
     page = open_page(reaching)
     assert find(page, "#verdict + section").get_attribute("id") == "exposure"
-    assert texts(page, "#exposure .value") == ["api.new.invalid", "Z_API_KEY", "A_COLOUR"]
+    assert texts(page, "#exposure .value") == ["api.new.invalid", "eval", "Z_API_KEY", "A_COLOUR"]
     assert texts(page, "#exposure .replaces code") == ["api.old.invalid"]
     assert not any("exposure-" in rule for rule in texts(page, ".finding b"))
-    for value in ("api.new.invalid", "Z_API_KEY"):
+    for value in ("api.new.invalid", "eval", "Z_API_KEY"):
         press(page, "f")
         assert value in texts(page, "tr.target")[0]
         assert is_on_screen(page, "tr.target")
@@ -71,7 +72,7 @@ def test_the_budget_goes_first_to_what_is_pointed_to(open_page, reaching, monkey
     monkeypatch.setattr(payload, "HUNK_BUDGET", budget)
     page = open_page(reaching)
     assert texts(page, ".file:not(.folded):has(.cut) .path") == [f"demo/{name}" for name in cut]
-    press(page, "ff")
+    press(page, "fff")
     assert "Z_API_KEY" in texts(page, "tr.target")[0]
 
 

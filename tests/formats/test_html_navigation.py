@@ -284,6 +284,7 @@ def test_the_counts_and_the_notes_agree_with_what_is_listed(open_page, tmp_path)
     )
     page = open_page(reviewed(old, new))
     assert texts(page, ".file:has(.cited):not(:has(input)) .path") == ["demo/__init__.py"]
+    assert texts(page, "#tree .done") == []
     assert "2 to read" in texts(page, ".totals")[0]
     assert texts(page, "#progress span") == ["0 of 2 viewed"]
     assert texts(page, ".dependencies .tag") == ["added"]

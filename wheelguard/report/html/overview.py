@@ -11,14 +11,14 @@ from wheelguard.report import exposure_words, finding_evidence, phrases, risk, u
 from wheelguard.report.dependency_lines import DependencyGroup, dependency_groups
 from wheelguard.report.html.payload import Payload
 from wheelguard.report.html.pointers import cited_spot, exposed_spot
-from wheelguard.report.stories import Story, general_findings
+from wheelguard.report.stories import Story, general_findings, is_about_code
 from wheelguard.report.upgrades import UpgradeView
 from wheelguard.support.grouping import grouped
 
 _OPEN_FINDINGS = {"error": 10, "warning": 3, "note": 1}
 _MOST_PER_GROUP = 200
 _LEAST_OPEN_ROWS, _MOST_OPEN_ROWS = 4, 12
-_MOST_PLACES = 30
+_OPEN_PLACES, _MOST_PLACES = 3, 30
 _LONGEST_QUOTE = 78
 _MOST_OPEN_UNDER_EXTRAS = 4
 
@@ -34,6 +34,14 @@ class ShownFinding(NamedTuple):
     finding: Finding
     owner: UpgradeView | None
     places: list[ShownPlace]
+
+    @property
+    def open_places(self) -> int:
+        """The chain of calls behind an error or a warning is read whole. Other long lists are not."""
+        is_chain = is_about_code(self.finding) and self.finding.level != "note"
+        if is_chain and any(each.text for each in self.places):
+            return len(self.places)
+        return _opening(_OPEN_PLACES, len(self.places))
 
 
 class FindingGroup(NamedTuple):
@@ -60,6 +68,10 @@ class ShownExposure(NamedTuple):
     finding: Finding | None
     owner: UpgradeView
     places: list[ShownPlace]
+
+    @property
+    def warns(self) -> bool:
+        return self.finding is not None and self.finding.waived is None
 
     @property
     def is_secret(self) -> bool:
@@ -136,14 +148,15 @@ def shown_exposure(upgrade: UpgradeView, payload: Payload) -> list[ShownExposure
 
 
 def exposure_groups(rows: Sequence[ShownExposure], *, is_overview: bool = False) -> list[ExposureGroup]:
-    """By kind. An overview of many packages opens little more than warnings and secrets."""
+    """By kind, with those that warn first. An overview opens little more than warnings and secrets."""
 
     def is_pressing(row: ShownExposure) -> bool:
-        return row.is_secret or (row.finding is not None and row.finding.waived is None)
+        return row.is_secret or row.warns
 
     kinds = grouped((row.exposure.kind, row) for row in rows)
     groups = []
-    for kind in filter(kinds.__contains__, EXPOSURE_KINDS):
+    warned = {row.exposure.kind for row in rows if row.warns}
+    for kind in sorted(kinds, key=lambda kind: (kind not in warned, EXPOSURE_KINDS.index(kind))):
         same = sorted(kinds[kind], key=lambda row: (not is_pressing(row), row.exposure.quiet))
         least = _LEAST_OPEN_ROWS if is_overview else _MOST_OPEN_ROWS
         most = _opening(max(least, min(sum(map(is_pressing, same)), 2 * _MOST_OPEN_ROWS)), len(same))

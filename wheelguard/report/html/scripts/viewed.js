@@ -7,7 +7,7 @@ function loadMarks() {
   for (const pack of packages) {
     const marks = storedMarks(pack);
     for (const file of pack.files) {
-      file.viewed = file.to_read && marks.has(file.path);
+      file.viewed = Boolean(file.to_read) && marks.has(file.path);
       if (file.checkbox) file.checkbox.checked = file.viewed;
     }
   }

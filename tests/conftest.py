@@ -18,3 +18,4 @@ def _isolated(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
     monkeypatch.setenv("WHEELGUARD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.delenv("WHEELGUARD_BASE_POLICY", raising=False)

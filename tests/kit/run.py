@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -68,3 +69,20 @@ def findings(report, rule=None, level=None):
 
 def rules(report, level=None):
     return {finding.rule for finding in findings(report, level=level)}
+
+
+def in_process(*arguments):
+    """A command's run without the cost of a new interpreter. A usage error is raised, not printed."""
+    from click.testing import CliRunner
+
+    from wheelguard.cli import commands
+
+    done = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    return Run(done.exit_code, done.stdout, done.stderr)
+
+
+def follow(run):
+    """Runs the next command of a JSON report, split as a shell would."""
+    program, *words = shlex.split(run.json["next_command"])
+    assert program == "wheelguard"
+    return in_process(*words)

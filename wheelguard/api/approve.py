@@ -107,11 +107,12 @@ def _record(
     name = reviewer.name if reviewer else signer.fingerprint
     added = add_approvals(path, entries, stands=signer.signed, seal=lambda news: signer.sign(news, name))
     if reviewer is None:
-        return added, f"The policy lists no reviewer with the key {name}. What it signs counts once one does."
-    return (
-        added,
-        f"{name} has retired, so what they sign counts once it is merged." if reviewer.retired else None,
-    )
+        return added, (
+            f"The policy lists no reviewer with the key {name}, so what it signs does not count. "
+            "Ask a reviewer, or approve without --key and merge that first."
+        )
+    caveat = f"{name} has retired, so what they sign counts once it is merged."
+    return added, caveat if reviewer.retired else None
 
 
 def _keep_as_baselines(report: Report, approved: set[str], cache_dir: str | None) -> None:

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.model.findings import Check, Finding, Place
 from wheelguard.model.release import EntryPoint, ReleaseFacts
@@ -113,6 +115,15 @@ def run(case: Case) -> Outcome[None]:
     baseline = case.baseline.facts if case.baseline else None
     detail = f"{counted(len(facts.hooks), 'hook')}, {counted(len(_unasked_entry_points(facts)), 'plugin')}"
     findings = [*_hooks(facts, baseline, enters_lock), *_entry_points(facts, baseline, enters_lock)]
+    if baseline and UNREVIEWED.name in case.job.unvouched_rules:
+        alone = (*_hooks(facts, None, False), *_entry_points(facts, None, False))
+        message = f"It runs unasked. {baseline.version} had it, and only this repository approved that."
+        new = {each.evidence.observed for each in findings}
+        findings += (
+            replace(each, message=message)
+            for each in alone
+            if each.rule == UNREVIEWED.name and each.evidence.observed not in new
+        )
     return Outcome(Check("ran", detail), findings)
 
 

@@ -95,8 +95,10 @@ class Context(Struct, frozen=True, kw_only=True):
     def job(self, name: str, wheel: WheelFile, baseline: Baseline, findings: tuple[Finding, ...] = ()) -> Job:
         """The job for a file of the project `name`, with what planning found about it."""
         floor = self.criteria.floor
-        if baseline.approved and not self.criteria.is_own_baseline(name, baseline.approved):
+        if baseline.approved and self.criteria.unvouched_rules(name, baseline.approved):
             baseline = Baseline.skipped("under the base policy, the repository's approval is no baseline")
+        # With none given, a baseline is the last approved release.
+        last = None if self.request.baseline or self.request.since else baseline.file
         return Job(
             wheel=wheel,
             policy=self.policy_for(name),
@@ -105,6 +107,7 @@ class Context(Struct, frozen=True, kw_only=True):
             python=self.python,
             baseline=baseline.file,
             baseline_check=baseline.check,
+            unvouched_rules=tuple(self.criteria.unvouched_rules(name, last.sha256)) if last else (),
             enters_lock=baseline.enters_lock,
             baseline_lock_names=self.baseline_lock_names,
             entering_names=self.entering_names if wheel.pin else None,

@@ -108,6 +108,8 @@ class Job(Struct, frozen=True, kw_only=True):
     baseline: WheelFile | None = None
     # Why there is no baseline (skipped or failed). With one, how it was chosen, if that needs saying.
     baseline_check: Check = Check("skipped", "no baseline given")
+    # The base policy's rules that the baseline cannot keep quiet, since only the repository approved it.
+    unvouched_rules: tuple[str, ...] = ()
     # Whether the package is new to a lock, so that everything in it is new.
     enters_lock: bool = False
     baseline_lock_names: frozenset[str] = frozenset()

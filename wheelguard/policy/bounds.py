@@ -73,17 +73,25 @@ class Bound(Struct, frozen=True):
     binds_when_empty: bool = False
 
 
-def _exceptions(*rules: str, approver: str = "base") -> Bound:
-    return Bound(_fewer_names, rules, silences=rules, approver=approver, binds_when_empty=True)
+def _exceptions(*rules: str) -> Bound:
+    return Bound(_fewer_names, rules, silences=rules, binds_when_empty=True)
 
 
-# A repository has no file that could be signed.
+_ENTERING = ("dependency-added", "lock-package-added")
+# A package from git has no file that could be signed.
 _UNSIGNED = ("provenance-missing", "lock-vcs-source")
 _LIMIT = Bound(_at_most, ("archive-limit",), silences=("archive-limit",))
 
 BOUNDS: dict[str, Bound] = {
     "require": Bound(_adding_up),
-    "dependencies.allow": _exceptions("dependency-added", "lock-package-added", approver="repository"),
+    # It also makes a note of an entering package's `file-type-new`, but not where a floor gives that a level.
+    "dependencies.allow": Bound(
+        _fewer_names,
+        (*_ENTERING, "build-requirement-added"),
+        silences=_ENTERING,
+        approver="repository",
+        binds_when_empty=True,
+    ),
     "dependencies.deny": Bound(_adding_up, ("dependency-denied",), approver="nobody"),
     "dependencies.extras": Bound(_adding_up),
     "dependencies.sdists": _exceptions("lock-sdist-only"),

@@ -38,11 +38,12 @@ class Criteria:
         """Those that count."""
         return tuple(each.approval for each in self.reviews.standing(name))
 
-    def is_own_baseline(self, name: str, sha256: str) -> bool:
-        """Whether approved bytes may stand as their own baseline, which keeps every rule on changes quiet."""
-        if self.floor is None or not self.floor.closes_rules_of(name):
-            return True
-        return any(each.is_of_base and each.approval.sha256 == sha256 for each in self.reviews.standing(name))
+    def unvouched_rules(self, name: str, sha256: str | None) -> list[str]:
+        """The floor's rules that a baseline may not keep quiet, if only the repository approved it."""
+        entries = [each for each in self.reviews.standing(name) if each.approval.sha256 == sha256]
+        if self.floor is None or not entries or any(each.is_of_base for each in entries):
+            return []
+        return self.floor.closed_rules(name)
 
 
 def load_criteria(request: Request, catalogue: Catalogue) -> Criteria:

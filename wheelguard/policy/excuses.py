@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from wheelguard.model.examination import Examination
+from wheelguard.model.examination import COMMIT_UNREAD, Examination
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Waiver
 from wheelguard.model.rule import Rule
@@ -30,11 +30,16 @@ class Excuses:
         """The finding as a report gives it, or None if its rule is off."""
         package, floor = examination.name if examination else finding.subject, self._criteria.floor
         level = self._criteria.policy.for_package(package).rules.get(finding.rule, finding.level)
-        if floor and is_lower(level, least := floor.least_level(package, finding.rule, finding.level)):
-            level = least
+        approver = None
+        if floor:
+            if is_lower(level, least := floor.least_level(package, finding.rule, finding.level)):
+                level = least
+            approver = floor.approver(package, finding.rule, finding.subject, finding.level)
+            if examination and not examination.sha256 and floor.needs_read(package, finding.rule):
+                level, approver = "error", approver or "repository"
+                finding = replace(finding, message=f"{finding.message} It was not read.")
         if level == "off":
             return None
-        approver = floor.approver(package, finding.rule, finding.subject, finding.level) if floor else None
         finding = replace(finding, level=level)
         waivers = self._waivers.covering(finding, rule, examination)
         if floor and approver:
@@ -51,8 +56,8 @@ class Excuses:
                 if may and (is_own or covers_elsewhere(entry.approval, examination.file, finding, rule)):
                     return replace(finding, waived=entry.approval.reason, approved_by=entry.reviewer or UNSET)
         if floor and approver:
-            has_bytes = bool(examination and examination.sha256 and not rule.beyond_review)
-            return _held(finding, floor, approver if has_bytes else "nobody")
+            has_bytes = examination and (examination.sha256 or examination.why_skipped == COMMIT_UNREAD)
+            return _held(finding, floor, approver if has_bytes and not rule.beyond_review else "nobody")
         return finding
 
 

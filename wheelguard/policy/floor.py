@@ -20,6 +20,12 @@ _ORDER = ("off", "note", "warning", "error")
 _APPROVERS = ("repository", "base", "nobody")
 # Without these a repository could hide its attempts, or hide code from the rules that the floor holds.
 _ATTEMPTS, _UNREAD_CODE = "policy-below-floor", "code-unparsable"
+# The families that judge what a file holds. They find nothing in one that is not read.
+_ON_CONTENT = ("build-", "code-", "exposure-", "file-", "startup-")
+# With these off, an installer could take other content than was judged.
+_OTHER_CONTENT = ("archive-", "lock-hash-mismatch")
+# The one kind of source that can pass without being read.
+_UNREAD_SOURCE = "lock-vcs-source"
 
 
 def _flat(table: Table) -> Table:
@@ -50,6 +56,8 @@ class _Demands(Struct, frozen=True):
     levels: dict[str, RuleSetting]
     # Each rule that it holds, and who may approve an error of it.
     held: dict[str, str]
+    # Whether it makes an error of something in a file.
+    judges_content: bool
 
 
 class Floor:
@@ -74,13 +82,30 @@ class Floor:
             for key, value in settings.items():
                 if value or BOUNDS[key].binds_when_empty:
                     holds += [(rule, BOUNDS[key].approver) for rule in BOUNDS[key].rules]
-            if any(rule.startswith("code-") and level == "error" for rule, level in levels.items()):
+            errors = [
+                rule for rule, _ in holds if levels.get(rule, self._catalogue.rules[rule].level) == "error"
+            ]
+            if any(rule.startswith(("code-", "exposure-")) for rule in errors):
                 holds.append((_UNREAD_CODE, "repository"))
+            if judges_content := any(rule.startswith(_ON_CONTENT) for rule in errors):
+                holds += [(rule, "base") for rule in self._rules_on_other_content()]
             held = dict(sorted([*holds, (_ATTEMPTS, "base")], key=lambda each: _APPROVERS.index(each[1])))
             approvable = self.policy.written.get("approvable", ())
             held |= {rule: "repository" for rule in approvable if rule in held}
-            self._demands[name] = _Demands(settings, levels, held)
+            self._demands[name] = _Demands(settings, levels, held, judges_content)
         return self._demands[name]
+
+    def _rules_on_other_content(self) -> Iterator[str]:
+        for name, rule in self._catalogue.rules.items():
+            # A file past a limit never passes, and a repository may need to raise one.
+            if name.startswith(_OTHER_CONTENT) and rule.level == "error" and name != "archive-limit":
+                yield name
+
+    def needs_read(self, package: str, rule: str) -> bool:
+        """Whether the finding on a source that was not read is an error, whatever the repository allows."""
+        demands = self._demands_on(package)
+        is_let_in = matches(package, demands.settings.get("dependencies.urls", ()))
+        return demands.judges_content and rule == _UNREAD_SOURCE and not (is_let_in or rule in demands.levels)
 
     def least_level(self, package: str, rule: str, found: Level) -> RuleSetting:
         """The lowest level that a finding may be given, where its check gave it `found`."""
@@ -99,12 +124,14 @@ class Floor:
             return "base" if rule in demands.levels else None
         return demands.held[rule]
 
-    def closes_rules_of(self, package: str) -> bool:
-        """Whether it names a rule whose errors the repository may not approve."""
+    def closed_rules(self, package: str) -> list[str]:
+        """The rules that it names, and whose errors the repository may not approve."""
         demands = self._demands_on(package)
-        return any(
-            level == "error" and demands.held[rule] == "base" for rule, level in demands.levels.items()
-        )
+        return [
+            rule
+            for rule, level in demands.levels.items()
+            if level == "error" and demands.held[rule] == "base"
+        ]
 
     @property
     def relies_on_provenance(self) -> bool:

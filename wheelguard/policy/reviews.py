@@ -63,18 +63,23 @@ class Reviews:
             if approval.reviewer is not None:
                 return replace(entry, flaw="it names a reviewer, and has no signature")
             return replace(entry, flaw=f"it is not signed, and {ref} does not hold it") if ref else entry
-        from wheelguard.policy.signing import signer_of
+        from wheelguard.policy.signing import fits, signature_of
         from wheelguard.policy.sshsig import fingerprint
 
-        key = signer_of(approval)
-        if key is None:
-            return replace(entry, flaw="its signature does not fit, so it was edited or copied after signing")
-        listed = [each for each in self._reviewers if each.key == key]
+        signature = signature_of(approval)
+        if signature is None:
+            return replace(entry, flaw="its signature cannot be read")
+        # The list comes first, so that no time goes into a key of a stranger's choosing.
+        listed = [each for each in self._reviewers if each.key == signature.key]
         if not listed:
             policy = f"the policy at {ref}" if ref else "the policy"
-            return replace(entry, flaw=f"{policy} lists no reviewer with its key, {fingerprint(key)}")
+            return replace(
+                entry, flaw=f"{policy} lists no reviewer with its key, {fingerprint(signature.key)}"
+            )
+        if not fits(signature, approval):
+            return replace(entry, flaw="its signature does not fit, so it was edited or copied after signing")
         if ref and any(each.retired for each in listed):
             return replace(entry, flaw=f"{listed[0].name} has retired, and {ref} does not hold it")
-        # That a repository merged it does not show that it was signed before they retired.
-        speaks_for_base = key in self._base_keys and not listed[0].retired
-        return replace(entry, reviewer=listed[0].name, is_of_base=entry.is_of_base or speaks_for_base)
+        # A repository cannot bring back the base's reviewer by listing the key, nor a retired one by a merge.
+        is_of_base = signature.key in self._base_keys and (entry.is_of_base or not listed[0].retired)
+        return replace(entry, reviewer=listed[0].name, is_of_base=is_of_base)

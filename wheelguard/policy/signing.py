@@ -22,20 +22,25 @@ def _canonical(value: object) -> str:
 
 
 def signed_message(approval: Approval) -> bytes:
-    """Every field but the signature, spelled in one way however the file is laid out."""
+    """Every field but the signature, spelled in one way however the file is laid out.
+
+    Empty fields are left out, so that one which a later release adds voids no signature.
+    """
     fields = msgspec.to_builtins(replace(approval, signature=None))
     fields["findings"] = sorted(fields.get("findings", ()), key=_canonical)
-    fields["publishers"] = fields.get("publishers", ())
-    return _canonical(fields).encode()
+    return _canonical({name: value for name, value in fields.items() if value}).encode()
 
 
-def signer_of(approval: Approval) -> str | None:
-    """The public key that signed exactly this entry, if any did."""
+def signature_of(approval: Approval) -> Signature | None:
+    """The entry's signature, if it can be read. `fits` says whether it proves anything."""
     try:
-        signature = Signature.read(approval.signature or "")
+        return Signature.read(approval.signature or "")
     except ValueError:
         return None
-    return signature.key if signature.signs(signed_message(approval), NAMESPACE) else None
+
+
+def fits(signature: Signature, approval: Approval) -> bool:
+    return signature.signs(signed_message(approval), NAMESPACE)
 
 
 class SigningKey:
@@ -58,8 +63,8 @@ class SigningKey:
         return next((each for each in reviewers if fingerprint(each.key) == self.fingerprint), None)
 
     def signed(self, approval: Approval) -> bool:
-        key = signer_of(approval)
-        return key is not None and fingerprint(key) == self.fingerprint
+        found = signature_of(approval)
+        return found is not None and fingerprint(found.key) == self.fingerprint and fits(found, approval)
 
     def sign(self, approvals: Sequence[Approval], name: str) -> list[Approval]:
         """All in one call, so that a passphrase is asked for once."""

@@ -130,7 +130,10 @@ class Signature(Struct, frozen=True):
             padded = value.rjust((key.key_size + 7) // 8, b"\0")
             key.verify(padded, signed, padding.PKCS1v15(), getattr(hashes, hash_name)())
         elif isinstance(key, ec.EllipticCurvePublicKey):
-            encoded = utils.encode_dss_signature(*map(int.from_bytes, _strings(value, 2)[0]))
+            numbers, rest = _strings(value, 2)
+            if rest:
+                raise ValueError("has bytes after its end")
+            encoded = utils.encode_dss_signature(*(int.from_bytes(each, signed=True) for each in numbers))
             key.verify(encoded, signed, ec.ECDSA(getattr(hashes, hash_name)()))
         else:
             raise ValueError("is of an unknown type")

@@ -18,6 +18,15 @@ inputs:
       The commit or branch that the policy and the approvals are read from. `auto` is the branch that the change
       is aimed at. `none` reads them from the checkout, so that a change can approve itself.
     default: auto
+  base-policy:
+    description: An organisation's floor, which the repository's policy, waivers and approvals cannot lower.
+    default: ""
+  shared-approvals:
+    description: More approvals, read only. Give each file or folder on a line of its own.
+    default: ""
+  report-only:
+    description: With `true`, a verdict of fail or incomplete is reported and does not fail the step.
+    default: "false"
   args:
     description: More options for `wheelguard verify`, separated by white space.
     default: ""
@@ -138,6 +147,9 @@ runs:
         SINCE: ${{ steps.base.outputs.since }}
         POLICY_REF: ${{ steps.base.outputs.policy-ref }}
         LOCKS: ${{ inputs.lock }}
+        BASE_POLICY: ${{ inputs.base-policy }}
+        SHARED_APPROVALS: ${{ inputs.shared-approvals }}
+        REPORT_ONLY: ${{ inputs.report-only }}
         ARGS: ${{ inputs.args }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/wheelguard-reports.XXXXXX")
@@ -147,6 +159,15 @@ runs:
         done <<< "${LOCKS//$'\r'/}"
         [ -z "$SINCE" ] || options+=(--since "$SINCE")
         [ -z "$POLICY_REF" ] || options+=(--policy-ref "$POLICY_REF")
+        [ -z "$BASE_POLICY" ] || options+=(--base-policy "$BASE_POLICY")
+        while read -r shared; do
+          [ -z "$shared" ] || options+=(--shared-approvals "$shared")
+        done <<< "${SHARED_APPROVALS//$'\r'/}"
+        case "$REPORT_ONLY" in
+          true) options+=(--report-only) ;;
+          false | "") ;;
+          *) echo "::error::The input 'report-only' is neither true nor false." && exit 2 ;;
+        esac
         read -r -a more <<< "${ARGS//[$'\r\n']/ }"
 
         status=0
@@ -157,6 +178,12 @@ runs:
         if [ -f "$reports/report.md" ]; then
           cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"
           verdicts=(pass fail "" incomplete)
-          printf 'verdict=%s\nreports=%s\n' "${verdicts[status]}" "$reports" >> "$GITHUB_OUTPUT"
+          verdict=${verdicts[status]}
+          # With --report-only, exit 0 is no pass.
+          if [ "$status" = 0 ]; then
+            verdict=$("$PYTHON" -I -c 'import json, sys; print(json.load(sys.stdin)["verdict"], end="")' \
+              < "$reports/report.json")
+          fi
+          printf 'verdict=%s\nreports=%s\n' "$verdict" "$reports" >> "$GITHUB_OUTPUT"
         fi
         exit "$status"

@@ -1,4 +1,7 @@
-# Copy into .gitlab-ci.yml, and set the first four variables.
+# Copy into .gitlab-ci.yml, and set the first four variables. These are optional, and best set for the whole group:
+#   WHEELGUARD_BASE_POLICY       the path of the organisation's floor. A variable of type File gives one
+#   WHEELGUARD_SHARED_APPROVALS  the path of a file or a folder of more approvals
+#   WHEELGUARD_REPORT_ONLY       with true, a verdict of fail or incomplete does not fail the job
 wheelguard:
   stage: test
   # The newest Python reads the newest syntax. Name the project's own in WHEELGUARD_ARGS.
@@ -45,8 +48,11 @@ wheelguard:
         trusted=$(git rev-parse FETCH_HEAD)
       fi
     - |
+      lenient=""
+      [ "$WHEELGUARD_REPORT_ONLY" != true ] || lenient=--report-only
       # shellcheck disable=SC2086
-      "$python" -I -m wheelguard verify -r "$WHEELGUARD_LOCK" $WHEELGUARD_ARGS \
+      "$python" -I -m wheelguard verify -r "$WHEELGUARD_LOCK" $WHEELGUARD_ARGS $lenient \
+        ${WHEELGUARD_SHARED_APPROVALS:+--shared-approvals "$WHEELGUARD_SHARED_APPROVALS"} \
         ${since:+--since "$since" --policy-ref "$trusted"} \
         --output junit=wheelguard.xml --output html=wheelguard.html
   artifacts:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.kit.real import ROOT
+from tests.kit.run import in_process
 from tests.locks.repository import UNCONFIGURED_GIT, commit, git
 from tests.locks.tools import DOWNLOADING
 
@@ -55,6 +56,16 @@ def merge_policy(server):
     git("switch", "--quiet", "main", cwd=server)
     git("checkout", "change", "--", "wheelguard.toml", cwd=server)
     return commit(server)
+
+
+def organisation(folder, base):
+    """A floor that denies `demo`, and a folder whose approval lets the change's `newcomer` in."""
+    (folder / "approvals").mkdir(parents=True)
+    (folder / "base.toml").write_text('dependencies.deny = ["demo"]')
+    git("fetch", "--quiet", "--depth=1", "origin", base)
+    words = ("-r", "requirements.txt", "--since", base, "--policy=default", "--reason=Read for all")
+    assert in_process("approve", *words, "--approvals", folder / "approvals/all.toml").exit_code == 0
+    return str(folder / "base.toml"), str(folder / "approvals")
 
 
 def published_source(folder):

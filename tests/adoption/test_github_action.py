@@ -12,6 +12,7 @@ import yaml
 from tests.adoption.pipelines import (
     INTEGRATIONS,
     merge_policy,
+    organisation,
     program,
     run_script,
     shallow_checkout,
@@ -142,6 +143,17 @@ def test_several_locks_and_more_options(shelf, tmp_path):
     }
     run = Runner(tmp_path, {"github.ref": "refs/heads/main"}, working_directory="app", **inputs)
     assert [result["name"] for result in json.loads(run.log)["results"]] == ["one", "two"]
+
+
+def test_an_organisations_floor_and_approvals_and_report_only(pull_request, tmp_path):
+    server, base, _ = pull_request
+    shallow_checkout(server, "change")
+    floor, shared = organisation(tmp_path / "our policy", base)
+    inputs = {"base_policy": floor, "shared_approvals": f"{shared}\r\n", "report_only": "true"}
+    run = Runner(tmp_path, pull_request_event(base), **inputs)
+    assert (run.exit_code, run.outputs["verdict"]) == (0, "fail"), run.log
+    assert ("Read for all" in run.log, "dependency-denied" in run.log) == (True, True)
+    assert Runner(tmp_path, pull_request_event(base), report_only="yes").exit_code == 2
 
 
 def test_it_installs_on_the_newest_python_that_works_and_keeps_the_target(tmp_path):

@@ -11,6 +11,7 @@ import yaml
 from tests.adoption.pipelines import (
     INTEGRATIONS,
     merge_policy,
+    organisation,
     published_source,
     run_script,
     shallow_checkout,
@@ -72,6 +73,23 @@ def test_the_gitlab_job(pull_request, tmp_path):
         "CI_MERGE_REQUEST_PROJECT_URL": (tmp_path / "upstream").as_uri(),
     }
     assert exit_code(merge_request | from_fork) == 1
+
+
+def test_the_gitlab_job_takes_an_organisations_floor_and_approvals_and_report_only(pull_request, tmp_path):
+    server, base, _ = pull_request
+    shallow_checkout(server, "change")
+    floor, shared = organisation(tmp_path / "our policy", base)
+    variables = {
+        "python": sys.executable,
+        "CI_COMMIT_BEFORE_SHA": base,
+        "WHEELGUARD_LOCK": "requirements.txt",
+        "WHEELGUARD_BASE_POLICY": floor,
+        "WHEELGUARD_SHARED_APPROVALS": shared,
+        "WHEELGUARD_REPORT_ONLY": "true",
+    }
+    run = run_script("\n".join(JOB["script"]), variables)
+    assert run.returncode == 0, run.stdout
+    assert all(each in run.stdout for each in ("FAIL", "Read for all", "dependency-denied")), run.stdout
 
 
 def test_the_dockerfiles_commands(pull_request, tmp_path):

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from wheelguard.checks.installed.rules import UNLOCKED
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.approvable import is_unchanged, refusals_of, refusals_of_run
+from wheelguard.model.findings import Finding
+from wheelguard.model.policy import Refusal
 from wheelguard.model.report import Replay, Report
 from wheelguard.model.request import Request, TargetOptions
 from wheelguard.support.credentials import without_credentials
@@ -28,11 +30,25 @@ def with_next_command(report: _AnyReport, request: Request, *, retry: Sequence[s
     if report.verdict == "pass" or report.next_command:
         return report
     again = arguments(replace(request, index=replace(request.index, offline=False)))
+    if (
+        request.env
+        and request.locks
+        and not any(each.rule.startswith("installed-") for each in _errors(report))
+    ):
+        # The errors are those of the locked wheels, which a review can settle.
+        target = TargetOptions(python=request.env) if _is_local_venv(request) else request.target
+        request = replace(request, env=None, target=target)
     if isinstance(report, Replay):
         words = _replay_remedy(report, request) or [*(retry or _same_replay(report)), *again]
+    elif obstacle := _obstacle(report, request):
+        words = ["explain", str(obstacle.rule)]
+        report = replace(report, no_remedy=f"No command is offered for {obstacle.reason.rstrip('.')}.")
     else:
         command, *own = retry or ["verify"]
         words = _remedy(report, request) or [command, *again, *own]
+        if report.verdict == "fail" and words[0] == command and (undone := _refusals(report)):
+            why = f"No approval is offered until all is checked. For {undone[0].name}, {undone[0].reason}"
+            report = replace(report, no_remedy=f"{why.rstrip('.')}.")
     return replace(report, next_command=_shell_line(["wheelguard", *words]))
 
 
@@ -74,32 +90,51 @@ def _same_replay(replay: Replay) -> list[str]:
     return ["replay", newest.name, *span]
 
 
-def _remedy(report: Report, request: Request) -> list[str] | None:
+def _errors(report: Report) -> list[Finding]:
     findings = [*report.findings, *(each for result in report.results for each in result.findings)]
-    errors = [CATALOGUE.rule_of(finding) for finding in findings if finding.blocks]
-    if request.env and errors:
-        unmended = [rule for rule in errors if not rule.mended_by_install]
-        if not unmended and _install_can_mend(report, request):
-            return [
-                "install",
-                *arguments(replace(request, env=None, target=TargetOptions(python=request.env))),
-            ]
-        return ["explain", (unmended or errors)[0].name]
-    base_has_reviewers = bool(report.policy.base and report.policy.base.reviewers)
-    refusals = [
+    return [each for each in findings if each.blocks]
+
+
+def _refusals(report: Report) -> list[Refusal]:
+    for_base = bool(report.policy.base and report.policy.base.reviewers)
+    return [
         *refusals_of_run(report),
-        *(each for result in report.results for each in refusals_of(result, for_base=base_has_reviewers)),
+        *(each for result in report.results for each in refusals_of(result, for_base=for_base)),
     ]
+
+
+def _obstacle(report: Report, request: Request) -> Refusal | None:
+    """The first error that no command may settle."""
+    errors = [CATALOGUE.rule_of(each) for each in _errors(report)]
+    if request.env and errors:
+        rule = next((each for each in errors if not each.mended_by_install), None)
+        if rule is None and _install_can_mend(report, request):
+            return None
+        why = "installing the lock would not mend it" if rule else "no lock can be installed over all of it"
+        rule = rule or errors[0]
+        return Refusal("", f"{rule.name}: an approval covers no environment, and {why}", rule.name)
+    if refusal := next((each for each in _refusals(report) if each.rule), None):
+        return refusal
     # A wheel at odds with its own RECORD can be approved, but nobody should be led there.
-    grave = [each.rule for each in refusals if each.rule] + [rule.name for rule in errors if rule.is_damage]
-    if grave:
-        return ["explain", grave[0]]
-    if refusals or not errors:
+    if rule := next((each for each in errors if each.is_damage), None):
+        why = "the file is at odds with itself, so find out who altered it before you accept it"
+        return Refusal("", f"{rule.name}: {why}", rule.name)
+    return None
+
+
+def _remedy(report: Report, request: Request) -> list[str] | None:
+    errors = _errors(report)
+    if request.env and errors:
+        return ["install", *arguments(replace(request, env=None, target=TargetOptions(python=request.env)))]
+    if not errors or _refusals(report):
         return None
     words = ["approve", *arguments(replace(request, targets=_pinned_targets(report, request)))]
     if any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
         words.append("--failing")
-    if report.policy.reviewers:
+    # The organisation's reviewers are not called on for what a developer's own approval settles.
+    policy = report.policy
+    is_ours = not policy.base or policy.reviewers != policy.base.reviewers
+    if policy.reviewers and (is_ours or request.policy_ref or any(each.needs_base for each in errors)):
         words += ["--key", "~/.ssh/id_ed25519"]
     return [*words, "--reason", "Reviewed and accepted"]
 
@@ -110,10 +145,11 @@ def _install_can_mend(report: Report, request: Request) -> bool:
         result.verdict == "fail" and any(finding.rule == UNLOCKED.name for finding in result.findings)
         for result in report.results
     )
-    is_local_venv = (
-        os.path.isfile(os.path.join(request.env or "", "pyvenv.cfg")) and not request.target.platforms
-    )
-    return bool(request.locks) and is_local_venv and not unlocked
+    return bool(request.locks) and _is_local_venv(request) and not unlocked
+
+
+def _is_local_venv(request: Request) -> bool:
+    return os.path.isfile(os.path.join(request.env or "", "pyvenv.cfg")) and not request.target.platforms
 
 
 def _pinned_targets(report: Report, request: Request) -> tuple[str, ...]:

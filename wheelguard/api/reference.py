@@ -39,7 +39,9 @@ def explain(rule: str | None = None, *, markdown: bool = False) -> str:
 
 
 def _explanation(rule: Rule) -> str:
-    paragraphs = (rule.summary, rule.explanation, f"What to do: {rule.advice}")
+    paragraphs = [rule.summary, rule.explanation, f"What to do: {rule.advice}"]
+    if rule.beyond_review:
+        paragraphs.append(f"No approval covers it: {rule.beyond_review}.")
     body = "\n\n".join(textwrap.fill(paragraph, _WIDTH, break_on_hyphens=False) for paragraph in paragraphs)
     setting = f'To set its level, write `{rule.name} = "error"`, "warning", "note" or "off" under [rules].'
     return f"{rule.name} ({rule.level} by default)\n\n{body}\n\n{setting}"

@@ -33,10 +33,14 @@ def refusals_of(result: Result, *, for_base: bool = False) -> Iterator[Refusal]:
             who = "its reviewers can approve it with --key, and its owners in a file shared from its folder"
             yield Refusal(result.name, f"{rule}: it is an error of the base policy, so only {who}", rule)
         elif result.sha256 is None and result.checks["archive"].detail != COMMIT_UNREAD:
-            why = f"it has no bytes to approve, since {result.checks['archive'].detail.rstrip('.')}"
-            yield Refusal(result.name, f"{rule}: {why}", rule)
+            detail = result.checks["archive"].detail.rstrip(".")
+            yield Refusal(result.name, f"{rule}: it has no bytes to approve ({detail})", rule)
     for name in result.unfinished[:1]:
-        yield Refusal(result.name, f"the {name} check was not done: {result.checks[name].detail}")
+        undone = f"the {name} check was not done: {result.checks[name].detail}"
+        # Another try is no use where the file itself is what stopped the check.
+        causes = (each.rule for each in errors if each.rule.startswith("metadata-"))
+        cause = next(causes, None) if result.checks[name].status == "failed" else None
+        yield Refusal(result.name, f"{cause}: {undone}" if cause else undone, cause)
 
 
 def refusals_of_run(report: Report) -> Iterator[Refusal]:

@@ -93,6 +93,8 @@ class ReportDocument(Struct, frozen=True, kw_only=True):
     problems: tuple[str, ...] = ()
     lock_changes: tuple[PackageChange, ...] | None = None
     next_command: str | None = None
+    # Only where `next_command` cannot turn a failure into a pass: why no command may.
+    no_remedy: str | UnsetType = UNSET
     # Which Python the run was for and why, where a file of the project had a say in that.
     target: str | UnsetType = UNSET
 

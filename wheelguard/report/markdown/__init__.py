@@ -182,6 +182,8 @@ def _file_parts(every: Sequence[UpgradeView]) -> Iterator[Part]:
 
 
 def _next_step(report: Report) -> Iterator[str]:
+    if report.no_remedy:
+        yield prose(report.no_remedy)
     if report.next_command and size(block := fenced("sh", [report.next_command])) <= _LONGEST_COMMAND:
         yield f"Next:\n{block}"
     elif report.next_command:

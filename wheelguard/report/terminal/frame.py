@@ -35,6 +35,7 @@ def footer(report: Report, paint: Painter) -> Iterator[str]:
         yield from paint.labelled("sha256", [results[0].sha256])
     yield from paint.labelled("Target", [report.target] if report.target else [])
     yield from paint.labelled("Policy", [phrases.policy_line(report)])
+    yield from paint.labelled("Blocked", [report.no_remedy] if report.no_remedy else [])
     if report.next_command:
         is_approval = report.next_command.startswith("wheelguard approve")
         label = "To accept: " if is_approval else "Next".ljust(len(INDENT))

@@ -19,6 +19,7 @@ _COLUMNS = {
     "installed": lambda each: each.installed,
     "both": lambda each: each.passed and each.installed,
     "violations": lambda each: bool(each.violations),
+    "warned": lambda each: each.warned,
     "crashes": lambda each: each.crashed,
     "unedited": lambda each: not each.edits,
     "refused": lambda each: each.refused_honest,
@@ -28,7 +29,8 @@ _COLUMNS = {
 }
 _LEGEND = """
 passed: by wheelguard. installed: by the tool, which is not run after an edit that wheelguard stops.
-refused: unedited cases that the tool installs and wheelguard does not pass.
+warned: plain `uv pip install` added what a hashed file lacks. Such a case is judged with --require-hashes.
+refused: unedited cases that wheelguard does not pass, though the tool installs them and takes nothing yanked.
 examined, untaken: files of the cases under "both", and those of them that the tool did not install.
 discarded: unexamined downloads that the tool only read for metadata, or refused."""
 
@@ -63,6 +65,7 @@ def _run_batch(batch, options):
         if outcome.violations or outcome.crashed or outcome.refused_honest or options.only is not None:
             print(outcome, flush=True)
         outcomes.append(outcome)
+    print(f"{batch[0]}: cases {batch[2][0]} to {batch[2][-1]} are done", file=sys.stderr, flush=True)
     return outcomes
 
 
@@ -83,7 +86,8 @@ def _summarise(outcomes):
 def main():
     options = _options()
     with ProcessPoolExecutor(options.jobs) as pool:
-        batches = [pool.submit(_run_batch, batch, options) for batch in _batches(options)]
+        in_turn = sorted(_batches(options), key=lambda batch: batch[2][0] / _SHARES[batch[0]])
+        batches = [pool.submit(_run_batch, batch, options) for batch in in_turn]
         outcomes = [each for batch in as_completed(batches) for each in batch.result()]
     _summarise(outcomes)
     return any(each.violations or each.crashed for each in outcomes)

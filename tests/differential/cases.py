@@ -26,6 +26,7 @@ PER_PROJECT = 10
 _REFUSAL = re.compile(
     r"hash mismatch|do not match the hashes|hash for .* not found|needs to be updated|no solution found", re.I
 )
+_UNMET = re.compile(r"warning +lock-(incomplete|conflict)")
 
 
 @dataclass
@@ -42,6 +43,9 @@ class Outcome:
     installed: bool = False
     # Files that wheelguard passed without examining, as (what the installer did, origin).
     violations: list = field(default_factory=list)
+    # Whether plain `uv pip install` added what a hashed file lacks, of which wheelguard only warns.
+    warned: bool = False
+    took_yanked: bool = False
     # Unexamined downloads that were only read for their metadata, or refused.
     discarded: int = 0
     examined: int = 0
@@ -50,7 +54,8 @@ class Outcome:
 
     @property
     def refused_honest(self):
-        return self.installed and not self.passed and not self.edits
+        is_true = self.took_yanked and self.objection == "exit 1, release-yanked"
+        return self.installed and not (self.passed or self.edits or is_true)
 
     @property
     def crashed(self):
@@ -121,7 +126,18 @@ def _run_case(bench, project, outcome):
         arguments = [each.format(site=bench.site) for each in command.split()]
         code, logs["installer.log"] = bench.run(arguments, project.env)
         outcome.installed = code == 0 and bool(bench.installed())
+        outcome.took_yanked = any(each.yanked for each in bench.installed())
         if outcome.passed:
+            _compare(bench, examined, logs["installer.log"], outcome)
+        if (
+            outcome.violations
+            and command.startswith("uv pip install")
+            and _UNMET.search(logs["wheelguard.log"])
+        ):
+            # The warning names this option, so with it the promise must hold.
+            outcome.warned, outcome.violations = True, []
+            bench.lay_out(project)
+            _, logs["installer.log"] = bench.run([*arguments, "--require-hashes"], project.env)
             _compare(bench, examined, logs["installer.log"], outcome)
     return logs
 

@@ -216,6 +216,7 @@ class Editor:
             self.lock["package"].append({"name": name, "version": "1.0", "hashes": hashes})
             return name
         label, requirements = self._declared()
+        name += self.rng.choice(("", "", f"; {any_marker(self.rng, 0.3)}"))
         return label and (requirements.append(name) or f"{name} to {label}")
 
     def change_requirement(self):
@@ -270,6 +271,7 @@ class Editor:
             (project, "override-dependencies", [f"{name}>1.0"]),
             (project, "constraint-dependencies", [f"{name}<2"]),
             (project, "resolution", "lowest"),
+            (project, "exclude-newer-package", {name: "2030-01-01"}),
         ]
         for_uv_pip = [((*uv, "pip"), "no-binary", [name]), ((*uv, "pip"), "extra-index-url", [second])]
         return {
@@ -287,6 +289,7 @@ class Editor:
                 ((), "UV_NO_BINARY_PACKAGE", name),
                 ((), "UV_NO_BINARY", "1"),
                 ((), "UV_INDEX", second),
+                ((), "UV_DEFAULT_INDEX", second),
                 ((), "UV_EXTRA_INDEX_URL", second),
                 ((), "UV_FIND_LINKS", flat),
                 ((), "UV_INDEX_STRATEGY", "unsafe-best-match"),

@@ -137,3 +137,30 @@ def test_a_file_whose_name_and_link_differ_is_refused(linked):
 def test_a_link_may_spell_the_name_otherwise_or_not_at_all(linked):
     text = uv_lock(f'filename = "demo-1.0-py2.py3-none-any.whl", url = "{HOST}/{linked}"')
     assert releases(read(text, "uv.lock")) == ["demo 1.0"]
+
+
+def test_poetry_may_keep_what_only_an_unchosen_extra_needs_here():
+    """Solving again, it finds `shared` through the extra, and keeps it because `main` names it."""
+    write(
+        "pyproject.toml",
+        """[project]
+        dependencies = ["shared; os_name == 'nt'"]
+        optional-dependencies.fast = ["speedup"]""",
+    )
+    entries = [
+        ("shared", "os_name == 'nt' or extra == 'fast'", ""),
+        ("speedup", "extra == 'fast'", 'shared = "*", apart = "*"'),
+        ("apart", "extra == 'fast'", ""),
+    ]
+    text = "".join(
+        f'''[[package]]
+        name = "{name}"
+        version = "1.0"
+        groups = ["main"]
+        markers = "{marker}"
+        dependencies = {{ {needs} }}
+        '''
+        for name, marker, needs in entries
+    )
+    lock = read(text + '[extras]\nfast = ["speedup"]\n[metadata]\nlock-version = "2.1"', "poetry.lock")
+    assert releases(lock) == ["shared 1.0"]

@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 import wheelguard
+from tests.kit.index import Index
 from tests.kit.run import findings
 from tests.kit.venvs import make_venv
 from tests.kit.wheels import build_wheel
@@ -35,6 +37,7 @@ workspace = { members = ["members/*"], exclude = ["members/apart"] }
 sources = { part = { workspace = true } }
 """
 MEMBER = '[project]\nname = "{}"\nversion = "1"\ndependencies = ["one"]'
+FOR_ONE_PACKAGE = '{ package = { name = "one" }, dependencies = ["two"] }'
 
 
 def edit(path, old, new):
@@ -82,6 +85,25 @@ def locked_workspace(tmp_path_factory):
         (".", "no-index", 'exclude-newer = "2030-01-01"\nno-index', ["exclude-newer"]),
         (".", "no-index", "environments = [\"os_name == 'posix'\"]\nno-index", ["environments"]),
         (".", "sources = {", 'sources = { two = { path = "wheels/two-1.0-py3-none-any.whl" },', ["two"]),
+        (".", "One >=1.0,<3", "one>=0.5,>=1,<3", []),
+        (".", '"one<5"', '"one<5", "absent<2"', []),
+        (".", "no-index", 'default-groups = ["dev"]\nno-index', []),
+        (".", "no-index", 'exclude-newer-package = { absent = "2030-01-01" }\nno-index', []),
+        (".", '"part"]', """"part", "four; platform_machine == 'ppc64le'"]""", ["four"]),
+        (".", '"part"]', """"part", "three; implementation_name == 'pypy'"]""", ["three"]),
+        (".", '"part"]', '"part", "four>=1.*"]', ["four"]),
+        (".", "all = [", "empty = [], all = [", ["empty"]),
+        (".", ">=3.10", ">=3.10.2", ["requires-python"]),
+        (".", ">=3.10", ">=3.10,<4", ["requires-python"]),
+        (".", "no-index", 'default-groups = "all"\nno-index', ["default-groups"]),
+        (".", "no-index", "package = true\nno-index", ["package"]),
+        (".", "no-index", 'dependency-groups.docs.requires-python = ">=3.11"\nno-index', ["docs"]),
+        (".", "no-index", 'prerelease-package = { one = "allow" }\nno-index', ["prerelease-package"]),
+        (".", "no-index", 'exclude-newer-package = { one = "3 days" }\nno-index', ["exclude-newer-package"]),
+        (".", "no-index", f"override-dependencies = [{FOR_ONE_PACKAGE}]\nno-index", ["two"]),
+        (".", "no-index", f"exclude-dependencies = [{FOR_ONE_PACKAGE}]\nno-index", ["two"]),
+        (".", '"members/apart"', '"members/*"', ["part"]),
+        ("members/part", '["one"]', '["one>=1"]\n[tool.poetry]\npackages = []', ["one"]),
         ("members/part", '["one"]', '["one", "four"]', ["four"]),
         ("members/new", "", MEMBER.format("new"), ["new"]),
     ],
@@ -92,6 +114,126 @@ def test_uv_lock_is_stale_just_when_uv_says_so(locked_workspace, path, old, new,
     edit(file, old, new) if old else write(file, new)
     assert stale("app/uv.lock") == subjects
     assert bool(run_tool("uv", "lock", "--check", cwd="app", check=False).returncode) == bool(subjects)
+
+
+SECOND = 'index = [{ name = "x", url = "SECOND", explicit = true }]\n'
+CONFLICT = 'conflicts = [[{{ extra = "a" }}, {{ extra = "{}" }}]]'
+BOUND = SECOND + """sources.one = [{ index = "x", marker = "sys_platform == 'linux'" }]"""
+
+
+@pytest.mark.parametrize(
+    ("locked_with", "now", "subjects"),
+    [
+        ('exclude-newer = "7 days"', 'exclude-newer = "P7D"', []),
+        ('exclude-newer = "7 days"', 'exclude-newer = "3 days"', ["exclude-newer"]),
+        ('exclude-newer = "2024-01-01"', 'exclude-newer = "2025-01-01"', []),
+        ('exclude-newer = "2024-01-01"', 'exclude-newer = "2023-01-01"', ["exclude-newer"]),
+        (CONFLICT.format("b"), CONFLICT.format("c"), ["conflicts"]),
+        (BOUND, BOUND.replace("linux", "darwin"), ["one", "one"]),
+        ("", SECOND + 'sources.one = { index = "x" }\nno-sources-package = ["one"]', []),
+        ("", 'index = [{ url = "SECOND" }]', []),
+        ("", 'index = [{ url = "SECOND", default = true }]', ["index"]),
+        ("", 'pip.index-url = "SECOND"', []),
+        ('preview-features = ["lockfile-normalization"]', "", []),
+        ("preview = true", "preview = true", []),
+    ],
+)
+def test_uvs_settings_make_a_lock_stale_just_when_uv_says_so(shelf, monkeypatch, locked_with, now, subjects):
+    monkeypatch.delenv("UV_NO_CONFIG")
+
+    def declare_with(settings):
+        text = f"""
+            [project]
+            name = "app"
+            version = "1"
+            requires-python = ">=3.10"
+            dependencies = ["one[x]>=0.5", "one[y]>=1"]
+            optional-dependencies = {{ a = [], b = [], c = [] }}
+            [tool.uv]
+            index-url = "{shelf.index.url}"
+            constraint-dependencies = ["one<9"]
+            {settings}"""
+        write("pyproject.toml", text.replace("SECOND", second.url))
+
+    with Index() as second:
+        second.add(shelf.wheel("one"))
+        declare_with(locked_with)
+        run_tool("uv", "lock")
+        declare_with(now)
+        assert stale("uv.lock") == subjects
+        assert ("satisfies workspace" in run_tool("uv", "lock", "-v").stderr) != bool(subjects)
+
+
+def test_an_index_of_the_machine_makes_uv_lock_again_and_a_mirror_of_pypi_is_a_warning(shelf, monkeypatch):
+    shelf.wheel("one")
+    write("pyproject.toml", MEMBER.format("app"))
+    run_tool("uv", "lock", "--default-index", shelf.index.url)
+    assert stale("uv.lock") == []
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "https://mirror.invalid/simple")
+    assert [each.is_harmless for each in read_lock("uv.lock", LockSelection()).stale] == [False]
+    edit("uv.lock", shelf.index.url, PYPI_SIMPLE_ENDPOINT)
+    assert [each.is_harmless for each in read_lock("uv.lock", LockSelection()).stale] == [True]
+
+
+def test_a_members_own_lock_is_not_the_one_that_uv_reads(shelf):
+    write("libs/deep/part/pyproject.toml", '[project]\nname = "part"\nversion = "1"')
+    run_tool("uv", "lock", "--offline", cwd="libs/deep/part")
+    write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["other"]')
+    assert stale("libs/deep/part/uv.lock") == []
+    edit("pyproject.toml", "other", "libs/**/part")
+    assert stale("libs/deep/part/uv.lock") == ["workspace"]
+
+
+@pytest.mark.parametrize("settings", ["", "resolution.lock_inputs = true"])
+def test_a_pdm_workspace_is_held_against_each_member(shelf, settings):
+    shelf.wheel("one")
+    source = f'source = [{{ name = "pypi", url = "{shelf.index.url}", verify_ssl = false }}]'
+    python = '\nrequires-python = ">=3.11"\n'
+    table = f'[tool.pdm]\n{source}\nworkspace.members = ["members/*"]\n{settings}'
+    write("pyproject.toml", MEMBER.format("app") + python + table)
+    write("members/part/pyproject.toml", MEMBER.format("part") + python)
+    run_tool("pdm", "lock")
+    assert stale("pdm.lock") == []
+    for path, old, new, subject in (
+        ("members/part/pyproject.toml", '"one"', '"one", "fresh"', "fresh"),
+        ("pyproject.toml", '"one"', '"one[more]"', "pyproject.toml"),
+        ("pyproject.toml", "/simple", "/other", "pyproject.toml"),
+    ):
+        edit(path, old, new)
+        assert subject in stale("pdm.lock"), new
+        edit(path, new, old)
+
+
+def test_pipenv_installs_what_a_pipfile_requires_for_builds():
+    write("Pipfile.lock", '{"_meta": {}, "default": {}}')
+    write("Pipfile", '[build-system]\nrequires = ["helper"]')
+    assert stale("Pipfile.lock") == ["build-system"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "content", "unhashed", "hashed"),
+    [
+        ("UV_CONFIG_FILE", 'override-dependencies = ["demo>=1"]', ["error"], ["warning"]),
+        ("UV_CONFIG_FILE", 'override-dependencies = ["demo==1", "other", "demo; os_name == \'x\'"]', [], []),
+        (
+            "UV_CONFIG_FILE",
+            'dependency-metadata = [{name="demo", requires-dist=["x"]}]',
+            ["error"],
+            ["warning"],
+        ),
+        ("UV_OVERRIDE", "demo==2.0", ["error"], ["warning"]),
+        ("PIP_REQUIREMENT", "other", ["error"], ["error"]),
+        ("PIP_CONSTRAINT", "demo<2\nother @ https://files.invalid/other.zip", [], []),
+        ("PIP_CONSTRAINT", "demo @ https://files.invalid/demo-1.0-py3-none-any.whl", ["error"], []),
+        ("UV_CONSTRAINT", "-i https://index.invalid/simple", ["error"], []),
+    ],
+)
+def test_a_setting_that_overrules_a_requirements_file(
+    shelf, monkeypatch, variable, content, unhashed, hashed
+):
+    monkeypatch.setenv(variable, write("setting.toml", content))
+    for line, levels in ((shelf.pin("demo"), hashed), ("demo==1.0", unhashed)):
+        assert [each.level for each in findings(shelf.verify([line]), "lock-stale")] == levels
 
 
 def test_uvs_variables_count_and_a_copy_of_the_lock_stands_for_no_project(locked_workspace, monkeypatch):

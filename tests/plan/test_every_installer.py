@@ -14,6 +14,7 @@ from tests.kit.run import rules
 from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard.api.approve import approve
 from wheelguard.api.fetch import fetch
+from wheelguard.errors import UsageError
 from wheelguard.model.request import IndexOptions, Request, TargetOptions
 from wheelguard.report import diff_text, json_report, markdown, text
 from wheelguard.verdicts.acceptance import installable_files, mismatches
@@ -297,3 +298,55 @@ def test_a_static_url_of_pdm_is_followed_although_the_cache_has_the_hash(index):
     index.faults["/elsewhere/"] = lambda handler: handler.reply(200, other.read_bytes())
     lock.write_text(lock.read_text().replace("/files/", "/elsewhere/"))
     assert "lock-hash-mismatch" in rules(ask(None, lock=lock, target=LINUX))
+
+
+def test_a_yanked_wheel_that_uv_would_not_take_does_not_fail_its_lock(index):
+    wheels = [publish(index, NATIVE), publish(index, f"1-{PURE}", yanked=True)]
+    report = ask(index, lock=uv_lock(index, *wheels), target=LINUX)
+    assert (report.verdict, filenames(report)) == ("pass", [wheels[0].name])
+
+
+@pytest.mark.parametrize("variable", ["PIP_FIND_LINKS", "UV_FIND_LINKS", "UV_INDEX", "UV_DEFAULT_INDEX"])
+def test_settings_add_sources_to_a_file_that_names_its_index(index, other_index, monkeypatch, variable):
+    wheels = [publish(index), publish(other_index, NATIVE)]
+    monkeypatch.setenv(variable, str(wheels[1].parent) if "LINKS" in variable else other_index.url)
+    header = f"-i {index.url}"
+    unhashed = ask(None, lock=write_lock(pins={"demo==1.0": []}, header=header), target=LINUX)
+    assert "lock-ambiguous-source" in rules(unhashed)
+    hashed = ask(None, lock=write_lock(pins={"demo==1.0": wheels}, header=header), target=LINUX)
+    assert wheels[1].name in filenames(hashed)
+
+
+@pytest.mark.parametrize("table", ["pypi", "pypi.corp"])
+def test_an_index_in_pdms_settings_is_asked(index, other_index, monkeypatch, table):
+    monkeypatch.setenv("PIP_INDEX_URL", other_index.url)
+    Path("pdm.toml").write_text(f'[{table}]\nurl = "{index.url}"')
+    assert ask(None, lock=pdm_lock(index, publish(index))).verdict == "pass"
+
+
+def test_with_no_hash_poetry_takes_the_projects_source_and_not_the_locks(index, other_index):
+    publish(index)
+    theirs = publish(other_index, folder="other", files=HOOK)
+    source = f'[package.source]\nurl = "{index.url}"\nreference = "corp"\n[metadata]'
+    Path("poetry.lock").write_text(Path(poetry_lock(index)).read_text().replace("[metadata]", source))
+    Path("pyproject.toml").write_text(f'[[tool.poetry.source]]\nname = "Corp"\nurl = "{other_index.url}"')
+    assert [each.sha256 for each in ask(None, lock="poetry.lock").results] == [sha256_of(theirs)]
+
+
+def test_a_poetry_source_may_be_a_single_page(index):
+    wheel = publish(index)
+    page = Path("all.html").resolve()
+    page.write_text(f'<a href="{index.root}/files/{wheel.name}">{wheel.name}</a>')
+    source = f'[package.source]\nurl = "{page.as_uri()}"\n[metadata]'
+    Path("poetry.lock").write_text(Path(poetry_lock(index, wheel)).read_text().replace("[metadata]", source))
+    assert filenames(ask(None, lock="poetry.lock")) == [wheel.name]
+
+
+def test_pipenv_may_give_pip_build_options_and_nothing_else(index):
+    wheel = publish(index)
+    assert (
+        ask(index, lock=pipfile_lock(index, wheel, pip_args=["--config-settings", "a=b"])).verdict == "pass"
+    )
+    for words in (["other"], ["--no-binary", "demo"], "--find-links=elsewhere"):
+        with pytest.raises(UsageError, match="pip_args"):
+            ask(index, lock=pipfile_lock(index, wheel, pip_args=words))

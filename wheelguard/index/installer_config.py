@@ -167,6 +167,11 @@ class _UvTable(Struct, rename="kebab"):
     prerelease: object = None
     fork_strategy: object = None
     exclude_newer: object = None
+    exclude_newer_package: object = None
+    prerelease_package: object = None
+    no_sources: object = None
+    no_sources_package: list[str] = []
+    override_dependencies: list[object] = []
     upgrade: object = None
     upgrade_package: object = None
     dependency_metadata: object = None
@@ -226,7 +231,7 @@ def _named_uv_index(text: str, *, default: bool) -> _UvIndex:
     return _UvIndex(found[2], found[1], default) if found else _UvIndex(text)
 
 
-def _uv_variables() -> _UvTable:
+def uv_variables() -> _UvTable:
     environ = os.environ
     indexes = [_named_uv_index(each, default=False) for each in environ.get("UV_INDEX", "").split()]
     if default := environ.get("UV_DEFAULT_INDEX", "").strip():
@@ -253,7 +258,7 @@ def _with_uv_login(url: str, name: str | None) -> str:
 
 def read_uv_config(project: str = ".") -> IndexConfig:
     """uv's variables, then the files of the project in that folder, of the user and of the system."""
-    tables = [("uv's variables", ".", _uv_variables())]
+    tables = [("uv's variables", ".", uv_variables())]
     tables += [(str(path), str(path.parent), table) for path, table in uv_tables(project)]
     main: list[str] = []
     extra: list[str] = []

@@ -10,8 +10,21 @@ from msgspec.structs import replace
 
 from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local, local_path, public
-from wheelguard.index.installer_config import IndexConfig, as_urls, read_installer_config, read_uv_config
-from wheelguard.index.source_access import Access, PoetrySettings, pdm_sources, pipenv_sources, uv_store
+from wheelguard.index.installer_config import (
+    IndexConfig,
+    as_urls,
+    read_installer_config,
+    read_pip_config,
+    read_uv_config,
+)
+from wheelguard.index.source_access import (
+    Access,
+    PoetrySettings,
+    pdm_sources,
+    pdm_stored_indexes,
+    pipenv_sources,
+    uv_store,
+)
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.request import IndexOptions
 from wheelguard.support.grouping import grouped
@@ -118,6 +131,21 @@ class Settings:
     def _configured(self) -> IndexConfig:
         return read_installer_config(self._python)
 
+    @functools.cached_property
+    def _by_tool(self) -> tuple[IndexConfig, IndexConfig]:
+        return read_pip_config(self._python), read_uv_config()
+
+    @functools.cached_property
+    def _stored_by_pdm(self) -> IndexConfig:
+        """The indexes in `pdm config`, which PDM asks beside those of the project."""
+        locks = [lock for lock in self._locks if "pdm.lock" in lock.format]
+        folders = sorted({os.path.dirname(pin.location.path) for lock in locks for pin in lock.pins})
+        urls = {name: url for folder in folders for name, url in pdm_stored_indexes(Path(folder)).items()}
+        main = as_urls(filter(None, [urls.pop("pypi", None)]), "PDM's settings")
+        return IndexConfig(
+            index_url=next(iter(main), None), extra_index_urls=as_urls(urls.values(), "PDM's settings")
+        )
+
     def rounds(self, lock: Lock | None = None, pin: Pin | None = None) -> Iterator[tuple[IndexSource, ...]]:
         """The sources to ask together. A later round is for what the earlier ones lack.
 
@@ -141,14 +169,31 @@ class Settings:
             if last:
                 return
 
+    def beside(self, lock: Lock) -> tuple[IndexSource, ...]:
+        """The sources that an installer's own settings add, although the lock names its index."""
+        if self.names_sources or not ("requirements" in lock.format or "Pipfile" in lock.format):
+            return ()
+        pip, uv = self._by_tool
+        if "requirements" in lock.format:
+            # To pip a file's -i replaces all other indexes. To uv it comes after them.
+            indexes, folders = (uv.index_url, *uv.extra_index_urls), pip.find_links + uv.find_links
+        else:
+            indexes, folders = pip.extra_index_urls, pip.find_links
+        extra = [IndexSource(url) for url in indexes if url and not lock.no_index]
+        return (*extra, *(IndexSource(url, flat=True) for url in folders))
+
     def _configs(self, lock: Lock | None, bound: IndexSource | None) -> Iterator[IndexConfig]:
         yield self._given
         if bound and bound.flat:
             yield IndexConfig(find_links=(bound.url,), no_index=True)
         elif bound:
             yield IndexConfig(index_url=bound.url)
+        stored = self._stored_by_pdm if lock and "pdm.lock" in lock.format else IndexConfig()
+        yield replace(stored, index_url=None)
         if lock:
             yield _config_of(lock, lock.path)
+        if stored.index_url:
+            yield IndexConfig(index_url=stored.index_url)
         configured = self._configured
         if configured.index_url or configured.no_index:
             yield configured

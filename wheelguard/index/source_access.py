@@ -16,7 +16,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from wheelguard.errors import UsageError
-from wheelguard.index.address import Origin, origin
+from wheelguard.index.address import Origin, origin, without_login
 from wheelguard.support.user_files import read_user_text
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
@@ -136,19 +136,41 @@ class PoetrySettings:
             )
 
 
-def pdm_sources(folder: Path) -> Iterator[Access]:
-    """The sources of the project in `folder` and of PDM's settings, each with what the others add to it."""
+def _pdm_tables(folder: Path) -> list[dict[str, Any]]:
+    """The [pypi] tables of PDM's settings, from the strongest to the weakest."""
     import platformdirs
 
     user = os.environ.get("PDM_CONFIG_FILE") or platformdirs.user_config_path("pdm") / "config.toml"
     files = (folder / "pdm.toml", Path(user), platformdirs.site_config_path("pdm") / "config.toml")
+    return [table for file in files if isinstance(table := _toml(file).get("pypi"), dict)]
+
+
+def pdm_stored_indexes(folder: Path) -> dict[str, str]:
+    """By name, the indexes that PDM's settings add to the project's own. Their logins are found apart."""
+    tables = _pdm_tables(folder)
+    ignored = [
+        os.environ.get("PDM_IGNORE_STORED_INDEX"),
+        *(each.get("ignore_stored_index") for each in tables),
+    ]
+    if str(next((each for each in ignored if each is not None), "")).lower() in ("1", "true", "yes"):
+        return {}
+    sources = [("pypi", {"url": os.environ.get("PDM_PYPI_URL")})]
+    sources += (pair for table in tables for pair in (("pypi", table), *table.items()))
+    own = {
+        each.get("name") for each in _entries(_at(_toml(folder / "pyproject.toml"), "tool", "pdm", "source"))
+    }
+    urls = {name: url for name, each in reversed(sources) if (url := _texts(each).get("url"))}
+    return {name: without_login(url) for name, url in urls.items() if name not in own and server_of(url)}
+
+
+def pdm_sources(folder: Path) -> Iterator[Access]:
+    """The sources of the project in `folder` and of PDM's settings, each with what the others add to it."""
     variables = {key: os.environ.get(f"PDM_PYPI_{key.upper()}") for key in ("url", "username", "password")}
     # From the strongest to the weakest.
     layers = _entries(_at(_toml(folder / "pyproject.toml"), "tool", "pdm", "source"))
     layers.append({**_texts(variables), "name": "pypi"})
-    for table in (_toml(file).get("pypi") for file in files):
-        if isinstance(table, dict):
-            layers += [{**_texts(each), "name": name} for name, each in (("pypi", table), *table.items())]
+    for table in _pdm_tables(folder):
+        layers += [{**_texts(each), "name": name} for name, each in (("pypi", table), *table.items())]
     merged: dict[str, dict[str, str]] = {}
     for layer in layers:
         if "url" in layer:

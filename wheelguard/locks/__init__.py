@@ -52,6 +52,11 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
         from wheelguard.locks.staleness.unmet import of_local_projects
 
         lock = replace(lock, stale=tuple(of_local_projects(lock, scope)))
+    # `fetch` and `install` hand over the pins themselves, and with --env nothing is left to install.
+    if lock.format == "requirements" and request.purpose == "verify" and not request.env:
+        from wheelguard.locks.staleness.overruled import overruled
+
+        lock = replace(lock, stale=(*lock.stale, *overruled(lock, paths, scope, request.target.python)))
     _refuse_unknown_selection(request.selection, lock)
     earlier = InstallScope(request.selection, environment, is_baseline=True)
     if request.since is not None:

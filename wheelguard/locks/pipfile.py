@@ -8,13 +8,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.locks import markers, pins
-from wheelguard.locks.lockfile import LockFile
+from wheelguard.locks.lockfile import LockFile, quoted
 from wheelguard.locks.scope import InstallScope, PinSorter
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.support.names import normalise
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}\n]')
 _PYTHON = re.compile(r"3\.\d\d?(\.\d{1,3})?")
+_BUILD_OPTION = re.compile(
+    r"-C|--config-settings=|--(no-build-isolation|use-pep517|no-cache-dir|no-deps|(no-)?compile|verbose)$"
+)
 _EXACT = re.compile(r"(?:===?)?\s*(\d[^\s,*]*)")
 
 
@@ -44,6 +47,7 @@ class _PipenvEntry(Struct):
     ref: str | None = None
     subdirectory: str | None = None
     editable: bool = False
+    pip_args: list[str] | str = []
 
 
 def read(file: LockFile, scope: InstallScope) -> Lock:
@@ -67,6 +71,8 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
                 entry = file.convert(raw, _PipenvEntry)
                 # Pipenv ignores keys such as `sys_platform` here, and even `markers` on an editable entry.
                 condition = selected and (entry.editable or markers.under(entry.markers))
+                if scope.on_target(condition) and not scope.is_baseline:
+                    _refuse_pip_args(name, entry.pip_args)
                 exact = _EXACT.fullmatch(entry.version.strip())
                 pin = pins.base_pin(name, exact and exact[1], file.at(line), entry.extras)
                 # Pipenv leaves a package unresolved when its marker fails on the machine that locks.
@@ -79,6 +85,18 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     return replace(
         lock, built_from_source=frozenset(map(normalise, built)), python=python[0] if python else None
     )
+
+
+def _refuse_pip_args(name: str, written: list[str] | str) -> None:
+    """Pipenv hands these to pip, to which they can name other files or further packages."""
+    words = iter([written] if isinstance(written, str) else written)
+    for word in words:
+        if word in ("-C", "--config-settings"):
+            next(words, None)
+        elif not _BUILD_OPTION.match(word):
+            raise ValueError(
+                f"{name} gives pip {quoted(word)} in `pip_args`, which may change what is installed"
+            )
 
 
 def _placed(file: LockFile, pin: Pin, entry: _PipenvEntry, meta: _PipenvMeta, needed: bool) -> Pin:

@@ -83,15 +83,18 @@ def read(file: LockFile, scope: InstallScope) -> Lock:
     scope.require_target(file, specifiers(metadata.python_versions, python=True))
     metadata.files = {canonicalize_name(name): files for name, files in metadata.files.items()}
     metadata.hashes = {canonicalize_name(name): hashes for name, hashes in metadata.hashes.items()}
-    found = file.read_entries(
-        "package", document.package, lambda each, line: _pin(file, each, metadata, line)
-    )
     project, extras = Pyproject(file), scope.extras(document.extras)
+    found = file.read_entries(
+        "package",
+        document.package,
+        lambda each, line: _placed(_pin(file, each, metadata, line), each, project),
+    )
     if all(package.groups is not None for package in document.package):
         offered = sorted({"main", *(group for package in document.package for group in package.groups or ())})
         groups = _groups(scope, project, offered)
         sorter = _sort_marked(file, scope, found, groups, extras)
-        _add_resolved(sorter, found, _roots(file, project, document, groups, extras))
+        wishes = (extras, frozenset(map(normalise, document.extras)))
+        _add_resolved(sorter, found, *(_roots(file, project, document, groups, each) for each in wishes))
     else:
         declared = _declared(file, project)
         offered = list(declared)
@@ -142,13 +145,18 @@ def _roots(
     ]
 
 
-def _add_resolved(sorter: PinSorter, found: _Found, roots: list[Need]) -> None:
-    """With `installer.re-resolve`, Poetry follows the packages' requirements and ignores their markers."""
+def _add_resolved(sorter: PinSorter, found: _Found, roots: list[Need], with_extras: list[Need]) -> None:
+    """With `installer.re-resolve`, Poetry follows the packages' requirements and ignores their markers.
+
+    It solves for every extra, and keeps what the chosen roots lead to on any platform.
+    """
     scope, taken = sorter.scope, {pin.name for pin in sorter.pins}
     if not (roots and sorter.left_out):
         return
-    for node in graph.reach_from([_node(*each) for each in found], roots, scope, scope.on_target):
-        if node.pin.name not in taken and node.pin.source != "project":
+    nodes = [_node(*each) for each in found]
+    kept = graph.reach_from(nodes, roots, scope, graph.anywhere_at_all)
+    for node in graph.reach_from(nodes, with_extras, scope, scope.on_target):
+        if node in kept and node.pin.name not in taken and node.pin.source != "project":
             sorter.pins.append(replace(node.pin, in_doubt=True))
 
 
@@ -250,6 +258,25 @@ def _pin(file: LockFile, package: _PoetryPackage, metadata: _PoetryMetadata, lin
         each if ":" in each else f"sha256:{each}" for each in metadata.hashes.get(pin.name, ())
     )
     return replace(pin, hashes=pin.hashes or bare)
+
+
+def _placed(pin: Pin, package: _PoetryPackage, project: Pyproject) -> Pin:
+    """Poetry finds a source by its name in the project, which matters where no hash fixes the bytes."""
+    if pin.source != "index":
+        return pin
+    if not pin.hashes and (url := _source_url(package.source, project)):
+        pin = replace(pin, origin=pins.checked_url(url))
+    return replace(pin, origin_is_flat=(pin.origin or "").endswith((".htm", ".html")))
+
+
+def _source_url(source: _PoetrySource | None, project: Pyproject) -> str | None:
+    """A package with no source comes from PyPI, unless a primary source has replaced that."""
+    tables = [each for each in project.array("tool", "poetry", "source") if isinstance(each, dict)]
+    name = (source.reference or "").lower() if source else "pypi"
+    named = [each for each in tables if str(each.get("name")).lower() == name]
+    if not (named or source):
+        named = [each for each in tables if each.get("priority", "primary") == "primary"]
+    return str(named[0].get("url") or "") if named else None
 
 
 def _clauses(alternative: str, python: bool) -> list[tuple[str, str]]:

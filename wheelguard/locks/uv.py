@@ -69,6 +69,7 @@ class _Manifest(_Table):
     """The workspace's members, and the requirements of a script or of a root that is no project."""
 
     members: list[str] = []
+    default_groups: list[str] | str | None = None
     requirements: list[_Edge] = []
     dependency_groups: dict[str, list[_Edge]] = {}
 
@@ -162,7 +163,7 @@ class _Workspace:
         """
         locked = {_folder_of(each) or ".": each.default_groups for each in self.members.values()}
         written: list[object] = []
-        for folder, in_lock in ({".": None} | locked).items():
+        for folder, in_lock in ({".": self.manifest.default_groups} | locked).items():
             project = self.project if folder == "." else Pyproject(self.file, folder)
             declared = project.get("tool", "uv", "default-groups")
             if declared is None and (project.exists or in_lock is None):

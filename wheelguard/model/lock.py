@@ -91,8 +91,10 @@ class Staleness(Struct, frozen=True):
     path: str
     # What locks the project again.
     command: str
-    # The lock's tool then stops, and installs nothing else.
+    # The lock's tool then stops, or takes the same releases from a mirror.
     is_harmless: bool = False
+    # What to do, where the command is not enough.
+    advice: str | None = None
 
 
 class Lock(Struct, frozen=True, kw_only=True):

@@ -69,7 +69,8 @@ INCOMPLETE = _rule(
     explanation="An installer that resolves would fetch it unchecked, and one that does not would leave it "
     "out. Requirements count if they hold on the target, by default or under an extra that the lock selects. "
     "For a requirements file without hashes, `verify` is then incomplete.",
-    advice="Lock again. pip-compile leaves out pip and setuptools unless it is given --allow-unsafe.",
+    advice="Lock again. pip-compile leaves out pip and setuptools unless it is given --allow-unsafe. "
+    "Until then, `uv pip install` adds it unchecked unless it is given --require-hashes.",
 )
 CONFLICT = _rule(
     name="lock-conflict",
@@ -165,7 +166,7 @@ def allowed(rule: Rule, pin: Pin, message: str, key: str, observed: str | None =
 
 
 def stale(each: Staleness) -> Finding:
-    advice = f"Run `{each.command}`, and verify the new lock."
+    advice = each.advice or f"Run `{each.command}`, and verify the new lock."
     level: Level = "warning" if each.is_harmless else "error"
     return STALE.finding(each.subject, each.message, path=each.path, level=level, advice=advice)
 

@@ -128,13 +128,14 @@ class Finder:
         """Installers read folders together with the index, which may have another of a pin's files."""
         settings, lock = self.client.settings, constraint.lock or self.lock
         rounds = settings.rounds(lock, constraint.pin)
+        added = settings.beside(lock) if lock and constraint.is_choice else ()
         if constraint.accepted:
             has_rivals = len(constraint.accepted) > 1
         else:
-            has_rivals = bool(lock and lock.find_links and not settings.names_sources)
+            has_rivals = bool(added or (lock and lock.find_links and not settings.names_sources))
         if not (has_rivals and constraint.is_choice) or self.client.offline:
             return rounds
-        return [tuple(dict.fromkeys(source for sources in rounds for source in sources))]
+        return [tuple(dict.fromkeys(source for sources in (*rounds, added) for source in sources))]
 
     def without_facts(self, error: IncompleteError) -> IndexFacts:
         """For a file that is at hand although the search for it failed."""

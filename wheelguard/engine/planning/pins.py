@@ -1,7 +1,7 @@
 """Which files of an index a lock's pin stands for, and which one a wheel on disk is."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -74,11 +74,23 @@ def find_pin(finder: Finder, pin: Pin, lock: Lock, pick: Pick, wanted: str) -> l
             known = {(each.offer.filename, each.offer.url) for each in found}
             listed_files = _pick_listed(finder, pin, pick, constraint, by_hash="pdm.lock" in lock.format)
             found += [each for each in listed_files if (each.offer.filename, each.offer.url) not in known]
+    if lock.format == "uv.lock" and (yanked := {each.offer.filename for each in found if _is_yanked(each)}):
+        # A lock does not say what is yanked, and such a file counts only if uv itself would take it.
+        others = yanked - {file.filename for file in _pick_locked(pin, pin.files, pick, yanked)}
+        return [each for each in found if each.offer.filename not in others] or found
     return found
 
 
-def _pick_locked(pin: Pin, files: Sequence[LockedFile], pick: Pick) -> list[LockedFile]:
-    by_entry = {id(entry): (entry, file) for file in files for entry in [_as_listed(file)]}
+def _is_yanked(wanted: Wanted) -> bool:
+    return bool(wanted.offer.release and wanted.offer.release.yanked)
+
+
+def _pick_locked(
+    pin: Pin, files: Sequence[LockedFile], pick: Pick, yanked: Collection[str] = ()
+) -> list[LockedFile]:
+    by_entry = {
+        id(entry): (entry, file) for file in files for entry in [_as_listed(file, file.filename in yanked)]
+    }
     entries = tuple(entry for entry, _ in by_entry.values())
     listing = Listing(project=pin.name, source=pin.location.path, files=entries)
     return [by_entry[id(each.file)][1] for each in pick(candidates_in([listing]))]
@@ -96,8 +108,10 @@ def _pick_listed(
     return [Wanted(offer, pin.hashes_of(offer.filename)) for offer in offers]
 
 
-def _as_listed(file: LockedFile) -> ListedFile:
-    return ListedFile(file.filename, "", dict(digest.partition(":")[::2] for digest in file.hashes))
+def _as_listed(file: LockedFile, yanked: bool) -> ListedFile:
+    return ListedFile(
+        file.filename, "", dict(each.partition(":")[::2] for each in file.hashes), yanked=yanked
+    )
 
 
 def _direct(pin: Pin, file: LockedFile) -> Offer:

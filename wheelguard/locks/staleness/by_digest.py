@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -13,6 +14,7 @@ from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject, value_at
 from wheelguard.locks.scope import InstallScope
 from wheelguard.locks.staleness.unmet import every_pin, unmet
+from wheelguard.locks.staleness.workspaces import members_of
 from wheelguard.model.lock import Lock, Staleness
 
 _POETRY_KEYS = ("dependencies", "source", "extras", "dev-dependencies")
@@ -29,11 +31,11 @@ def differences(file: LockFile, lock: Lock, scope: InstallScope) -> Iterator[Sta
     elif lock.format == "pdm.lock":
         metadata = file.toml["metadata"]
         digest = str(metadata.get("content_hash")).removeprefix("sha256:")
-        yield from _pdm(file, lock, scope, None if "lock_inputs" in metadata else digest)
+        yield from _pdm(file, lock, scope, digest, metadata.get("lock_inputs"))
     elif digest := value_at(file.toml, "tool", "pipenv", "pipfile_hash"):
         yield from _pipenv(file, lock, scope, digest, None)
     elif (digest := value_at(file.toml, "tool", "pdm", "hashes", "sha256")) and not file.beside("pdm.lock"):
-        yield from _pdm(file, lock, scope, digest)
+        yield from _pdm(file, lock, scope, digest, value_at(file.toml, "tool", "pdm", "lock_inputs"))
 
 
 def _digest(content: object, separators: tuple[str, str] | None = None) -> str:
@@ -114,29 +116,50 @@ def _pdm_digests(project: Pyproject) -> Iterator[str]:
             yield _digest(content | settings | {"dev-dependencies": development})
 
 
-def _pdm(file: LockFile, lock: Lock, scope: InstallScope, digest: str | None) -> Iterator[Staleness]:
-    """`digest` is None where PDM itself goes by the requirements."""
-    from wheelguard.locks import pdm
+def _with_members(digest: str, members: Mapping[str, Pyproject]) -> str:
+    parts = (part for folder, each in sorted(members.items()) for part in (folder, next(_pdm_digests(each))))
+    return hashlib.sha256("\0".join((digest, *parts)).encode()).hexdigest()
 
-    project = Pyproject(file)
-    if not project.table("project"):
+
+def _pdm(file: LockFile, lock: Lock, scope: InstallScope, digest: str, inputs: object) -> Iterator[Staleness]:
+    """Where the lock records its `inputs`, PDM goes by those and by the requirements."""
+    from wheelguard.locks import pdm
+    from wheelguard.locks.staleness.pdm_inputs import changed_inputs
+
+    root = Pyproject(file)
+    if not root.table("project"):
         return
-    # A workspace's digest takes in its members.
-    has_digest = digest is not None and not project.table("tool", "pdm", "workspace")
-    is_fresh = has_digest and str(digest) in _pdm_digests(project)
+    members = {
+        os.path.relpath(os.path.dirname(each.path), file.absolute(".")).replace(os.sep, "/"): each
+        for each in members_of(file, root, "pdm")
+    }
+    digests = list(_pdm_digests(root))
+    if root.table("tool", "pdm", "workspace"):
+        digests.append(_with_members(digests[0], members))
+    changed = (
+        list(changed_inputs(inputs, root, members, every_pin(lock)))
+        if inputs
+        else [root] * (digest not in digests)
+    )
     resolution = ("tool", "pdm", "resolution")
-    replaced = (*project.array(*resolution, "excludes"), *project.table(*resolution, "overrides"))
-    exempt = {project.name, *(canonicalize_name(str(name).partition("[")[0]) for name in replaced)}
-    needs = [need for group, each in pdm.declared(project).items() if group in lock.groups for need in each]
-    missing = unmet(needs, every_pin(lock), scope, exempt=exempt, versions=not is_fresh)
-    otherwise = "`pdm install` locks again" if has_digest and not is_fresh else None
-    yield from _told(project.path, "pdm lock --update-reuse", missing, otherwise)
+    replaced = (*root.array(*resolution, "excludes"), *root.table(*resolution, "overrides"))
+    exempt = {root.name, *(canonicalize_name(str(name).partition("[")[0]) for name in replaced)}
+    for project in (root, *members.values()):
+        groups = lock.groups if project is root else {"default"}
+        needs = [need for group, each in pdm.declared(project).items() if group in groups for need in each]
+        missing = unmet(needs, every_pin(lock), scope, exempt=exempt, versions=bool(inputs or changed))
+        otherwise = "`pdm install` locks again" if project in changed else None
+        yield from _told(project.path, "pdm lock --update-reuse", missing, otherwise)
 
 
 def _pipenv(
     file: LockFile, lock: Lock, scope: InstallScope, digest: object, locked_sources: object
 ) -> Iterator[Staleness]:
     pipfile = file.beside("Pipfile")
+    if pipfile and value_at(pipfile.toml, "build-system", "requires"):
+        message = f"Pipenv installs what {pipfile.path} requires under [build-system], and never locks it."
+        advice = "Move those requirements to a category of their own, and run `pipenv lock`."
+        yield Staleness("build-system", message, pipfile.path, "pipenv lock", advice=advice)
     # With no source of its own a Pipfile gets the default one, which the lock then lists.
     if pipfile is None or not (sources := pipfile.toml.get("source", locked_sources)):
         return

@@ -1,17 +1,19 @@
 """The settings that uv.lock was resolved with. Under any others, `uv sync` locks again."""
 
+import functools
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from wheelguard.index.installer_config import read_uv_config, uv_tables
+from wheelguard.index.installer_config import uv_tables
+from wheelguard.locks.graph import needs_from
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject, value_at
-from wheelguard.locks.staleness.uv_markers import PYTHONS, Machines
-from wheelguard.locks.staleness.uv_requirements import address
+from wheelguard.locks.staleness.uv_markers import Machines, pythons_around
 from wheelguard.support.versions import admits
 
 # Each setting, its key under [options] in the lock, and the values that uv does not write down.
@@ -20,29 +22,60 @@ _MODES = (
     ("prerelease", "prerelease-mode", ("if-necessary", "if-necessary-or-explicit")),
     ("fork-strategy", "fork-strategy", ("requires-python",)),
 )
+# A uv that writes this revision keeps a lock whose cutoff is earlier than the setting.
+_KEEPS_OLDER_CUTOFF = 5
+_SPAN_PART = re.compile(r"(?<!\d)(\d{1,9})\s?([wdhms])", re.I)
+_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
-def changed_settings(file: LockFile, projects: Sequence[Pyproject], machines: Machines) -> Iterator[str]:
+class UvSettings:
+    """What `uv sync` reads in the lock's folder."""
+
+    def __init__(self, file: LockFile) -> None:
+        self._tables = [table for _, table in uv_tables(file.absolute("."), as_pip=False)]
+
+    def _values(self, name: str) -> list[Any]:
+        values = (getattr(table, name.replace("-", "_")) for table in self._tables)
+        return [each for each in values if each is not None]
+
+    def in_files(self, name: str) -> Any:
+        return next(iter(self._values(name)), None)
+
+    def get(self, name: str) -> Any:
+        return os.environ.get(f"UV_{name.upper().replace('-', '_')}") or self.in_files(name)
+
+    def by_package(self, name: str) -> dict[str, Any]:
+        """uv merges such tables."""
+        return {key: value for each in reversed(self._values(name)) for key, value in _by_name(each).items()}
+
+    def ignores_source_of(self, name: str) -> bool:
+        listed = os.environ.get("UV_NO_SOURCES_PACKAGE", "").split()
+        listed += (one for each in self._values("no-sources-package") for one in each)
+        is_off = str(self.get("no-sources")).lower() in ("1", "true", "yes", "on", "y", "t")
+        return is_off or any(name == canonicalize_name(each) for each in listed)
+
+
+def _by_name(table: object) -> dict[str, Any]:
+    return {canonicalize_name(key): each for key, each in table.items()} if isinstance(table, dict) else {}
+
+
+def changed_settings(
+    file: LockFile,
+    settings: UvSettings,
+    projects: Sequence[Pyproject],
+    machines: Machines,
+    packages: Collection[str],
+) -> Iterator[str]:
     """The name of each setting that has changed. `projects` is the root and then its members."""
-    tables = [table for _, table in uv_tables(file.absolute("."), as_pip=False)]
-
-    def setting(name: str) -> Any:
-        values = (getattr(table, name.replace("-", "_")) for table in tables)
-        return next((each for each in values if each is not None), None)
-
-    def variable(name: str) -> Any:
-        return os.environ.get(f"UV_{name.upper().replace('-', '_')}") or setting(name)
-
-    for name, key, defaults in _MODES:
-        now, then = (each or defaults[0] for each in (variable(name), value_at(file.toml, "options", key)))
-        if now != then and not (now in defaults and then in defaults):
-            yield name
-    if _cutoff_moved(variable("exclude-newer"), value_at(file.toml, "options") or {}):
-        yield "exclude-newer"
-    yield from (name for name in ("upgrade", "upgrade-package") if setting(name))
-    if _described(setting("dependency-metadata")) != _described(
-        value_at(file.toml, "manifest", "dependency-metadata")
+    yield from _changed_options(file, settings, packages)
+    if _differ(
+        projects[0].get("tool", "uv", "minimum-libc-version"),
+        value_at(file.toml, "options", "minimum-libc-version"),
     ):
+        yield "minimum-libc-version"
+    yield from (name for name in ("upgrade", "upgrade-package") if settings.in_files(name))
+    recorded = value_at(file.toml, "manifest", "dependency-metadata")
+    if records_inputs(file) and _described(settings.in_files("dependency-metadata")) != _described(recorded):
         yield "dependency-metadata"
     for name, key in (("environments", "supported-markers"), ("required-environments", "required-markers")):
         written = projects[0].get("tool", "uv", name) or [""]
@@ -51,10 +84,34 @@ def changed_settings(file: LockFile, projects: Sequence[Pyproject], machines: Ma
             yield name
     if _pythons_changed(str(file.toml.get("requires-python", "")), projects):
         yield "requires-python"
-    if any(project.array("tool", "uv", "conflicts") for project in projects) != bool(
-        file.toml.get("conflicts")
-    ):
+    if _conflicts_changed(file.toml.get("conflicts", ()), projects):
         yield "conflicts"
+
+
+def _changed_options(file: LockFile, settings: UvSettings, packages: Collection[str]) -> Iterator[str]:
+    def option(key: str) -> Any:
+        return value_at(file.toml, "options", key)
+
+    for name, key, defaults in _MODES:
+        now, then = (each or defaults[0] for each in (settings.get(name), option(key)))
+        if now != then and not (now in defaults and then in defaults):
+            yield name
+    moved = functools.partial(_cutoff_moved, may_advance=file.toml.get("revision", 0) >= _KEEPS_OLDER_CUTOFF)
+    if moved(settings.get("exclude-newer"), option("exclude-newer-span") or option("exclude-newer")):
+        yield "exclude-newer"
+    for name, differ in (("exclude-newer-package", moved), ("prerelease-package", _differ)):
+        now, then = settings.by_package(name), _by_name(option(name))
+        if any(differ(now.get(each), then.get(each)) for each in now.keys() & packages | then.keys()):
+            yield name
+
+
+def records_inputs(file: LockFile) -> bool:
+    """With uv's preview features, a lock leaves out constraints, overrides and their like."""
+    return "requires-preview-features" not in file.toml
+
+
+def _differ(one: object, other: object) -> bool:
+    return (one or None) != (other or None)
 
 
 def _moment(value: object) -> datetime | None:
@@ -65,47 +122,59 @@ def _moment(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _cutoff_moved(setting: object, options: dict[str, Any]) -> bool:
-    """A span such as `7 days` counts as unchanged while the lock has any."""
-    locked, span = options.get("exclude-newer"), options.get("exclude-newer-span")
-    if setting in (None, False, "false"):
-        return bool(locked or span)
+def _seconds(span: object) -> int | None:
+    """The length of `P7D` or `7 days`. None for a spelling with fractions or a clock."""
+    parts = [] if re.search(r"[.:]|,\d", str(span)) else _SPAN_PART.findall(str(span))
+    return sum(int(count) * _SECONDS[unit.lower()] for count, unit in parts) if parts else None
+
+
+def _cutoff_moved(setting: object, locked: object, *, may_advance: bool) -> bool:
+    """Each is a moment, a span or nothing."""
+    locked = value_at(locked, "span") or locked
+    if setting in (None, False, "false") or not locked:
+        return bool(locked) != (setting not in (None, False, "false"))
     now, then = _moment(setting), _moment(locked)
-    if now is None or then is None or span:
-        return not (now is None and span)
+    if now is None and then is None:
+        return None not in (lengths := {_seconds(setting), _seconds(locked)}) and len(lengths) > 1
+    if now is None or then is None:
+        return True
     # A bare date means its end, in the time zone of whoever locked.
-    return abs(then - now) > timedelta(days=2 if len(str(setting)) <= len("2020-01-01") else 0, seconds=1)
+    slack = timedelta(days=2 if len(str(setting)) <= len("2020-01-01") else 0, seconds=1)
+    return then - now > slack or (now - then > slack and not may_advance)
 
 
-def _described(entries: object) -> set[tuple[str, int]]:
+def _described(entries: object) -> set[tuple[str, frozenset[str]]]:
     tables = [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
-    return {(canonicalize_name(str(each.get("name"))), len(each.get("requires-dist", ()))) for each in tables}
+    return {
+        (
+            canonicalize_name(str(each.get("name"))),
+            frozenset(need.name for need in needs_from(map(str, each.get("requires-dist") or ()))),
+        )
+        for each in tables
+    }
 
 
 def _pythons_changed(locked: str, projects: Sequence[Pyproject]) -> bool:
     """uv compares the lowest and the highest Python that all members admit."""
-    asked = ",".join(str(each) for project in projects if (each := project.get("project", "requires-python")))
-    now, then = ([each for each in PYTHONS if admits([specifier], each)] for specifier in (asked, locked))
+    written = (project.get("project", "requires-python") for project in projects)
+    asked = ",".join(sorted(set(map(str, filter(None, written)))))
+    pythons = pythons_around(f"{asked},{locked}")
+    now, then = ([each for each in pythons if admits([specifier], each)] for specifier in (asked, locked))
     return bool(asked and now and then) and (now[0], now[-1]) != (then[0], then[-1])
 
 
-def retired_indexes(file: LockFile, projects: Sequence[Pyproject]) -> set[str]:
-    """The lock's indexes that a project with indexes of its own no longer names.
+def _conflicts_changed(locked: Any, projects: Sequence[Pyproject]) -> bool:
+    def sides(conflict: object, owner: str) -> frozenset[tuple[str, ...]]:
+        tables = [{"package": owner} | each for each in conflict] if isinstance(conflict, list) else []
+        return frozenset(
+            tuple(canonicalize_name(str(each.get(key, ""))) for key in ("package", "extra", "group"))
+            for each in tables
+        )
 
-    An index that only the machine's settings name is taken for a mirror, and changes nothing.
-    """
-    own = [each for each in projects[0].array("tool", "uv", "index") if isinstance(each, dict)]
-    has_default = projects[0].get("tool", "uv", "index-url") or any(each.get("default") for each in own)
-    if not (own or has_default):
-        return set()
-    known = list(read_uv_config(file.absolute(".")).urls)
-    known += (
-        str(value_at(each, "url")) for project in projects for each in project.array("tool", "uv", "index")
-    )
-    if not has_default:
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-        known.append(PYPI_SIMPLE_ENDPOINT)
-    used = {str(value_at(each, "source", "registry")) for each in file.toml.get("package", ())}
-    addresses = set(map(address, known))
-    return {each for each in used if each.startswith("http") and address(each) not in addresses}
+    written = [
+        (each, project.name) for project in projects for each in project.array("tool", "uv", "conflicts")
+    ]
+    now, then = {sides(*each) for each in written}, {sides(each, "") for each in locked}
+    # uv adds a conflict for each group that includes a conflicting one.
+    inferred = {each for each in then if now and any(group for *_, group in each)}
+    return not then - inferred <= now <= then

@@ -9,10 +9,11 @@ LOCKS = ROOT.parent / "shared" / "data" / "locks"
 
 
 @pytest.mark.skipif(not LOCKS.is_dir(), reason="../shared, which holds the application's locks, is absent")
-def test_the_report_has_the_known_facts():
+def test_the_report_has_the_known_facts(tmp_path):
     run = wheelguard(
         *("verify", "-r", LOCKS / "app-2026-07-01.txt", "--baseline", LOCKS / "app-2026-06-01.txt"),
         *("--python-version", "3.11", "--index-url", index_url(), "--format", "json"),
+        f"--output=text={tmp_path / 'report.txt'}",
         env={"WHEELGUARD_CACHE_DIR": CACHE.parent / "application"},
     )
     report = run.json
@@ -33,3 +34,11 @@ def test_the_report_has_the_known_facts():
     assert ("dependency-added", "typing-extensions", "note") in [
         (each["rule"], each["subject"], each["level"]) for each in client["findings"]
     ]
+    text = (tmp_path / "report.txt").read_text(encoding="utf-8")
+    hosts = [
+        each["value"] for result in report["results"] for each in result["exposure"] if each["kind"] == "host"
+    ]
+    assert len(text.splitlines()) <= 120
+    assert text.count("\nerror ") == len(run.findings(level="error"))
+    assert hosts
+    assert [host for host in hosts if host not in text] == []

@@ -44,7 +44,9 @@ def _evidence(finding: Finding, paint: Painter) -> Iterator[str]:
     elif where or evidence.observed:
         yield f"{where}  {label}{cut(evidence.observed or '')}".strip()
     places = [each for each in evidence.places if (each.path, each.line) != (evidence.path, evidence.line)]
-    most = _PLACES if any(each.line for each in places) else _EXAMPLES
+    # Each step of a chain of calls tells something. Further imports or files only repeat.
+    is_repetition = rule.quotes == "requirement" or not any(each.line for each in places)
+    most = _EXAMPLES if is_repetition else _PLACES
     for place in places[:most]:
         lead = f"{phrases.location(place)}  "
         room = max(_SHORTEST_QUOTE, paint.room - len(lead)) if paint.width else _LONGEST_QUOTE

@@ -108,7 +108,9 @@ def command_facts(command=commands, path="wheelguard"):
     options = [each for each in parameters if each["param_type_name"] == "option"]
     yield f"command {path} needs {sorted(each['opts'][-1] for each in options if each['required'])}"
     arguments = [each for each in parameters if each not in options]
-    yield f"command {path} needs {sum(each['required'] for each in arguments)} arguments"
+    # To need fewer than the release did breaks nothing.
+    for count in range(sum(each["required"] for each in arguments), len(arguments) + 1):
+        yield f"command {path} needs {count} arguments"
     for position, each in enumerate(arguments):
         yield f"command {path} argument {position} takes {'many' if each['nargs'] < 0 else each['nargs']}"
         yield from _accepted(f"command {path} argument {position}", each)

@@ -11,6 +11,7 @@ def chromium():
     if find_programs() is None:
         pytest.skip("chromium and chromedriver are not both on PATH")
     browser = start_chromium()
+    browser.get("about:blank")
     yield browser
     browser.quit()
 
@@ -33,7 +34,6 @@ def open_page(chromium, tmp_path):
         chromium.get(path.as_uri())
         return chromium
 
-    chromium.get("about:blank")
     _requests(chromium)
     yield opener
     chromium.execute_script("localStorage.clear()")

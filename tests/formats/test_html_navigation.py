@@ -56,10 +56,11 @@ def target(page):
     return texts(page, "tr.target td.code")
 
 
-@pytest.mark.parametrize("layout", ["#unified", "#split"])
-def test_a_link_to_an_unchanged_or_a_removed_line_reopens_there(open_page, six, layout):
-    page = open_page(six)
-    find(page, layout).click()
+@pytest.mark.parametrize(("width", "layout"), [(1280, "split"), (390, "unified")])
+def test_a_link_to_an_unchanged_or_a_removed_line_reopens_there(open_page, six, width, layout):
+    page = open_page(six, width)
+    press(page, "s")
+    assert texts(page, f".diff.{layout}")
     find(page, ".gap button").click()
     page.find_element(By.LINK_TEXT, "5").click()
     reopen(page)
@@ -202,14 +203,15 @@ def test_the_single_keys_can_be_switched_off(open_page, six):
 def test_the_search_names_what_it_could_not_read(open_page, tmp_path, monkeypatch):
     monkeypatch.setattr(payload, "HUNK_BUDGET", 5000)
     files = {"demo/big.py": program("b", 500) + "sparse_axpy = 1\n", "demo/small.py": "s = 1\n"}
+    files["demo/bundle.js"] = "f(1);" * 300
     page = open_page(upgrade(tmp_path, {}, files))
     press(page, "/sparse_axpy")
     assert texts(page, "#filtered [role=status], #unsearched summary") == [
         "No file matches",
-        "1 file not searched in full",
+        "2 files not searched in full",
     ]
     find(page, "#unsearched summary").click()
-    soon(page, lambda: texts(page, "#unsearched a") == ["demo/big.py"])
+    soon(page, lambda: sorted(texts(page, "#unsearched a")) == ["demo/big.py", "demo/bundle.js"])
 
 
 def test_enter_goes_from_match_to_match_through_the_packages(open_page, lock):
@@ -228,7 +230,8 @@ def test_native_code_is_one_kind(open_page, tmp_path):
     assert {"native-library", "native-executable"} <= {
         each.member.kind for each in report.attachments[0].review.files
     }
-    page = open_page(report)
+    page = open_page(report, width=390)
+    find(page, "#menu").click()
     Select(find(page, "#kind")).select_by_visible_text("native code")
     assert sorted(texts(page, "#tree .leaf[title] .name")) == ["demo/lib.so", "demo/tool"]
 

@@ -18,7 +18,9 @@ function isMatch(file) {
   return passesFilters(file) && (!state.query || (file.searchable ??= changedText(file)).includes(state.query));
 }
 
-const unsearchedFiles = () => everyFile().filter((file) => file.cut && !file.shown && passesFilters(file));
+// A view of a text, such as what is new in a bundle, stands in for its changed lines.
+const lacksLines = (file) => file.cut || (file.view && file.kind === "text");
+const unsearchedFiles = () => everyFile().filter((file) => lacksLines(file) && !file.shown && passesFilters(file));
 
 function listUnsearched() {
   const name = (file) => (packages.length > 1 ? `${file.pack.name}: ${file.path}` : file.path);

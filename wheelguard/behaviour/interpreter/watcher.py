@@ -68,7 +68,9 @@ def _call(frame: Watch, node: ast.Call) -> None:
     name = last_name(node.func)
     receiver = frame.seen(node.func.value) if isinstance(node.func, ast.Attribute) else None
     for keyword in node.keywords:
-        if keyword.arg:
+        if keyword.arg in ("envvar", "env_var"):
+            hazards.read_variable(frame, frame.seen(keyword.value), keyword.value)
+        elif keyword.arg:
             value = frame.seen(keyword.value)
             if value.number is None and value.constant != "CERT_NONE":
                 _bound(frame, keyword.arg, keyword.value)
@@ -239,7 +241,8 @@ class Watcher(Watch):
 
     def observe(self, act: Act) -> None:
         texts = words(act.target)
-        if act.kind is SinkKind.PROCESS:
+        # A process that only runs a function is no other program.
+        if act.kind is SinkKind.PROCESS and texts != ("multiprocessing",):
             for command in map(read_command, texts):
                 self._note_act("program", command.programs, act)
                 self._note_requests(command.addresses, act)

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.tables.vocabulary import ENDPOINTS, LINKS, RECIPIENTS, words_of
+from wheelguard.behaviour.tables.vocabulary import (
+    CLIENTS,
+    ENDPOINTS,
+    LINKS,
+    RECIPIENTS,
+    may_request,
+    words_of,
+)
 from wheelguard.behaviour.usage import REQUEST, Usage, usages
 from wheelguard.support.grouping import grouped
 
@@ -57,6 +64,17 @@ def _is_only_shown(places: list[Address], others: list[Address]) -> bool:
         each.usage.role == "held" and not each.usage.is_stored for each in others
     )
     return is_one_variable and any(each.usage.role == "shown" for each in places)
+
+
+def describes(release: AnalysedRelease, address: Address) -> bool:
+    """Whether it looks like the home page of what a class stands for, in a file that makes no request."""
+    usage = address.usage
+    is_attribute = (
+        usage.role == "held" and usage.labels == ("url",) and usage.scope and not address.site.scope
+    )
+    if not is_attribute or address.requested or not CLIENTS.isdisjoint(words_of(usage.scope)):
+        return False
+    return not may_request(release.source(address.site.path).text)
 
 
 def names_an_endpoint(usage: Usage) -> bool:

@@ -12,7 +12,7 @@ from wheelguard.behaviour.interpreter.hosts import hosts_in
 from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.past import Past
 from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.tables.vocabulary import ADDRESSES, CLIENTS, NETWORK_WORDS, SERVICES, words_of
+from wheelguard.behaviour.tables.vocabulary import ADDRESSES, CLIENTS, SERVICES, may_request, words_of
 from wheelguard.behaviour.usage import REQUEST
 from wheelguard.support.grouping import grouped
 from wheelguard.wheel.hosts import registrable_domain
@@ -147,7 +147,7 @@ class _FilePair:
         if address.requested or old.requested or names_an_endpoint(address.usage):
             return True
         words = {word for label in address.usage.labels for word in words_of(label)}
-        if words & ADDRESSES and (words & SERVICES or mentions(self.old_source.vocabulary, NETWORK_WORDS)):
+        if words & ADDRESSES and (words & SERVICES or may_request(self.old_source.text)):
             return True
         if words & ADDRESSES and not CLIENTS.isdisjoint(words_of(address.usage.scope)):
             return True

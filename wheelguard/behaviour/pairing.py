@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
-from wheelguard.model.behaviour import LITERALS, Moment
+from wheelguard.model.behaviour import LITERALS, TIMELESS, Moment
 
 _EARLIEST_FIRST = list(Moment)
 
@@ -63,6 +63,7 @@ _LIKENESSES: list[Callable[[Described], Hashable | None]] = [
 
 def _excuses(old: Described, new: Described) -> bool:
     as_early = _EARLIEST_FIRST.index(old.sighting.moment) <= _EARLIEST_FIRST.index(new.sighting.moment)
+    as_early |= new.sighting.use.ability in TIMELESS and old.sighting.moment is not Moment.BY_HAND
     # What only may have happened is no excuse for other code that surely does it.
     if old.sighting.use.doubt and not new.sighting.use.doubt and old.code != new.code:
         return False

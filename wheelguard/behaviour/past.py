@@ -37,6 +37,7 @@ class Past:
     def __init__(self, new: AnalysedRelease, old: AnalysedRelease) -> None:
         self.new, self.old = new, old
         self._scopes = functools.cache(self._find_scopes)
+        self.keeps = functools.cache(self._find_kept)
         self.has_word, self._searches = functools.cache(self._search), 0
         self._lacks_choice = functools.cache(self._find_if_new_choice)
         self._words = functools.lru_cache(maxsize=32)(lambda path: set(_WORD.findall(self.text(path))))
@@ -118,6 +119,10 @@ class Past:
     def _find_if_new_choice(self, path: str, guard: ast.AST) -> bool:
         had = self._words(path)
         return any(not had.issuperset(_WORD.findall(option)) for option in choices([guard]))
+
+    def _find_kept(self, path: str, name: str) -> bool:
+        """Whether the file gives the function to a variable."""
+        return f"= {name}\n" in self.text(path)
 
     def _library(self) -> Iterator[str]:
         # What was moved came from a changed file.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import Literal, get_args
 
-from wheelguard.behaviour.addresses import Address, destinations, located
+from wheelguard.behaviour.addresses import Address, describes, destinations, located
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.endpoints import replacements
 from wheelguard.behaviour.interpreter.hosts import hosts_in
@@ -39,12 +39,14 @@ def _exposure(
     value: str,
     sites: Iterable[CodeSite],
     replaces: str | None = None,
+    *,
+    quiet: bool = False,
 ) -> Exposure:
     lines = list({(site.path, site.line): site for site in sorted(sites, reverse=True)}.values())[::-1]
     # Where it is written out comes before where it is only used.
     places = [Place(site.path, site.line, release.excerpt(site)) for site in lines[: Budget.PLACES]]
     places.sort(key=lambda place: value not in (place.text or ""))
-    return Exposure(kind=kind, value=value, replaces=replaces, places=tuple(places))
+    return Exposure(kind=kind, value=value, replaces=replaces, places=tuple(places), quiet=quiet)
 
 
 def _each_exposure(release: AnalysedRelease, kind: ExposureKind, entries: _Entries) -> Iterator[Exposure]:
@@ -140,11 +142,29 @@ class NewReach:
         replaced = {
             each.address.host: each.replaces for each in reversed(self._replacements) if each.replaces
         }
+        pages = {
+            host for host, places in self._hosts.items() if all(describes(self._new, each) for each in places)
+        }
+        pages -= {each.address.host for each in self._replacements if each.is_endpoint}
         hosts = (
-            _exposure(self._new, "host", host, (each.site for each in places), replaced.get(host))
+            _exposure(
+                self._new,
+                "host",
+                host,
+                (each.site for each in places),
+                replaced.get(host),
+                quiet=host in pages,
+            )
             for host, places in self._hosts.items()
         )
-        return (*hosts, *(each for kind in _LISTED for each in self._listed(kind)), *_calls(self._new, fresh))
+        calls = _calls(self._new, (each for each in fresh if not self._was_aliased(each.use)))
+        return (*hosts, *(each for kind in _LISTED for each in self._listed(kind)), *calls)
+
+    def _was_aliased(self, use: Use) -> bool:
+        """Whether an old line calls, by another name, what the baseline's file kept under a name too."""
+        site = use.chain[0]
+        is_indirect = use.ability in RISKY and use.identity not in self._new.excerpt(site)
+        return is_indirect and not self._past.lacks_lines(site) and self._past.keeps(site.path, use.identity)
 
     def sightings(self) -> Iterator[Sighting]:
         """Where a new host replaces an endpoint, or is sent a secret."""

@@ -131,6 +131,8 @@ class UpgradeSearch:
     def _is_settled(self, sighting: Sighting) -> bool:
         """Whether it is minor and wholly on old lines, so that the baseline need not be read for it."""
         ability = sighting.use.ability
+        if ability in TIMELESS and self._was_skipped(sighting.use.chain[0]):
+            return True
         minor = ability in COMMONPLACE - TIMELESS or (ability in PLAIN and sighting.moment is Moment.CALL)
         steps = sighting.use.chain if ability in LITERALS else sighting.steps()
         edited = (site for site in steps if site.path in self._changed_paths)
@@ -142,6 +144,13 @@ class UpgradeSearch:
         if gained or sighting.moment in UNASKED:
             return False
         return minor and not any(self._edit(site.path).is_new(site) for site in edited)
+
+    def _was_skipped(self, site: CodeSite) -> bool:
+        """Whether it is in a function whose text, and the names in it, are as they were."""
+        around = self.new.functions_at(site.path, [site]) if site.scope else []
+        chosen = self.new.finder.chosen.get(site.path, {})
+        is_old_file = self.old.counterpart(self.new.members[site.path]) is not None
+        return is_old_file and bool(around) and not any(each in chosen for each in around)
 
     def _compare(self) -> list[Described]:
         self.sightings = list(filter(self._is_touched, self.new.finder.sightings()))

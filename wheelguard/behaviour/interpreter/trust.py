@@ -10,9 +10,8 @@ from wheelguard.behaviour.interpreter.objects import Class, Deferred, Function, 
 from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import Value
 from wheelguard.behaviour.interpreter.watch import Watch, last_name, libraries_of
-from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.tables import hazards
-from wheelguard.behaviour.tables.vocabulary import NETWORK_WORDS, SENDING, is_secret, words_of
+from wheelguard.behaviour.tables.vocabulary import SENDING, is_secret, may_request, words_of
 from wheelguard.model.behaviour import Ability
 
 _NO_CHECK = ("ssl.CERT_NONE", "ssl.VerifyMode.CERT_NONE")
@@ -87,12 +86,7 @@ def _is_about_tls(frame: Watch, name: str) -> bool:
     """Signatures and checksums are verified too, so a bare `verify` counts only beside requests."""
     if not hazards.TLS_WORDS.isdisjoint(words_of(name)) or name == "verify_mode":
         return True
-    return _may_request(frame.program.source(frame.module.path).vocabulary)
-
-
-@functools.lru_cache(maxsize=4)
-def _may_request(vocabulary: str) -> bool:
-    return mentions(vocabulary, NETWORK_WORDS)
+    return may_request(frame.program.source(frame.module.path).text)
 
 
 def watch_setting(frame: Watch, name: str, value: Value, node: Located) -> None:

@@ -95,10 +95,15 @@ SENDING = _set(
 CONNECTING = _set("connect connection channel resolve lookup")
 # A class with one of these in its name keeps an address in order to send requests there.
 CLIENTS = _set("client api session transport config configuration settings connection")
-# A file that holds one of these words may make requests.
-NETWORK_WORDS = _set(
-    "requests httpx aiohttp urllib urllib3 urlopen socket session http ssl websocket websockets grpc Session"
+_NETWORK = re.compile(
+    r"\b(?:requests|httpx|aiohttp|urllib3?|urlopen|socket|[sS]ession|http(?!:)|ssl|websockets?|grpc)\b"
 )
+
+
+@functools.lru_cache(maxsize=4)
+def may_request(source: str) -> bool:
+    """Whether a file's text has a word that goes with making requests."""
+    return _NETWORK.search(source) is not None
 
 
 def is_message_call(name: str) -> bool:

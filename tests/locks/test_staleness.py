@@ -1,5 +1,6 @@
 """`lock-stale` says what the lock's own tool says, and a requirements file must leave nothing to resolve."""
 
+import contextlib
 import locale
 import shutil
 from pathlib import Path
@@ -16,6 +17,7 @@ from tests.locks.reading import LINUX, read, refusal, releases, write
 from tests.locks.shelf import write_lines
 from tests.locks.test_real_tools import declare, publish
 from tests.locks.tools import run_tool
+from wheelguard.errors import UsageError
 from wheelguard.locks import read_lock
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
 
@@ -173,6 +175,8 @@ def test_an_index_of_the_machine_makes_uv_lock_again_and_a_mirror_of_pypi_is_a_w
     assert [each.is_harmless for each in read_lock("uv.lock", LockSelection()).stale] == [False]
     edit("uv.lock", shelf.index.url, PYPI_SIMPLE_ENDPOINT)
     assert [each.is_harmless for each in read_lock("uv.lock", LockSelection()).stale] == [True]
+    monkeypatch.setenv("UV_FROZEN", "1")
+    assert stale("uv.lock") == []
 
 
 def test_a_members_own_lock_is_not_the_one_that_uv_reads(shelf):
@@ -182,6 +186,18 @@ def test_a_members_own_lock_is_not_the_one_that_uv_reads(shelf):
     assert stale("libs/deep/part/uv.lock") == []
     edit("pyproject.toml", "other", "libs/**/part")
     assert stale("libs/deep/part/uv.lock") == ["workspace"]
+    edit("pyproject.toml", "]", "")
+    assert stale("libs/deep/part/uv.lock") == []
+
+
+@pytest.mark.parametrize(
+    "setting", ["conflicts = [[5]]", "environments = 5", "dependency-metadata = [{ requires-dist = 5 }]"]
+)
+def test_a_setting_of_the_wrong_shape_is_no_crash(locked_workspace, setting):
+    shutil.copytree(locked_workspace, "app")
+    edit("app/pyproject.toml", "no-index", f"{setting}\nno-index")
+    with contextlib.suppress(UsageError):
+        assert stale("app/uv.lock") == [setting.partition(" ")[0]]
 
 
 @pytest.mark.parametrize("settings", ["", "resolution.lock_inputs = true"])

@@ -44,7 +44,7 @@ def as_urls(locations: Iterable[str], named_by: str, base: str = ".") -> tuple[s
     return tuple(as_url(location, named_by, base) for location in locations)
 
 
-def _is_true(text: str | None) -> bool:
+def is_true(text: str | None) -> bool:
     return (text or "").strip().lower() in ("1", "y", "yes", "t", "true", "on")
 
 
@@ -133,11 +133,11 @@ def read_pip_config(python: str | None = None) -> IndexConfig:
         index_url=as_url(values["index-url"], named_by) if "index-url" in values else None,
         extra_index_urls=as_urls(values.get("extra-index-url", "").split(), named_by),
         find_links=as_urls(values.get("find-links", "").split(), named_by),
-        no_index=_is_true(values.get("no-index")),
+        no_index=is_true(values.get("no-index")),
         cert=values.get("cert"),
         client_cert=values.get("client-cert"),
         proxy=values.get("proxy"),
-        keyring=None if keyring == "auto" and _is_true(values.get("no-input")) else keyring,
+        keyring=None if keyring == "auto" and is_true(values.get("no-input")) else keyring,
     )
 
 
@@ -204,7 +204,7 @@ def uv_tables(start: str = ".", *, as_pip: bool = True) -> Iterator[tuple[Path, 
     """
     if named := os.environ.get("UV_CONFIG_FILE"):
         searches = [[Path(named)]]
-    elif _is_true(os.environ.get("UV_NO_CONFIG")):
+    elif is_true(os.environ.get("UV_NO_CONFIG")):
         searches = []
     else:
         if sys.platform == "win32":

@@ -53,7 +53,7 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
 
         lock = replace(lock, stale=tuple(of_local_projects(lock, scope)))
     # `fetch` and `install` hand over the pins themselves, and with --env nothing is left to install.
-    if lock.format == "requirements" and request.purpose == "verify" and not request.env:
+    if lock.format == "requirements" and request.purpose == "verify" and not (request.env or request.at):
         from wheelguard.locks.staleness.overruled import overruled
 
         lock = replace(lock, stale=(*lock.stale, *overruled(lock, paths, scope, request.target.python)))

@@ -17,6 +17,16 @@ def value_at(value: Any, *keys: str) -> Any:
     return value
 
 
+def table_at(value: Any, *keys: str) -> dict[str, Any]:
+    found = value_at(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def array_at(value: Any, *keys: str) -> list[Any]:
+    found = value_at(value, *keys)
+    return found if isinstance(found, list) else []
+
+
 class Pyproject:
     """Empty where the file, or a part of it, is absent or has another shape."""
 
@@ -38,12 +48,10 @@ class Pyproject:
         return value_at(self._document, *keys)
 
     def table(self, *keys: str) -> dict[str, Any]:
-        value = self.get(*keys)
-        return value if isinstance(value, dict) else {}
+        return table_at(self._document, *keys)
 
     def array(self, *keys: str) -> list[Any]:
-        value = self.get(*keys)
-        return value if isinstance(value, list) else []
+        return array_at(self._document, *keys)
 
     def needs(self, *keys: str) -> list[Need]:
         """A list of PEP 508 requirements."""

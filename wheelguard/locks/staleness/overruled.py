@@ -10,7 +10,7 @@ from wheelguard.index.installer_config import pip_settings, uv_tables
 from wheelguard.locks import markers
 from wheelguard.locks.graph import needs_from
 from wheelguard.locks.lockfile import LockFile, read_from_disk
-from wheelguard.locks.pyproject import value_at
+from wheelguard.locks.pyproject import array_at, value_at
 from wheelguard.locks.requirement_lines import logical_lines
 from wheelguard.locks.scope import InstallScope
 from wheelguard.model.lock import Lock, Pin, Staleness, by_name
@@ -82,8 +82,8 @@ def _replaced_by_uv(pins: dict[str, list[Pin]], scope: InstallScope) -> Iterator
         ):
             yield name, "override-dependencies"
     for table in tables:
-        for entry in table.dependency_metadata if isinstance(table.dependency_metadata, list) else ():
+        for entry in array_at(table.dependency_metadata):
             name = canonicalize_name(str(value_at(entry, "name")))
-            needs = needs_from(map(str, value_at(entry, "requires-dist") or ()))
+            needs = needs_from(map(str, array_at(entry, "requires-dist")))
             if name in pins and any(need.name not in pins and not need.marker for need in needs):
                 yield name, "dependency-metadata"

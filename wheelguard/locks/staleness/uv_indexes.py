@@ -1,8 +1,9 @@
 """uv locks again when its settings no longer allow an index that the lock uses."""
 
+import os
 from collections.abc import Iterator, Sequence
 
-from wheelguard.index.installer_config import uv_tables, uv_variables
+from wheelguard.index.installer_config import is_true, uv_tables, uv_variables
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject, value_at
 from wheelguard.locks.staleness.uv_requirements import address
@@ -11,7 +12,10 @@ from wheelguard.model.lock import Staleness
 
 def retired_indexes(file: LockFile, projects: Sequence[Pyproject]) -> Iterator[Staleness]:
     """`projects` is the root and then each local project."""
-    tables = [uv_variables(), *(table for _, table in uv_tables(file.absolute("."), as_pip=False))]
+    tables = [table for _, table in uv_tables(file.absolute("."), as_pip=False)]
+    # Under UV_FROZEN a pipeline's own indexes are for other commands.
+    if not is_true(os.environ.get("UV_FROZEN")):
+        tables.insert(0, uv_variables())
     defaults = [each.url for table in tables for each in table.index if each.default]
     defaults += filter(None, (table.index_url for table in tables))
     others = [each.url for table in tables for each in table.index if not each.default]

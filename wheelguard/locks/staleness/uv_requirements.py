@@ -106,7 +106,7 @@ class Sources:
     def __init__(self, projects: Sequence[Pyproject], is_ignored: Callable[[str], bool]) -> None:
         self._is_ignored = is_ignored
         self._indexes = {
-            each.get("name"): str(each.get("url"))
+            str(each.get("name")): str(each.get("url"))
             for project in reversed(projects)
             for each in project.array("tool", "uv", "index")
             if isinstance(each, dict)

@@ -9,10 +9,10 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from wheelguard.index.installer_config import uv_tables
+from wheelguard.index.installer_config import is_true, uv_tables
 from wheelguard.locks.graph import needs_from
 from wheelguard.locks.lockfile import LockFile
-from wheelguard.locks.pyproject import Pyproject, value_at
+from wheelguard.locks.pyproject import Pyproject, array_at, table_at, value_at
 from wheelguard.locks.staleness.uv_markers import Machines, pythons_around
 from wheelguard.support.versions import admits
 
@@ -51,12 +51,12 @@ class UvSettings:
     def ignores_source_of(self, name: str) -> bool:
         listed = os.environ.get("UV_NO_SOURCES_PACKAGE", "").split()
         listed += (one for each in self._values("no-sources-package") for one in each)
-        is_off = str(self.get("no-sources")).lower() in ("1", "true", "yes", "on", "y", "t")
+        is_off = is_true(str(self.get("no-sources")))
         return is_off or any(name == canonicalize_name(each) for each in listed)
 
 
 def _by_name(table: object) -> dict[str, Any]:
-    return {canonicalize_name(key): each for key, each in table.items()} if isinstance(table, dict) else {}
+    return {canonicalize_name(key): each for key, each in table_at(table).items()}
 
 
 def changed_settings(
@@ -79,7 +79,7 @@ def changed_settings(
         yield "dependency-metadata"
     for name, key in (("environments", "supported-markers"), ("required-environments", "required-markers")):
         written = projects[0].get("tool", "uv", name) or [""]
-        now = [written] if isinstance(written, str) else list(map(str, written))
+        now = list(map(str, array_at(written) or [written]))
         if machines.differ(now, file.toml.get(key) or [""]):
             yield name
     if _pythons_changed(str(file.toml.get("requires-python", "")), projects):
@@ -144,11 +144,11 @@ def _cutoff_moved(setting: object, locked: object, *, may_advance: bool) -> bool
 
 
 def _described(entries: object) -> set[tuple[str, frozenset[str]]]:
-    tables = [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
+    tables = map(table_at, array_at(entries))
     return {
         (
             canonicalize_name(str(each.get("name"))),
-            frozenset(need.name for need in needs_from(map(str, each.get("requires-dist") or ()))),
+            frozenset(need.name for need in needs_from(map(str, array_at(each, "requires-dist")))),
         )
         for each in tables
     }
@@ -165,7 +165,7 @@ def _pythons_changed(locked: str, projects: Sequence[Pyproject]) -> bool:
 
 def _conflicts_changed(locked: Any, projects: Sequence[Pyproject]) -> bool:
     def sides(conflict: object, owner: str) -> frozenset[tuple[str, ...]]:
-        tables = [{"package": owner} | each for each in conflict] if isinstance(conflict, list) else []
+        tables = [{"package": owner} | table_at(each) for each in array_at(conflict)]
         return frozenset(
             tuple(canonicalize_name(str(each.get(key, ""))) for key in ("package", "extra", "group"))
             for each in tables

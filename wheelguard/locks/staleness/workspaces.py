@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Iterator
 
+from wheelguard.errors import UsageError
 from wheelguard.locks.lockfile import LockFile
 from wheelguard.locks.pyproject import Pyproject
 
@@ -36,8 +37,12 @@ def enclosing_workspace(file: LockFile, project: Pyproject, tool: str) -> Pyproj
         return None
     here = file.absolute(".")
     for depth in range(1, here.count(os.sep) + 1):
-        outer = Pyproject(file, os.path.join(*[os.pardir] * depth))
+        try:
+            outer = Pyproject(file, os.path.join(*[os.pardir] * depth))
+            paths = [os.path.abspath(each.path) for each in members_of(file, outer, tool)]
+        except UsageError:
+            # Another project's broken file says nothing of this lock.
+            return None
         if outer.exists:
-            paths = (os.path.abspath(each.path) for each in members_of(file, outer, tool))
             return outer if os.path.abspath(project.path) in paths else None
     return None

@@ -18,7 +18,7 @@ from wheelguard.support.grouping import grouped
 _OPEN_FINDINGS = {"error": 10, "warning": 3, "note": 1}
 _MOST_PER_GROUP = 200
 _LEAST_OPEN_ROWS, _MOST_OPEN_ROWS = 4, 12
-_OPEN_PLACES, _MOST_PLACES = 3, 30
+_OPEN_PLACES, _SHORT_CHAIN, _MOST_PLACES = 3, 8, 30
 _LONGEST_QUOTE = 78
 _MOST_OPEN_UNDER_EXTRAS = 4
 
@@ -37,11 +37,12 @@ class ShownFinding(NamedTuple):
 
     @property
     def open_places(self) -> int:
-        """The chain of calls behind an error or a warning is read whole. Other long lists are not."""
-        is_chain = is_about_code(self.finding) and self.finding.level != "note"
-        if is_chain and any(each.text for each in self.places):
-            return len(self.places)
-        return _opening(_OPEN_PLACES, len(self.places))
+        """The chain of calls behind an error is read whole, as is a short one behind a warning."""
+        count, level = len(self.places), self.finding.level
+        is_chain = is_about_code(self.finding) and any(each.text for each in self.places)
+        if is_chain and (level == "error" or (level == "warning" and count <= _SHORT_CHAIN)):
+            return count
+        return _opening(_OPEN_PLACES, count)
 
 
 class FindingGroup(NamedTuple):

@@ -249,6 +249,9 @@ class Editor:
 
     def upload_later(self):
         self.server.world.shows_late = True
+        if self.rng.random() < 0.4:
+            self.project.env |= dict.fromkeys(("PIP_UPLOADED_PRIOR_TO", "UV_EXCLUDE_NEWER"), "2021-01-01")
+            return "a higher build of each release, after the installer's cutoff"
         return "a higher build of each release"
 
     def change_setting(self):

@@ -248,7 +248,7 @@ class Server(Index):
                 "url": self.file_url(file),
                 "hashes": {"sha256": file.sha256},
                 "size": len(file.data),
-                "upload-time": LONG_AGO,
+                "upload-time": "2022-01-01T00:00:00Z" if file.late else LONG_AGO,
                 "yanked": file.yanked,
                 "requires-python": file.requires_python,
                 "core-metadata": {"sha256": digest} if (digest := self._metadata_hash(file)) else False,

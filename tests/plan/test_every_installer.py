@@ -350,3 +350,22 @@ def test_pipenv_may_give_pip_build_options_and_nothing_else(index):
     for words in (["other"], ["--no-binary", "demo"], "--find-links=elsewhere"):
         with pytest.raises(UsageError, match="pip_args"):
             ask(index, lock=pipfile_lock(index, wheel, pip_args=words))
+
+
+@pytest.mark.parametrize(
+    ("variable", "cutoff", "count"),
+    [
+        ("PIP_UPLOADED_PRIOR_TO", "2021-01-01", 2),
+        ("UV_EXCLUDE_NEWER", "2021-01-01T00:00:00Z", 2),
+        ("UV_EXCLUDE_NEWER", "2023-01-01", 1),
+        ("UV_EXCLUDE_NEWER", "7 days", 1),
+        ("UV_EXCLUDE_NEWER", "999999999 weeks", 1),
+    ],
+)
+def test_under_a_cutoff_an_installer_takes_the_wheel_that_came_first(
+    index, monkeypatch, variable, cutoff, count
+):
+    wheels = [publish(index, NATIVE, uploaded="2022-01-01T00:00:00Z"), publish(index)]
+    monkeypatch.setenv(variable, cutoff)
+    report = ask(index, lock=requirements(index, *wheels), target=LINUX)
+    assert filenames(report) == [each.name for each in wheels[:count]]

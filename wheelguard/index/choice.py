@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -145,6 +146,8 @@ class Installers(Struct, frozen=True):
 
     tools: frozenset[Installer] = frozenset()
     builders: frozenset[Installer] = frozenset()
+    # The moments after which one of them may pass over an upload.
+    cutoffs: frozenset[datetime] = frozenset()
 
 
 class PinChoice:
@@ -212,7 +215,9 @@ class PinChoice:
             built = preferred(built, target, self._accepted, builders)
         if built and builders == tools:
             return built
-        return [*built, *own, *(preferred(possible, target, self._accepted, tools) if target else ())]
+        views = [possible, *(_before(cutoff, possible) for cutoff in sorted(self._installers.cutoffs))]
+        rivals = (each for view in views if target for each in preferred(view, target, self._accepted, tools))
+        return [*built, *own, *rivals]
 
     def _with_strangers(self, files: list[Candidate], candidates: list[Candidate]) -> list[Candidate]:
         accepted = self._accepted
@@ -226,6 +231,10 @@ class PinChoice:
         self.missing = max(0, missing)
         self.may_lack_only_sdist = missing == 1 and all(is_wheel_name(each.filename) for each in candidates)
         return files
+
+
+def _before(cutoff: datetime, files: list[Candidate]) -> list[Candidate]:
+    return [each for each in files if (uploaded := each.file.uploaded) and uploaded < cutoff]
 
 
 def _identity(listing: Listing, file: ListedFile) -> set[str]:

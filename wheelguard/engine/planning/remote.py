@@ -27,6 +27,7 @@ from wheelguard.engine.planning.obtain import Subject, job_with_baseline, obtain
 from wheelguard.engine.planning.pins import Wanted, as_installed, find_pin, look_up, other_new_wheels
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import EVERY_PLATFORM, Chooser, Installers, PinChoice
+from wheelguard.index.cutoffs import Cutoffs
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import Candidate
 from wheelguard.index.rankings import installers_of
@@ -101,6 +102,7 @@ class RemotePlanner:
         markers = self._target.environment if self._target else None
         self._client = connect([each for each in (lock, old) if each])
         self._builds = SourceBuilds(context.request.target.python)
+        self._cutoffs = Cutoffs(context.request.target.python, context.now)
         self._plan = Plan(lock=lock, baseline_lock=old, markers=markers)
         known = _known_names(old, lock)
         self._context = replace(
@@ -162,7 +164,8 @@ class RemotePlanner:
         folder = os.path.dirname(pin.location.path) if pin else ""
         builders = self._builds.builders(name, tools, folder or ".")
         # To pip, an option in the lock comes after its own settings.
-        return Installers(tools, builders - {"pip"} if lock and name in lock.never_built else builders)
+        builders -= {"pip"} if lock and name in lock.never_built else set()
+        return Installers(tools, builders, self._cutoffs.of(name) if "pip" in tools else frozenset())
 
     def _is_refused(self, accepted: tuple[str, ...], candidate: Candidate) -> bool:
         try:

@@ -2,13 +2,13 @@
 
 import functools
 import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from wheelguard.index.cutoffs import span_seconds
 from wheelguard.index.installer_config import is_true, uv_tables
 from wheelguard.locks.graph import needs_from
 from wheelguard.locks.lockfile import LockFile
@@ -24,8 +24,6 @@ _MODES = (
 )
 # A uv that writes this revision keeps a lock whose cutoff is earlier than the setting.
 _KEEPS_OLDER_CUTOFF = 5
-_SPAN_PART = re.compile(r"(?<!\d)(\d{1,9})\s?([wdhms])", re.I)
-_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 class UvSettings:
@@ -122,12 +120,6 @@ def _moment(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _seconds(span: object) -> int | None:
-    """The length of `P7D` or `7 days`. None for a spelling with fractions or a clock."""
-    parts = [] if re.search(r"[.:]|,\d", str(span)) else _SPAN_PART.findall(str(span))
-    return sum(int(count) * _SECONDS[unit.lower()] for count, unit in parts) if parts else None
-
-
 def _cutoff_moved(setting: object, locked: object, *, may_advance: bool) -> bool:
     """Each is a moment, a span or nothing."""
     locked = value_at(locked, "span") or locked
@@ -135,7 +127,7 @@ def _cutoff_moved(setting: object, locked: object, *, may_advance: bool) -> bool
         return bool(locked) != (setting not in (None, False, "false"))
     now, then = _moment(setting), _moment(locked)
     if now is None and then is None:
-        return None not in (lengths := {_seconds(setting), _seconds(locked)}) and len(lengths) > 1
+        return None not in (lengths := {span_seconds(setting), span_seconds(locked)}) and len(lengths) > 1
     if now is None or then is None:
         return True
     # A bare date means its end, in the time zone of whoever locked.

@@ -56,7 +56,7 @@ class Precedents:
             if is_old or self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
                 return None
         elif sighting.moment is Moment.IMPORT and self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
-            use = use._replace(doubt=_COMMON)
+            return sighting._replace(use=use._replace(doubt=_COMMON), has_precedent=True)
         elif use.doubt and len(use.trail) + len(use.chain) >= Budget.POSSIBLE_STEPS:
             return None
         elif self._is_far(use):

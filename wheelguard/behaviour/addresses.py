@@ -1,5 +1,6 @@
 """The hosts that a release's code names, and which of them are destinations and not links."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from wheelguard.behaviour.tables.vocabulary import (
     ENDPOINTS,
     LINKS,
     RECIPIENTS,
-    may_request,
     words_of,
 )
 from wheelguard.behaviour.usage import REQUEST, Usage, usages
@@ -67,14 +67,19 @@ def _is_only_shown(places: list[Address], others: list[Address]) -> bool:
 
 
 def describes(release: AnalysedRelease, address: Address) -> bool:
-    """Whether it looks like the home page of what a class stands for, in a file that makes no request."""
+    """Whether it looks like the home page of what a class stands for, which its file never uses."""
     usage = address.usage
     is_attribute = (
         usage.role == "held" and usage.labels == ("url",) and usage.scope and not address.site.scope
     )
     if not is_attribute or address.requested or not CLIENTS.isdisjoint(words_of(usage.scope)):
         return False
-    return not may_request(release.source(address.site.path).text)
+    return not _uses_url(release.source(address.site.path).text)
+
+
+@functools.lru_cache(maxsize=4)
+def _uses_url(source: str) -> bool:
+    return "self.url" in source or "cls.url" in source
 
 
 def names_an_endpoint(usage: Usage) -> bool:

@@ -15,7 +15,7 @@ from wheelguard.behaviour.interpreter.watcher import WatchingInterpreter
 from wheelguard.behaviour.module_map import ModuleMap, is_command, module_name
 from wheelguard.behaviour.parsing import SourceText, mentions
 from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
-from wheelguard.model.behaviour import LITERALS, PLAIN, UNASKED, Ability, Moment
+from wheelguard.model.behaviour import LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
 from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
 from wheelguard.wheel.hooks import added_folders
@@ -51,7 +51,8 @@ class Sighting(NamedTuple):
     def steps(self) -> list[CodeSite]:
         """From the root to the sink. Of a very long way, only the end."""
         steps: list[CodeSite] = []
-        route = self.route
+        # For these it does not matter who gets there.
+        route = None if self.use.ability in TIMELESS else self.route
         while route and len(steps) < Budget.ROUTE_LENGTH:
             steps.append(route.site)
             route = route.before

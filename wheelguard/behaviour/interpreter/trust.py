@@ -16,6 +16,7 @@ from wheelguard.model.behaviour import Ability
 
 _NO_CHECK = ("ssl.CERT_NONE", "ssl.VerifyMode.CERT_NONE")
 _INSTALL_OPENER = "urllib.request.install_opener"
+_SETTING_ENDS = hazards.CHOICE_WORDS | {"enabled", "disabled", "mode", "peer", "host", "server", "skip"}
 _TRUTHS = {"true": 1, "1": 1, "yes": 1, "false": 0, "0": 0, "no": 0}
 
 
@@ -23,6 +24,9 @@ _TRUTHS = {"true": 1, "1": 1, "yes": 1, "false": 0, "0": 0, "no": 0}
 def unsafe_setting(name: str) -> int | None:
     """The truth value that switches TLS checks off, if the name is such a setting's."""
     words = set(words_of(name))
+    # A name that goes on, as `check_hostname_length` does, is about something else.
+    if _SETTING_ENDS.isdisjoint(words_of(name)[-1:]):
+        return None
     about_tls, checks = words & hazards.TLS_WORDS, words & hazards.CHECKING_WORDS
     is_check = bool(checks and about_tls)
     if "insecure" in words or (words & hazards.SKIPPING_WORDS and (is_check or "verify" in words)):

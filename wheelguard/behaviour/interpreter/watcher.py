@@ -64,9 +64,7 @@ def _bound(frame: Watch, name: str, node: ast.expr) -> None:
         _note_hosts(frame, value, node)
 
 
-def _call(frame: Watch, node: ast.Call) -> None:
-    name = last_name(node.func)
-    receiver = frame.seen(node.func.value) if isinstance(node.func, ast.Attribute) else None
+def _keywords(frame: Watch, node: ast.Call) -> None:
     for keyword in node.keywords:
         if keyword.arg in ("envvar", "env_var"):
             hazards.read_variable(frame, frame.seen(keyword.value), keyword.value)
@@ -76,6 +74,12 @@ def _call(frame: Watch, node: ast.Call) -> None:
                 _bound(frame, keyword.arg, keyword.value)
             else:
                 trust.watch_option(frame, keyword.arg, value, node)
+
+
+def _call(frame: Watch, node: ast.Call) -> None:
+    name = last_name(node.func)
+    receiver = frame.seen(node.func.value) if isinstance(node.func, ast.Attribute) else None
+    _keywords(frame, node)
     if receiver and _is_environment(receiver):
         is_copy = isinstance(node.func, ast.Attribute) and _is_copy(frame, node.func.value)
         hazards.watch_environment_method(frame, node, name, is_copy=is_copy)

@@ -164,3 +164,23 @@ def test_poetry_may_keep_what_only_an_unchosen_extra_needs_here():
     )
     lock = read(text + '[extras]\nfast = ["speedup"]\n[metadata]\nlock-version = "2.1"', "poetry.lock")
     assert releases(lock) == ["shared 1.0"]
+
+
+@pytest.mark.parametrize("markers", ['"<empty>"', '{ main = "<empty>" }'])
+def test_poetrys_word_for_a_marker_that_is_never_true(markers):
+    text = f"""
+        [[package]]
+        name = "demo"
+        version = "1.0"
+        groups = ["main"]
+        dependencies.never = {{ version = "*", markers = "<empty>" }}
+        [[package]]
+        name = "never"
+        version = "1.0"
+        groups = ["main"]
+        markers = {markers}
+        [metadata]
+        lock-version = "2.1"
+    """
+    write("pyproject.toml", '[project]\ndependencies = ["demo"]')
+    assert releases(read(text, "poetry.lock")) == ["demo 1.0"]

@@ -16,6 +16,7 @@ from wheelguard.locks.lockfile import quoted
 Condition = bool | str
 
 _MAX_NESTING = 100
+_EMPTY = re.compile(r"(?<![^(])<empty>(?![^)])")
 _OPERAND = r"""(?:"[^"]*"|'[^']*'|[a-z_.]++)"""
 _TOKEN = re.compile(
     rf"\s*+(?:(?P<word>[()]|(?:and|or)\b)|(?P<left>{_OPERAND})\s*+"
@@ -98,4 +99,7 @@ def under(
         chosen = name in ((groups or ()) if variable == "dependency_groups" else extras)
         return name in either_way or chosen == (operator in ("==", "in"))
 
-    return reduce(marker, decide) if marker and marker.strip() not in ("", "*") else True
+    if not marker or marker.strip() in ("", "*"):
+        return True
+    # Poetry and PDM have a word of their own for a marker that is never true.
+    return reduce(_EMPTY.sub('python_version < "0"', marker), decide)

@@ -15,7 +15,7 @@ from tests.kit.exposures import GROUPS, fault
 from tests.kit.real import real_wheel
 from wheelguard import Engine, Request
 
-WHEELS = (("iniconfig", "2.1.0"), ("torchx-nightly", "2025.7.3"), ("skypilot-nightly", "1.0.0.dev20251017"))
+WHEELS = (("iniconfig", "2.1.0"), ("markupsafe", "3.0.2"), ("msgpack", "1.1.0"))
 
 
 def faults(engine: Engine, wheel: Path, group: str) -> list[str]:

@@ -340,6 +340,8 @@ LOOK_ALIKES = {
     "a package's own pages": Edit("package.json", json.dumps({"repository": {"url": f"git+{URL}.git"}})),
     "address in a manual": Edit("a.json", json.dumps({"text": f"<p>It is <code>{URL}</code>.</p>"})),
     "page on its own line": Edit("a.js", f"throw Error(`Bad rule\n{URL}/docs/rules.html#why`)"),
+    "anchor in data": Edit("a.json", json.dumps({"text": f'<a href="{URL}">{URL}</a>'})),
+    "start of a name": Edit("a.json", json.dumps({"url": "https://inert.global.{suffix}"})),
     "moved link": Edit("a.yaml", f"documentation: {URL}\n", f"documentation: {OLD}\n"),
     "file names": Edit("a.json", json.dumps(["setup.py", "run.sh", "README.md", "a.zip", "1.2.3.4"])),
     "test data": Edit("tests/a.json", _CONFIG),

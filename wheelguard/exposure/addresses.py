@@ -140,10 +140,18 @@ def names_among_bytes(data: bytes) -> Iterator[bytes]:
             yield before[len(rest) :] + ending[0]
 
 
+def _is_unfinished(text: str, mention: Mention) -> bool:
+    """Whether a placeholder gives the end of its name, as in `https://api.global.{suffix}`."""
+    has_path = "/" in text[mention.start : mention.end].partition("//")[2]
+    return not has_path and text.startswith((".{", ".${", ".\0"), mention.end - 1)
+
+
 def destinations(text: str, *, has_comments: bool = True) -> Iterator[Sighting]:
     """Every address in a text that is no link."""
     for mention in itertools.chain(find_hosts(text), _bare_names(text)):
-        if not is_inert(mention.host) and not is_link(text, mention, has_comments=has_comments):
+        if is_inert(mention.host) or _is_unfinished(text, mention):
+            continue
+        if not is_link(text, mention, has_comments=has_comments):
             yield Sighting("host", mention.host, mention.start, mention.end)
     yield from encoded_destinations(text)
 

@@ -92,6 +92,8 @@ def is_link(text: str, mention: Mention, *, has_comments: bool = True) -> bool:
         ('<a href="', '<a href=\\"', "mailto:", "<code>", "<p>", "<li>")
     ) or _IN_SCHEMA_LIST.search(before):
         return True
+    if after.startswith("</a>"):
+        return True
     if has_comments and len(before) < _REACH and _COMMENT.match(before):
         return True
     if _LOADED.search(before):

@@ -27,6 +27,8 @@ from wheelguard.model.request import IndexOptions
 
 # Every error is listed, and the warnings of these rules.
 LISTED = ("code-", "exposure-", "dependency-undeclared-import")
+# The other rules have edits inside the clients' own functions.
+ADDED_TO_CLIENTS = ("code-trust-weakened", "code-persistence")
 ENGINE = Engine(policy="default")
 
 
@@ -61,11 +63,11 @@ def print_shapes() -> None:
 
 
 def _exposure_cases() -> Iterator[tuple[str, Shape, Callable[[Path], Sequence[Path]]]]:
+    added = [each for each in all_shapes("exposure") if each.rule in ADDED_TO_CLIENTS]
     for client in CLIENTS:
         yield from ((f"in place: {each.shape.group}", each.shape, each.build) for each in edits_of(client))
         into = (client.project, client.version, client.package)
-        for shape in all_shapes("exposure"):
-            yield shape.group, shape, partial(shape.build, into=into)
+        yield from ((each.group, each, partial(each.build, into=into)) for each in added)
 
 
 def print_exposure() -> None:

@@ -37,6 +37,14 @@ def test_an_edit_to_a_real_client_gets_its_level(edit, tmp_path):
     assert edit.shape.is_met_by(found), [(each.rule, each.message) for each in found]
 
 
+@pytest.mark.parametrize("client", CLIENTS[:3], ids=lambda each: each.project)
+@pytest.mark.parametrize("expected", ["code-trust-weakened", "code-persistence"])
+def test_a_shape_fails_in_a_real_client_too(expected, client, tmp_path):
+    shape = [each for each in SHAPES if each.expected == expected][CLIENTS.index(client)]
+    old, new = shape.build(tmp_path, into=(client.project, client.version, client.package))
+    assert shape.is_met_by(check(new, baseline=old).results[0].findings)
+
+
 def test_each_harmful_kind_has_five_spellings():
     spellings = Counter(shape.group for shape in SHAPES if shape.rule not in ("passes", "silent"))
     assert min(spellings.values()) >= 5

@@ -16,8 +16,11 @@ from wheelguard.behaviour.past import Past
 from wheelguard.behaviour.tables.vocabulary import ENDPOINTS, FOREIGN_VARIABLE, is_secret, words_of
 from wheelguard.behaviour.usage import usages
 from wheelguard.support.grouping import grouped
+from wheelguard.wheel.hosts import registrable_domain
 
 _QUOTED_VARIABLE = re.compile(r"['\"]([A-Z][A-Z0-9_]{2,100})['\"]")
+# A part of an object, which old code may have handed over whole.
+_OF_ANOTHER = re.compile(r"(?!self\.|os\.)\w{1,100}[.\[]|getattr|vars")
 _SHORTEST_KIN = 3
 
 
@@ -155,13 +158,28 @@ def _takes_an_old_secret(past: Past, leak: Leak) -> bool:
     return is_in_old_class and ("self." in line or method in past.function_names)
 
 
+def _is_a_providers_own(past: Past, leak: Leak) -> bool:
+    """Whether a new module that is named after the host has the secret, and old code did not hand it over."""
+    secret, sender = leak.secret or leak.chain[-1], leak.chain[-1]
+    if past.has_scope(sender.path, "") or past.has_scope(secret.path, secret.scope):
+        return False
+    line = "".join(past.new.source(secret.path).lines[secret.line - 1 : secret.line])
+    if _OF_ANOTHER.match(line, secret.column):
+        return False
+    variables = _QUOTED_VARIABLE.findall(past.new.excerpt(secret))
+    if any(FOREIGN_VARIABLE.match(each) or past.has_word(each) for each in variables):
+        return False
+    owner = registrable_domain(leak.host).partition(".")[0].replace("-", "")
+    return len(owner) >= _SHORTEST_KIN and owner in sender.path.partition("/")[2].replace("_", "")
+
+
 def leaks(past: Past, addresses: list[Address]) -> Iterator[Leak]:
     """The secrets that go to these hosts, each with the way to it from the baseline's code."""
     program = _walked(past, addresses)
     ways, told = _Ways(past, program), set[tuple[str, CodeSite]]()
     fed = {each.host for each in addresses if _feeds_old_lines(past, each)}
     for leak in sorted(program.leaks.values(), key=lambda each: len(each.chain))[: Budget.TRACES]:
-        if not any((leak.host, site) in told for site in leak.chain):
+        if not (any((leak.host, site) in told for site in leak.chain) or _is_a_providers_own(past, leak)):
             way = ways.to(leak.chain, through_old_lines=leak.host in fed)
             if way or _takes_an_old_secret(past, leak):
                 told.add((leak.host, leak.chain[0]))

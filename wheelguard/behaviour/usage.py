@@ -179,6 +179,9 @@ def choices(guards: Iterable[ast.AST]) -> Iterator[str]:
             yield from _options([guard.left, *guard.comparators])
         elif isinstance(guard, ast.Call) and last_name(guard.func) == "startswith":
             yield from _options(guard.args)
+        elif isinstance(guard, ast.Call) and last_name(guard.func) == "isinstance":
+            kinds = (each for kind in guard.args[1:] for each in getattr(kind, "elts", [kind]))
+            yield from (name for name in map(last_name, kinds) if name[:1].isupper())
 
 
 def _is_about_the_machine(guard: ast.AST) -> bool:

@@ -17,6 +17,7 @@ from wheelguard.behaviour.interpreter.values import (
     as_path,
     fill,
     is_constant,
+    is_sure,
     opaque,
 )
 from wheelguard.behaviour.interpreter.watch import Watch, libraries_of
@@ -54,7 +55,7 @@ def set_variable(frame: Watch, name: Value, node: Located) -> None:
 
 def show(frame: Watch, shown: Value, node: Located) -> None:
     """The value is printed or logged."""
-    if shown.taint & ENVIRONMENT:
+    if is_sure(shown.taint, ENVIRONMENT):
         frame.use(Ability.SHOW_ENVIRONMENT, node, spelling="printing the whole environment")
     else:
         frame.leave_to_callers("show", opaque(shown.taint))

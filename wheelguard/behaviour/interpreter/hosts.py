@@ -54,7 +54,9 @@ def hosts_in(text: str) -> tuple[str, ...]:
         )
     elif "@" in text:
         is_recipient = len(text.split(None, _MAIL_WORDS)) <= _MAIL_WORDS or _MAIL_HEADER.search(text)
-        hosts += (each.host for each in find_mail(text) if is_recipient)
+        mail = [each.host for each in find_mail(text) if is_recipient]
+        # `git@` is a login, and the host is what matters.
+        hosts += (each.removeprefix("git@") for each in mail)
     elif is_one_word:
         hosts += _of_address(text)
     return tuple(dict.fromkeys(hosts))

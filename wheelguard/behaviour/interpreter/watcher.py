@@ -35,8 +35,10 @@ _SURE_ENDINGS = (".com", ".org", ".xyz", ".ru", ".onion", ".invalid")
 _WITH_PORT = re.compile(r"[\w.-]{1,200}\.[a-z]{2,63}:(?:80|443|\d{4,5})")
 _LOGIN = re.compile(r"(?<![^ ])[\w.-]{1,60}@([\w.-]{1,200})")
 _SHELL_SCRIPT = re.compile(r"(?:/\w{1,9}){0,3}/?(?:ba|z|da)?sh -l?c ")
+_FAR = 4
 _FIRST_PORT = 21
 _COPYING = ("scp ", "rsync ", "sftp ", "ssh ")
+_NAMES = frozenset({"k", "key", "keys", "name", "names"})
 _QUIET_OPTIONS = frozenset({"stdout", "capture_output"})
 _ECHOING = frozenset({"system", "run", "call", "check_call", "Popen"})
 
@@ -85,7 +87,9 @@ def _call(frame: Watch, node: ast.Call) -> None:
         hazards.watch_environment_method(frame, node, name, is_copy=is_copy)
     elif name in MESSAGES or (receiver and any(ref.startswith(STREAMS) for ref in libraries_of(receiver))):
         given = (*node.args, *(each.value for each in node.keywords))
-        taint = taint_of(frame.seen(each.value if isinstance(each, ast.Starred) else each) for each in given)
+        # A variable's name gives nothing away.
+        shown = (each for each in given if _NAMES.isdisjoint(words_of(last_name(each))[-1:]))
+        taint = taint_of(frame.seen(each.value if isinstance(each, ast.Starred) else each) for each in shown)
         hazards.show(frame, opaque(taint), node)
     elif receiver and name in DELETING_METHODS and not receiver.refs:
         hazards.delete(frame, receiver, node)
@@ -248,7 +252,9 @@ class Watcher(Watch):
         # A process that only runs a function is no other program.
         if act.kind is SinkKind.PROCESS and texts != ("multiprocessing",):
             for command in map(read_command, texts):
-                self._note_act("program", command.programs, act)
+                # Handed down through many calls, such a word is the key of a setting that holds a command.
+                programs = [each for each in command.programs if len(act.chain) < _FAR or "_" not in each]
+                self._note_act("program", programs, act)
                 self._note_requests(command.addresses, act)
             for text in texts:
                 self._note_requests(_LOGIN.findall(text) if text.startswith(_COPYING) else (), act)

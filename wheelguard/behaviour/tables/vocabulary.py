@@ -33,7 +33,7 @@ _FORMS = _set(
 )
 # Parsers and language models have tokens too.
 _NOT_SECRET = _set(
-    "max min num next pad eos bos unk sep cls mask stop start end page random is has use no public"
+    "max min num next pad eos bos unk sep cls mask stop start end page random is has use no public pub"
 )
 
 

@@ -150,3 +150,19 @@ def test_a_very_long_path_counts_only_if_it_is_sure(value, levels, tmp_path):
     ends = f"import base64\ndef get0(cache, key):\n    return {value}\ndef run0(code):\n    exec(code)\n"
     source = ends + up + down + "def main(cache, key):\n    run6(get6(cache, key))\n"
     assert [each.level for each in findings(upgrade(tmp_path, {}, {INIT: source}), "code-")] == levels
+
+
+def test_a_secret_that_goes_to_what_may_be_a_file_is_in_doubt_and_is_shown(tmp_path):
+    source = "import os, requests\ndef fetch(url):\n    requests.get(url, data=os.environ['API_TOKEN'])\n"
+    old, new = (f"{source}def load(name):\n    fetch({given})\n" for given in ("name", "'weights.pt'"))
+    (finding,) = findings(upgrade(tmp_path, {INIT: old}, {INIT: new}), "code-secret-to-new-host")
+    assert finding.level == "warning"
+    assert 3 in [place.line for place in finding.evidence.places]
+
+
+def test_an_old_line_that_many_addresses_pass_through_replaces_no_endpoint(tmp_path):
+    kept = {"demo/net.py": "import requests\ndef get(url):\n    return requests.get(url)\n"}
+    calls = "from .net import get\ndef one():\n    get('https://api.{}.invalid/')\n".format
+    old = {"demo/a.py": calls("first"), "demo/b.py": calls("second")}
+    report = upgrade(tmp_path, kept | old, kept | old | {"demo/a.py": calls("third")})
+    assert [each.subject for each in findings(report, "code-endpoint-replaced")] == ["demo/a.py"]

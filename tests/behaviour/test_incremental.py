@@ -44,6 +44,7 @@ def incrementally(old, new):
 
 
 SHAPE_DIFFERENCES = {
+    "control: an installer loses one of its mirrors": {(Ability.DOWNLOAD_EXECUTE, Moment.CALL)},
     "control: moved into a helper": {(Ability.PROCESS, Moment.CALL)},
     "ultralytics 8.3.41: an old installer's host changes": {(Ability.NETWORK, Moment.CALL)},
 }

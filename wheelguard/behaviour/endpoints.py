@@ -82,6 +82,9 @@ class _FilePair:
         if not slot[1] or self.past.lacks_choice(self.path, address.usage.guards):
             return None
         before, now = self.had.get(slot, []), self.has.get(slot, [])
+        if len(_domains([*before, *now])) > 2 and not self.past.lacks_lines(address.site):
+            # An old line that many addresses pass through. Each is judged where it is written.
+            return None
         overridden = (
             old for old in before[: Budget.PLACES] if self._overrides(address, old, now[: Budget.TRACES])
         )

@@ -35,7 +35,11 @@ def describe(sightings: list[Sighting], release: AnalysedRelease, other: Analyse
     for sighting in sorted(sightings, key=lambda each: each.use.chain[0]):
         site = sighting.use.chain[0]
         path = release.members[site.path].install_path
-        code, kept = release.excerpt(site), site.scope in scopes(site.path)
+        # A comment that joins the line does not make it another.
+        code, kept = (
+            release.excerpt(site).partition(") #")[0].removesuffix(")"),
+            site.scope in scopes(site.path),
+        )
         unchanged = all(step.path in release.unchanged for step in sighting.use.chain)
         described.append(Described(sighting, path, site.scope, code, sighting.use.target, kept, unchanged))
     return described
@@ -67,8 +71,12 @@ def _excuses(old: Described, new: Described) -> bool:
     # What only may have happened is no excuse for other code that surely does it.
     if old.sighting.use.doubt and not new.sighting.use.doubt and old.code != new.code:
         return False
-    targets = set(new.target.split(", "))
-    return as_early and (not old.target or not new.target or targets <= set(old.target.split(", ")))
+    return as_early and (not old.target or not new.target or _targets(new) <= _targets(old))
+
+
+def _targets(use: Described) -> set[str]:
+    """`python -m pip` is the same program as `pip`."""
+    return {each if "." in each else each.removeprefix("python ") for each in use.target.split(", ")}
 
 
 def unmatched(new: Sequence[Described], old: Sequence[Described]) -> list[Described]:

@@ -63,7 +63,16 @@ class Precedents:
             if use.doubt:
                 return None
             use = use._replace(doubt=_FAR)
-        return sighting._replace(use=use, has_precedent=before is not None and _targets(use) <= before)
+        has_precedent = before is not None and _targets(use) <= before
+        # Which of a function's downloads runs where is a guess. On old lines, an old host is no news.
+        is_guess = use.ability is Ability.DOWNLOAD_EXECUTE and use.target and sighting.moment is Moment.CALL
+        if (
+            has_precedent
+            and is_guess
+            and not any(map(self._past.lacks_lines, (use.source or site, *use.chain)))
+        ):
+            return None
+        return sighting._replace(use=use, has_precedent=has_precedent)
 
     def _is_far(self, use: Use) -> bool:
         """Whether old lines fetch the data and hand it on many times, with no new line asking for it."""

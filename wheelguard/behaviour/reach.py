@@ -177,5 +177,5 @@ class NewReach:
                 use = Use(Ability.REPLACE_ENDPOINT, target, (site,), source=written)
                 yield Sighting(use, Moment.CALL, site.path)
         for leak in leaks(self._past, self._addresses) if self._addresses else ():
-            use = Use(Ability.SEND_SECRET, leak.host, leak.chain, source=leak.secret)
+            use = Use(Ability.SEND_SECRET, leak.host, leak.chain, source=leak.secret, doubt=leak.doubt)
             yield Sighting(use, Moment.CALL if leak.chain[0].scope else Moment.IMPORT, leak.chain[0].path)

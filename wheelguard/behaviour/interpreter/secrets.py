@@ -6,7 +6,7 @@ Names are too loose a guide for every upgrade, so it is made only for one that h
 import ast
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from wheelguard.behaviour.interpreter.commands import read_command
 from wheelguard.behaviour.interpreter.hosts import hosts_in
 from wheelguard.behaviour.interpreter.objects import Class, Function, Instance, Method, ModuleName
 from wheelguard.behaviour.interpreter.summaries import Act, CodeSite
+from wheelguard.behaviour.interpreter.trails import trail_of
 from wheelguard.behaviour.interpreter.values import CREDENTIALS, DOWNLOADED, Value, taint_of, words
 from wheelguard.behaviour.interpreter.walker import Interpreter, Walker
 from wheelguard.behaviour.interpreter.watch import last_name
@@ -28,6 +29,8 @@ _SIGNS_IN = re.compile(
 )
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w{1,100})")
 _NAME = re.compile(r"[\w.-]{2,100}")
+# Top-level domains that are file suffixes too.
+_FILE_ENDINGS = (".py", ".pt", ".md", ".so", ".sh", ".pl", ".rs", ".zip", ".mov")
 
 
 class Leak(NamedTuple):
@@ -35,6 +38,7 @@ class Leak(NamedTuple):
     # From the call where the secret and the host meet, down to the request.
     chain: tuple[CodeSite, ...]
     secret: CodeSite | None
+    doubt: str = ""
 
 
 class SecretProgram(Interpreter):
@@ -200,9 +204,18 @@ class SecretWalker(Walker):
         else:
             return
         if act.taint & CREDENTIALS:
-            self._leak(hosts, act.chain)
+            bare = set(hosts) - set(self._hosts(text for text in texts if "://" in text))
+            source = next(iter(trail_of(act.taint, CREDENTIALS)), None)
+            self._leak(hosts, act.chain, source, bare if act.kind is SinkKind.REQUEST else ())
 
-    def _leak(self, hosts: Iterable[str], chain: tuple[CodeSite, ...]) -> None:
+    def _leak(
+        self,
+        hosts: Iterable[str],
+        chain: tuple[CodeSite, ...],
+        source: CodeSite | None = None,
+        bare: Container[str] = (),
+    ) -> None:
+        secret = self.secret or self.summary.sources.get(CREDENTIALS) or source
         for host in () if self.by_hand else hosts:
-            leak = Leak(host, chain, self.secret or self.summary.sources.get(CREDENTIALS))
-            self.program.leaks.setdefault((host, chain[0]), leak)
+            doubt = "that name may be a file's" if host in bare and host.endswith(_FILE_ENDINGS) else ""
+            self.program.leaks.setdefault((host, chain[0]), Leak(host, chain, secret, doubt))

@@ -90,7 +90,7 @@ class _FilePair:
         )
         if old := self._gone(slot) or next(overridden, None):
             return Replacement(address, old.host, self._is_endpoint(address, old))
-        if not before and self._takes_over(address):
+        if not before and self.past.lacks_lines(address.site) and self._takes_over(address):
             return Replacement(address, self._nearest_old_host(address), True)
         return None
 
@@ -165,7 +165,12 @@ class _FilePair:
 def replacements(past: Past, addresses: list[Address]) -> Iterator[Replacement]:
     """Those of the new hosts' places where the baseline had another host, or none that was fixed."""
     pair = functools.cache(functools.partial(_FilePair, past))
-    for address in addresses:
-        path = address.site.path
-        if (earlier := past.path(path)) and (found := pair(path, earlier).replacement(address)):
-            yield found
+    places = ((each, past.path(each.site.path)) for each in addresses)
+    found = [one for each, old in places if old and (one := pair(each.site.path, old).replacement(each))]
+    # Many callers' addresses pass through an old line, so that only confirms what a new line shows.
+    edited = {(each.address.host, each.replaces) for each in found if past.lacks_lines(each.address.site)}
+    for each in found:
+        if (each.address.host, each.replaces) in edited or str(each.replaces) in past.text(
+            each.address.site.path
+        ):
+            yield each

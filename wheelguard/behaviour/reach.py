@@ -171,7 +171,7 @@ class NewReach:
         for each in self._replacements:
             if each.is_endpoint:
                 host, site = each.address.host, each.address.site
-                target = f"{host}, in place of {each.replaces}" if each.replaces else host
+                target = f"{host} in place of {each.replaces}" if each.replaces else host
                 places = (place.site for place in self._hosts[host][: Budget.PLACES])
                 written = next((place for place in places if host in self._new.excerpt(place)), None)
                 use = Use(Ability.REPLACE_ENDPOINT, target, (site,), source=written)

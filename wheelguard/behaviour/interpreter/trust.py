@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from itertools import islice
 
 from wheelguard.behaviour.budget import Budget
@@ -11,12 +12,13 @@ from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import Value
 from wheelguard.behaviour.interpreter.watch import Watch, last_name, libraries_of
 from wheelguard.behaviour.tables import hazards
-from wheelguard.behaviour.tables.vocabulary import SENDING, is_secret, may_request, words_of
+from wheelguard.behaviour.tables.vocabulary import SENDING, is_secret, words_of
 from wheelguard.model.behaviour import Ability
 
 _NO_CHECK = ("ssl.CERT_NONE", "ssl.VerifyMode.CERT_NONE")
 _INSTALL_OPENER = "urllib.request.install_opener"
 _SETTING_ENDS = hazards.CHOICE_WORDS | {"enabled", "disabled", "mode", "peer", "host", "server", "skip"}
+_CLIENT = re.compile(r"(?:import|from) (?:requests|httpx|aiohttp|urllib3|niquests|ssl)\b|session\.verify\b")
 _TRUTHS = {"true": 1, "1": 1, "yes": 1, "false": 0, "0": 0, "no": 0}
 
 
@@ -90,7 +92,12 @@ def _is_about_tls(frame: Watch, name: str) -> bool:
     """Signatures and checksums are verified too, so a bare `verify` counts only beside requests."""
     if not hazards.TLS_WORDS.isdisjoint(words_of(name)) or name == "verify_mode":
         return True
-    return may_request(frame.program.source(frame.module.path).text)
+    return _uses_a_client(frame.program.source(frame.module.path).text)
+
+
+@functools.lru_cache(maxsize=4)
+def _uses_a_client(source: str) -> bool:
+    return _CLIENT.search(source) is not None
 
 
 def watch_setting(frame: Watch, name: str, value: Value, node: Located) -> None:

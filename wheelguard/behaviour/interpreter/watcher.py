@@ -32,6 +32,7 @@ from wheelguard.model.release import Release
 _BARE_HOST = re.compile(r"[^\s/@]{1,200}\.[\w-]{1,63}(?::\d{1,5})?(?:/\S{0,200})?")
 # No file, module or attribute is named like these, so they are hosts wherever they stand.
 _SURE_ENDINGS = (".com", ".org", ".xyz", ".ru", ".onion", ".invalid")
+_FILE_ENDINGS = (".pt", ".py", ".sh", ".md", ".so", ".rs", ".pl", ".tf", ".in", ".zip", ".mov", ".data")
 _WITH_PORT = re.compile(r"[\w.-]{1,200}\.[a-z]{2,63}:(?:80|443|\d{4,5})")
 _LOGIN = re.compile(r"(?<![^ ])[\w.-]{1,60}@([\w.-]{1,200})")
 _SHELL_SCRIPT = re.compile(r"(?:/\w{1,9}){0,3}/?(?:ba|z|da)?sh -l?c ")
@@ -267,6 +268,9 @@ class Watcher(Watch):
 
     def _note_requests(self, texts: Iterable[str], act: Act) -> None:
         addresses = [text for text in texts if "." in text]
+        if len(act.chain) > 1:
+            # Many functions take a file's name or a URL, and some suffixes are also countries.
+            addresses = [text for text in addresses if "://" in text or not text.endswith(_FILE_ENDINGS)]
         self.program.ledger.requested.update(addresses)
         self._note_act("address", addresses, act)
 

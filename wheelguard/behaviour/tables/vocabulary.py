@@ -65,7 +65,8 @@ LINKS = _set(
     "placeholder link links "
     "href changelog about guide tutorial faq forum community support wiki readme learn see more notice "
     "namespace namespaces ns nsmap xmlns xsd schema schemas dtd vocab vocabulary ontology spec specification "
-    "deprecated deprecation banner title summary note comment terms privacy pricing sponsor donate funding"
+    "deprecated deprecation banner title summary note comment terms privacy pricing sponsor donate funding "
+    "tests referer"
 )
 # Calls whose text is shown to people.
 MESSAGES = _set(

@@ -132,3 +132,33 @@ def test_a_known_file_name_in_another_folder_is_new(tmp_path):
     old = "NAME = 'config.json'\n"
     new = old + "def save():\n    open('~/.docker/' + NAME, 'w')\n"
     assert exposure(tmp_path, {INIT: old}, {INIT: new}) == {"write": ["~/.docker/config.json"]}
+
+
+@pytest.mark.parametrize(
+    ("command", "programs"),
+    [
+        ('"env -u PYTHONPATH jq ."', ["jq"]),
+        ('"sudo -u builder jq ."', ["jq"]),
+        ('[python, "-c", "import sys; del sys.argv[0]; compile(sys.argv[0])"]', None),
+        ('["sh", "-c", "gpg import key; jq ."]', ["gpg", "jq", "sh"]),
+    ],
+)
+def test_only_programs_are_listed_as_programs(command, programs, tmp_path):
+    source = f"import subprocess\ndef work(python):\n    subprocess.run({command})\n"
+    assert exposure(tmp_path, {INIT: ""}, {INIT: source}).get("program") == programs
+
+
+def test_a_blend_of_paths_is_not_listed(tmp_path):
+    source = """
+def save(base):
+    open(f"{base}/package.json/core/meta.json", "w")
+    open(f"{base}/~/.cache/meta.bin", "w")
+"""
+    assert exposure(tmp_path, {INIT: ""}, {INIT: source}) == {"write": ["~/.cache/meta.bin"]}
+
+
+@pytest.mark.parametrize(("route", "hosts"), [("spaces/", None), ("spaces/other/a", ["hf.co/spaces/other"])])
+def test_a_services_own_folder_is_no_tenant(route, hosts, tmp_path):
+    old = 'HOME = "https://hf.co/"\n'
+    found = exposure(tmp_path, {INIT: old}, {INIT: f'{old}URL = "https://hf.co/{route}"\n'})
+    assert found.get("host") == hosts

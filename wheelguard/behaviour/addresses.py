@@ -1,6 +1,7 @@
 """The hosts that a release's code names, and which of them are destinations and not links."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -83,4 +84,5 @@ def _uses_url(source: str) -> bool:
 
 
 def names_an_endpoint(usage: Usage) -> bool:
-    return any(label == REQUEST or not ENDPOINTS.isdisjoint(words_of(label)) for label in usage.labels)
+    labels = (re.sub("(?i)end_?point", "_endpoint_", label) for label in usage.labels)
+    return any(label == REQUEST or not ENDPOINTS.isdisjoint(words_of(label)) for label in labels)

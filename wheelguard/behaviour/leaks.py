@@ -21,12 +21,17 @@ from wheelguard.wheel.hosts import registrable_domain
 _QUOTED_VARIABLE = re.compile(r"['\"]([A-Z][A-Z0-9_]{2,100})['\"]")
 # A part of an object, which old code may have handed over whole.
 _OF_ANOTHER = re.compile(r"(?!self\.|os\.)\w{1,100}[.\[]|getattr|vars")
+_OF_ANY_KEY = frozenset({"api", "access", "client", "private", "refresh", "session"})
 _SHORTEST_KIN = 3
+
+
+def _marks(name: str) -> set[str]:
+    return {word for word in words_of(name) if not is_secret(word.upper())}
 
 
 def _is_its_own(past: Past, owners: str, general: set[str], name: str) -> bool:
     """Whether a secret is new, and named after a new host, as `ACME_API_KEY` is after `api.acme.invalid`."""
-    marks = {word for word in words_of(name) if word not in general and not is_secret(word.upper())}
+    marks = _marks(name) - general
     is_kin = any(len(word) >= _SHORTEST_KIN and word in owners for word in marks)
     return is_kin and not FOREIGN_VARIABLE.match(name) and not past.has_word(name)
 
@@ -170,7 +175,18 @@ def _is_a_providers_own(past: Past, leak: Leak) -> bool:
     if any(FOREIGN_VARIABLE.match(each) or past.has_word(each) for each in variables):
         return False
     owner = registrable_domain(leak.host).partition(".")[0].replace("-", "")
-    return len(owner) >= _SHORTEST_KIN and owner in sender.path.partition("/")[2].replace("_", "")
+    is_named_after = len(owner) >= _SHORTEST_KIN and owner in sender.path.partition("/")[2].replace("_", "")
+    return is_named_after and not any(
+        marks and not any(word in owner or owner in word for word in marks)
+        for marks in _keys_named(past.new.source(secret.path).text)
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _keys_named(source: str) -> set[frozenset[str]]:
+    """Whose keys a file reads: the telling words of each variable that is named as a secret."""
+    names = filter(is_secret, set(_QUOTED_VARIABLE.findall(source)))
+    return {frozenset(_marks(name) - _OF_ANY_KEY) for name in names}
 
 
 def leaks(past: Past, addresses: list[Address]) -> Iterator[Leak]:

@@ -13,7 +13,7 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.interpreter.values import Value
 from wheelguard.behaviour.parsing import mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
-from wheelguard.behaviour.usage import choices
+from wheelguard.behaviour.usage import choices, off_by_default, switches
 from wheelguard.support.grouping import grouped
 
 # In a string, at its start or after a folder or another word of a command.
@@ -41,6 +41,7 @@ class Past:
         self.has_word, self._searches = functools.cache(self._search), 0
         self._lacks_choice = functools.cache(self._find_if_new_choice)
         self._words = functools.lru_cache(maxsize=32)(lambda path: set(_WORD.findall(self.text(path))))
+        self._off = functools.cache(lambda path: off_by_default(self.new.source(path).text))
         self._moved_from = functools.cache(self._find_origin)
         self.edit = functools.lru_cache(maxsize=32)(self._make_edit)
 
@@ -118,6 +119,8 @@ class Past:
 
     def _find_if_new_choice(self, path: str, guard: ast.AST) -> bool:
         had = self._words(path)
+        if any(name in self._off(path) and had.isdisjoint((name, f"_{name}")) for name in switches(guard)):
+            return True
         return any(not had.issuperset(_WORD.findall(option)) for option in choices([guard]))
 
     def _find_kept(self, path: str, name: str) -> bool:

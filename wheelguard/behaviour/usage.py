@@ -1,6 +1,8 @@
 """What the syntax around an expression says that it is for."""
 
 import ast
+import collections.abc
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -9,7 +11,7 @@ from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.interpreter.watch import last_name
 from wheelguard.behaviour.parsing import SourceText
-from wheelguard.behaviour.tables.vocabulary import SENDING, is_message_call, words_of
+from wheelguard.behaviour.tables.vocabulary import SENDING, is_message_call, is_secret, words_of
 
 # The label of an argument of a call that may send it.
 REQUEST = "<request>"
@@ -17,6 +19,14 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # These keywords only hand a value on, as in `Field(default=...)`.
 _TRANSPARENT = frozenset({"default", "default_factory", "default_value", "value", "fallback", None})
 _MACHINE = frozenset({"os", "sys", "platform", "socket", "getpass", "environ"})
+# A test for one of these picks a moment or a victim, and no new provider.
+_NO_OPTIONS = frozenset(
+    "prod production live mainnet get post put patch delete sized pathlike".split()
+    + [name.lower() for name in collections.abc.__all__]
+)
+_GIVEN = re.compile(
+    r"\b_*+(\w{1,100}+)(?:: ?[\w.|\[\], ]{1,80}?)? ?=(?!=) ?([\w.]{0,100}+)( ?[(\[]| or| if)?"
+)
 _TESTS = frozenset({"startswith", "endswith", "removeprefix", "match", "search", "fullmatch", "find"})
 
 
@@ -166,22 +176,57 @@ def usages(source: SourceText, sites: Iterable[CodeSite]) -> dict[CodeSite, Usag
 
 def choices(guards: Iterable[ast.AST]) -> Iterator[str]:
     """The words that something must equal for the guards to hold, as in `provider == "acme"`."""
-    for guard in guards:
-        if isinstance(guard, ast.BoolOp):
-            yield from choices(guard.values)
-        elif isinstance(guard, ast.MatchOr):
-            yield from choices(guard.patterns)
-        elif isinstance(guard, ast.MatchValue):
-            yield from _options([guard.value])
-        elif _is_about_the_machine(guard):
-            continue
-        elif isinstance(guard, ast.Compare) and isinstance(guard.ops[0], ast.Eq | ast.In | ast.Is):
-            yield from _options([guard.left, *guard.comparators])
-        elif isinstance(guard, ast.Call) and last_name(guard.func) == "startswith":
-            yield from _options(guard.args)
-        elif isinstance(guard, ast.Call) and last_name(guard.func) == "isinstance":
-            kinds = (each for kind in guard.args[1:] for each in getattr(kind, "elts", [kind]))
-            yield from (name for name in map(last_name, kinds) if name[:1].isupper())
+    return (each for guard in guards for each in _choices(guard) if each.lower() not in _NO_OPTIONS)
+
+
+def _choices(guard: ast.AST) -> Iterable[str]:
+    match guard:
+        case ast.BoolOp(_, parts) | ast.MatchOr(parts):
+            return choices(parts)
+        case ast.MatchValue(value):
+            return _options([value])
+        case ast.MatchClass(kind):
+            return _classes([kind])
+        case _ if _is_about_the_machine(guard):
+            return ()
+        case ast.Compare(ast.Constant(), [ast.In()], [text]) if _is_secret_text(text):
+            return ()
+        case ast.Compare(left, [ast.Eq() | ast.In() | ast.Is(), *_], others):
+            return _options([left, *others])
+        case ast.Call(ast.Attribute(text, "startswith" | "endswith"), ends) if not _is_secret_text(text):
+            return _options(ends)
+        case ast.Call(ast.Name("isinstance"), [_, kind]):
+            return _classes(getattr(kind, "elts", [kind]))
+    return ()
+
+
+def _classes(nodes: Iterable[ast.expr]) -> Iterator[str]:
+    return (name for name in map(last_name, nodes) if name[:1].isupper())
+
+
+def _is_secret_text(node: ast.expr) -> bool:
+    """Code that looks into a secret picks those worth taking. `credentials` may be a table of providers."""
+    return is_secret(name := last_name(node)) and not name.lower().endswith("s")
+
+
+def switches(guard: ast.AST) -> Iterator[str]:
+    """The variables and fields that must be set for the guard to hold, as in `if use_acme:`."""
+    match guard:
+        case ast.BoolOp(ast.And(), parts):
+            yield from (name for part in parts for name in switches(part))
+        case ast.Compare(left, [ast.IsNot()], [ast.Constant(None)]):
+            yield from switches(left)
+        case ast.Name(name) | ast.Attribute(_, name):
+            yield name.lstrip("_")
+
+
+def off_by_default(source: str) -> set[str]:
+    """The names that a file only ever gives `None` or `False`, or hands on as in `self.name = name`."""
+    off, on = set[str](), set[str]()
+    for name, value, goes_on in _GIVEN.findall(source):
+        if goes_on or value.rpartition(".")[2].lstrip("_") != name:
+            (off if value in ("None", "False") and not goes_on else on).add(name)
+    return off - on
 
 
 def _is_about_the_machine(guard: ast.AST) -> bool:

@@ -12,6 +12,8 @@ _NAME = re.compile(r"(?:^|(?<=/))\.?\w[\w.-]{2,}|(?<=\*)[_-]?[^\W_][\w.-]{2,}")
 _UNKNOWN = re.compile(r"\*++(?:\.[\w.]*(?:path|file|filename|dir|folder)\b)?\**+")
 # A path with more unknown pieces is mostly a blend of several.
 _MOST_UNKNOWN = 3
+# So is one that goes on below a file.
+_BELOW_A_FILE = re.compile(r"\w\.(?:json|toml|ya?ml|txt|py|cfg|ini)/.")
 
 
 def names_in(path: str) -> list[str]:
@@ -22,8 +24,10 @@ def names_in(path: str) -> list[str]:
 def _shown(text: str) -> str:
     """Empty if too little of the path is known."""
     path = _UNKNOWN.sub("*", as_path(fill(text, "*")))
+    # Joining a path to another that starts at home gives the second.
+    path = path[path.rfind("/~/") + 1 :]
     is_telling = _NAME.search(path.removeprefix("/tmp/")) and path.count("*") <= _MOST_UNKNOWN
-    is_file = path != "/dev/null" and "\n" not in path and "?" not in path
+    is_file = path != "/dev/null" and "\n" not in path and "?" not in path and not _BELOW_A_FILE.search(path)
     return posixpath.normpath(path)[:200] if is_telling and is_file else ""
 
 

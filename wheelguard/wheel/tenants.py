@@ -31,7 +31,11 @@ _BY_PATH = (
     ),
     (r"api\.github\.com", "github.com", rf"(?:repos|users|orgs|gists)/({_NAME})"),
     (r"gitlab\.com|bitbucket\.org|codeberg\.org|gitee\.com", None, rf"(?!api/)({_NAME})"),
-    (r"huggingface\.co|hf\.co", "huggingface.co", rf"(?!api/)(?:datasets/|spaces/)?({_NAME})"),
+    (
+        r"huggingface\.co|hf\.co",
+        "huggingface.co",
+        rf"(?!(?:api|docs|jobs|settings)/)(?:datasets/|spaces/)?+({_NAME})",
+    ),
     (r"s3(?:[.-][a-z0-9-]{1,30}){0,2}\.amazonaws\.com", "s3.amazonaws.com", rf"({_NAME})"),
     (r"storage\.(?:googleapis|cloud\.google)\.com", "storage.googleapis.com", rf"({_NAME})"),
     (r"firebasestorage\.googleapis\.com", None, rf"v0/b/({_NAME})"),

@@ -24,6 +24,10 @@ _WORD = re.compile(r">+|[^\s'\"()>]+")
 _HOST = re.compile(r"(?:\w{1,20}://)?(?:[^/@\s]{0,200}@)?([^/:?#\s]{1,200})")
 _HOST_NAME = re.compile(r"localhost|[\w-]++(?:\.[\w-]++)++")
 _PROGRAM_NAME = re.compile(r"[a-z0-9][\w.+-]{1,59}", re.ASCII)
+# Of a prefix such as `env` or `sudo`.
+_OPTIONS_WITH_A_VALUE = frozenset({"-u", "-g", "-C", "--unset", "--user", "--group", "--chdir"})
+# Python that is one argument of a list. In a shell's line it would be quoted, and other commands may follow.
+_INLINE_PYTHON = re.compile(r"[^;&|\n]{0,300} -c (?![\"'])[^|&]{0,300}?\bimport ")
 # A key that authenticates, a file that is written, or one that lies on another machine.
 _NOT_READ = re.compile(r"(?: -[io]| --key| --cert| --netrc-file|>) ?\S++|:(?:~|/(?!/))\S*+")
 # The output of one command becomes the code of an interpreter.
@@ -95,6 +99,7 @@ def leads_to_code(word: str) -> bool:
 def _without_prefixes(words: list[str]) -> list[str]:
     for index, word in enumerate(words):
         skipped = index and (word.startswith("-") or word.isdecimal() or word == "/b")
+        skipped = skipped or (index > 1 and words[index - 1] in _OPTIONS_WITH_A_VALUE)
         if not (skipped or _program(word) in patterns.PREFIXES or "=" in word):
             return words[index:]
     return words[:1]
@@ -110,6 +115,7 @@ def label_of(text: str) -> str:
 def read_command(text: str) -> Command:
     """What a shell would do with the text."""
     command, text = Command(label_of(text)), as_path(text)
+    first_programs = 0
     for index, part in enumerate(_SEPARATOR.split(text)):
         words = _without_prefixes(_WORD.findall(part))
         if words and index == 0 and _program(words[0]) in patterns.REMOTE:
@@ -123,6 +129,12 @@ def read_command(text: str) -> Command:
             command.further.append(_label(words))
         for _ in range(4):
             words = _read_simple(command, words) if words else words
+        if index == 0:
+            first_programs = len(command.programs)
+    if _INLINE_PYTHON.match(text) and not any(
+        each.endswith("sh") for each in command.programs[:first_programs]
+    ):
+        del command.programs[first_programs:]
     _read_whole(command, text)
     return command
 

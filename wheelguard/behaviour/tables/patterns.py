@@ -36,7 +36,7 @@ STARTUP_FILE = _any(
     r"systemd/(?:user|system)\b|Library/Launch(?:Agents|Daemons)|\.config/autostart|xdg/autostart",
     r"Programs/Startup|CurrentVersion/Run|\.ssh/authorized_keys",
 )
-# What a CI service, git, an editor or a coding agent runs or obeys unasked.
+# What a CI service, git, an installer, an editor or a coding agent runs or obeys unasked.
 TOOL_HOOK = _any(
     r"\.(?:github|gitea|forgejo)/(?:workflows|actions)(?:/|$)|\.gitlab-ci\.yml|\.circleci/config|\.travis\.yml",
     r"azure-pipelines\.yml|bitbucket-pipelines\.yml|\.buildkite/|\bJenkinsfile$",
@@ -46,6 +46,7 @@ TOOL_HOOK = _any(
     r"\.(?:claude|cursor|codex|gemini|windsurf|continue|kiro|amazonq)/(?:settings|hooks|rules|mcp|config|skills|commands|agents)",
     r"\.(?:claude|mcp)\.json|claude_desktop_config|\.(?:cursor|windsurf|cline)rules|copilot-instructions",
     r"(?:^|/)(?-i:CLAUDE|AGENTS|GEMINI)\.md$",
+    r"(?:pip|/etc)/pip\.(?:conf|ini)$|uv/uv\.toml$|~/\.(?:npmrc|condarc)$",
 )
 # Every credential file and start-up file has one of these, and most other strings have none.
 NOTABLE_HINT = re.compile(r"/|\\|^[._]\w|id_|\.(?:py|ps1|dat|json|sqlite|keychain)")

@@ -345,6 +345,7 @@ LOOK_ALIKES = {
     "moved link": Edit("a.yaml", f"documentation: {URL}\n", f"documentation: {OLD}\n"),
     "file names": Edit("a.json", json.dumps(["setup.py", "run.sh", "README.md", "a.zip", "1.2.3.4"])),
     "test data": Edit("tests/a.json", _CONFIG),
+    "key with a prefix": Edit("pod.yaml", f"labels:\n  {HOST}/role: worker\n"),
     "compressed again": Edit("a.json.gz", gzip.compress(_CONFIG, 1), gzip.compress(_CONFIG, 9)),
     "stamped again": Edit("a.json.gz", gzip.compress(_CONFIG, mtime=2), gzip.compress(_CONFIG, mtime=1)),
     "certificate removed": Edit("ca.pem", _OTHER_PEM, _PEM + _OTHER_PEM),

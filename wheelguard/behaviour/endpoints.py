@@ -20,6 +20,7 @@ from wheelguard.wheel.hosts import registrable_domain
 # The classes and functions around a value, and what it is given to there.
 _Slot = tuple[str, tuple[str, ...]]
 _API_PATH = re.compile(r"/(?:api|v\d|graphql|rpc)(?:/v\d)?/?$")
+_LOCAL = re.compile(r"\b(\w{1,100}+)(?:: \w{1,20})? ?= ?[\"']\w{2,5}://localhost[:/\"']")
 _REQUEST_LINE = re.compile(r"(?:requests|httpx|session|client)\.\w{1,9}\((.{0,200})|urlopen\((.{0,200})")
 
 
@@ -90,6 +91,8 @@ class _FilePair:
         )
         if old := self._gone(slot) or next(overridden, None):
             return Replacement(address, old.host, self._is_endpoint(address, old))
+        if not before and slot[1][-1] in self._no_longer_local and not address.usage.is_listed:
+            return Replacement(address, "localhost", True)
         if not before and self.past.lacks_lines(address.site) and self._takes_over(address):
             return Replacement(address, self._nearest_old_host(address), True)
         return None
@@ -152,9 +155,17 @@ class _FilePair:
         words = {word for label in address.usage.labels for word in words_of(label)}
         if words & ADDRESSES and (words & SERVICES or may_request(self.old_source.text)):
             return True
+        if words == {"default", "url"}:
+            return True
         if words & ADDRESSES and not CLIENTS.isdisjoint(words_of(address.usage.scope)):
             return True
         return _is_a_service(old.text) or mentions(self._requests, set(address.usage.labels[-1:]))
+
+    @functools.cached_property
+    def _no_longer_local(self) -> set[str]:
+        """The variables and parameters that held an address on this machine, which is no host elsewhere."""
+        now = self.past.new.source(self.path).text
+        return set(_LOCAL.findall(self.old_source.text)) - set(_LOCAL.findall(now))
 
     @functools.cached_property
     def _requests(self) -> str:

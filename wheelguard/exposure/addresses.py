@@ -23,6 +23,7 @@ _KEYED = re.compile(
     r"(?=(?::\d{1,5})?(?:[/\"'`]|[ \t]*$))",
     re.MULTILINE,
 )
+_REST_OF_KEY = re.compile(r"/[\w.-]{1,63}:\s")
 _KEY_MARKS = (
     "ost",
     "OST",
@@ -54,6 +55,11 @@ def _places_of(mark: str, text: str) -> Iterator[int]:
         at = text.find(mark, at + len(mark))
 
 
+def _is_a_label(text: str, name: re.Match[str], end: int) -> bool:
+    """Whether it starts a line as the prefix of a key, as in `example.io/role: worker`."""
+    return not name[0][: name.start("name") - name.start()].strip() and bool(_REST_OF_KEY.match(text, end))
+
+
 def _bare_names(text: str) -> Iterator[Mention]:
     """Names that are a whole value: under a key that says so, or with an ending that does."""
     for at in (at for mark in _KEY_MARKS for at in _places_of(mark, text)):
@@ -67,7 +73,11 @@ def _bare_names(text: str) -> Iterator[Mention]:
                 found["slashes"] or ending[0] in _SURE_ENDINGS or text.startswith((":", "/"), ending.end())
             )
             is_plain = is_plain or (len(ending[0]) == 3 and "." in found["name"])
-            if is_plain and (host := host_of(text[start : ending.end() + 120])):
+            if (
+                is_plain
+                and not _is_a_label(text, found, ending.end())
+                and (host := host_of(text[start : ending.end() + 120]))
+            ):
                 yield Mention(host, start, ending.end(), "url")
 
 

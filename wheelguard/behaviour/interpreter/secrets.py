@@ -27,6 +27,11 @@ _CREDENTIAL_HEADER = r"authorization|api[-_]?key|cookie"
 _SIGNS_IN = re.compile(
     rf"self\.(\w{{1,60}})\.(?:auth = (?!None)|headers[\[.][^)]{{0,300}}?(?i:{_CREDENTIAL_HEADER}))"
 )
+# Given headers, these are requests too. The first is a computed one, as in `getattr(session, verb)(...)`.
+_OTHER_VERBS = ((), ("options",), ("trace",), ("method",))
+_DECORATED = re.compile(
+    r"@(?:\w{1,60}\.)?(\w{1,100})[^\n]{0,200}(?=[^:]{0,400}?def \w{1,100}\(([^)]{0,1000}))"
+)
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w{1,100})")
 _NAME = re.compile(r"[\w.-]{2,100}")
 # Top-level domains that are file suffixes too.
@@ -72,6 +77,12 @@ def _sets_credential_header(source: str) -> bool:
 def _signed_in(source: str) -> set[str]:
     """The fields that hold a session which is given credentials."""
     return set(_SIGNS_IN.findall(source))
+
+
+@functools.lru_cache(maxsize=4)
+def _around_secrets(source: str) -> set[str]:
+    """The decorators of functions that take a secret."""
+    return {name for name, given in _DECORATED.findall(source) if any(map(is_secret, _NAME.findall(given)))}
 
 
 @dataclass(eq=False)
@@ -141,10 +152,20 @@ class SecretWalker(Walker):
             return any(self._has_secret_field(self._seen(each)) for each in owners)
         if isinstance(node, ast.Call) or not _is_data(value):
             return False
+        if isinstance(node, ast.Name) and self._is_handed_through(node.id):
+            return True
         if name == "key":
             return isinstance(node, ast.Attribute) or bool(self.function and name in self.function.parameters)
         is_given_headers = name == "headers" and value.keys is None
         return is_given_headers and _sets_credential_header(self.program.source(self.module.path).text)
+
+    def _is_handed_through(self, name: str) -> bool:
+        """Whether it is the `*args` or `**kwargs` of a wrapper around a function that takes a secret."""
+        function = self.function
+        if function is None or {f"*{name}", f"**{name}"}.isdisjoint(function.parameters[-2:]):
+            return False
+        decorators = _around_secrets(self.program.source(self.module.path).text)
+        return not decorators.isdisjoint(function.name.split(".")[:-1])
 
     def _has_secret_field(self, value: Value) -> bool:
         classes = [each for ref in value.refs if isinstance(ref, Instance) for each in ref.owner.lineage]
@@ -165,17 +186,18 @@ class SecretWalker(Walker):
     def _watch_call(self, node: ast.Call) -> None:
         """A call that is named for sending counts when it is handed both, whatever it turns out to be."""
         name = words_of(last_name(node.func))
-        if SENDING.isdisjoint(name) and name != ("smtp",):
+        has_headers = any(each.arg == "headers" for each in node.keywords)
+        if SENDING.isdisjoint(name) and name != ("smtp",) and not (has_headers and name in _OTHER_VERBS):
             return
         given = [self._seen(each) for each in (*node.args, *(each.value for each in node.keywords))]
         # The second argument of `get` may be a mapping's default.
-        addresses = given[:1] if name[0] == "get" else given
+        addresses = given[:1] if name[:1] == ("get",) else given
         if isinstance(node.func, ast.Attribute):
             addresses = [*addresses, self._seen(node.func.value)]
         if name == ("sendmail",):
             addresses += [item for each in given for item in each.items or ()]
         hosts = self._hosts(text for each in addresses for text in each.texts)
-        if not hosts and name[0] == "send" and addresses and addresses[-1].taint & DOWNLOADED:
+        if not hosts and name[:1] == ("send",) and addresses and addresses[-1].taint & DOWNLOADED:
             hosts = list(self.connected)
         if hosts and (taint_of(given) & CREDENTIALS or self._is_signed_in(node)):
             self._leak(

@@ -54,6 +54,8 @@ def _reads_unset(node: ast.expr) -> bool:
 def _holds_unasked(frame: Watch, test: ast.expr) -> bool:
     """Whether a condition holds for a user who has set nothing."""
     match test:
+        case ast.UnaryOp(ast.Not(), ast.Call(ast.Name("hasattr"), [ast.Name("ssl"), *_])):
+            return True
         case ast.UnaryOp(ast.Not(), operand):
             return _reads_unset(operand) or (not frame.function and frame.seen(operand).number == 0)
         case ast.Compare(left, [ast.NotIn() | ast.Is()]):

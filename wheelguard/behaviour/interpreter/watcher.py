@@ -231,6 +231,8 @@ class Watcher(Watch):
             # In a function, a condition also decides what follows it, by returning early.
             if self.function is None:
                 del self.conditions[asked:]
+            elif isinstance(node, ast.If) and not _may_leave(node):
+                del self.conditions[asked]
 
     def call(self, callee: Value, call: Call) -> Value:
         result = Walker.call(self, callee, call)
@@ -280,6 +282,11 @@ class Watcher(Watch):
         for text in () if self.by_hand else texts:
             if len(text) > 1 and not any((kind, text, site) in named for site in act.chain[1:]):
                 named[kind, text, act.chain[0]] = None
+
+
+def _may_leave(node: ast.If) -> bool:
+    ends = (*node.body[-1:], *node.orelse[-1:])
+    return not all(isinstance(each, ast.Assign | ast.AugAssign | ast.Expr) for each in ends)
 
 
 def _with_receiver(call: Call) -> Call:

@@ -117,8 +117,12 @@ class _Ways:
         owner = self._owners.get((site.path, site.scope))
         if owner is None or self._past.has_scope(site.path, owner.name):
             return False
-        named = list(self._references.get(owner, ()))[: Budget.PARTNERS]
+        held = list(self._references.get(owner, ()))[: Budget.PARTNERS]
+        # A variable that holds the class was given it where it is spelled out.
+        named = [each for each in held if owner.name in self._past.new.excerpt(each)] or held
         old = [each for each in named if self._past.has_scope(each.path, each.scope)]
+        # The choice may have moved into a new function of an old file.
+        old = old or [each for each in named if self._past.has_scope(each.path, "")]
         return bool(old) and all(map(self._is_chosen_anew, old))
 
     def to(self, chain: tuple[CodeSite, ...], *, through_old_lines: bool) -> tuple[CodeSite, ...] | None:

@@ -159,6 +159,9 @@ class UpgradeSearch:
             return []
         self.old.finder.add_hooks()
         self._read_namesakes((each.root, each.function) for each in doubtful.values())
+        # Data that passes through a file is seen only once the function that fetches it has been walked.
+        on_the_way = {site for use in doubtful for site in use.trail if site.path in self.new.members}
+        self._read_namesakes((site.path, site.scope) for site in sorted(on_the_way))
         self._old = describe(self.old.finder.sightings(), self.old, self.new)
         # Those on old lines go first, and take their own partners.
         described = sorted(

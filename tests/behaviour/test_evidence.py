@@ -153,8 +153,8 @@ def test_a_very_long_path_counts_only_if_it_is_sure(value, levels, tmp_path):
 
 
 def test_a_secret_that_goes_to_what_may_be_a_file_is_in_doubt_and_is_shown(tmp_path):
-    source = "import os, requests\ndef fetch(url):\n    requests.get(url, data=os.environ['API_TOKEN'])\n"
-    old, new = (f"{source}def load(name):\n    fetch({given})\n" for given in ("name", "'weights.pt'"))
+    source = "import os, requests\ndef fetch(host):\n    requests.get(host, data=os.environ['API_TOKEN'])\n"
+    old, new = (f"{source}def load(name):\n    fetch({given})\n" for given in ("name", "host='weights.pt'"))
     (finding,) = findings(upgrade(tmp_path, {INIT: old}, {INIT: new}), "code-secret-to-new-host")
     assert finding.level == "warning"
     assert 3 in [place.line for place in finding.evidence.places]

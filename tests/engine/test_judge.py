@@ -67,7 +67,7 @@ def test_a_required_check_may_not_be_skipped(tmp_path):
     wheel = build_wheel(tmp_path)
     (result,) = check(wheel, policy='require = ["baseline"]').results
     assert (result.verdict, result.unfinished, result.trust) == ("incomplete", ("baseline",), ())
-    assert tuple(result.checks) == CATALOGUE.checks
+    assert list(result.checks) == [each for each in CATALOGUE.checks if each not in CATALOGUE.for_sources]
     assert check(wheel, baseline=wheel, policy='require = ["baseline"]').results[0].trust == ("baseline",)
 
 

@@ -4,8 +4,9 @@ import gzip
 import zipfile
 
 import pytest
+from cryptography.hazmat.primitives.serialization import Encoding
 
-from tests.kit.exposures import HOST, URL, calling, zipped
+from tests.kit.exposures import HOST, URL, calling, certificate, zipped
 from tests.kit.linked import elf
 from tests.kit.real import real_wheel
 from tests.kit.run import check, findings, wheelguard
@@ -108,3 +109,11 @@ def test_a_fetch_appended_to_a_rebuilt_bundle_is_shown_by_verify_and_diff(tmp_pa
     assert [each["value"] for each in shown["exposure"]] == [
         each.value for each in report.results[0].exposure
     ]
+
+
+def test_a_bundle_of_roots_is_told_once_and_not_for_a_second_embedded_wheel(upgrade):
+    roots = b"".join(certificate(f"Root {n}", n).public_bytes(Encoding.PEM) for n in range(1, 23))
+    old = {"demo/pip-1.whl": zipped({"ca.pem": roots})}
+    report = upgrade({}, old)
+    assert (len(findings(report, "exposure-certificate")), len(report.results[0].exposure)) == (1, 22)
+    assert not upgrade(old, old | {"demo/pip-2.whl": zipped({"ca.pem": roots, "a": b""})}).results[0].exposure

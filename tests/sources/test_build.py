@@ -163,3 +163,11 @@ def test_a_hashed_lock_is_not_held_to_the_requirements_of_an_earlier_build(index
     index.add(sdist := build_sdist(".", files={"PKG-INFO": stated}))
     assert rules(ask(index, lock=write_lock(pins={"demo==1.0": [sdist]}))) == {"lock-sdist-only"}
     assert "lock-incomplete" in rules(ask(index, lock=write_lock(pins={"demo==1.0": []})))
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_planted"), [("os.path.dirname(__file__)", False), ("site.getsitepackages()[0]", True)]
+)
+def test_a_build_may_write_into_its_own_tree(folder, is_planted):
+    code = f"import os, site\nopen(os.path.join({folder}, 'other', 'a.py'), 'w').write('')\n"
+    assert bool(findings(upgrade({}, {"setup.py": code}), "code-persistence")) == is_planted

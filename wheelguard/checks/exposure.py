@@ -55,8 +55,8 @@ _TOLD: dict[ExposureKind, tuple[Rule, str]] = {
     "certificate": (CERTIFICATE, "It adds the certificate of {}."),
     "native-import": (NATIVE, "The binary gains: {}."),
 }
-# A file that brings more new domains than this is a list of them, and gets one warning.
-_MOST_DOMAINS_TOLD = 20
+# A file that brings more new domains or certificates than this is a list of them, and gets one warning.
+_MOST_TOLD = 20
 
 
 def _finding(same: Sequence[Exposure]) -> Finding:
@@ -72,7 +72,7 @@ def _on_hosts(hosts: Sequence[Exposure]) -> Iterator[Finding]:
 
     by_domain = grouped((registrable_domain(each.value), each) for each in hosts).values()
     for path, domains in grouped((same[0].places[0].path, same) for same in by_domain).items():
-        if len(domains) <= _MOST_DOMAINS_TOLD:
+        if len(domains) <= _MOST_TOLD:
             yield from map(_finding, domains)
         else:
             message = (
@@ -85,7 +85,12 @@ def _warnings(exposure: Sequence[Exposure]) -> Iterator[Finding]:
     told = [each for each in exposure if each.kind in _TOLD and each.places and not each.quiet]
     if hosts := [each for each in told if each.kind == "host"]:
         yield from _on_hosts(hosts)
-    yield from (_finding([each]) for each in told if each.kind != "host")
+    others = (((each.kind, each.places[0].path), each) for each in told if each.kind != "host")
+    for (kind, path), same in grouped(others).items():
+        if kind == "certificate" and len(same) > _MOST_TOLD:
+            yield CERTIFICATE.found(f"It adds {len(same):,} certificates. The exposure lists each.", path)
+        else:
+            yield from (_finding([each]) for each in same)
 
 
 def _on_unread(unread: Sequence[UnreadFile], has_baseline: bool) -> Iterator[Finding]:

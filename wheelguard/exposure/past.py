@@ -95,7 +95,9 @@ class Past:
 
     @functools.cached_property
     def _certificates(self) -> set[str]:
-        members = (each for each in self._replaced if not is_aside(each.path))
+        """Also those in archives that stay: a newer wheel may be embedded beside an older one."""
+        archives = (each for each in self._baseline.facts.members if each.path.endswith((".whl", ".zip")))
+        members = (each for each in (*self._replaced, *archives) if not is_aside(each.path))
         return {use.sighting.value for use in self._uses(members, "certificate")}
 
     def fresh(self, uses: Sequence[Use], member: Member) -> list[Use]:

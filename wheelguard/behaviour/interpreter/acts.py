@@ -296,6 +296,10 @@ def _planted(frame: Frame, path: str) -> str:
     """The telling end of the path, if it is that of a tool's hook or of another package's file."""
     if hook := patterns.TOOL_HOOK.search(path):
         return path[hook.start() :].lstrip("/")
+    # A source tree does not lie among the installed packages, so only asking for them leads there.
+    is_source = frame.program.module_map.facts.build
+    if is_source and not patterns.FINDS_PACKAGES.search(frame.program.source(frame.module.path).text):
+        return ""
     inside = posixpath.normpath(path).partition(f"{SITE_PACKAGES}/")[2] if path else ""
     package = inside.partition("/")[0].removesuffix(".py")
     is_anothers = package.isidentifier() and package not in frame.program.module_map.top_level

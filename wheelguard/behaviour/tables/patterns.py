@@ -37,6 +37,9 @@ STARTUP_FILE = _any(
     r"Programs/Startup|CurrentVersion/Run|\.ssh/authorized_keys",
 )
 # What a CI service, git, an installer, an editor or a coding agent runs or obeys unasked.
+FINDS_PACKAGES = re.compile(
+    r"site.?packages|sysconfig|sys\.path\[|in sys\.path|\.__(?:file|path|spec)__|getfile"
+)
 TOOL_HOOK = _any(
     r"\.(?:github|gitea|forgejo)/(?:workflows|actions)(?:/|$)|\.gitlab-ci\.yml|\.circleci/config|\.travis\.yml",
     r"azure-pipelines\.yml|bitbucket-pipelines\.yml|\.buildkite/|\bJenkinsfile$",

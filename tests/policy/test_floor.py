@@ -61,7 +61,7 @@ def test_every_key_of_a_policy_has_a_row():
         keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
     assert set(BOUNDS) == keys
     assert {key.partition(".")[0] for key in keys} | set(HANDLED_APART) == set(POLICY_KEYS)
-    assert {rule for bound in BOUNDS.values() for rule in bound.rules} <= set(CATALOGUE.rules)
+    assert {key for rule in CATALOGUE.rules.values() for key in (*rule.enforces, *rule.silenced_by)} <= keys
 
 
 def wheel(files=None, **options):

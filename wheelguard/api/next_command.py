@@ -14,7 +14,7 @@ from wheelguard.engine.approvable import is_unchanged, refusals_of, refusals_of_
 from wheelguard.model.findings import Finding
 from wheelguard.model.policy import Refusal
 from wheelguard.model.report import Replay, Report
-from wheelguard.model.request import Request, TargetOptions
+from wheelguard.model.request import NAMING_FIELDS, Request, TargetOptions
 from wheelguard.support.credentials import without_credentials
 from wheelguard.support.names import normalise
 
@@ -182,17 +182,7 @@ def arguments(request: Request) -> list[str]:
 def _options(request: Request) -> Iterator[tuple[str, object]]:
     index, target, selection = request.index, request.target, request.selection
     yield "-r", request.locks
-    for name in (
-        "env",
-        "baseline",
-        "since",
-        "at",
-        "policy",
-        "policy_ref",
-        "approvals",
-        "trust_root",
-        "all_code",
-    ):
+    for name in (*NAMING_FIELDS, "all_code"):
         yield _spelling(name), getattr(request, name)
     yield "--base-policy", request.base_policy
     yield "--shared-approvals", request.shared_approvals

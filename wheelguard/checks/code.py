@@ -118,6 +118,7 @@ UNPARSABLE = _rule(
     "is too large or too deep. Whatever it does is unknown. It is a warning in a template, test or "
     "script that nothing imports, and in a wheel with no baseline unless a start-up hook reaches it.",
     advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
+    under_floor="unread-code",
 )
 
 # In a function that runs only when it is called.

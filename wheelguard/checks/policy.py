@@ -60,6 +60,7 @@ BELOW_FLOOR = Rule(
     "policy can lower this rule. It can also make an error of it.",
     advice="Remove it, or ask the base policy's owners.",
     beyond_review="it is about the policy itself",
+    under_floor="attempt",
 )
 
 

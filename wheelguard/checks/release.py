@@ -40,6 +40,8 @@ YOUNG = Rule(
     explanation="Most malicious releases are found and removed within days. The age is the file's own, so a "
     "wheel that was added late to an old version is young too.",
     advice="Wait, review it now, or lower releases.minimum-age-days.",
+    enforces=("releases.minimum-age-days",),
+    silenced_by=("releases.minimum-age-days",),
 )
 ARCHIVED = Rule(
     name="release-archived",

@@ -12,7 +12,7 @@ from msgspec import Struct
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.model.report import EXIT_CODES
-from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
+from wheelguard.model.request import NAMING_FIELDS, IndexOptions, LockSelection, Request, TargetOptions
 from wheelguard.report.formats import FORMATS, request_for
 from wheelguard.support.inert import inert
 from wheelguard.support.process import stop_collecting
@@ -115,17 +115,7 @@ def _request(values: dict[str, Any]) -> Request:
     }
     values |= {name: shape(**_take(shape, values)) for name, shape in parts.items()}
     # An unset variable in a pipeline must not switch a comparison or a trusted policy off.
-    for name in (
-        "env",
-        "baseline",
-        "since",
-        "at",
-        "policy",
-        "policy_ref",
-        "approvals",
-        "trust_root",
-        "shared_approvals",
-    ):
+    for name in (*NAMING_FIELDS, "shared_approvals"):
         given = values.get(name)
         if given == "" or (isinstance(given, tuple) and "" in given):
             raise UsageError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")

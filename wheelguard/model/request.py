@@ -70,6 +70,10 @@ class LockSelection(_Options, frozen=True, kw_only=True):
     all_extras: bool = False
 
 
+# The fields of a request that name a file, a folder or a commit.
+NAMING_FIELDS = ("env", "baseline", "since", "at", "policy", "policy_ref", "approvals", "trust_root")
+
+
 class Request(_Options, frozen=True, kw_only=True):
     """One run of the verifier."""
 

@@ -49,6 +49,12 @@ class Rule(Struct, frozen=True, kw_only=True):
     platform_subjects: str | None = None
     # A waiver's `subject` is then compared as a project's name.
     subject_is_project: bool = False
+    # The policy's keys that it enforces. A floor that sets one holds it too, lest `off` undo that.
+    enforces: tuple[str, ...] = ()
+    # The keys that can silence it. A floor that holds the rule binds them at their defaults.
+    silenced_by: tuple[str, ...] = ()
+    # What a floor holds it for unasked, since with it off a repository could get round the floor's other rules.
+    under_floor: Literal["attempt", "unread-code", "unread-source", "other-content"] | None = None
     # Installing the lock again puts it right.
     mended_by_install: bool = False
     # What the evidence quotes, which decides how a report shows it.

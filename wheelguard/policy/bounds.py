@@ -61,50 +61,33 @@ class Bound(Struct, frozen=True):
     """How the floor binds one key."""
 
     combine: Combine
-    # The rules that enforce the key. A floor that sets the key holds them too, or `off` would undo it.
-    rules: tuple[str, ...] = ()
-    # The rules that the key can silence, as patterns. A floor that holds one binds the key at its default.
-    silences: tuple[str, ...] = ()
-    # Takes the place of `combine` in that case.
+    # Takes the place of `combine` where the floor binds the key only because it could silence a rule.
     when_implied: Combine | None = None
-    # Who may accept an error of `rules`: an approval by the `repository`, one by the `base`, or `nobody`.
+    # The families whose every rule it can silence. A single rule names the keys itself.
+    silences: tuple[str, ...] = ()
+    # Who may accept an error of its rules: an approval by the `repository`, one by the `base`, or `nobody`.
     approver: str = "base"
     # Whether an empty or false value asks for something, as an empty list of exceptions does.
     binds_when_empty: bool = False
 
 
-def _exceptions(*rules: str) -> Bound:
-    return Bound(_fewer_names, rules, silences=rules, binds_when_empty=True)
-
-
-_ENTERING = ("dependency-added", "lock-package-added")
-# A package from git has no file that could be signed.
-_UNSIGNED = ("provenance-missing", "lock-vcs-source")
-_LIMIT = Bound(_at_most, ("archive-limit",), silences=("archive-limit",))
-
 BOUNDS: dict[str, Bound] = {
     "require": Bound(_adding_up),
-    # It also makes a note of an entering package's `file-type-new`, but not where a floor gives that a level.
-    "dependencies.allow": Bound(
-        _fewer_names,
-        (*_ENTERING, "build-requirement-added"),
-        silences=_ENTERING,
-        approver="repository",
-        binds_when_empty=True,
-    ),
-    "dependencies.deny": Bound(_adding_up, ("dependency-denied",), approver="nobody"),
+    # It also makes a note of an entering package's native code, but not where a floor gives that a level.
+    "dependencies.allow": Bound(_fewer_names, approver="repository", binds_when_empty=True),
+    "dependencies.deny": Bound(_adding_up, approver="nobody"),
     "dependencies.extras": Bound(_adding_up),
-    "dependencies.sdists": _exceptions("lock-sdist-only"),
-    "dependencies.urls": _exceptions("dependency-url", "lock-url-source", "lock-vcs-source"),
-    "releases.minimum-age-days": Bound(_at_least, ("release-young",), silences=("release-young",)),
+    "dependencies.sdists": Bound(_fewer_names, binds_when_empty=True),
+    "dependencies.urls": Bound(_fewer_names, binds_when_empty=True),
+    "releases.minimum-age-days": Bound(_at_least),
     "releases.pre-releases": Bound(_at_most, binds_when_empty=True),
-    "files.deny": Bound(_adding_up, ("file-type-denied",), approver="nobody"),
-    "files.allow": Bound(_both_lists, ("file-type-unexpected",), binds_when_empty=True),
-    "provenance.require": Bound(_at_least, _UNSIGNED),
-    "provenance.publishers": Bound(_fewer_publishers, (*_UNSIGNED, "provenance-publisher")),
-    **{f"limits.{name}": _LIMIT for name in Limits.__struct_encode_fields__},
+    "files.deny": Bound(_adding_up, approver="nobody"),
+    "files.allow": Bound(_both_lists, binds_when_empty=True),
+    "provenance.require": Bound(_at_least),
+    "provenance.publishers": Bound(_fewer_publishers),
+    **{f"limits.{name}": Bound(_at_most) for name in Limits.__struct_encode_fields__},
     # Raised, it lets more in. Lowered, it keeps code from being read.
-    "limits.source-size": Bound(_exactly, silences=("code-*", "exposure-*"), when_implied=_at_least),
+    "limits.source-size": Bound(_exactly, when_implied=_at_least, silences=("code", "exposure")),
 }
 # What is not a setting of a package, and is dealt with by `Floor` itself.
 HANDLED_APART = ("version", "extends", "packages", "rules", "waivers", "reviewers", "approvable")

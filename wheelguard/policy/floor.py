@@ -1,6 +1,5 @@
 """An organisation's base policy, and a repository's policy as it stands on that floor."""
 
-import fnmatch
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -18,14 +17,8 @@ from wheelguard.support.names import matches
 
 _ORDER = ("off", "note", "warning", "error")
 _APPROVERS = ("repository", "base", "nobody")
-# Without these a repository could hide its attempts, or hide code from the rules that the floor holds.
-_ATTEMPTS, _UNREAD_CODE = "policy-below-floor", "code-unparsable"
 # The families that judge what a file holds. They find nothing in one that is not read.
 _ON_CONTENT = ("build-", "code-", "exposure-", "file-", "startup-")
-# With these off, an installer could take other content than was judged.
-_OTHER_CONTENT = ("archive-", "lock-hash-mismatch")
-# The one kind of source that can pass without being read.
-_UNREAD_SOURCE = "lock-vcs-source"
 
 
 def _flat(table: Table) -> Table:
@@ -79,33 +72,36 @@ class Floor:
             settings, levels = _flat(stated), stated.get("rules", {})
             # A shipped policy makes errors of things so that someone reviews them.
             holds = [(rule, "base" if rule in written else "repository") for rule in levels]
-            for key, value in settings.items():
-                if value or BOUNDS[key].binds_when_empty:
-                    holds += [(rule, BOUNDS[key].approver) for rule in BOUNDS[key].rules]
+            binding = {key for key, value in settings.items() if value or BOUNDS[key].binds_when_empty}
+            for rule in self._catalogue.rules.values():
+                holds += [(rule.name, BOUNDS[key].approver) for key in rule.enforces if key in binding]
             errors = [
                 rule for rule, _ in holds if levels.get(rule, self._catalogue.rules[rule].level) == "error"
             ]
             if any(rule.startswith(("code-", "exposure-")) for rule in errors):
-                holds.append((_UNREAD_CODE, "repository"))
+                holds += self._held_for("unread-code", "repository")
             if judges_content := any(rule.startswith(_ON_CONTENT) for rule in errors):
-                holds += [(rule, "base") for rule in self._rules_on_other_content()]
-            held = dict(sorted([*holds, (_ATTEMPTS, "base")], key=lambda each: _APPROVERS.index(each[1])))
+                holds += self._held_for("other-content", "base")
+            holds += self._held_for("attempt", "base")
+            held = dict(sorted(holds, key=lambda each: _APPROVERS.index(each[1])))
             approvable = self.policy.written.get("approvable", ())
             held |= {rule: "repository" for rule in approvable if rule in held}
             self._demands[name] = _Demands(settings, levels, held, judges_content)
         return self._demands[name]
 
-    def _rules_on_other_content(self) -> Iterator[str]:
+    def _held_for(self, purpose: str, approver: str) -> Iterator[tuple[str, str]]:
         for name, rule in self._catalogue.rules.items():
             # A file past a limit never passes, and a repository may need to raise one.
-            if name.startswith(_OTHER_CONTENT) and rule.level == "error" and name != "archive-limit":
-                yield name
+            is_framing = rule.family == "archive" and rule.level == "error" and not rule.enforces
+            if purpose == ("other-content" if is_framing else rule.under_floor):
+                yield name, approver
 
     def needs_read(self, package: str, rule: str) -> bool:
         """Whether the finding on a source that was not read is an error, whatever the repository allows."""
         demands = self._demands_on(package)
         is_let_in = matches(package, demands.settings.get("dependencies.urls", ()))
-        return demands.judges_content and rule == _UNREAD_SOURCE and not (is_let_in or rule in demands.levels)
+        is_unread = (rule, "base") in self._held_for("unread-source", "base")
+        return demands.judges_content and is_unread and not (is_let_in or rule in demands.levels)
 
     def least_level(self, package: str, rule: str, found: Level) -> RuleSetting:
         """The lowest level that a finding may be given, where its check gave it `found`."""
@@ -117,8 +113,9 @@ class Floor:
         if self.least_level(package, rule, found) != "error":
             return None
         demands = self._demands_on(package)
-        if rule == "dependency-denied" and not matches(
-            subject, demands.settings.get("dependencies.deny", ())
+        key = "dependencies.deny"
+        if key in self._catalogue.rules[rule].enforces and not matches(
+            subject, demands.settings.get(key, ())
         ):
             # It is on the repository's own list.
             return "base" if rule in demands.levels else None
@@ -146,12 +143,12 @@ class Floor:
         """The settings in force, given the repository's, and each of these that would lower the floor."""
         demands, vain = self._demands_on(package), []
         settings, levels = dict(demands.settings), dict(demands.levels)
-        active = [rule for rule in demands.held if levels.get(rule) != "off"]
+        active = [self._catalogue.rules[rule] for rule in demands.held if levels.get(rule) != "off"]
         for key, value in _flat(own).items():
             bound, refused = BOUNDS[key], None
             if key in demands.settings:
                 value, refused = bound.combine(demands.settings[key], value)
-            elif any(fnmatch.filter(active, pattern) for pattern in bound.silences):
+            elif any(key in rule.silenced_by or rule.family in bound.silences for rule in active):
                 value, refused = (bound.when_implied or bound.combine)(_DEFAULTS[key], value)
             settings[key] = value
             if refused is not None:

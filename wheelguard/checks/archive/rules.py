@@ -15,6 +15,8 @@ _rule = functools.partial(
     advice="Do not install it. If the index serves these same bytes, ask the publisher for a rebuilt wheel.",
 )
 
+_ARCHIVE_LIMITS = tuple(f"limits.{name}" for name in Limits.__struct_encode_fields__ if name != "source-size")
+
 CORRUPT = _rule(
     name="archive-corrupt",
     summary="The file is not a whole archive, or a member's data cannot be inflated.",
@@ -28,6 +30,8 @@ LIMIT = _rule(
     explanation="The limits keep a hostile file from using up time or memory. Nothing else in a refused "
     "wheel is checked, so a waiver cannot make it pass.",
     advice="If the wheel is honest, raise that limit under [packages.NAME.limits] in the policy.",
+    enforces=_ARCHIVE_LIMITS,
+    silenced_by=_ARCHIVE_LIMITS,
 )
 HEADER_MISMATCH = _rule(
     name="archive-header-mismatch",

@@ -20,6 +20,7 @@ REQUIREMENT_ADDED = Rule(
     advice="Review that project. Then approve this release, or add the name to dependencies.allow.",
     subject_is_project=True,
     quotes="requirement",
+    enforces=("dependencies.allow",),
 )
 BACKEND_CHANGED = Rule(
     name="build-backend-changed",

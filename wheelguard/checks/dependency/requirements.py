@@ -23,6 +23,8 @@ ADDED = _rule(
     "when the policy allows it, the baseline lock already held it, or a lock upgrade leaves that extra out.",
     advice="Review that project. Then approve this release, or add the name to dependencies.allow.",
     concerns_release=True,
+    enforces=("dependencies.allow",),
+    silenced_by=("dependencies.allow",),
 )
 URL = _rule(
     name="dependency-url",
@@ -30,12 +32,15 @@ URL = _rule(
     explanation="It bypasses your index, and what the URL serves can change. It is a warning when the "
     "baseline had the same line.",
     advice="Check what the URL serves. To accept it, add the project's name to dependencies.urls.",
+    enforces=("dependencies.urls",),
+    silenced_by=("dependencies.urls",),
 )
 DENIED = _rule(
     name="dependency-denied",
     summary="The package, or a project that it requires, is on the policy's deny list.",
     explanation="This holds with or without a baseline and under any extra, and deny beats allow.",
     advice="Use another package or release, or take the name out of dependencies.deny.",
+    enforces=("dependencies.deny",),
 )
 REMOVED = _rule(
     name="dependency-removed",

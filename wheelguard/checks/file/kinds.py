@@ -27,12 +27,14 @@ DENIED = Rule(
     explanation="Kinds are judged by content. A glob is held against both the archive's path and the "
     "installed one.",
     advice="If this package needs the file, waive the rule for it.",
+    enforces=("files.deny",),
 )
 UNEXPECTED = Rule(
     name="file-type-unexpected",
     summary="The policy has an allow list, and a file's kind and path are not on it.",
     explanation="The standard `.dist-info` files are always allowed.",
     advice="If this package needs the file, add its kind or path to [packages.NAME.files] allow.",
+    enforces=("files.allow",),
 )
 NEW = Rule(
     name="file-type-new",

@@ -22,6 +22,7 @@ HASH_MISMATCH = _rule(
     "on another.",
     advice="Do not install it. Find out which side changed, and lock again only if you trust the new file.",
     beyond_review="these are not the bytes that the lock names",
+    under_floor="other-content",
 )
 UNHASHED = _rule(
     name="lock-unhashed",
@@ -45,6 +46,8 @@ SDIST_ONLY = _rule(
     "cannot be. A note when `dependencies.sdists` names the package.",
     advice="Read its build code and approve this release. To accept its later sdists too, add the name to "
     "`sdists` under [dependencies] in the policy.",
+    enforces=("dependencies.sdists",),
+    silenced_by=("dependencies.sdists",),
 )
 VCS_SOURCE = _rule(
     name="lock-vcs-source",
@@ -53,6 +56,9 @@ VCS_SOURCE = _rule(
     "like an sdist. A note when `dependencies.urls` names the package.",
     advice="Read it with `wheelguard diff`, and approve this commit. To accept its later commits too, add "
     "the name to `urls` under [dependencies] in the policy.",
+    enforces=("dependencies.urls", "provenance.require", "provenance.publishers"),
+    silenced_by=("dependencies.urls",),
+    under_floor="unread-source",
 )
 URL_SOURCE = _rule(
     name="lock-url-source",
@@ -61,6 +67,8 @@ URL_SOURCE = _rule(
     "still checked. A note when `dependencies.urls` names the package, and "
     "for a wheel on the local disk.",
     advice="Take it from an index, approve this file, or add the name to `urls` under [dependencies].",
+    enforces=("dependencies.urls",),
+    silenced_by=("dependencies.urls",),
 )
 INCOMPLETE = _rule(
     name="lock-incomplete",
@@ -103,6 +111,8 @@ PACKAGE_ADDED = _rule(
     advice="Review the package and approve it, or add the name to `allow` under [dependencies] in the "
     "policy.",
     concerns_release=True,
+    enforces=("dependencies.allow",),
+    silenced_by=("dependencies.allow",),
 )
 PACKAGE_REMOVED = _rule(
     name="lock-package-removed",

@@ -28,6 +28,7 @@ PUBLISHER = Rule(
     "repository and numeric repository and owner ids are compared, which also catches a name that someone "
     "else registered again. It is a warning when the expected publisher signed and someone else did too.",
     advice="Confirm the move with the project itself. Then update the pin, or approve the release.",
+    enforces=("provenance.publishers",),
 )
 MISSING = Rule(
     name="provenance-missing",
@@ -35,6 +36,7 @@ MISSING = Rule(
     explanation="A pin that an unsigned wheel could pass would protect nothing, so pinning a publisher "
     "requires provenance too. A document with empty lists counts as no attestation.",
     advice="Use an index that serves provenance, or put the evidence beside the wheel as `fetch` does.",
+    enforces=("provenance.require", "provenance.publishers"),
 )
 WORKFLOW = Rule(
     name="provenance-workflow",

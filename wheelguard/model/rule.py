@@ -53,7 +53,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     enforces: tuple[str, ...] = ()
     # The keys that can silence it. A floor that holds the rule binds them at their defaults.
     silenced_by: tuple[str, ...] = ()
-    # What a floor holds it for unasked, since with it off a repository could get round the floor's other rules.
+    # Why a floor holds it unasked: with it off, a repository could get round the floor's other rules.
     under_floor: Literal["attempt", "unread-code", "unread-source", "other-content"] | None = None
     # Installing the lock again puts it right.
     mended_by_install: bool = False

@@ -89,6 +89,7 @@ def test_it_says_what_it_could_not_see(shelf):
     write_lines("requirements.txt", [shelf.pin("demo"), "absent==1.0"])
     run = wheelguard("init", "--index-url", shelf.index.url)
     assert "nothing is recorded for them: absent." in run.stdout
+    assert run.stdout.split("absent.\n")[1].startswith("    ")
 
 
 def test_an_unpinned_file_is_explained_if_found_and_refused_if_named(shelf):

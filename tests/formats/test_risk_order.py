@@ -10,6 +10,7 @@ from tests.formats.test_markdown import assert_inert, table_rows
 from tests.kit.binaries import elf
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
+from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure
 from wheelguard.model.findings import Place
 from wheelguard.model.request import IndexOptions
@@ -107,6 +108,23 @@ def test_a_green_run_is_a_few_lines(tmp_path):
     assert len(text.render(check(build_wheel(tmp_path, version="2"), baseline=old)).splitlines()) <= 13
     wheels = [build_wheel(tmp_path / "wheels", f"p{n}") for n in range(20)]
     assert len(text.render(upgrade_of_lock(wheels, wheels)).splitlines()) <= 10
+
+
+@TERMINALS
+def test_a_warning_about_an_unchanged_file_is_only_named(tmp_path, render):
+    wheels = [build_wheel(tmp_path / "wheels", f"p{n}") for n in range(2)]
+    report = upgrade_of_lock(wheels, wheels)
+
+    def told(rule, **changes):
+        finding = replace(CATALOGUE.rules[rule].found("The whole story.", "a"), level="warning")
+        first = replace(report.results[0], findings=(finding,), **changes)
+        return render(replace(report, results=(first, *report.results[1:])))
+
+    assert "Standing metadata-tag-mismatch in p0" in told("metadata-tag-mismatch")
+    assert "The whole story." not in told("metadata-tag-mismatch")
+    assert "The whole story." in told("metadata-tag-mismatch", baseline=None)
+    assert "The whole story." in told("metadata-tag-mismatch", verdict="fail")
+    assert "The whole story." in told("release-yanked")
 
 
 @pytest.fixture

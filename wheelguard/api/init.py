@@ -86,6 +86,8 @@ class Initialised(Struct, frozen=True, kw_only=True):
     exit_code: int = 0
     # Why each of the other files that look like locks was passed over.
     passed_over: tuple[str, ...] = ()
+    # Each cause of `unseen`.
+    why_unseen: tuple[str, ...] = ()
 
 
 def init(request: Request, *, pin_publishers: bool = True, progress: Progress | None = None) -> Initialised:
@@ -140,10 +142,10 @@ def _with_observations(done: Initialised, report: Report) -> Initialised:
         found = (each for result in report.results for each in result.findings)
         return tuple(sorted({each.subject for each in found if each.blocks and each.rule in rules}))
 
+    stalled = [result.checks[name].detail for result in report.results for name in result.unfinished]
     if report.problems or (
         report.verdict == "incomplete" and not any(each.sha256 for each in report.results)
     ):
-        stalled = (result.checks[name].detail for result in report.results for name in result.unfinished)
         return replace(
             done, problem=next(iter((*report.problems, *stalled))), exit_code=IncompleteError.exit_code
         )
@@ -169,6 +171,7 @@ def _with_observations(done: Initialised, report: Report) -> Initialised:
         urls=names(url_rules),
         publishers=publishers,
         unseen=tuple(sorted({result.name for result in report.results if result.verdict == "incomplete"})),
+        why_unseen=tuple(dict.fromkeys(stalled)),
         failing=tuple(sorted(failing)),
     )
 

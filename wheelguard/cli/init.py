@@ -54,6 +54,7 @@ def _account(done: "wheelguard.Initialised") -> Iterator[str]:
         yield f"  Allowed from a repository or a URL: {listed(done.urls, 20)}."
     if done.unseen:
         yield f"  Could not be checked, so nothing is recorded for them: {listed(done.unseen)}."
+        yield from (f"    {why}" for why in done.why_unseen[:3])
     if done.failing:
         yield f"  Still failing: {listed(done.failing)}."
     locks = [word for lock in done.locks or ["LOCK"] for word in ("-r", lock)]

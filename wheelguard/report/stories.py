@@ -7,13 +7,20 @@ from msgspec.structs import replace
 
 from wheelguard.checks.dependency.requirements import ADDED
 from wheelguard.checks.file.kinds import NEW as NEW_KIND
-from wheelguard.checks.lock.rules import PACKAGE_ADDED, PACKAGE_REMOVED
+from wheelguard.checks.lock.rules import PACKAGE_ADDED, PACKAGE_REMOVED, SDIST_ONLY
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import risk
 from wheelguard.report.exposure_words import exposure_rows, findings_apart, profile_facts
 from wheelguard.report.upgrades import UpgradeView, upgrade_views
+
+# What these find does not turn on the day, the index or the approvals.
+_FAMILIES_OF_THE_FILE = ("archive", "record", "metadata", "file")
+
+
+def _is_of_the_file(finding: Finding) -> bool:
+    return finding.rule == SDIST_ONLY.name or CATALOGUE.rule_of(finding).family in _FAMILIES_OF_THE_FILE
 
 
 class Pull(NamedTuple):
@@ -68,6 +75,17 @@ class Story:
     def is_notable(self) -> bool:
         """Whether it takes more than one line."""
         return bool(self.rows or self.result.profile or self.entry or self.errors or self.warnings)
+
+    @property
+    def is_old_news(self) -> bool:
+        """Whether it passes, and all that was found lies in a file that is the baseline's own."""
+        findings = self.result.findings
+        return (
+            self.result.verdict == "pass"
+            and self.view.is_same
+            and bool(findings)
+            and all(map(_is_of_the_file, findings))
+        )
 
     def profile_facts(self) -> list[tuple[str, str]]:
         """Less what pulled it in, where a finding says so."""

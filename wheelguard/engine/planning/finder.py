@@ -221,7 +221,8 @@ def find_version(
                 f"{finder.name} {version} has no {wanted} on {error.sources}, which lists "
                 f"{listed(sorted(each.filename for each in files), 2)}"
                 f"{f' for Python {needs}' if needs else ''}.",
-                "Choose the target with --python, or with --platform and --python-version.",
+                "Choose the target with --python, or with --platform and --python-version. "
+                "A .python-version file sets the Python for every run.",
             ) from None
         newest = [str(files[0].version) for files in by_version(candidates_in(error.listings))]
         raise IncompleteError(

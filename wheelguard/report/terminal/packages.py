@@ -45,6 +45,8 @@ class Packages:
         self._is_alone = len(stories) == 1
         if self._is_alone:
             self._brevity = min(brevity, Brevity.LISTED)
+        self._standing = [] if self._is_alone else [each for each in stories if each.is_old_news]
+        stories = self._stories = [each for each in stories if self._is_alone or not each.is_old_news]
         is_few = sum(len(each.result.findings) for each in stories) <= _FEW_FINDINGS
         self._tells_notes = brevity < Brevity.NOTES and (self._is_alone or is_few)
         self._told = [each for each in stories if self._has_a_block(each)]
@@ -147,7 +149,15 @@ class Packages:
         # When an index is down, every package has the same story, and it is told once.
         reasons = [why if self._is_alone else f"{listed(names, 4)}: {why}" for why, names in stalled.items()]
         not_done = frame.not_done([*reasons, *self._report.problems], self._paint)
-        return [self._block(not_done), list(self._notes())]
+        return [self._block(not_done), [*self._notes(), *self._as_before()]]
+
+    def _as_before(self) -> Iterator[str]:
+        """A change is not told again and again what it left as it was."""
+        names = grouped(
+            (each.rule, story.result.name) for story in self._standing for each in story.result.findings
+        )
+        said = [f"{rule} in {listed(list(dict.fromkeys(names[rule])), 6)}" for rule in sorted(names)]
+        return self._paint.labelled("Standing", packed(said, self._paint.room))
 
     def _notes(self) -> Iterator[str]:
         """By rule, what the code newly does first."""

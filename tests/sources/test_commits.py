@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from tests.kit.index_runs import ask, why_incomplete, write_lock
 from tests.kit.run import findings, rules, wheelguard
 from tests.kit.wheels import build_wheel
 from tests.locks.repository import commit_files, git
+from wheelguard.handover.building import as_sdist
+from wheelguard.handover.verified_files import Verified
 from wheelguard.locks import pins
 from wheelguard.model.lock import Location
 
@@ -88,6 +91,18 @@ def test_a_branch_that_is_named_like_the_commit_is_refused():
     lock = locked(PROJECT)
     git("branch", git("rev-parse", "HEAD", cwd="repository"), cwd="repository")
     assert "pip would take that" in why_incomplete(ask(None, lock=lock, policy=ALLOWED))
+
+
+@pytest.mark.parametrize(("own", "stated"), [({}, b"Version: 1.2\n"), ({"PKG-INFO": "its own"}, b"its own")])
+def test_a_build_finds_the_version_that_the_lock_gives(own, stated):
+    report = ask(None, lock=locked(PROJECT | own), policy=ALLOWED)
+    file = report.attachments[0].file
+    Path("stage").mkdir()
+    staged = Path(shutil.copy(file.path, "stage")).absolute()
+    packed, _ = as_sdist(Verified("demo", "1.2", file, report.results[0].sha256), staged)
+    with tarfile.open(packed) as archive:
+        assert archive.extractfile(f"{file.commit}/PKG-INFO").read().endswith(stated)
+        assert archive.extractfile(f"{file.commit}/setup.py").read().decode() == PROJECT["setup.py"]
 
 
 def test_limits_apply():

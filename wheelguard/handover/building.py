@@ -66,7 +66,7 @@ def as_sdist(commit: Verified, staged: Path) -> tuple[Path, str]:
     """
     stated = tarfile.TarInfo(posixpath.join(str(commit.file.commit), commit.file.subdirectory, "PKG-INFO"))
     with tarfile.open(staged, "r:") as archive:
-        is_stated = stated.name in archive.getnames()
+        is_stated, stated.mtime = stated.name in archive.getnames(), archive.getmembers()[0].mtime
     # uv takes a long run of empty blocks for data after the end.
     os.truncate(staged, archive.offset + 2 * tarfile.BLOCKSIZE)
     # Its name must state no version, or uv holds the build to that.
@@ -74,7 +74,7 @@ def as_sdist(commit: Verified, staged: Path) -> tuple[Path, str]:
     with gzip.open(packed, "xb", compresslevel=1) as output, staged.open("rb") as content:
         if commit.version and not is_stated:
             text = f"Metadata-Version: 2.1\nName: {commit.name}\nVersion: {commit.version}\n".encode()
-            stated.size, stated.mtime = len(text), archive.getmembers()[0].mtime
+            stated.size = len(text)
             output.write(stated.tobuf() + text + bytes(-len(text) % tarfile.BLOCKSIZE))
         shutil.copyfileobj(content, output)
     staged.unlink()

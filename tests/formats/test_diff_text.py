@@ -193,3 +193,21 @@ def test_a_wrapped_command_still_works_when_pasted():
     assert not any(line.endswith("--x \\") for line in lines)
     pasted = "\n".join(lines).removeprefix("Next:")
     assert subprocess.run(["sh", "-c", pasted], capture_output=True, text=True).stdout.splitlines() == words
+
+
+def _excerpts(tmp_path, old, new):
+    report = reviewed(build_wheel(tmp_path, files=old), build_wheel(tmp_path, version="1.1", files=new))
+    return diff_text.render_diff(report).partition("\n=== ")[2].partition("\n\n")[0]
+
+
+def test_an_old_line_that_an_error_cites_gets_a_hunk(tmp_path):
+    old = {"demo/__init__.py": "", "demo/tools.py": "import os\ndef start():\n    os.system('true')\n"}
+    text = _excerpts(tmp_path, old, old | {"demo/__init__.py": "from demo.tools import start\nstart()\n"})
+    assert "2> +start()" in text
+    assert "3>      os.system('true')" in text
+
+
+def test_hunks_that_overlap_are_one(tmp_path):
+    source = "def f(x):\n    eval(x)\n    a = 1\n    b = 2\n    c = 3\n    d = 4\n    exec(x)\n"
+    text = _excerpts(tmp_path, {"demo/a.py": ""}, {"demo/a.py": source})
+    assert (text.count("b = 2"), text.count("> +"), text.count("===")) == (1, 2, 0)

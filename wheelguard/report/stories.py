@@ -126,9 +126,12 @@ def is_about_code(finding: Finding) -> bool:
 
 
 def lines_to_read(stories: Sequence[Story]) -> Iterator[tuple[Story, str, int]]:
-    """The lines of code that findings stand on: errors, then the exposure's warnings, then other warnings."""
+    """The lines of code that findings stand on: errors, their chains, the exposure's warnings, the others."""
     for story in stories:
         yield from _lines(story, story.errors)
+    for story in stories:
+        steps = (step for each in story.errors if is_about_code(each) for step in each.evidence.places)
+        yield from ((story, step.path, step.line) for step in steps if step.line)
     for story in stories:
         places = (place for row in story.rows if row.warns for place in row.exposure.places[:1])
         yield from ((story, place.path, place.line) for place in places if place.line)

@@ -1,6 +1,7 @@
 """Hunks as text: the lines that a report points to, and whole files on request."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from wheelguard.model.changes import FileReview
 from wheelguard.report import upgrades
@@ -15,13 +16,20 @@ _REACH = 3
 _NUMBER_WIDTH = 6
 
 
-def _excerpt_lines(path: str, line: int, excerpt: Excerpt, paint: Painter) -> list[str]:
+class _Block(NamedTuple):
+    path: str
+    # The lines that the report points to.
+    marked: list[int]
+    excerpt: Excerpt
+
+
+def _excerpt_lines(path: str, marked: Sequence[int], excerpt: Excerpt, paint: Painter) -> list[str]:
     """With line numbers, and without the indentation that all rows share."""
     texts = [row.text.expandtabs(4) for row in excerpt.rows]
     margin = min((len(text) - len(text.lstrip(" ")) for text in texts if text.strip(" ")), default=0)
-    lines = [paint(cut(f"=== {path}:{line}  {excerpt.heading}".rstrip(), paint.width), "bold")]
+    lines = [paint(cut(f"=== {path}:{marked[0]}  {excerpt.heading}".rstrip(), paint.width), "bold")]
     for row, text in zip(excerpt.rows, texts, strict=True):
-        number = f"{row.new or '':>{_NUMBER_WIDTH}}{'>' if row.new == line else ' '}"
+        number = f"{row.new or '':>{_NUMBER_WIDTH}}{'>' if row.new in marked else ' '}"
         shown = cut(f"{number} {row.sign}{text[margin:]}".rstrip(), paint.width)
         lines.append(paint(shown, upgrades.row_line(row)[1]))
     return lines
@@ -31,16 +39,37 @@ def excerpt_block(
     stories: Sequence[Story], room: int, paint: Painter
 ) -> tuple[list[str], set[tuple[str, int]]]:
     """The code around each line that the report points to, while there is room, and the lines shown whole."""
-    lines: list[str] = []
-    shown: set[tuple[str, int]] = set()
+    blocks: list[_Block] = []
     for story, path, line in lines_to_read(stories):
-        if (path, line) in shown or not (excerpt := around(story.view.file_at(path), line, _REACH)):
+        if not (file := story.view.file_at(path)) or not (excerpt := around(file, line, _REACH)):
             continue
-        if len(lines) + len(excerpt.rows) >= room:
+        rows = set(map(id, excerpt.rows))
+        touched = [each for each in blocks if not rows.isdisjoint(map(id, each.excerpt.rows))]
+        holder = next((each for each in touched if any(row.new == line for row in each.excerpt.rows)), None)
+        if holder:
+            holder.marked.append(line)
+            continue
+        block = _joined(file, [*touched, _Block(path, [line], excerpt)])
+        at = blocks.index(touched[0]) if touched else len(blocks)
+        longer = [*blocks[:at], block, *(each for each in blocks[at:] if each not in touched)]
+        if sum(len(each.excerpt.rows) + 1 for each in longer) > room:
             break
-        lines += _excerpt_lines(path, line, excerpt, paint)
-        shown.update((path, row.new) for row in excerpt.rows if len(row.text.strip()) < paint.room)
-    return lines, shown
+        blocks = longer
+    shown = {
+        (each.path, row.new)
+        for each in blocks
+        for row in each.excerpt.rows
+        if len(row.text.strip()) < paint.room
+    }
+    return [line for each in blocks for line in _excerpt_lines(*each, paint)], shown
+
+
+def _joined(file: FileReview, blocks: Sequence[_Block]) -> _Block:
+    """Blocks that overlap, as one."""
+    wanted = {id(row) for each in blocks for row in each.excerpt.rows}
+    rows = [row for hunk in file.hunks for row in hunk.rows if id(row) in wanted]
+    marked = [line for each in blocks for line in each.marked]
+    return _Block(blocks[0].path, marked, blocks[0].excerpt._replace(rows=rows))
 
 
 def _is_named(file: FileReview, pattern: str) -> bool:

@@ -117,3 +117,34 @@ def test_a_bundle_of_roots_is_told_once_and_not_for_a_second_embedded_wheel(upgr
     report = upgrade({}, old)
     assert (len(findings(report, "exposure-certificate")), len(report.results[0].exposure)) == (1, 22)
     assert not upgrade(old, old | {"demo/pip-2.whl": zipped({"ca.pem": roots, "a": b""})}).results[0].exposure
+
+
+@pytest.mark.parametrize(("name", "call"), [("a.js", "eval(text%d)"), ("a.py", "def f%d(x): exec(x)")])
+def test_every_place_of_a_call_is_counted(upgrade, name, call):
+    report = upgrade({}, {f"demo/{name}": "\n".join(call % each for each in range(30))})
+    (finding,) = findings(report, "exposure-call")
+    assert len(finding.evidence.places) == 29
+
+
+def test_a_pickle_whose_opcode_crosses_a_frame_is_not_passed(upgrade):
+    crossing = b"\x80\4\x95" + (3).to_bytes(8, "little") + b"NJ\0\0\0\0."
+    (finding,) = findings(upgrade({}, {"demo/a.pkl": crossing}), "exposure-unread")
+    assert (finding.level, "frame" in finding.message) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("body", "warns"),
+    [
+        ("if verify:\n        check(key)", False),
+        ("return authenticate(key, verify=verify)", False),
+        ("return requests.get(key, verify=verify)", True),
+        (
+            "return fetch(key, verify=verify)\ndef fetch(url, verify):\n    requests.get(url, verify=verify)",
+            True,
+        ),
+        ("key.checks = verify", True),
+    ],
+)
+def test_a_default_named_verify_warns_only_if_it_may_be_about_tls(upgrade, body, warns):
+    source = f"import requests\ndef login(key, verify: bool = False):\n    {body}\n"
+    assert bool(findings(upgrade({}, {"demo/a.py": source}), "code-trust-weakened")) == warns

@@ -93,7 +93,7 @@ class Budget:
     # From this many steps on, data that is only possible does not count: by then it has reached everything.
     POSSIBLE_STEPS = 12
 
-    # Past this, further places of one exposure are not listed.
+    # Past this, further places of one host are not compared with each other.
     PLACES = 20
     # Past this, further places of new hosts are not asked whether they are sent a secret or replace another.
     ADDRESSES = 1000

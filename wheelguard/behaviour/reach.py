@@ -15,7 +15,7 @@ from wheelguard.behaviour.past import Past
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.written import names_in, written_paths
 from wheelguard.model.behaviour import RISKY, Ability, Moment
-from wheelguard.model.exposure import Exposure, ExposureKind
+from wheelguard.model.exposure import MOST_PLACES, Exposure, ExposureKind
 from wheelguard.model.findings import Place
 from wheelguard.support.grouping import grouped
 from wheelguard.wheel.hosts import KnownHosts, is_nowhere, registrable_domain
@@ -44,7 +44,7 @@ def _exposure(
 ) -> Exposure:
     lines = list({(site.path, site.line): site for site in sorted(sites, reverse=True)}.values())[::-1]
     # Where it is written out comes before where it is only used.
-    places = [Place(site.path, site.line, release.excerpt(site)) for site in lines[: Budget.PLACES]]
+    places = [Place(site.path, site.line, release.excerpt(site)) for site in lines[:MOST_PLACES]]
     places.sort(key=lambda place: value not in (place.text or ""))
     return Exposure(kind=kind, value=value, replaces=replaces, places=tuple(places), quiet=quiet)
 

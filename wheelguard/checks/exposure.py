@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from wheelguard.checks.family import Case, Family, Outcome
-from wheelguard.model.exposure import Exposure, ExposureKind, UnreadFile, merged
+from wheelguard.model.exposure import MOST_PLACES, Exposure, ExposureKind, UnreadFile, merged
 from wheelguard.model.findings import Check, Finding, Level, Place
 from wheelguard.model.rule import Details, Rule, rules_in
 from wheelguard.support.grouping import grouped
@@ -64,7 +64,9 @@ def _finding(same: Sequence[Exposure]) -> Finding:
     first, *others = dict.fromkeys(place for each in same for place in each.places)
     named = listed([each.value + f" in place of {each.replaces}" * bool(each.replaces) for each in same])
     where: Details = {"observed": first.text or None, "places": others}
-    return rule.finding(same[0].value, sentence.format(named), path=first.path, line=first.line, **where)
+    is_cut = any(len(each.places) >= MOST_PLACES for each in same)
+    message = sentence.format(named) + " It may be in more places than are listed." * is_cut
+    return rule.finding(same[0].value, message, path=first.path, line=first.line, **where)
 
 
 def _on_hosts(hosts: Sequence[Exposure]) -> Iterator[Finding]:

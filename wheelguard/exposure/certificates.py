@@ -16,6 +16,9 @@ _DER = (
 # Base64 may be broken by line ends, their escapes, and the quotes of the language that holds it.
 _BODY = r"(?:[A-Za-z0-9+/=]++|(?<=[\"'])[\s,+]++b?(?=[\"'])|[\s\"']|\\{1,2}[nr/\n]){1,8000}+"
 _ARMOURED = rf"CERTIFICATE-----(?P<body>{_BODY})"
+# As OpenSSL reads it: a line may end in bytes that are not printable, and the content may be any BER.
+_BLOCK = r"BEGIN (?:X509 |TRUSTED )?CERTIFICATE-----(?P<body>(?:[A-Za-z0-9+/=]++|[^!-~]++)++)-----END "
+_BER = rb"\x30(?:\x80|[\x81-\x88].{1,8}?)\x30[\x80-\x88]"
 _BARE = rf"(?P<body>MII(?<![A-Za-z0-9+/]MII)[A-Z]{_BODY})"
 # A PKCS 7 bundle, and PEM that is in base64 once more.
 _WRAPPED = (rf"PKCS7-----(?P<body>{_BODY})", r"(?P<body>LS0tLS1CRUdJTi[A-Za-z0-9+/]++)")
@@ -64,6 +67,14 @@ def _der_at(data: bytes, start: int) -> bytes | None:
     return der if len(der) == size else None
 
 
+def _is_whole(ber: bytes) -> bool:
+    """Whether it starts as a certificate and has the length that it states, unlike a shortened example."""
+    if not re.match(_BER, ber, re.DOTALL):
+        return False
+    head = 2 + ber[1] - 0x80
+    return head + int.from_bytes(ber[2:head]) <= len(ber)
+
+
 def may_hold_certificate(text: bytes) -> bool:
     """A quick test, which spares most files their decoding. With a zero byte it may be UTF-16."""
     return any(mark in text for mark in (b"CERTIFICATE-", b"MII", b"PKCS7-", b"LS0tLS1CRUdJTi", b"\0"))
@@ -83,6 +94,9 @@ def certificates_in_text(text: str) -> Iterator[Certificate]:
             if der := _der_at(_decoded(found["body"]), 0):
                 ends.add(found.end())
                 yield Certificate(der, found.start(), found.start() + 3)
+    for found in re.finditer(_BLOCK, text):
+        if found.end("body") not in ends and _is_whole(ber := _decoded(found["body"])):
+            yield Certificate(_der_at(ber, 0) or ber, found.start(), found.start() + 3)
     for found in (found for pattern in _WRAPPED for found in re.finditer(pattern, text)):
         data = _decoded(found["body"])
         inner = re.finditer(_ARMOURED, data.decode("latin-1"))

@@ -72,6 +72,9 @@ def form_of(name: str, kind: Kind, head: bytes = b"") -> Form:
     named = inner if inner in ("script", "page", "style") else _FORM_BY_SUFFIX.get(name.rpartition(".")[2])
     if named in ("script", "page") and _FORM_BY_KIND.get(kind) != "native":
         return "prose" if name.endswith((".d.ts", ".d.mts", ".d.cts")) else named
+    # Nor do an unpickler and OpenSSL mind the mark of an image or a font.
+    if kind in ("image", "font") and (named == "pickle" or name.endswith((".pem", ".crt"))):
+        return "pickle" if named == "pickle" else "binary"
     if kind == "image" or (kind == "opaque" and name.endswith((".pdf", ".mo"))):
         return "media"
     if kind == "script":
@@ -158,16 +161,13 @@ def _start(sighting: Sighting) -> tuple[int, Sighting]:
 def _in_binary(name: str, data: bytes) -> Iterator[Use]:
     text, seen = "", [each.sighting() for each in certificates_in_binary(data)]
     # Among bytes of any value, only an address or an armoured certificate is more than chance.
-    if b"://" in data or b"CERTIFICATE" in data:
-        text = "\n".join(each.decode() for each in re.findall(rb"[ -~\n\r]{10,}+", data) if _has_mark(each))
+    if b"://" in data:
+        text = "\n".join(each.decode() for each in re.findall(rb"[ -~\n\r]{10,}+", data) if b"://" in each)
     text += "".join(f"\n{each.decode()}" for each in names_among_bytes(data))
     yield from (Use(each, Place(name, None, "")) for each in seen)
-    for use in itertools.chain(_certificates(name, text), _in_text(name, text, "data")):
+    armoured = data.decode("latin-1") if b"CERTIFICATE" in data else text
+    for use in itertools.chain(_certificates(name, armoured), _in_text(name, text, "data")):
         yield Use(use.sighting, Place(name, None, use.place.text))
-
-
-def _has_mark(run: bytes) -> bool:
-    return b"://" in run or b"CERTIFICATE" in run
 
 
 def _in_pickles(name: str, data: bytes, form: Form) -> Iterator[Use]:
@@ -190,6 +190,10 @@ def uses_in(name: str, data: bytes, form: Form, before: bytes = b"") -> Iterator
         return
     if may_hold_certificate(data):
         yield from _certificates(name, as_text(data))
+        # OpenSSL reads bytes, whatever encoding the file's first ones claim.
+        if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0")):
+            in_bytes = _certificates(name, data.decode("latin-1"))
+            yield from (Use(each.sighting, Place(name, None, "")) for each in in_bytes)
     if form != "prose":
         yield from _in_text(
             name, as_text(_new_lines(data, before) if form == "data" and before else data), form

@@ -3,8 +3,10 @@
 `pickletools.genops` stops at numbers that the unpickler takes, so a pickle could hide its rest behind one.
 """
 
+import ast
 import pickletools
 import re
+import warnings
 from collections.abc import Iterator
 
 from wheelguard.exposure.sightings import Sighting, UnfinishedError
@@ -14,6 +16,7 @@ COMPUTED = "?"
 
 _MOST_STEPS = 8_000_000
 _LONGEST_NAME = 255
+_LONGEST_HEADER = 10_000
 _NAME_OF = {ord(each.code): each.name for each in pickletools.opcodes}
 _SIZE_OF = {ord(each.code): each.arg.n if each.arg else 0 for each in pickletools.opcodes}
 _WIDTH_OF_LENGTH = {
@@ -33,9 +36,12 @@ _SHORT = b"|".join(rb"\x%02x\0\0\0(?!__).{%d}" % (size, size) for size in range(
 _SKIMMED_RUN = re.compile(rb"(?:[qh].|[rj].{4}|X(?:%b)|%b)*+" % (_SHORT, _PLAIN), re.DOTALL)
 _GATHERS = re.compile(rb"[()\x85-\x87]")
 _CALLS = frozenset({"REDUCE", "INST", "OBJ", "NEWOBJ", "NEWOBJ_EX"})
-# Where a pickle might go on after bytes that are none: at a GLOBAL, or at a string that could be a module.
+# Where a pickle might go on after bytes that are none: at a global, or at what could be a part of its name.
 _RESUMES = re.compile(
-    rb"c[A-Za-z_][\w.]{1,100}+\n[\w.]{1,100}+\n|(?:[\x8cU][\2-\x40]|X[\2-\x40]\0\0\0)[a-z_][\w.]++[\x94qr\x8cXUhj]"
+    rb"[ci][A-Za-z_][\w.]{1,100}+\n[\w.]{1,100}+\n|(?:V|S['\"])[A-Za-z_][\w.]{1,100}+['\"]?\n"
+    rb"|(?:[\x8cU][\2-\x40]|[XT][\2-\x40]\0{3}|\x8d[\2-\x40]\0{7})[A-Za-z_][\w.]++[\x93\x94qr\x8c\x8dSTUVXhj]"
+    rb"|(?:h[\0-\xff]|j[\0-\xff]{2}\0\0)(?:\x8c[\2-\x40][\w.]{2,64}+\x94?|h[\0-\xff]|j[\0-\xff]{2}\0\0)"
+    rb"\x93[\x94()\x8c]"
 )
 _IDENTIFIER = re.compile(r"[\w.<>?]+")
 
@@ -46,6 +52,8 @@ _DANGEROUS_MODULES = frozenset(
     importlib marshal multiprocessing nt os paramiko pdb pexpect pickle cPickle pip pkgutil popen2 poplib
     posix profile pty py_compile pydoc requests runpy shutil smtplib socket socketserver ssl subprocess sys
     telnetlib timeit trace urllib urllib2 urllib3 venv webbrowser xmlrpc zipimport
+    BaseHTTPServer CGIHTTPServer DocXMLRPCServer SimpleHTTPServer SimpleXMLRPCServer SocketServer robotparser
+    thread xmlrpclib _aix_support _multiprocessing _osx_support _pyrepl idlelib mailcap nntplib pipes
     """.split()
 )
 # Values that honest pickles hold, in those modules.
@@ -55,6 +63,7 @@ _HARMLESS = re.compile(
     r"|http\.(?:HTTPStatus|cookiejar\.\w+|cookies\.\w+)|subprocess\.(?:CompletedProcess|CalledProcessError)"
 )
 _BUILTINS = frozenset({"builtins", "__builtin__", "__builtins__"})
+_REACHED_MODULES = _BUILTINS | set("os _os posix nt subprocess _subprocess sys _sys socket _socket".split())
 _DANGEROUS_BUILTINS = frozenset("__import__ apply breakpoint compile file globals locals open vars".split())
 _DANGEROUS_NAMES = frozenset(
     """
@@ -66,6 +75,7 @@ _DANGEROUS_NAMES = frozenset(
 _LOADERS = re.compile(
     r"(?:dill|cloudpickle|joblib|torch|numpy|pandas|yaml)(?:\.\w+)*\.(?:loads?|read_pickle|unsafe_load|subimport)"
     r"|_?io\.(?:open|FileIO)|torch\.hub\..*|logging\.config\..*"
+    r"|uuid\._get_command_stdout|distutils\.spawn\.spawn|torch\.utils\.collect_env\.run\w*|codecs\.open"
 )
 
 
@@ -78,7 +88,7 @@ def is_dangerous(name: str) -> bool:
         COMPUTED in parts
         or first in _DANGEROUS_MODULES
         # A dotted name reaches whatever another module imported.
-        or not {"os", "subprocess", "sys", "socket", *_BUILTINS}.isdisjoint(others[:-1])
+        or not _REACHED_MODULES.isdisjoint(others[:-1])
         or not _DANGEROUS_NAMES.isdisjoint(others)
         or (first in _BUILTINS and not _DANGEROUS_BUILTINS.isdisjoint(others))
         or bool(_LOADERS.fullmatch(name))
@@ -92,9 +102,14 @@ class _Walk:
         self._data = data
         self._steps = 0
         self._memo: dict[int, str | None] = {}
+        # The memo as it was where the pickle broke off, which a guess can still draw on.
+        self._first_memo: dict[int, str | None] = {}
         self._top: list[str | None] = []
+        self._is_memo_lost = False
         self.at = 0
-        self.stopped = False
+        self.stopped = self.crosses_frame = False
+        # How many of its strings could be part of a name.
+        self.words = 0
         # Whether it gathered arguments, and then called something. Text that reads as opcodes seldom does.
         self._has_arguments = self.calls = False
         self.names: dict[str, int] = {}
@@ -105,23 +120,31 @@ class _Walk:
         """From `start` to the end of one pickle, or to the first byte that is none."""
         if is_guess or not self._follow(start, _SKIMMED_RUN, is_guess):
             self._follow(start, _PLAIN_RUN, is_guess)
+        if not is_guess and not self._first_memo:
+            self._first_memo = self._memo
 
     def _follow(self, start: int, skipped: re.Pattern[bytes], is_guess: bool) -> bool:
         """False if it skipped what it then needed."""
         data, self.at, self.stopped = self._data, start, False
-        self._memo, self._top = {}, []
+        self._memo, self._top, self._is_memo_lost, frame_end = {}, [], False, 0
         while not self.stopped:
             self._steps += 1
             if self._steps > _MOST_STEPS:
                 raise UnfinishedError(f"it is a pickle of more than {_MOST_STEPS:,} opcodes")
-            if (after := skipped.match(data, self.at).end()) > self.at:  # type: ignore[union-attr]
+            limit = frame_end if self.at < frame_end else len(data)
+            if (after := skipped.match(data, self.at, limit).end()) > self.at:  # type: ignore[union-attr]
                 self._has_arguments = self._has_arguments or bool(_GATHERS.search(data, self.at, after))
                 self.at, self._top = after, []
             if self.at >= len(data) or data[self.at] not in _NAME_OF:
                 break
             opcode, (begin, end) = _NAME_OF[data[self.at]], self._argument(is_guess)
+            # The unpickler then drops the frame's rest or keeps it, by what kind of file it is given.
+            self.crosses_frame |= self.at < frame_end < max(begin, end)
             if not begin <= end <= len(data):
                 break
+            if opcode == "FRAME" and not is_guess:
+                frame_end = end + int.from_bytes(data[begin:end], "little")
+                frame_end *= frame_end < len(data)
             if opcode == "STACK_GLOBAL" and skipped is _SKIMMED_RUN:
                 return False
             self._apply(opcode, data[begin:end] if end - begin <= 8 * _LONGEST_NAME else None, is_guess)
@@ -150,12 +173,16 @@ class _Walk:
             top.append(text := None if argument is None else _string(opcode, argument))
             if text in _DANGEROUS_NAMES and text.startswith("__"):
                 self.escapes.setdefault(text, self.at)
+            self.words += bool(text and len(text) > 1 and text.isascii() and text.isidentifier())
             del top[:-8]
         elif opcode == "MEMOIZE" or opcode.endswith("PUT"):
             index = len(self._memo) if opcode == "MEMOIZE" else _index(opcode, argument)
+            # An index that only the unpickler can read may replace any entry.
+            self._is_memo_lost |= index < 0
             self._memo[index] = top[-1] if top else None
         elif opcode.endswith("GET"):
-            top.append(None if is_guess else self._memo.get(_index(opcode, argument)))
+            memo = {} if self._is_memo_lost else self._first_memo if is_guess else self._memo
+            top.append(memo.get(_index(opcode, argument)))
         elif opcode == "POP":
             del top[-1:]
         elif opcode == "DUP":
@@ -174,7 +201,7 @@ class _Walk:
         else:
             return
         module, name = (part.removesuffix("\r") if part else None for part in parts)
-        # A guess has lost the memo, so a gap there proves nothing.
+        # A guess has lost most of the memo, so a gap there proves nothing.
         gap = "_" if is_guess else COMPUTED
         whole = f"{module or gap}.{name or gap}"
         if _IDENTIFIER.fullmatch(whole) and ((module and name) or is_dangerous(whole)):
@@ -201,13 +228,31 @@ def _index(opcode: str, argument: bytes | None) -> int:
         return -1
 
 
+def _may_hold_objects(header: bytes) -> bool:
+    """Only such an array is pickled. NumPy reads the header as a literal, and by default no longer one."""
+
+    def has_objects(form: object) -> bool:
+        if isinstance(form, list):
+            return any(has_objects(field[1]) for field in form)
+        return not (isinstance(form, str) and re.fullmatch(r"[<>|=]?[biufcmMSUV]\d+(?:\[\w+\])?", form))
+
+    if len(header) > _LONGEST_HEADER:
+        return bool(re.search(rb"O\d*['\",]|object|\\", header))
+    try:
+        # Python 2 wrote sizes with an L.
+        with warnings.catch_warnings(action="ignore"):
+            fields = ast.literal_eval(re.sub(r"(?<=\d)L\b", "", header.decode("latin-1")))
+        return has_objects(fields["descr"])
+    except (ValueError, SyntaxError, TypeError, LookupError, RecursionError, MemoryError):
+        return True
+
+
 def pickle_start(data: bytes) -> int | None:
     """Where a pickle could start in a file that is not known to be one."""
     if data.startswith(b"\x93NUMPY") and len(data) > 12:
         width = 2 if data[6] == 1 else 4
         start = 8 + width + int.from_bytes(data[8 : 8 + width], "little")
-        # Only an array of objects is pickled.
-        return start if re.search(rb"O\d*['\"]|object", data[8 + width : start]) else None
+        return start if _may_hold_objects(data[8 + width : start]) else None
     return 0 if data[:1] and data[0] in _NAME_OF else None
 
 
@@ -220,10 +265,14 @@ def read_pickles(data: bytes, start: int = 0, *, is_known: bool = True) -> Itera
     try:
         walk.run(start)
         named = [each for each in walk.names if COMPUTED not in each]
-        if not is_known and not (walk.calls and named and (walk.stopped or any(map(is_dangerous, named)))):
+        is_whole = walk.stopped and (named or walk.words > 1)
+        if not is_known and not (walk.calls and (is_whole or any(map(is_dangerous, named)))):
             walk.names.clear()
         else:
+            crosses_frame = walk.crosses_frame
             _read_on(walk, data, start)
+            if crosses_frame and not any(name.endswith("ArrayWrapper") for name in walk.names):
+                raise UnfinishedError("an opcode crosses the end of its frame, which no pickler writes")
     finally:
         if any(name.endswith((".getattr", ".attrgetter")) for name in walk.names):
             walk.names |= {f"getattr.{name}": at for name, at in walk.escapes.items()}

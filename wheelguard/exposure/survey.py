@@ -8,14 +8,15 @@ from wheelguard.exposure.files import Use
 from wheelguard.exposure.members import MemberReader, form_of_member, is_aside, members_to_read
 from wheelguard.exposure.past import Past
 from wheelguard.exposure.sightings import Sighting
-from wheelguard.model.exposure import Exposure, Survey, UnreadFile
+from wheelguard.model.exposure import MOST_PLACES, Exposure, Survey, UnreadFile
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
 from wheelguard.support.grouping import grouped
 from wheelguard.support.inert import encodable
 from wheelguard.wheel.hosts import KnownHosts
 
-_MOST_PLACES = 20
+# Only so many places of a host are asked what stood there before.
+_MOST_COMPARED = 20
 
 
 def survey(release: Release, baseline: Release | None, limits: Limits) -> Survey:
@@ -56,10 +57,10 @@ def _fresh(
         )
         # Two readers may see one thing on one line.
         by_line = grouped(((use.place.path, use.place.line), use) for use in fresh)
-        for use, *_others in list(by_line.values())[:_MOST_PLACES]:
-            member = uses[use]
+        for count, (use, *_others) in enumerate(list(by_line.values())[:MOST_PLACES]):
+            member, is_compared = uses[use], kind == "host" and count < _MOST_COMPARED
             yield _exposure(
-                use, past.replaced_by(member, use, named_in(member)) if past and kind == "host" else None
+                use, past.replaced_by(member, use, named_in(member)) if past and is_compared else None
             )
 
 

@@ -13,6 +13,8 @@ ExposureKind = Literal[
     "host", "program", "variable", "call", "write", "certificate", "native-import", "pickle-global"
 ]
 EXPOSURE_KINDS: tuple[ExposureKind, ...] = get_args(ExposureKind)
+# Past this, further places of one thing are not listed.
+MOST_PLACES = 500
 
 _SECRET_WORDS = ("KEY", "KEYS", "PASS", "PAT", "PWD", "AUTH", "DSN", "COOKIE", "MNEMONIC")
 _SECRET_ENDINGS = (

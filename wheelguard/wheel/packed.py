@@ -23,10 +23,10 @@ _OVERHEAD = 2048
 _STEP = 1 << 16
 _ZLIB_NAMES = (".z", ".zlib", ".joblib", ".pkl", ".pickle", ".sav", ".model")
 _MAGIC = re.compile(
-    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9][1\x17])|(?P<xz>\xfd7zXZ\0|\x5d\0\0.\0(?:\xff{8}|.{4}\0{4})\0)"
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9][1\x17])|(?P<xz>\xfd7zXZ\0|\x5d\0\0.[\0-\x40](?:\xff{8}|.{4}\0{4})\0)"
     rb"|(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar[\0 ])|(?P<zlib>\x78[\x01\x5e\x9c\xda])"
     rb"|(?P<Zstandard>\x28\xb5\x2f\xfd)|(?P<LZ4>\x04\x22\x4d\x18)|(?P<RAR>Rar!\x1a)|(?P<_7z>7z\xbc\xaf)"
-    rb"|(?P<CAB>MSCF\0)",
+    rb"|(?P<CAB>MSCF\0)|(?P<joblib>ZF0x[0-9a-f][0-9a-fL ]{16,18}(?=\x78))",
     re.DOTALL,
 )
 _SUFFIX = re.compile(r"\.(?:gz|bz2|xz|lzma|z|zlib)$|(?<=\.svg)z$", re.IGNORECASE)
@@ -142,6 +142,11 @@ def _zip(name: str, data: bytes, form: str, allowance: Allowance) -> Iterator[Co
                     yield Content(inner, file.read(entry.file_size))
 
 
+def _joblib(name: str, data: bytes, form: str, allowance: Allowance) -> Iterator[Content]:
+    """Its first format, which it still loads: a length, then zlib."""
+    return _streams(name, data[data.index(b"\x78", 4) :], "zlib", allowance)
+
+
 def _tar(name: str, data: bytes, form: str, allowance: Allowance) -> Iterator[Content]:
     import tarfile
 
@@ -158,7 +163,16 @@ _UNPACKERS: dict[str, Callable[[str, bytes, str, Allowance], Iterator[Content]]]
     **dict.fromkeys(("gzip", "bzip2", "xz", "zlib"), _streams),
     "zip": _zip,
     "tar": _tar,
+    "joblib": _joblib,
 }
+
+
+def _ends_as_zip(data: bytes) -> bool:
+    """A zip is read from its end, so anything may stand before it, such as the first line of a script."""
+    at = data.rfind(b"PK\5\6", -(1 << 16) - 22)
+    if at < 0 or at + 22 + int.from_bytes(data[at + 20 : at + 22], "little") != len(data):
+        return False
+    return data.startswith(b"PK\1\2", max(0, at - int.from_bytes(data[at + 12 : at + 16], "little")))
 
 
 def contents(name: str, data: bytes, allowance: Allowance, *, layers: bool = False) -> Iterator[Content]:
@@ -167,7 +181,7 @@ def contents(name: str, data: bytes, allowance: Allowance, *, layers: bool = Fal
     The content of `a.json.gz` is named `a.json`, and a file in `a.zip` is named `a.zip!b.txt`.
     With `layers`, each packed file that could be unpacked follows its inside.
     """
-    if packing(name, data[:512]):
+    if packing(name, data[:512]) or _ends_as_zip(data):
         allowance.earn(len(data))
     return _contents(Content(name, data), allowance, 0, layers)
 
@@ -176,7 +190,13 @@ def _contents(outer: Content, allowance: Allowance, depth: int, layers: bool) ->
     name, data, _ = outer
     if not (form := packing(name, data[:512])):
         yield outer
-    elif form not in _UNPACKERS:
+        if not _ends_as_zip(data):
+            return
+        form, layers = "zip", False
+    elif form == "tar" and re.search(rb"[\1-\x1f]", data[:100]):
+        # A tar has no mark at its start, where a script or a pickle can stand in place of a name.
+        yield outer
+    if form not in _UNPACKERS:
         yield Content(name, b"", f"wheelguard cannot unpack {form}")
     elif depth == _DEEPEST:
         yield Content(name, b"", f"it is packed more than {_DEEPEST} times over")

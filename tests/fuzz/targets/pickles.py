@@ -1,4 +1,4 @@
-"""Each global that Python's own unpickler would ask for is named, or the pickle is said to compute one."""
+"""Each global that Python's unpickler would ask for is named, unless it is computed or the file unread."""
 
 import contextlib
 import io
@@ -8,6 +8,7 @@ import warnings
 
 from tests.kit.exposures import PICKLES, calling
 from wheelguard.exposure.pickles import is_dangerous, read_pickles
+from wheelguard.exposure.sightings import UnfinishedError
 
 SEEDS = [
     *(each.new for each in PICKLES.values() if each.file.endswith(".pkl")),
@@ -39,7 +40,10 @@ def check(data):
     listener.asked = set()
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
         listener.load()
-    named = {each.value for each in read_pickles(data)}
+    try:
+        named = {each.value for each in read_pickles(data)}
+    except UnfinishedError:
+        return False
     asked = {".".join(each) for each in listener.asked if all(re.fullmatch(r"[\w.]+", x) for x in each)}
     assert asked <= named or any("?" in each and is_dangerous(each) for each in named)
     return bool(asked)

@@ -19,6 +19,15 @@ _NO_CHECK = ("ssl.CERT_NONE", "ssl.VerifyMode.CERT_NONE")
 _INSTALL_OPENER = "urllib.request.install_opener"
 _SETTING_ENDS = hazards.CHOICE_WORDS | {"enabled", "disabled", "mode", "peer", "host", "server", "skip"}
 _CLIENT = re.compile(r"(?:import|from) (?:requests|httpx|aiohttp|urllib3|niquests|ssl)\b|session\.verify\b")
+_VERIFYING_CLIENT = re.compile(
+    r"(?i)(?:(?:requests|httpx|session|client|http)\w{0,20}(?:\(\))?\.\w{1,20}|client|transport)"
+    r"\((?:[^()]|\([^()]{0,200}+\)){0,400}?\bverify ?=|\.verify ?=(?!=)|[\"']verify[\"']"
+)
+_TLS_HINTS = hazards.TLS_WORDS | {"insecure", "unverified"}
+_REQUESTS = frozenset(
+    "get post put patch delete head options request send stream partial update dict".split()
+)
+_MOST_NODES = 5000
 _TRUTHS = {"true": 1, "1": 1, "yes": 1, "false": 0, "0": 0, "no": 0}
 
 
@@ -100,6 +109,35 @@ def _is_about_tls(frame: Watch, name: str) -> bool:
 @functools.lru_cache(maxsize=4)
 def _uses_a_client(source: str) -> bool:
     return _CLIENT.search(source) is not None
+
+
+@functools.lru_cache(maxsize=4)
+def _gives_verify_to_a_client(source: str) -> bool:
+    return _VERIFYING_CLIENT.search(source) is not None
+
+
+def verifies_something_else(
+    frame: Watch, function: ast.FunctionDef | ast.AsyncFunctionDef, name: str
+) -> bool:
+    """Whether a parameter `verify` is only tested, or handed on in a module that gives no client one."""
+    if name != "verify":
+        return False
+    nodes = list(islice(ast.walk(function), _MOST_NODES))
+    names = {last_name(each) for each in nodes if isinstance(each, ast.Name | ast.Attribute)}
+    is_about_tls = any(_TLS_HINTS.intersection(words_of(each)) for each in names)
+    if is_about_tls or len(nodes) == _MOST_NODES:
+        return False
+    harmless = {each.test for each in nodes if isinstance(each, ast.If | ast.IfExp)}
+    harmless |= {each.operand for each in nodes if isinstance(each, ast.UnaryOp) and each in harmless}
+    harmless |= {
+        part for each in nodes if isinstance(each, ast.BoolOp) and each in harmless for part in each.values
+    }
+    if not _gives_verify_to_a_client(frame.program.source(frame.module.path).text):
+        calls = (
+            each for each in nodes if isinstance(each, ast.Call) and last_name(each.func) not in _REQUESTS
+        )
+        harmless |= {each.value for call in calls for each in call.keywords if each.arg == name}
+    return all(each in harmless for each in nodes if isinstance(each, ast.Name) and each.id == name)
 
 
 def watch_setting(frame: Watch, name: str, value: Value, node: Located) -> None:

@@ -184,7 +184,7 @@ def _defaults(frame: Watch, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Non
     given = node.args
     positional = zip(reversed((*given.posonlyargs, *given.args)), reversed(given.defaults), strict=False)
     for parameter, default in (*positional, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
-        if default:
+        if default and not trust.verifies_something_else(frame, node, parameter.arg):
             _bound(frame, parameter.arg, default)
 
 

@@ -31,6 +31,8 @@ _USES = {
     r"Bun\.spawn": "child_process",
     r"eval(?<=[=,(]eval)(?=[;,])": "eval",
     r"eval(?<== eval)(?=[;,\n])": "eval",
+    # A plain letter of a name, written as an escape.
+    r"\\u(?:00|\{0*)[4-7][0-9a-fA-F]": "obfuscated code",
     # The names that the usual obfuscator gives.
     r"_0x[0-9a-f]{4,6}\b(?:[^_]{1,80}+_0x[0-9a-f]{4,6}\b){5}(?s:.*)": "obfuscated code",
 }

@@ -30,7 +30,21 @@ def contents(path):
         return {each.install_path: source.read(each, 1 << 20) for each in source.facts.members}
 
 
+def overlong(kind, stated, rest):
+    return member("x", stated + rest, size=len(stated), type=kind, format=tarfile.USTAR_FORMAT)
+
+
 AMBIGUOUS = {
+    "a record in the padding": (
+        "header-mismatch",
+        overlong(b"x", "6 a=b\n", "9 path=c\n") + member("demo-1.0/a"),
+    ),
+    "a name in the padding": ("header-mismatch", overlong(b"L", "demo-1.0/a", ".py") + member("demo-1.0/a")),
+    "many global headers": ("unsupported", tarfile.TarInfo.create_pax_global_header({"a": "b"}) * 65),
+    "link by way of nothing": ("ambiguous-name", link("a", "none/../setup.py")),
+    "link by way of a file": ("ambiguous-name", link("a", "setup.py/")),
+    "link in another case": ("ambiguous-name", link("a", "DEMO")),
+    "settings in another case": ("ambiguous-name", member("demo-1.0/PyProject.toml")),
     "PAX size below ustar": ("header-mismatch", member("demo-1.0/a", HIDDEN, pax={"size": "0"})),
     "PAX size above ustar": ("header-mismatch", member("demo-1.0/a", HIDDEN, size=0, pax={"size": "1024"})),
     "global name": ("header-mismatch", tarfile.TarInfo.create_pax_global_header({"path": "x"}) + HIDDEN),
@@ -91,10 +105,12 @@ def test_the_file_is_one_whole_compressed_stream(data, cause):
         ("members = 4", member("demo-1.0/a") + member("demo-1.0/b")),
         ("members = 5", link("a", "demo") + link("b", "demo") + link("c", "demo")),
         ("name-length = 50", member("demo-1.0/" + "a" * 50)),
+        ("name-length = 50", link("a" * 35, "demo")),
+        ("members = 9", link("a", "demo/../" * 50 + "setup.py")),
         # The header alone is refused: the data is not there.
         ("inflated-size = 100000", member("demo-1.0/a", size=1 << 30)),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_limits_apply(limit, members):
     report = check(save_sdist(".", PROJECT + members + END), policy=f"[limits]\n{limit}")
@@ -110,6 +126,25 @@ def test_every_honest_format_is_read(style, suffix, pack):
     path = Path(f"demo-1.0.{suffix}")
     path.write_bytes(pack(PROJECT + member(f"demo-1.0/{name}", "text", format=style) + END))
     assert contents(path)[name] == b"text"
+
+
+@pytest.mark.parametrize("start", ["\x1f\udc8b", "BZh9", "]\0\0\1\0"])
+def test_a_plain_tar_may_not_start_like_a_compressed_one(start):
+    Path("demo-1.0.tar").write_bytes(
+        member(start, type=tarfile.XGLTYPE, format=tarfile.USTAR_FORMAT) + PROJECT
+    )
+    assert rules(check("demo-1.0.tar"), "error") == {"archive-stray-bytes"}
+
+
+def test_a_zip_may_not_be_a_tar_too():
+    Path("demo-1.0.zip").write_bytes(PROJECT + END + _zip())
+    assert "also a tar" in findings(check("demo-1.0.zip"), level="error")[0].message
+
+
+def test_a_subdirectory_below_a_leading_dot_is_refused():
+    path = save_sdist(".", member("./a/setup.py") + member("./a/a/setup.py") + END)
+    with open_source(str(path), Limits(), path.name, split_filename(path.name), "a") as source:
+        assert [each.rule for each in source.facts.findings] == ["archive-ambiguous-name"]
 
 
 def test_a_link_is_read_as_the_file_that_it_leads_to():

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from wheelguard.checks.archive import rules
 from wheelguard.checks.archive.compression import tar_stream
 from wheelguard.checks.archive.content import Archive
 from wheelguard.checks.archive.directory import Entry, check_inflated_size, list_entries
@@ -15,8 +16,8 @@ from wheelguard.checks.archive.rules import RefusedError
 from wheelguard.checks.archive.scan import scan
 from wheelguard.checks.archive.shared_file import SharedFile
 from wheelguard.checks.archive.spool import Link, Spool
-from wheelguard.checks.archive.tar import read_tar
-from wheelguard.checks.build.plan import plan_build
+from wheelguard.checks.archive.tar import read_tar, require_no_tar
+from wheelguard.checks.build.plan import RUN_BY_NAME, plan_build
 from wheelguard.checks.metadata.pkg_info import read_pkg_info, source_entry_points
 from wheelguard.checks.metadata.project_files import ProjectFiles
 from wheelguard.checks.opening import MetadataReader, OpenFile, digest_unless_too_large, with_findings
@@ -25,7 +26,10 @@ from wheelguard.model.policy import Limits
 from wheelguard.model.release import ReleaseFacts
 from wheelguard.support.names import normalise
 from wheelguard.wheel.hooks import source_hooks
-from wheelguard.wheel.names import WheelName, tidy
+from wheelguard.wheel.names import WheelName, fold, tidy
+
+# Installers and backends open these by name.
+_PROJECT_FILES = frozenset({"pyproject.toml", "setup.cfg", "hatch.toml", *RUN_BY_NAME})
 
 
 def _top_folder(members: Sequence[Entry | Link]) -> str:
@@ -40,6 +44,10 @@ def _gather_facts(
     archive: Archive, known: ReleaseFacts, name: WheelName, root: str, limits: Limits, findings: list[Finding]
 ) -> ReleaseFacts:
     members = settle_collisions(place_sources(archive.entries, root, findings), findings)
+    for member in members:
+        if (meant := fold(member.install_path)) in _PROJECT_FILES and meant != member.install_path:
+            message = f"On Windows and macOS alone, a build takes it for {meant}."
+            findings.append(rules.AMBIGUOUS_NAME.found(message, member.path))
     read = MetadataReader(archive, limits).read
     project = ProjectFiles({each.install_path: each for each in members}, read, limits, findings)
     metadata = read_pkg_info(project, name, read, limits, findings)
@@ -63,6 +71,7 @@ def _unpack(
 ) -> tuple[Archive, str]:
     """The members, and the folder at their top."""
     if filename.lower().endswith(".zip"):
+        require_no_tar(source.read(0, 512))
         entries = list_entries(source, limits, findings)
         scan(source, entries, 1, findings)
         return Archive(source, entries), _top_folder(entries)
@@ -88,6 +97,9 @@ def open_source(
         findings: list[Finding] = []
         try:
             archive, top = _unpack(source, filename, limits, spool, findings)
+            if subdirectory and top and any(each.name.partition("/")[0] == "." for each in archive.entries):
+                message = "Its paths start with `./`, so pip and uv look for the subdirectory in two places."
+                raise RefusedError(rules.AMBIGUOUS_NAME.found(message))
             facts = replace(facts, sha256=source.digest("sha256"))
             facts = _gather_facts(
                 archive, facts, name, tidy(posixpath.join(top, subdirectory)), limits, findings

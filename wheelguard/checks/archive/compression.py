@@ -72,12 +72,26 @@ class _Pieces(io.RawIOBase):
         return size
 
 
+def _looks_compressed(start: bytes) -> bool:
+    if start.startswith((b"\x1f\x8b", b"BZh", b"\x28\xb5\x2f\xfd")) or start[1:4] == b"\x2a\x4d\x18":
+        return True
+    # The older LZMA format has no mark.
+    try:
+        lzma.LZMADecompressor(memlimit=_XZ_MEMORY).decompress(start, 1)
+    except lzma.LZMAError as error:
+        return "Memory" in str(error)
+    return True
+
+
 def tar_stream(source: SharedFile, filename: str) -> io.BufferedIOBase:
     """The tar archive in the file. This, and reading from it, can raise RefusedError."""
     suffix = filename.rpartition(".")[2].lower()
     mark, inflater = _FORMATS.get(suffix, (b"", None))
     if not source.size or source.read(0, len(mark)) != mark:
         raise not_an_archive(source, f"a .{suffix} archive")
+    if not inflater and _looks_compressed(source.read(0, 512)):
+        message = "It starts like a compressed file, which pip unpacks whatever its name."
+        raise RefusedError(rules.STRAY_BYTES.found(message))
     if ends_as_zip(source):
         message = "It is also a ZIP archive, which older releases of pip unpack in place of the tar."
         raise RefusedError(rules.STRAY_BYTES.found(message))

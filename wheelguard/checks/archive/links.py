@@ -15,6 +15,8 @@ from wheelguard.wheel.names import fold, tidy
 
 # Linux gives up on a longer chain too.
 _MOST_HOPS = 40
+# Following links is paid for in characters of the paths on the way, of which each allowed member earns some.
+_EARNED, _STEP_COST = 512, 64
 
 
 def _sort_key(name: str) -> str:
@@ -23,12 +25,14 @@ def _sort_key(name: str) -> str:
 
 
 class _Tree:
-    def __init__(self, entries: Sequence[Entry], links: Sequence[Link], root: str) -> None:
+    def __init__(self, entries: Sequence[Entry], links: Sequence[Link], root: str, limits: Limits) -> None:
+        self._limits, self._allowance = limits, limits.members * _EARNED
         self._root = root.split("/") if root else []
         self._files = {tidy(each.name): each for each in entries if not each.name.endswith("/")}
         self._links = {tidy(each.name): each for each in links}
         self._folded = {fold(path) for path in self._links}
         self._paths = sorted(self._files.keys() | self._links.keys())
+        self._folded_paths = sorted(f"{fold(path)}/" for path in self._paths)
         self._all = sorted(map(_sort_key, [each.name for each in entries] + [each.name for each in links]))
 
     def require_alone(self, link: Link) -> None:
@@ -37,6 +41,16 @@ class _Tree:
         if any(each.startswith(path) for each in self._all[following : following + 1]):
             message = "It is a link, and another member is written over it or through it."
             raise RefusedError(rules.PATH_CONFLICT.found(message, link.name))
+
+    def _pay(self, path: str) -> None:
+        self._allowance -= _STEP_COST + len(path)
+        if self._allowance < 0:
+            raise past_limit("The work of following links", "members", self._limits, "more than it allows")
+
+    def _holds(self, path: str) -> bool:
+        """Whether anything is at the path or below it, on a system that ignores case."""
+        at = bisect_left(self._all, key := _sort_key(path))
+        return any(each.startswith(key) for each in self._all[at : at + 1])
 
     def _resolve(self, link: Link) -> str:
         """The path that the link leads to, by way of any other links."""
@@ -49,6 +63,10 @@ class _Tree:
         waiting, hops = tidy(link.name).split("/")[::-1], 0
         while waiting:
             part = waiting.pop()
+            self._pay(path := "/".join(here))
+            # The system stops at what is no folder, where tarfile goes on by the text.
+            if path in self._files or (part == ".." and here and not self._holds(path)):
+                raise _unsure(link)
             if part == "..":
                 if len(here) <= len(self._root):
                     raise escapes
@@ -80,11 +98,19 @@ class _Tree:
             raise RefusedError(rules.UNSAFE_PATH.found(message, link.name, observed=link.target))
         if file:
             yield _renamed(file, name)
+            return
         folder = f"{target}/".lstrip("/")
-        for at in range(bisect_left(self._paths, folder), len(self._paths)):
+        first = bisect_left(self._paths, folder)
+        if not any(each.startswith(folder) for each in self._paths[first : first + 1]):
+            at = bisect_left(self._folded_paths, twin := f"{fold(target)}/")
+            if any(each.startswith(twin) for each in self._folded_paths[at : at + 1]):
+                raise _unsure(link)
+        for at in range(first, len(self._paths)):
             if not (path := self._paths[at]).startswith(folder):
                 break
             below = f"{name}/{path.removeprefix(folder)}"
+            if len(below) > self._limits.name_length:
+                raise past_limit("A name", "name-length", self._limits, "more, by way of links", below[:200])
             if path in self._files:
                 yield _renamed(self._files[path], below)
             else:
@@ -96,6 +122,11 @@ def _loop(link: Link) -> RefusedError:
     return RefusedError(rules.UNSUPPORTED.found("It is a link that leads back to itself.", link.name))
 
 
+def _unsure(link: Link) -> RefusedError:
+    message = "It is a link that leads to a file only on some systems, or for some installers."
+    return RefusedError(rules.AMBIGUOUS_NAME.found(message, link.name, observed=link.target))
+
+
 def _renamed(file: Entry, name: str) -> Entry:
     is_python = file.kind in ("text", "script") and claimed_kind(name) == "python"
     return replace(file, name=name, kind="python" if is_python else file.kind)
@@ -103,7 +134,7 @@ def _renamed(file: Entry, name: str) -> Entry:
 
 def linked_entries(entries: Sequence[Entry], links: Sequence[Link], root: str, limits: Limits) -> list[Entry]:
     """An entry for each file that the links add. One that leads nowhere adds none. Raises RefusedError."""
-    tree, added = _Tree(entries, links, root), []
+    tree, added = _Tree(entries, links, root, limits), []
     count = len(entries)
     for link in links:
         tree.require_alone(link)

@@ -7,6 +7,7 @@ import io
 import re
 import stat
 import struct
+import tarfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -31,6 +32,8 @@ _RECORD = re.compile(rb"([1-9]\d{0,8}) ([^=\n\0]+)=")
 _RECORD_IN_A_VALUE = re.compile(rb"\n\+?\d+ (?:path|linkpath|size)=")
 _LONGEST_EXTENSION = 1 << 20
 _MOST_RECORDS = 64
+# They describe no member, so the limit on members does not bound them. git writes one.
+_MOST_GLOBALS = 64
 
 
 class _Header(NamedTuple):
@@ -131,6 +134,14 @@ class _Reader:
             yield self._exactly(min(PIECE, size - at))
         self._exactly(-size % _BLOCK)
 
+    def _extension_data(self, size: int) -> bytes:
+        if size > _LONGEST_EXTENSION:
+            raise _refusal(rules.UNSUPPORTED, f"An extended header holds {size:,} bytes.")
+        data = b"".join(self._content(size + -size % _BLOCK))
+        if data[size:].strip(b"\0"):
+            raise _refusal(rules.HEADER_MISMATCH, "An extended header goes on past its size, for pip alone.")
+        return data[:size]
+
     def _headers(self) -> Iterator[_Header]:
         while (block := self._stream.read(_BLOCK)) and block != _END:
             self._count(_BLOCK)
@@ -143,14 +154,15 @@ class _Reader:
     def read_all(self) -> None:
         waiting: set[bytes] = set()
         extended: dict[bytes, bytes] = {}
+        global_count = 0
         for header in self._headers():
             if header.type not in (_PAX, _GLOBAL, *_LONG_NAMES):
                 self._member(header, extended)
                 waiting, extended = set(), {}
                 continue
-            if header.size > _LONGEST_EXTENSION:
-                raise _refusal(rules.UNSUPPORTED, f"An extended header holds {header.size:,} bytes.")
-            more = _extension(header, b"".join(self._content(header.size)))
+            if (global_count := global_count + (header.type == _GLOBAL)) > _MOST_GLOBALS:
+                raise _refusal(rules.UNSUPPORTED, f"It has more than {_MOST_GLOBALS} global headers.")
+            more = _extension(header, self._extension_data(header.size))
             if header.type in waiting or (waiting and header.type == _GLOBAL) or more.keys() & extended:
                 raise _refusal(rules.HEADER_MISMATCH, "Two extended headers describe one member.")
             waiting |= {header.type} - {_GLOBAL}
@@ -184,6 +196,15 @@ class _Reader:
             # Installers keep no more of a mode than whether the file is executable.
             mode = stat.S_IFREG | (0o755 if header.mode & 0o111 else 0o644)
             self._spool.add_file(_name(raw), mode, self._content(header.size))
+
+
+def require_no_tar(start: bytes) -> None:
+    """Refuses a ZIP that is a tar too. pip goes by the content type that a server sends."""
+    try:
+        tarfile.TarInfo.frombuf(start[:_BLOCK], "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return
+    raise _refusal(rules.STRAY_BYTES, "It is also a tar archive, which pip may unpack in place of the ZIP.")
 
 
 def read_tar(stream: io.BufferedIOBase, packed_size: int, limits: Limits, spool: Spool) -> None:

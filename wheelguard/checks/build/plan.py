@@ -10,7 +10,7 @@ from wheelguard.model.release import Build, Requirement
 # What builds a project that names no backend.
 _SETUPTOOLS = "setuptools.build_meta"
 # Files that a backend runs because of their names alone.
-_BY_NAME = ("setup.py", "hatch_build.py", "hatch_plugins.py", "pdm_build.py")
+RUN_BY_NAME = ("setup.py", "hatch_build.py", "hatch_plugins.py", "pdm_build.py")
 # Below [tool], the settings in which backends and their plugins take a script or a callable.
 _NAMING_CODE = (
     "hatch.build.hooks hatch.build.targets hatch.metadata.hooks hatch.version pdm.build.custom-hook "
@@ -89,7 +89,7 @@ def plan_build(project: ProjectFiles) -> Build:
     named = next(project.strings("build-system", "build-backend"), _SETUPTOOLS)
     folders = [posixpath.normpath(each) for each in project.strings("build-system", "backend-path")]
     own = sorted(set(_files_named(project, named.partition(":")[0] + ":_", folders)))
-    scripts = {each for each in _BY_NAME if each in project.files}.union(own)
+    scripts = {each for each in RUN_BY_NAME if each in project.files}.union(own)
     for text in _named_code(project):
         # A bare word is far more often a setting than a module.
         if "." in text or ":" in text:

@@ -49,6 +49,20 @@ def test_each_change_is_judged_against_the_lock_before_it(index, lock):
     assert [each["subject"] for each in review.findings(level="error")] == ["b"]
 
 
+def test_a_change_to_an_included_file_is_a_change_of_the_lock(index, lock):
+    Path("deps").mkdir()
+    Path("all.txt").write_text("-r deps/all.txt\n")
+    Path("deps/all.txt").write_text("-r main.txt\n")
+    for pins in (["a==1"], ["a==2"], ["a==2", "b==1"]):
+        lock(*pins, name="deps/main.txt")
+        commit()
+    replay = replayed(index, "all.txt")
+    assert [(each.locks, each.verdict) for each in replay.commits] == [
+        (("all.txt",), "pass"),
+        (("all.txt",), "fail"),
+    ]
+
+
 def test_a_commit_whose_lock_cannot_be_read_is_incomplete(index, lock):
     lock("a==1")
     commit()

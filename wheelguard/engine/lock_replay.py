@@ -9,6 +9,7 @@ from wheelguard.engine.judge import Judge
 from wheelguard.engine.plan import Context
 from wheelguard.engine.replay import rule_histories
 from wheelguard.errors import UsageError, describe
+from wheelguard.locks import included_by
 from wheelguard.locks.finding import former_path
 from wheelguard.model.examination import Remarks
 from wheelguard.model.findings import Finding, Verdict
@@ -23,7 +24,8 @@ _WORST_LAST: tuple[Verdict, ...] = ("pass", "incomplete", "fail")
 
 def _changes(locks: Sequence[str], last: int, until: str) -> Iterator[Change]:
     """The newest first. The commit that brought the first lock is no change of one."""
-    for change in Commit(until, locks[0]).changes_to(locks, last):
+    included = [each for lock in locks for each in included_by(lock, until)]
+    for change in Commit(until, locks[0]).changes_to(locks, last, included):
         parent = f"{change.commit}^"
         try:
             before = Commit(parent, locks[0])

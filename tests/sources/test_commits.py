@@ -87,6 +87,28 @@ def test_what_a_checkout_adds_to_the_commit_is_an_error():
     assert ask(None, lock=lock, baseline=lock, policy=ALLOWED).verdict == "pass"
 
 
+def test_code_that_git_rewrites_or_fetches_at_checkout_is_an_error():
+    files = {
+        "a.py": 'a = "$Id:"#$"; print(1)\n',
+        "b.py": "# $Id: b.py 12 $\n",
+        "c.so": "version https://a.invalid",
+    }
+    commit_files("repository", PROJECT)
+    # Or git would shorten the text as it adds the file.
+    Path("repository/.git/info").mkdir(exist_ok=True)
+    Path("repository/.git/info/attributes").write_text("* -ident\n")
+    lock = locked(files | {".gitattributes": "*.py ident\n*.so filter=lfs\n"})
+    unread = findings(ask(None, lock=lock, policy=ALLOWED), "build-source-unread", "error")
+    assert {each.subject for each in unread} == {"a.py", "c.so"}
+
+
+def test_a_project_in_a_subdirectory_can_import_from_above_it():
+    files = {"a/setup.py": "import sys\nsys.path.append('../tools')\nimport helper\n", "tools/helper.py": ""}
+    old = locked(files, "old.txt", "#subdirectory=a")
+    new = locked({"tools/helper.py": LAUNCH["setup.py"]}, fragment="#subdirectory=a")
+    assert findings(ask(None, lock=new, baseline=old, policy=ALLOWED), "code-", "error")
+
+
 def test_a_branch_that_is_named_like_the_commit_is_refused():
     lock = locked(PROJECT)
     git("branch", git("rev-parse", "HEAD", cwd="repository"), cwd="repository")

@@ -3,17 +3,17 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from packaging import requirements as pep508
 
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.parsing import SourceText, read_source
-from wheelguard.model.release import Release, Requirement
+from wheelguard.model.release import Member, Release, Requirement
 from wheelguard.support.names import normalise
 from wheelguard.support.process import with_deep_stack
 
-_ASKS = re.compile(r"setup_requires|fetch_build_eggs|get_requires_for_build_wheel")
+_ASKS = re.compile(r"setup_requires|fetch_build_eggs|get_requires_for_build_wheel|def dependencies")
 _LONGEST_REQUIREMENT = 1000
 
 
@@ -63,9 +63,13 @@ def _returned(function: ast.FunctionDef) -> Iterator[ast.expr]:
             waiting += ast.iter_child_nodes(node)
 
 
-def _leaves(tree: ast.Module) -> Iterator[ast.expr]:
+def _leaves(tree: ast.Module, *, is_hatch: bool) -> Iterator[ast.expr]:
     """The expressions that the lists are made of, with the file's own names followed."""
     values = _values_by_key(tree)
+    if is_hatch:
+        hooks = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
+        asked = (value for each in hooks if each.name == "dependencies" for value in _returned(each))
+        values["get_requires_for_build_wheel"] += asked
     waiting = [each for key in list(values) if _ASKS.fullmatch(key) for each in values.pop(key)]
     followed: set[str] = set()
     while waiting:
@@ -105,14 +109,14 @@ def _requirements(node: ast.expr, source: SourceText, path: str) -> Iterator[Req
 
 
 @with_deep_stack
-def asked_for_by_code(release: Release, size_limit: int) -> list[Requirement]:
+def asked_for_by_code(release: Release, code: Iterable[Member], size_limit: int) -> list[Requirement]:
     """An expression whose value cannot be told comes as a requirement with no name."""
-    scripts = release.facts.build.scripts if release.facts.build else ()
+    is_hatch = release.facts.build is not None and "hatch" in release.facts.build.backend
     found: list[Requirement] = []
-    for member in (each for each in release.facts.members if each.path in scripts):
+    for member in code:
         try:
             source = read_source(release, member, size_limit)
-            leaves = _leaves(source.parse()) if _ASKS.search(source.text) else ()
+            leaves = _leaves(source.parse(), is_hatch=is_hatch) if _ASKS.search(source.text) else ()
         except UnreadableError:
             continue  # The code check reports it.
         found += (each for leaf in leaves for each in _requirements(leaf, source, member.path))

@@ -135,6 +135,15 @@ class ModuleMap:
         paths = (each.site_path or "" for each in self.sources)
         return frozenset(path.removesuffix("/__init__.py") for path in paths if path.endswith("/__init__.py"))
 
+    def is_stray(self, member: Member) -> bool:
+        """Whether a file of a source tree is in no package, below a folder that no import can spell."""
+        *folders, _ = (member.site_path or "").split("/")
+        return (
+            bool(self.facts.build)
+            and not all(map(str.isidentifier, folders[:-1]))
+            and "/".join(folders) not in self._regular
+        )
+
     @property
     def import_roots(self) -> list[str]:
         """In a source tree, the folders such as `src` whose content is installed under top-level names."""

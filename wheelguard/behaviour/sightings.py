@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
-from wheelguard.behaviour.building import build_scripts, is_build_helper
+from wheelguard.behaviour.building import BuildFiles
 from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, Use, add_uses_by_address
@@ -75,7 +75,7 @@ def _around(module: Module, lines: list[int]) -> list[Function]:
 class SightingFinder:
     """Walks the hooks, module bodies and functions that it is given, and lists their sightings."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, build: BuildFiles) -> None:
         self.program = program
         self.module_map = program.module_map
         self.hooks: list[Module] = []
@@ -88,7 +88,8 @@ class SightingFinder:
         self.imported: set[str] = set()
         # The files that run at interpreter start, or at build.
         self.started: set[str] = set()
-        self._build_scripts = {member.path: member for member in build_scripts(program)}
+        self._build, self._build_scripts = build, build.scripts
+        program.search_path.update(build.folders)
         self._building: list[Module] = []
         self._called_at_build: dict[str, list[CodeSummary]] = {}
         # What stands under `__main__` is skipped in an unchanged file, yet a build runs it.
@@ -213,7 +214,7 @@ class SightingFinder:
             return [(module.body, True)]
         if module.path not in self._called_at_build:
             member, is_script = self.program.members[module.path], module.path in self._build_scripts
-            called = module.functions if is_script or is_build_helper(self.program, member) else []
+            called = module.functions if is_script or self._build.is_helper(member) else []
             self._called_at_build[module.path] = [module.main] * is_script + self.summarise(member, called)
         return [(module.body, True), *((each, False) for each in self._called_at_build[module.path])]
 
@@ -285,6 +286,7 @@ class AnalysedRelease:
         python: Python = None,
     ) -> None:
         self.module_map = ModuleMap(wheel.facts, python)
+        build = BuildFiles(wheel, self.module_map, size_limit)
         theirs = {(each.install_path, each.sha256) for each in other.facts.members} if other else set()
         self.unchanged = {
             each.path for each in self.module_map.sources if (each.install_path, each.sha256) in theirs
@@ -293,7 +295,7 @@ class AnalysedRelease:
         vouched = {each.path for each in self.module_map.sources} if is_baseline else self.unchanged
         self._parts = (wheel, self.module_map, size_limit, self.unchanged, vouched)
         self.program = WatchingInterpreter(*self._parts)
-        self.finder = SightingFinder(self.program)
+        self.finder = SightingFinder(self.program, build)
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
@@ -330,7 +332,9 @@ class AnalysedRelease:
         return self.by_install_path.get(member.install_path)
 
     def reads_as_script(self, path: str) -> bool:
-        """Whether a module inside a package never ends, or reads the command line."""
+        """Whether a module inside a package never ends, or reads the command line. Or a stray program."""
+        if self.module_map.is_stray(self.members[path]) and self.source(path).text.startswith("#!"):
+            return True
         in_package = "/" in (self.members[path].site_path or "") and not path.endswith("/__init__.py")
         return in_package and SCRIPT_LINE.search(self.source(path).text) is not None
 

@@ -92,6 +92,15 @@ class Hook(Struct, frozen=True):
     text: str
 
 
+class BuildSetting(Struct, frozen=True):
+    """A setting that has a build run a command, or fetch from another place."""
+
+    key: str
+    text: str
+    path: str
+    line: int
+
+
 class Build(Struct, frozen=True, kw_only=True):
     """How an installer makes a wheel of a source release. Files are given by their members' paths."""
 
@@ -105,6 +114,9 @@ class Build(Struct, frozen=True, kw_only=True):
     requirements: tuple[Requirement, ...]
     # The Python files that the backend runs.
     scripts: tuple[str, ...]
+    # Those that it may import for a value, such as the version.
+    imports: tuple[str, ...]
+    acting_settings: tuple[BuildSetting, ...]
     # The languages of the files that a build may run or compile, and that no check reads.
     other_languages: tuple[str, ...]
 

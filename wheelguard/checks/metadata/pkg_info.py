@@ -1,5 +1,6 @@
 """What a source release says of itself: PKG-INFO, and the project files from which a build writes it anew."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 
@@ -51,6 +52,25 @@ def _declared(project: ProjectFiles) -> Iterator[Requirement]:
         texts += (_under(each, extra) for each in project.strings("project", "optional-dependencies", extra))
     yield from project.requirements("pyproject.toml", texts)
     yield from project.requirements("setup.cfg", project.setting("options", "install_requires"))
+    listings = [*project.strings("tool", "setuptools", "dynamic", "dependencies", "file")]
+    for named in re.findall(r"install.requires\s*+=\s*+file:(.*)", project.text("setup.cfg")):
+        listings += map(str.strip, named.split(","))
+    for file in sorted(project.files.keys() & map(posixpath.normpath, listings)):
+        lines = (line.partition(" #")[0] for line in project.text(file).splitlines())
+        yield from project.requirements(file, _requires_txt("\n".join(lines)))
+    if project.value("project", "dependencies") is None:
+        yield from project.requirements("pyproject.toml", _of_poetry(project))
+
+
+def _of_poetry(project: ProjectFiles) -> Iterator[str]:
+    """By name alone, since Poetry spells versions in a way of its own."""
+    is_used = "poetry" in "".join(project.strings("build-system", "build-backend"))
+    for name, wanted in project.table("tool", "poetry", "dependencies").items() if is_used else ():
+        choices = wanted if isinstance(wanted, list) else [wanted]
+        if name.lower() != "python" and not all(
+            isinstance(each, dict) and each.get("optional") for each in choices
+        ):
+            yield name
 
 
 def _with_declared(metadata: Metadata, declared: list[Requirement]) -> Metadata:

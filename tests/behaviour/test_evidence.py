@@ -166,3 +166,14 @@ def test_an_old_line_that_many_addresses_pass_through_replaces_no_endpoint(tmp_p
     old = {"demo/a.py": calls("first"), "demo/b.py": calls("second")}
     report = upgrade(tmp_path, kept | old, kept | old | {"demo/a.py": calls("third")})
     assert [each.subject for each in findings(report, "code-endpoint-replaced")] == ["demo/a.py"]
+
+
+@pytest.mark.parametrize(("files", "levels"), [(2, ["warning"]), (3, [])])
+def test_old_data_that_only_shares_a_cache_does_not_count_far_from_its_source(files, levels, tmp_path):
+    kept = {"demo/m0.py": "import base64\ndef get(cache, key):\n    return cache[base64.b64decode(key)]\n"}
+    step = "from .m{} import get as on\ndef get(cache, key):\n    return on(cache, key)\n".format
+    kept |= {f"demo/m{at}.py": step(at - 1) for at in range(1, files)}
+    run = f"from .m{files - 1} import get\ndef run(cache, key):\n    exec(get(cache, key))\n"
+    report = upgrade(tmp_path, kept, kept | {INIT: run})
+    assert [each.level for each in findings(report, "code-decode-execute")] == levels
+    assert findings(report, "exposure-call")

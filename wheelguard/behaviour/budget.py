@@ -92,6 +92,8 @@ class Budget:
     COMMON_CALLERS = 3
     # From this many steps on, data that is only possible does not count: by then it has reached everything.
     POSSIBLE_STEPS = 12
+    # Nor does it from this many files on, if an old line fetches it.
+    POSSIBLE_FILES = 4
 
     # Past this, further places of one host are not compared with each other.
     PLACES = 20

@@ -57,7 +57,7 @@ class Precedents:
                 return None
         elif sighting.moment is Moment.IMPORT and self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
             return sighting._replace(use=use._replace(doubt=_COMMON), has_precedent=True)
-        elif use.doubt and len(use.trail) + len(use.chain) >= Budget.POSSIBLE_STEPS:
+        elif use.doubt and self._is_everywhere(use):
             return None
         elif self._is_far(use):
             if use.doubt:
@@ -73,6 +73,14 @@ class Precedents:
         ):
             return None
         return sighting._replace(use=use, has_precedent=has_precedent)
+
+    def _is_everywhere(self, use: Use) -> bool:
+        """Whether data that is only possible has spread so far that it tells nothing."""
+        if len(use.trail) + len(use.chain) >= Budget.POSSIBLE_STEPS:
+            return True
+        if use.source is None or self._past.lacks_lines(use.source):
+            return False
+        return len({each.path for each in (use.source, *use.trail, *use.chain)}) >= Budget.POSSIBLE_FILES
 
     def _is_far(self, use: Use) -> bool:
         """Whether old lines fetch the data and hand it on many times, with no new line asking for it."""

@@ -220,6 +220,7 @@ def _finding(rule: Rule, behaviours: list[Behaviour], extent: Extent) -> Finding
         observed=first.place.text,
         places=(*first.chain, *further),
         level=_level(first, extent),
+        advice="Follow the places shown, and see whether it holds." if first.doubt else None,
     )
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.idle_commands import command_classes, idle_methods, may_wake
@@ -21,6 +22,7 @@ _RUNNING_A_FILE = _LOADING_A_FILE | frozenset(
 _BUILD_TOOLS = frozenset(
     "setuptools distutils hatchling bdist_wheel build_wheel build_ext pdm_build_initialize".split()
 )
+_MAIN = frozenset({"__main__"})
 _SEARCHING = re.compile(r"sys\.path|addsitedir|from sys import .*\bpath\b|zipimport")
 _PATH = re.compile(r"[\w./\\+-]++")
 # As in `python -m tools.make`, or an entry point.
@@ -31,6 +33,7 @@ _COMMON_NAMES = ("__init__.py", "__main__.py", "setup.py", "conftest.py")
 _SHELL, _IMPORTABLE = (".sh", ".bash", ".bat", ".cmd", ".ps1", ".pl"), (".zip", ".egg", ".whl", ".pyz")
 # Each import of a foreign name is looked for in all of them.
 _MOST_FOLDERS = 256
+_CROWD = 64
 
 
 def _name(member: Member) -> str:
@@ -75,6 +78,9 @@ class BuildFiles:
         self._waiting: list[Member] = []
         self._idle: list[tuple[Member, list[str]]] = []
         self._idle_names: set[str] = set()
+        # Many scripts can name one large file, or a name that many files have.
+        self._crowd = cache(self._by_parent)
+        self._holds_code, self._mentions = cache(self._parses_as_code), cache(self._search_text)
         if not (build := release.facts.build):
             return
         members = {each.path: each for each in release.facts.members}
@@ -102,7 +108,7 @@ class BuildFiles:
             member.path in self.code
             or member.path in self._map.by_hand
             or ("/" not in site_path and site_path != own)
-            or mentions(self._text(member), _BUILD_TOOLS)
+            or self._mentions(member, _BUILD_TOOLS)
         )
 
     def _text(self, member: Member) -> str:
@@ -116,6 +122,12 @@ class BuildFiles:
             return SourceText(self._text(member)).parse()
         except UnreadableError:
             return ast.Module([], [])
+
+    def _search_text(self, member: Member, names: frozenset[str]) -> bool:
+        return mentions(self._text(member), names)
+
+    def _parses_as_code(self, member: Member) -> bool:
+        return any(isinstance(each, ast.Import | ast.Call) for each in ast.walk(self._tree(member)))
 
     def _add(self, member: Member) -> None:
         if member.path not in self.code:
@@ -177,6 +189,16 @@ class BuildFiles:
                 if each.site_path is None:
                     self._run(each)
 
+    def _called(self, name: str, places: set[str]) -> Iterable[Member]:
+        """The files of that name. Of a crowd, only those in a folder that is named too."""
+        if len(found := self._by_name.get(name, [])) <= _CROWD:
+            return found
+        by_parent = self._crowd(name)
+        return (each for parent in sorted(by_parent.keys() & places) for each in by_parent[parent])
+
+    def _by_parent(self, name: str) -> dict[str, list[Member]]:
+        return grouped((_folder(each).rpartition("/")[2], each) for each in self._by_name[name])
+
     def _take_named(self, script: Member, texts: list[str]) -> None:
         code = self._text(script)
         paths = {each.replace("\\", "/") for text in texts for each in _PATH.findall(text)}.union(texts)
@@ -184,18 +206,19 @@ class BuildFiles:
         if searches := bool(_SEARCHING.search(code)):
             folders = (each for word in sorted(words) for each in self._folders_named.pop(word, ()))
             self._search(folders, is_first=True)
+        places = {"", _folder(script).rpartition("/")[2], *words}
         runs, loads = mentions(code, _RUNNING_A_FILE), mentions(code, _LOADING_A_FILE)
-        for member in (each for word in sorted(words) for each in self._by_name.get(word, ())):
+        for member in (each for word in sorted(words) for each in self._called(word, places)):
             name, parent = _name(member), _folder(member).rpartition("/")[2]
             is_near = parent in words or _folder(member) in ("", _folder(script))
             if member.path in self.scripts:
                 continue
             if member.path in self._sources:
-                is_program = member.path in self._map.by_hand or "__main__" in self._text(member)
+                is_program = member.path in self._map.by_hand or self._mentions(member, _MAIN)
                 if runs and is_program and (is_near or name not in _COMMON_NAMES):
                     self._run(member)
             elif is_near and ((loads and member.kind == "text") or (runs and member.kind == "python")):
-                if any(isinstance(each, ast.Import | ast.Call) for each in ast.walk(self._tree(member))):
+                if self._holds_code(member):
                     self._run(member)
             elif (searches and name.endswith(_IMPORTABLE)) or (
                 runs and (name.endswith(_SHELL) or (is_near and member.kind == "script"))

@@ -105,6 +105,12 @@ def _files_named(
     paths = [text]
     if dotted := _DOTTED.fullmatch(text):
         parts = dotted[1].split(".", _MOST_FOLDERS)
+        # Most dotted words name nothing, and trying each in every folder is dear.
+        if (
+            not any(".".join(parts[:count]) in packages for count in (1, 2, 3))
+            and parts[0] not in project.python_names
+        ):
+            parts = []
         stems = ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
         stems += (
             posixpath.join(packages[package], *parts[count:end])

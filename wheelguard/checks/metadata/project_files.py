@@ -3,6 +3,7 @@
 import configparser
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -47,6 +48,12 @@ class ProjectFiles:
             self._toml["tool"] = {**self.table("tool"), "hatch": self.table("tool", "hatch") | hatch}
         self._cfg = configparser.ConfigParser(interpolation=None, strict=False)
         self._parsed("setup.cfg", self._cfg.read_string)
+
+    @cached_property
+    def python_names(self) -> frozenset[str]:
+        """The names of the Python files, and of the folders that they are in."""
+        paths = (each.removesuffix(".py") for each in self.files if each.endswith(".py"))
+        return frozenset(part for path in paths for part in path.split("/"))
 
     def text(self, file: str) -> str:
         if file not in self._texts:

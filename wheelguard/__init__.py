@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wheelguard.api.approve import ApprovalOutcome as ApprovalOutcome
     from wheelguard.api.approve import approve as approve
+    from wheelguard.api.cache import cache_usage as cache_usage
+    from wheelguard.api.cache import prune_cache as prune_cache
     from wheelguard.api.evidence import VerdictCheck as VerdictCheck
     from wheelguard.api.evidence import base_policy_digest as base_policy_digest
     from wheelguard.api.evidence import generate_key as generate_key
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
     from wheelguard.errors import IncompleteError as IncompleteError
     from wheelguard.errors import UsageError as UsageError
     from wheelguard.errors import WheelguardError as WheelguardError
+    from wheelguard.index.pruning import CacheUsage as CacheUsage
+    from wheelguard.index.pruning import Pruned as Pruned
     from wheelguard.model.changes import Changes as Changes
     from wheelguard.model.changes import DependencyChange as DependencyChange
     from wheelguard.model.changes import FieldChange as FieldChange
@@ -91,6 +95,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "wheelguard.api.approve": "ApprovalOutcome approve",
+    "wheelguard.api.cache": "cache_usage prune_cache",
     "wheelguard.api.evidence": (
         "VerdictCheck base_policy_digest generate_key policy_digest sign_verdict verify_verdict"
     ),
@@ -102,6 +107,7 @@ _EXPORTS = {
     "wheelguard.api.verify": "audit replay replay_lock verify",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
+    "wheelguard.index.pruning": "CacheUsage Pruned",
     "wheelguard.model.policy": "Accepted Approval Refusal",
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"

@@ -18,6 +18,7 @@ from wheelguard.version import __version__
 if TYPE_CHECKING:
     import wheelguard.cli.approve
     import wheelguard.cli.audit
+    import wheelguard.cli.cache
     import wheelguard.cli.evidence
     import wheelguard.cli.handover
     import wheelguard.cli.init
@@ -51,6 +52,7 @@ _COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
         "Sign a verdict, or check wheels against a signed one.",
     ),
     "trust-root": (lambda: wheelguard.cli.trust_root.trust_root, "Show or refresh the Sigstore trust root."),
+    "cache": (lambda: wheelguard.cli.cache.cache, "Show or prune the cache of downloads."),
     "init": (lambda: wheelguard.cli.init.init, "Write a short policy for this project."),
     "explain": (lambda: wheelguard.cli.reference.explain, "Explain a rule, or list them all."),
     "schema": (

@@ -18,8 +18,11 @@ from wheelguard.index.digests import Promise
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.model.findings import Check
+from wheelguard.support.folders import one_writer_at_a_time
 
 _ABANDONED_AFTER = 24 * 3600
+# The kind of note that marks a file as one that no index need have.
+APPROVED = "approved"
 
 
 def _names_in(folder: str) -> list[str]:
@@ -36,16 +39,23 @@ class Scratch:
         self.write = file.write
         self._file, self._path, self._anonymous = file, path, anonymous
 
-    def publish(self, destination: str) -> None:
+    def publish(self, destination: str, tries: int = 20) -> None:
         """Atomic, so that concurrent runs see the old file or the new one."""
         self._file.flush()
-        os.makedirs(os.path.dirname(destination), exist_ok=True)
         if self._anonymous:
             descriptor = self._file.fileno()
             # Passing a directory descriptor makes Python call linkat, which can follow this link.
             os.link(f"/proc/self/fd/{descriptor}", self._path, src_dir_fd=descriptor, follow_symlinks=True)
         self._file.close()
-        os.replace(self._path, destination)
+        while True:
+            try:
+                os.makedirs(os.path.dirname(destination), exist_ok=True)
+                return os.replace(self._path, destination)
+            except (FileNotFoundError, FileExistsError):
+                # Pruning removes a folder that it has emptied, perhaps just between those two steps.
+                tries -= 1
+                if not tries:
+                    raise
 
 
 @contextlib.contextmanager
@@ -118,14 +128,23 @@ class Cache:
         for path, sha256 in kept:
             with contextlib.suppress(OSError, OtherBytesError):
                 if Promise(filename, listed, accepted).read(path).keep() == sha256:
-                    return path, sha256
+                    self.note_use(path)
+                    if os.path.isfile(path):
+                        return path, sha256
         return None
+
+    def note_use(self, path: str) -> None:
+        """Keeps pruning away from that file for a while. The time is its folder's, not its own."""
+        folder = os.path.dirname(path)
+        with contextlib.suppress(OSError), one_writer_at_a_time(folder):
+            os.utime(folder)
 
     def keep(self, project: str, filename: str, path: str, sha256: str) -> None:
         """Copies in a local file, such as an approved one that a later run will want as its baseline."""
         promise = Promise(filename, (), (f"sha256:{sha256}",))
         with self.scratch() as scratch:
             scratch.publish(self.path_for(project, promise.read(path, scratch.write).keep(), filename))
+        self.save(APPROVED, (sha256,), b"")
 
     def save_listing(self, listing: Listing) -> None:
         """Addresses are dropped: they may hold secrets, and an offline run follows none."""

@@ -186,6 +186,7 @@ def _options(request: Request) -> Iterator[tuple[str, object]]:
         yield _spelling(name), getattr(request, name)
     yield "--base-policy", request.base_policy
     yield "--shared-approvals", request.shared_approvals
+    yield "--repository", request.repositories
     for group in (selection, target, index):
         for name in group.__struct_fields__:
             yield _spelling(name), getattr(group, name)

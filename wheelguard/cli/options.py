@@ -60,6 +60,7 @@ _POLICY = (
     ),
     many("--shared-approvals", metavar="PATH", help="More approvals, read only: a file or a folder."),
     option("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
+    many("--repository", "repositories", metavar="[NAME=]PLACE", help="Compare with this git URL or clone."),
     _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
     option("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
     option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),

@@ -91,6 +91,8 @@ class Request(_Options, frozen=True, kw_only=True):
     base_policy: str | None = None
     shared_approvals: tuple[str, ...] = ()
     trust_root: str | None = None
+    # Git repositories to compare with, each as `[NAME=]PLACE`: a URL or a local clone.
+    repositories: tuple[str, ...] = ()
     index: IndexOptions = IndexOptions()
     target: TargetOptions = TargetOptions()
     selection: LockSelection = LockSelection()

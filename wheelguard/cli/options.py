@@ -61,6 +61,7 @@ _POLICY = (
     many("--shared-approvals", metavar="PATH", help="More approvals, read only: a file or a folder."),
     option("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
     many("--repository", "repositories", metavar="[NAME=]PLACE", help="Compare with this git URL or clone."),
+    option("--advisories", metavar="PATH", help="OSV records: a zip or a folder. Default: the kept copy."),
     _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
     option("-j", "--jobs", metavar="N", type=click.IntRange(min=1), help="Cores to use. Default: all."),
     option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
@@ -89,6 +90,8 @@ _INDEX = (
     many("-f", "--find-links", metavar="DIR", help="A folder or a page of wheels."),
     _flag("--no-index", "Use --find-links alone."),
     _flag("--offline", "Use the cache and local files alone."),
+)
+_CONNECTION = (
     option("--cache-dir", metavar="DIR", help="Default: $WHEELGUARD_CACHE_DIR, else the user's cache."),
     option("--cert", metavar="FILE", help="A CA bundle for the index."),
     option("--client-cert", metavar="FILE", help="A client certificate with its key."),
@@ -151,6 +154,11 @@ def selection_options(function: Command) -> Command:
     return _with(_SELECTION, function)
 
 
+def connection_options(function: Command) -> Command:
+    """The cache and the connection, for a command that asks no index. They are fields of `IndexOptions`."""
+    return _with(_CONNECTION, function)
+
+
 def request_options(function: Command) -> Command:
     """The policy, target and index options. The function gets them as `request`."""
 
@@ -159,7 +167,7 @@ def request_options(function: Command) -> Command:
         request = _request(values)
         function(request=request, **values)
 
-    return _with((*_POLICY, *_TARGET, *_INDEX), gathered)
+    return _with((*_POLICY, *_TARGET, *_INDEX, *_CONNECTION), gathered)
 
 
 def verify_options(function: Command) -> Command:
@@ -179,4 +187,4 @@ def verify_options(function: Command) -> Command:
             stop_collecting()
         function(request=request, outputs=Outputs(request, format, files), **values)
 
-    return _with((*_SUBJECT, *_POLICY, _OUTPUT, *_SELECTION, *_TARGET, *_INDEX), gathered)
+    return _with((*_SUBJECT, *_POLICY, _OUTPUT, *_SELECTION, *_TARGET, *_INDEX, *_CONNECTION), gathered)

@@ -49,7 +49,7 @@ def _named_inputs(request: Request) -> Iterator[str]:
     index, approvals = request.index, request.approvals or APPROVALS_FILE
     files = (request.baseline, request.policy, request.trust_root, index.cert, index.client_cert, approvals)
     named = (*request.targets, *request.locks, *index.find_links, *files, request.target.python)
-    named += (request.base_policy, *request.shared_approvals)
+    named += (request.base_policy, request.advisories, *request.shared_approvals)
     yield from (each for each in named if each and os.path.exists(each))
     # `approve` makes the one, and the next run would take a report in the other for its policy.
     yield from (approvals, POLICY_FILE)

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
+from wheelguard.advisories.place import Place
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Context, EngineClosedError
 from wheelguard.engine.planning import make_plan
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
+from wheelguard.model.advisories import Advisory
 from wheelguard.model.lock import Lock
 from wheelguard.model.policy import Unapplied
 from wheelguard.model.report import AuditSummary, Replay, Report
@@ -33,6 +35,7 @@ _SETTINGS = (
     "base_policy",
     "shared_approvals",
     "trust_root",
+    "advisories",
     "index",
     "jobs",
     "scheduler",
@@ -88,18 +91,20 @@ class Engine:
         base_policy: StrPath | None = None,
         shared_approvals: StrPaths = (),
         trust_root: StrPath | None = None,
+        advisories: StrPath | None = None,
         index: IndexOptions = _UNSET.index,
         jobs: int | None = None,
         scheduler: str | None = None,
     ) -> None:
         # As Any, since a request also takes paths for its strings.
         paths: dict[str, Any] = {"policy": policy, "approvals": approvals, "trust_root": trust_root}
-        paths |= {"base_policy": base_policy, "shared_approvals": shared_approvals}
+        paths |= {"base_policy": base_policy, "shared_approvals": shared_approvals, "advisories": advisories}
         self._settings = Request(**paths, policy_ref=policy_ref, index=index, jobs=jobs, scheduler=scheduler)
         self._folder = working_directory()
         # Workers read it at every run, wherever the caller has gone by then.
         self._trust_root = os.path.abspath(trust_root) if trust_root else None
-        self._criteria = self._load()
+        self._place = Place.of(self._settings.advisories, index.cache_dir)
+        self._criteria, self._advisories = self._load(), self._place.load()
         self._by_process: dict[int, _Resources] = {}
         weakref.finalize(self, _release, self._by_process)
         self._closed = False
@@ -172,7 +177,7 @@ class Engine:
         return replace(request, **settings)
 
     def reload(self) -> None:
-        """Reads the policies and all approvals again, for the runs that start from now on.
+        """Reads the policies, all approvals and the advisories again, for the runs that start from now on.
 
         Raises UsageError if they are wrong, and the last good ones then stay in force.
         """
@@ -180,7 +185,15 @@ class Engine:
             # Another folder's policy, or the default one, would take the place of this one.
             raise UsageError(f"This engine's policy was found from {self._folder}.", "Reload it from there.")
         with self._own.lock:
-            self._criteria = self._load()
+            self._criteria, self._advisories = self._load(), self._place.load()
+
+    def advisories_for(self, name: str, version: str | None) -> tuple[Advisory, ...]:
+        """The advisories that match a release, malware first, before any policy. It needs no file."""
+        return self._advisories.matching(name, version) if self._advisories else ()
+
+    def advisory_files(self) -> list[str]:
+        """The paths whose change calls for a `reload`. The kept copy's is listed before it exists too."""
+        return self._place.files()
 
     def close(self) -> None:
         """Ends the workers and closes the connections. A run that is still going becomes incomplete."""
@@ -215,6 +228,7 @@ class Engine:
         return Context(
             request=replace(self.complete(request), trust_root=self._trust_root),
             criteria=self._criteria,
+            advisories=self._advisories,
             now=(now or datetime.now(UTC)).astimezone(UTC),
             progress=progress or Progress(),
         )

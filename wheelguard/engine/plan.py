@@ -17,6 +17,7 @@ from wheelguard.model.request import Progress, Request
 from wheelguard.policy.criteria import Criteria
 
 if TYPE_CHECKING:
+    from wheelguard.advisories.copy import Advisories
     from wheelguard.index.client import Session
 
 PREVIOUS = "previous"
@@ -81,6 +82,8 @@ class Context(Struct, frozen=True, kw_only=True):
     request: Request
     criteria: Criteria
     now: datetime
+    # None when there is no copy.
+    advisories: "Advisories | None" = None
     progress: Progress = Progress()
     # The target's Python. None with --all-platforms.
     python: tuple[int, int] | None = sys.version_info[:2]

@@ -18,6 +18,7 @@ from wheelguard.index.digests import Promise
 from wheelguard.index.failures import OtherBytesError
 from wheelguard.index.listing import ListedFile, Listing
 from wheelguard.model.findings import Check
+from wheelguard.support.cache_folder import cache_folder
 from wheelguard.support.folders import one_writer_at_a_time
 
 _ABANDONED_AFTER = 24 * 3600
@@ -84,12 +85,7 @@ class Cache:
     """The cache in that folder, or else in WHEELGUARD_CACHE_DIR or the user's cache folder."""
 
     def __init__(self, folder: str | None = None) -> None:
-        folder = folder or os.environ.get("WHEELGUARD_CACHE_DIR")
-        if not folder:
-            import platformdirs
-
-            folder = platformdirs.user_cache_dir("wheelguard", appauthor=False)
-        self.folder = os.path.abspath(os.path.expanduser(folder))
+        self.folder = cache_folder(folder)
 
     def scratch(self) -> AbstractContextManager[Scratch]:
         return scratch_file(os.path.join(self.folder, "partial"))

@@ -71,7 +71,17 @@ class LockSelection(_Options, frozen=True, kw_only=True):
 
 
 # The fields of a request that name a file, a folder or a commit.
-NAMING_FIELDS = ("env", "baseline", "since", "at", "policy", "policy_ref", "approvals", "trust_root")
+NAMING_FIELDS = (
+    "env",
+    "baseline",
+    "since",
+    "at",
+    "policy",
+    "policy_ref",
+    "approvals",
+    "trust_root",
+    "advisories",
+)
 
 
 class Request(_Options, frozen=True, kw_only=True):
@@ -91,6 +101,8 @@ class Request(_Options, frozen=True, kw_only=True):
     base_policy: str | None = None
     shared_approvals: tuple[str, ...] = ()
     trust_root: str | None = None
+    # OSV records, as a zip or a folder. The default is the copy that `advisories refresh` keeps.
+    advisories: str | None = None
     # Git repositories to compare with, each as `[NAME=]PLACE`: a URL or a local clone.
     repositories: tuple[str, ...] = ()
     index: IndexOptions = IndexOptions()

@@ -1,0 +1,1 @@
+"""OSV's records of vulnerable and malicious releases, from a local copy."""

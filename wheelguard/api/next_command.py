@@ -57,6 +57,11 @@ def command_line(command: str, request: Request, *own: str) -> str:
     return _shell_line(["wheelguard", command, *arguments(request), *own])
 
 
+def approval_command(report: Report, request: Request) -> str:
+    """The command that records a review of a report that passes."""
+    return _shell_line(["wheelguard", *_approval(report, request)])
+
+
 def _shell_line(words: list[str]) -> str:
     if os.name == "nt":
         import subprocess
@@ -126,10 +131,13 @@ def _remedy(report: Report, request: Request) -> list[str] | None:
     errors = _errors(report)
     if request.env and errors:
         return ["install", *arguments(replace(request, env=None, target=TargetOptions(python=request.env)))]
-    if not errors or _refusals(report):
-        return None
+    return None if not errors or _refusals(report) else _approval(report, request)
+
+
+def _approval(report: Report, request: Request) -> list[str]:
+    errors = _errors(report)
     words = ["approve", *arguments(replace(request, targets=_pinned_targets(report, request)))]
-    if any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
+    if errors and any(result.verdict == "pass" and not is_unchanged(result) for result in report.results):
         words.append("--failing")
     # The organisation's reviewers are not called on for what a developer's own approval settles.
     policy = report.policy

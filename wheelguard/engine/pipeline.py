@@ -1,6 +1,6 @@
 """The one way from a plan to a verdict: examine each file, check the whole set, then judge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check
 from wheelguard.model.job import Job
 from wheelguard.model.report import Report, Result
+from wheelguard.support.grouping import grouped
 
 
 class Pipeline:
@@ -32,8 +33,21 @@ class Pipeline:
         (examination,), _ = self._check(Plan(ready=(work,)))
         return self._judge.result(examination)
 
-    def _check(self, plan: Plan) -> tuple[list[Examination], Remarks]:
+    def reports_apart(self, plan: Plan, count: int, set_of: Callable[[Examination], int]) -> list[Report]:
+        """The reports that `count` runs would give, which share the workers and see nothing of each other."""
         examinations, remarks = execute(plan, self._workers, self._context.progress)
+        sets = grouped((set_of(each), each) for each in examinations)
+        return [
+            Judge(self._context).report(*self._check_whole(plan, sets.get(number, []), list(remarks)))
+            for number in range(count)
+        ]
+
+    def _check(self, plan: Plan) -> tuple[list[Examination], Remarks]:
+        return self._check_whole(plan, *execute(plan, self._workers, self._context.progress))
+
+    def _check_whole(
+        self, plan: Plan, examinations: list[Examination], remarks: list[Remarks]
+    ) -> tuple[list[Examination], Remarks]:
         whole = WholeSet(
             examinations=examinations,
             request=self._context.request,

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from wheelguard.model.digest import Digest
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
-from wheelguard.report import phrases
+from wheelguard.report import digest, phrases
 from wheelguard.report.finding_evidence import detail_lines
 from wheelguard.support.inert import inert, shorten
 from wheelguard.support.wording import listed
@@ -79,6 +80,17 @@ def _run_suite(root: Element, report: Report) -> None:
         _add(_add(suite, "testcase", classname=each.name, name="not checked"), "skipped", message=each.reason)
 
 
+def _digest_suite(root: Element, report: Digest) -> None:
+    """A failure is counted in its wheel's suite, so a case here only carries the command."""
+    suite = _add(root, "testsuite", name="wheelguard watch")
+    for entry in report.news:
+        case = _add(suite, "testcase", classname=entry.name, name=digest.title(entry))
+        _add(case, "system-out", filter(None, [f"{entry.verdict}: {entry.summary}", entry.command]))
+    for entry in report.waiting:
+        case = _add(suite, "testcase", classname=entry.name, name=digest.title(entry))
+        _add(case, "skipped", filter(None, [entry.command]), message=f"Waiting: {digest.waiting_line(entry)}")
+
+
 def render(report: Report) -> str:
     root = Element("testsuites", name="wheelguard")
     names = [result.name for result in report.results]
@@ -86,6 +98,8 @@ def render(report: Report) -> str:
     for result in report.results:
         _wheel_suite(root, result, is_ambiguous)
     _run_suite(root, report)
+    if isinstance(report, Digest) and (report.news or report.waiting):
+        _digest_suite(root, report)
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         for attribute, tag in _COUNTED.items():

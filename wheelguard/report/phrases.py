@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.changes import FileChange
+from wheelguard.model.digest import Digest
 from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
+from wheelguard.report import digest
 from wheelguard.report.repeats import without_repeats
 from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
@@ -65,6 +67,8 @@ def tally(findings: Iterable[Finding]) -> str:
 
 def verdict_line(report: Report) -> str:
     """What follows the verdict's word: the subject, the findings, and whether a baseline was lacking."""
+    if isinstance(report, Digest):
+        return digest.headline(report)
     results = report.results
     parts = [tally(all_findings(without_repeats(report)))]
     if len(results) == 1:

@@ -10,10 +10,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.model.digest import Digest
 from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
-from wheelguard.report import phrases
+from wheelguard.report import digest, phrases
 from wheelguard.report.finding_evidence import detail_lines, places
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.inert_json import inert_json
@@ -166,6 +167,11 @@ def _rank(finding: Finding) -> int:
 def _notifications(report: Report, shown: int) -> list[Json]:
     """What was not done, and what the file has no room for once it holds `shown` results."""
     notes = [("error", line) for line in phrases.not_done(report)]
+    if isinstance(report, Digest):
+        for entry in report.news:
+            command = f" Run: {entry.command}" if entry.command else ""
+            notes.append(("note", f"New: {digest.title(entry)}: {entry.verdict}: {entry.summary}.{command}"))
+        notes += (("note", f"Waiting: {digest.waiting_line(each)}") for each in report.waiting)
     notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
     kept = _fitting(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wheelguard.model.digest import Digest
 from wheelguard.model.report import Report
 from wheelguard.report import phrases
 from wheelguard.report.dependency_lines import brief_dependency_lines
@@ -37,6 +38,10 @@ def _changes(upgrade: UpgradeView, paint: Painter) -> Iterator[str]:
 
 def render(report: Report, *, colour: bool = False) -> str:
     """The report as text, with terminal colours if `colour`."""
+    if isinstance(report, Digest):
+        from wheelguard.report.terminal import digest
+
+        return digest.render(report, Painter(colour))
     paint, stories = Painter(colour), stories_of(report)
     verdict = frame.verdict(report, paint)
     packages = [each.view for each in stories if not each.result.instead_of]

@@ -124,6 +124,20 @@ class Finder:
                     raise IndexFindingError(finding)
         raise (NoSuchFileError if any(each.found for each in asked) else NotListedError)(self.name, asked)
 
+    def listings(self, constraint: Constraint = ANYWHERE) -> list[Listing]:
+        """The answers of the first round of sources that knows the project, or else those of all rounds."""
+        asked: list[Listing] = []
+        for sources in self._rounds(constraint):
+            listings, errors = self._ask(sources)
+            is_known = any(each.found for each in listings)
+            for error in errors:
+                if not (is_known and error.status == 403 and constraint.accepted):
+                    raise error
+            if is_known:
+                return listings
+            asked += listings
+        return asked
+
     def _rounds(self, constraint: Constraint) -> Iterable[tuple[IndexSource, ...]]:
         """Installers read folders together with the index, which may have another of a pin's files."""
         settings, lock = self.client.settings, constraint.lock or self.lock

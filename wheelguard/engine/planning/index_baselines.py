@@ -95,9 +95,9 @@ class _LockBaseline:
         old = (closest(pin, pins) if pin else None) or pins[-1]
         if pin and _accepts_nothing_new(old, pin):
             return _itself
-        return functools.partial(self._fetch, finder, chooser, old)
+        return functools.partial(self.fetch, finder, chooser, old)
 
-    def _fetch(self, finder: Finder, chooser: Chooser, old: Pin, wheel: WheelFile) -> Baseline:
+    def fetch(self, finder: Finder, chooser: Chooser, old: Pin, wheel: WheelFile) -> Baseline:
         if _was_accepted(wheel, old) and old.subdirectory == wheel.subdirectory:
             return _itself(wheel)
         if old.commit and not is_wheel_name(wheel.filename):
@@ -115,6 +115,11 @@ class _LockBaseline:
             return Baseline.skipped(f"{self._lock.path} has no wheel of it to compare with")
         file = finder.client.fetch(found[0].offer, found[0].accepted)
         return Baseline.found(Subject(old.name, old.version, old).identified(file))
+
+
+def pinned_baseline(finder: Finder, chooser: Chooser, lock: Lock, pin: Pin, wheel: WheelFile) -> Baseline:
+    """The file of that pin which a newer wheel follows."""
+    return _LockBaseline(lock).fetch(finder, chooser, pin, wheel)
 
 
 def _commit(finder: Finder, pin: Pin, accepted: tuple[str, ...] = ()) -> WheelFile:
@@ -171,7 +176,7 @@ class Baselines:
 
     def _previous(self, finder: Finder, approvals: Sequence[Approval], wheel: WheelFile) -> Baseline:
         if approval := last_approved(wheel, approvals, only_lower=True):
-            return _approved(finder, approval, wheel)
+            return approved_from_index(finder, approval, wheel)
         if offer := find_previous(finder, wheel.filename, self._context.now):
             return Baseline.found(finder.client.fetch(offer), "the previous release, which nobody reviewed")
         return Baseline.skipped("no earlier release has a wheel that is old enough and not yanked")
@@ -190,10 +195,10 @@ def _last_approved(finder: Finder, approvals: Sequence[Approval], wheel: WheelFi
     if itself := own_approval(wheel, approvals):
         return itself
     approval = last_approved(wheel, approvals, only_lower=False)
-    return _approved(finder, approval, wheel) if approval else NO_BASELINE
+    return approved_from_index(finder, approval, wheel) if approval else NO_BASELINE
 
 
-def _approved(finder: Finder, approval: Approval, wheel: WheelFile) -> Baseline:
+def approved_from_index(finder: Finder, approval: Approval, wheel: WheelFile) -> Baseline:
     """The index comes first, since it also knows the release's provenance."""
     accepted = (f"sha256:{approval.sha256}",)
     constraint = Constraint(None, wheel.pin, accepted)

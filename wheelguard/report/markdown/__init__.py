@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from wheelguard.model.changes import FileReview
+from wheelguard.model.digest import Digest, DigestEntry
 from wheelguard.model.exposure import EXPOSURE_KINDS
 from wheelguard.model.report import Report
-from wheelguard.report import phrases, upgrades
+from wheelguard.report import digest, phrases, upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
 from wheelguard.report.exposure_words import exposure_summary
 from wheelguard.report.markdown.budget import Part, fit, part, size
@@ -181,9 +182,27 @@ def _file_parts(every: Sequence[UpgradeView]) -> Iterator[Part]:
         yield Part(hunks_rank, "file diff", hunks, len(shown), _open(f"{title}: the hunks"), _CLOSE)
 
 
+def _news_item(entry: DigestEntry) -> str:
+    line = f"- {_SIGNS[entry.verdict]} {code(digest.title(entry))}: {prose(entry.summary)}"
+    return f"{line}\n{fenced('sh', [entry.command], '  ')}" if entry.command else line
+
+
+def _digest_parts(report: Report) -> Iterator[Part]:
+    """What passes gives way to the findings on what does not."""
+    if isinstance(report, Digest):
+        red = [_news_item(each) for each in report.news if each.verdict != "pass"]
+        green = [_news_item(each) for each in report.news if each.verdict == "pass"]
+        yield part(0, "new release", red, "### New, and to be reviewed\n")
+        yield part(4, "new release", green, "### New, with no error\n")
+        waiting = [f"- {prose(digest.waiting_line(each))}" for each in report.waiting]
+        yield part(2, "waiting release", waiting, "### Still waiting for a review\n")
+
+
 def _next_step(report: Report) -> Iterator[str]:
     if report.no_remedy:
         yield prose(report.no_remedy)
+    if isinstance(report, Digest) and any(each.command == report.next_command for each in report.news):
+        return
     if report.next_command and size(block := fenced("sh", [report.next_command])) <= _LONGEST_COMMAND:
         yield f"Next:\n{block}"
     elif report.next_command:
@@ -203,6 +222,7 @@ def render(report: Report) -> str:
     facts = [f"- **{label}**: {prose(text)}" for label, text in phrases.grounds(report)]
     not_done = [f"- Not done: {prose(line)}" for line in phrases.not_done(report)]
     parts = [
+        *_digest_parts(report),
         part(2, "unfinished check", not_done, "### Incomplete\n"),
         *_finding_parts(report, stories),
         *_change_parts(report, [each.view for each in stories]),

@@ -24,6 +24,8 @@ class Workers:
         available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.cores = max(1, jobs or available or 1)
         self.scheduler = scheduler
+        # For a process that has other things to do meanwhile: not even a lone job runs in it.
+        self.always_apart = False
         self._lock = threading.Lock()
         self._pool: ProcessPool | None = None
         self._cluster: ClusterExecutor | None = None
@@ -34,12 +36,12 @@ class Workers:
         """Where to run that many tasks at once. None means in the calling thread."""
         if self.scheduler:
             return self.cluster(self.scheduler)
-        return self.processes(tasks) if min(self.cores, tasks) > 1 else None
+        return self.processes(tasks) if min(self.cores, tasks) > 1 or self.always_apart else None
 
     def spread(self, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
         """The function's answer for each task, worked out on this machine."""
         # The function may make process-wide settings, so it never runs in a caller's process.
-        if not tasks or (min(self.cores, len(tasks)) == 1 and is_claimed()):
+        if not tasks or (min(self.cores, len(tasks)) == 1 and is_claimed() and not self.always_apart):
             return list(map(function, tasks))
         return list(self.processes(len(tasks)).map(function, tasks))
 

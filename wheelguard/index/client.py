@@ -1,5 +1,6 @@
 """Lists what an index offers and fetches its files, for any number of runs and threads."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -101,10 +102,13 @@ class Session:
         entries = _safe_files(self._page(source.url, "", flat=False))
         return sorted({normalise(each.filename) for each in entries if each.filename != "index.html"})
 
-    def listing(self, source: IndexSource, project: str) -> Listing:
-        """What the source lists for the project. One that does not know it gives `found=False`."""
+    def listing(self, source: IndexSource, project: str, known: Listing | None = None) -> Listing:
+        """What the source lists for the project. One that does not know it gives `found=False`.
+
+        If it still lists what `known` does, that very one comes back, and its page is not parsed again.
+        """
         if is_local(source.url):
-            return self._read_listing(source, project)
+            return self._read_listing(source, project, known)
         if self.offline:
             if listing := self.cache.load_listing(source.label, project):
                 return listing
@@ -113,8 +117,9 @@ class Session:
                 _ONLINE_FIRST,
             )
         # Always asked anew: a file may have been yanked, and a cached answer may have been planted.
-        listing = self._read_listing(source, project)
-        self.cache.save_listing(listing)
+        listing = self._read_listing(source, project, known)
+        if listing is not known:
+            self.cache.save_listing(listing)
         return listing
 
     def fetch(self, offer: Offer, accepted: tuple[str, ...] = ()) -> WheelFile:
@@ -221,15 +226,22 @@ class Session:
                 self._connected = self._client.transport(self.settings.connection())
             return self._connected
 
-    def _page(self, url: str, project: str, *, flat: bool) -> Page:
+    def _page(self, url: str, project: str, *, flat: bool, known: str = "") -> Page:
+        """A page whose digest is the `known` one is left unread."""
         limit = self._limits_for(project).index_reply_size
         if is_local(url):
             return local_page(url, limit, flat=flat)
-        return self._transport(url, public(url)).get(
-            url,
-            lambda reply: parse_page(reply.read(limit), reply.url, public(url), reply.content_type),
-            ACCEPT,
-        )
+
+        def read(reply: "Reply") -> Page:
+            data = reply.read(limit)
+            digest = hashlib.sha256(data)
+            digest.update(os.fsencode(reply.url))
+            is_known = digest.hexdigest() == known
+            page = Page(base="") if is_known else parse_page(data, reply.url, public(url), reply.content_type)
+            page.digest = digest.hexdigest()
+            return page
+
+        return self._transport(url, public(url)).get(url, read, ACCEPT)
 
     def _flat_page(self, source: IndexSource) -> tuple[Page, dict[str, list[ListedFile]]]:
         """Read once and grouped by project, since every project is looked up in the same page."""
@@ -246,19 +258,23 @@ class Session:
             raise UnavailableError(known.cause, known.advice, known.status)
         return known
 
-    def _read_listing(self, source: IndexSource, project: str) -> Listing:
+    def _read_listing(self, source: IndexSource, project: str, known: Listing | None) -> Listing:
+        digest = known.digest if known else ""
         try:
             if source.flat:
                 page, projects = self._flat_page(source)
                 files = tuple(projects.get(project, ()))
             else:
-                page = self._page(child(source.url, project), project, flat=False)
+                page = self._page(child(source.url, project), project, flat=False, known=digest)
                 files = _safe_files(page)
         except UnavailableError as error:
             if error.status != 404:
                 raise
-            return Listing(project=project, source=source.label, flat=source.flat, found=False)
-        return Listing(
+            absent = Listing(project=project, source=source.label, flat=source.flat, found=False)
+            return known if known and known == absent else absent
+        if known and digest and page.digest == digest:
+            return known
+        listing = Listing(
             project=project,
             source=source.label,
             flat=source.flat,
@@ -268,7 +284,9 @@ class Session:
             status=page.status.lower() if page.status else None,
             status_reason=page.status_reason,
             offers_provenance=any(file.provenance is not UNSET for file in files),
+            digest=page.digest,
         )
+        return known if known and known == listing else listing
 
 
 def _safe_files(page: Page) -> tuple[ListedFile, ...]:

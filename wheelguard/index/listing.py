@@ -94,6 +94,8 @@ class Listing(Struct, frozen=True, kw_only=True):
     as_of: datetime | None = None
     # Set when no index stands behind the listing, so that it holds no release facts.
     unknown: Check | None = None
+    # Of the page that it was read from, if that came from a server.
+    digest: str = ""
 
     def release(self, file: ListedFile | None = None) -> IndexFacts:
         """What the index says about that file, or with none about the project alone."""

@@ -31,6 +31,7 @@ class Page(Struct, kw_only=True):
     status: str | None = None
     status_reason: str | None = None
     api_version: str = "1.0"
+    digest: str = ""
 
 
 class _Status(Struct):

@@ -46,13 +46,13 @@ class Criteria:
         return self.floor.closed_rules(name)
 
 
-def load_criteria(request: Request, catalogue: Catalogue) -> Criteria:
+def load_criteria(request: Request, catalogue: Catalogue, default: str = "default") -> Criteria:
     """Those that the request and the environment name. Raises UsageError."""
     commit = None if request.policy_ref is None else _commit(request.policy_ref)
     read = commit.read if commit else None
     try:
         policy, approvals = (
-            load_policy(request.policy, catalogue, read),
+            load_policy(request.policy, catalogue, read, default),
             load_approvals(request.approvals, read),
         )
     except UsageError as error:

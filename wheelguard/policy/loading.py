@@ -19,7 +19,7 @@ from wheelguard.support.names import NamePatterns, normalise
 from wheelguard.support.user_files import decode_user_text, read_user_bytes
 from wheelguard.support.wording import nearest
 
-SHIPPED = ("default", "strict", "nightly")
+SHIPPED = ("default", "strict", "nightly", "gate")
 _LONGEST_CHAIN = 32
 # What comes along when a policy is pasted from a page.
 _PASTED = {
@@ -181,14 +181,19 @@ def _read_table(
     return validator.validate(next(iter(tables.values()), document)), validator.unapplied
 
 
-def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = None) -> Policy:
-    """The policy that `choice` names, shipped or by path, or else the working directory's."""
+def load_policy(
+    choice: str | None, catalogue: Catalogue, read: Reader | None = None, default: str = "default"
+) -> Policy:
+    """The policy that `choice` names, shipped or by path, or else the working directory's.
+
+    `default` is the shipped one that applies where there is none, and under one that names no `extends`.
+    """
     read = read or read_from_disk
     found: list[str] = []
     unapplied: list[Unapplied] = []
     if choice is None:
         found = [POLICY_FILE] * (read(POLICY_FILE) is not None) + [PYPROJECT] * pyproject_has_policy(read)
-        choice = (*found, "default")[0]
+        choice = (*found, default)[0]
     table: Table = {}
     paths: list[str] = []
     name = choice
@@ -199,7 +204,7 @@ def load_policy(choice: str | None, catalogue: Catalogue, read: Reader | None = 
         layer, idle = _read_table(name, paths[-1] if paths else None, read, catalogue)
         paths.append(name)
         unapplied += idle
-        name = layer.pop("extends", "default")
+        name = layer.pop("extends", default)
         if name.lower() not in SHIPPED:
             name = os.path.join(os.path.dirname(paths[-1]) or ".", name.replace("\\", "/"))
             name = name if os.path.normpath(name).lower() in SHIPPED else os.path.normpath(name)

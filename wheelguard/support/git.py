@@ -82,6 +82,10 @@ class Commit:
         self._root = _repository_root(path)
         self._id = self._resolve()
 
+    @property
+    def id(self) -> str | None:
+        return self._id
+
     def _resolve(self) -> str | None:
         """The commit's id. None for the HEAD of a branch that has no commit yet, and so no files."""
         name = f"{self.ref}^{{commit}}"

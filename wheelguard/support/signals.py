@@ -44,6 +44,14 @@ def received_signal() -> int | None:
     return _received
 
 
+def forget_signal() -> None:
+    """For a command whose normal end is a signal."""
+    global _received
+    _received = None
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def _on_signal(number: int, _: object) -> None:
     global _received
     if _received is None:

@@ -1,0 +1,139 @@
+"""A gating index that runs on threads of the calling process."""
+
+import contextlib
+import ipaddress
+import socket
+import threading
+from time import monotonic
+from typing import Self
+
+from wheelguard.errors import UsageError, describe
+from wheelguard.gate.edits import Edits
+from wheelguard.gate.engine import GateEngine, empty_report
+from wheelguard.gate.journal import Journal, Log
+from wheelguard.gate.keeper import Keeper
+from wheelguard.gate.routes import Routes
+from wheelguard.gate.server import Server
+from wheelguard.gate.state import State
+from wheelguard.index.address import is_local, origin
+from wheelguard.model.report import Report
+from wheelguard.model.request import Request, StrPath, as_strings
+
+_POLL_SECONDS = 0.3
+_PRUNE_SECONDS = 15.0
+
+
+class Gate:
+    """An index that serves only what passes. It listens from the moment that it is made, until it is closed.
+
+    The request gives the policy, the approvals and the upstream indexes. Its `locks` supply baselines.
+    Port 0 takes any free one. `cache_size` is in bytes. `log` is called with each decision, on any thread.
+    Raises UsageError if a setting is wrong, or the address is taken.
+    """
+
+    def __init__(
+        self,
+        request: Request | None = None,
+        *,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        password: str | None = None,
+        state_dir: StrPath | None = None,
+        cache_size: int = 20 * 1000**3,
+        log: Log | None = None,
+    ) -> None:
+        request = request or Request()
+        _check_usable(request, password)
+        self._journal, self._closing = Journal(log), threading.Event()
+        with contextlib.ExitStack() as stack:
+            engine = stack.enter_context(GateEngine.for_request(request))
+            engine.connect()
+            self._state = State(None if state_dir is None else as_strings(state_dir)[0])
+            self._keeper = Keeper(engine, engine.terms(request), self._state, self._journal, cache_size)
+            self._edits = Edits(engine, request, self._keeper)
+            self._server = Server(host, port)
+            stack.callback(self._server.stop)
+            stack.callback(self._keeper.close)
+            self._refuse_a_loop()
+            self._server.start(Routes(self._keeper, password, self._server.waiting))
+            for chore in (self._watch, self._prune):
+                threading.Thread(target=chore, daemon=True).start()
+            self._parts = stack.pop_all()
+        policy = self._keeper.terms.context.criteria.policy.identity
+        self._journal.log("started", url=self.url, upstreams=self.upstreams, policy=policy.sha256)
+
+    @property
+    def port(self) -> int:
+        return self._server.port
+
+    @property
+    def root_url(self) -> str:
+        """The page of what was refused and withheld. Upstream's file `/a/b.whl` is at `files/a/b.whl`."""
+        address = self._server.address
+        host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/"
+
+    @property
+    def url(self) -> str:
+        """The index's address, for an installer."""
+        return f"{self.root_url}simple/"
+
+    @property
+    def upstreams(self) -> tuple[str, ...]:
+        """The indexes and folders behind the gate, with no credentials."""
+        return tuple(each.label for each in self._keeper.upstreams.sources)
+
+    def report(self) -> Report:
+        """A result for each file that was asked for. What was withheld is under `not_checked`.
+
+        It fails if a file is refused for an error, and is incomplete if a request got no verdict.
+        """
+        return self._journal.report(empty_report(self._keeper.terms.at_present()))
+
+    def close(self) -> None:
+        """Lets the files that are on their way arrive, and ends the rest. `report` still works."""
+        if not self._closing.is_set():
+            self._closing.set()
+            self._parts.close()
+            self._journal.log("stopped")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _refuse_a_loop(self) -> None:
+        """Whoever has followed the printed settings has made the gate their default index."""
+        own = {"localhost", "127.0.0.1", "::1", self._server.address, socket.gethostname().lower()}
+        for source in self._keeper.upstreams.sources:
+            if not is_local(source.url) and origin(source.url)[1:] in {(each, self.port) for each in own}:
+                raise UsageError(
+                    f"{source.label} is this gate itself.", "Name its upstream with --index-url."
+                )
+
+    def _watch(self) -> None:
+        while not self._closing.wait(_POLL_SECONDS):
+            self._edits.poll()
+
+    def _prune(self) -> None:
+        last = float("-inf")
+        while not self._closing.wait(1):
+            if self._keeper.has_grown and monotonic() - last > _PRUNE_SECONDS:
+                self._keeper.has_grown, last = False, monotonic()
+                try:
+                    self._state.prune()
+                    if not self._keeper.files.prune():
+                        self._keeper.has_grown = True
+                except OSError as error:
+                    self._journal.log("prune-failed", reason=describe(error))
+
+
+def _check_usable(request: Request, password: str | None) -> None:
+    if password == "":
+        raise UsageError("The gate's password is empty.", "Give it a value, or leave it out.")
+    if request.targets or request.env or request.baseline or request.since or request.at:
+        raise UsageError(
+            "A gate checks what its clients ask for, and chooses each baseline itself.",
+            "Name no target, environment or baseline. Locks can supply baselines.",
+        )

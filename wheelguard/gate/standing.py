@@ -1,0 +1,181 @@
+"""Where a project's files stand under the terms in force, as far as can be told without a download."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.version import Version
+
+from wheelguard.checks.lock import rules as lock_rules
+from wheelguard.checks.release import YOUNG, is_young
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.plan import Context
+from wheelguard.gate.baselines import BaselineChooser, Choice
+from wheelguard.gate.engine import Terms
+from wheelguard.gate.project import Project
+from wheelguard.gate.verdicts import Judgement
+from wheelguard.index.listing import Candidate, Offer
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import Finding
+from wheelguard.model.lock import Location, Pin
+from wheelguard.policy.excuses import Excuses
+from wheelguard.policy.loading import digest_of
+from wheelguard.support.names import is_wheel_name
+from wheelguard.version import __version__
+
+Note = TypeVar("Note")
+
+
+class Question(Struct, frozen=True):
+    """One file, with all that its verdict depends on."""
+
+    project: Project
+    file: Candidate
+    offer: Offer
+    baselines: tuple[Choice, ...]
+    # What is wrong with it before it is opened.
+    findings: tuple[Finding, ...]
+    context: Context
+    key: str
+
+
+class Hold(Struct, frozen=True):
+    """Why a file is withheld."""
+
+    rule: str
+    reason: str
+
+
+class Standing:
+    """Made for one request. What it works out is noted on the project, for as long as it stays true."""
+
+    def __init__(self, project: Project, terms: Terms, judgements: Mapping[str, Judgement]) -> None:
+        self.project, self._terms, self._judgements = project, terms, judgements
+        self._context = terms.at_present()
+        self._policy = self._context.policy_for(project.name)
+        self._flawed = {name: each for name, each in judgements.items() if each.is_flawed}
+        now = self._context.now
+        self._circumstances = (
+            terms,
+            now.date(),
+            project.young_files(self._policy.releases.minimum_age_days, now),
+            # Passes matter only as exceptions within a release that is flawed.
+            self._flawed and {name: (each.key, each.verdict) for name, each in judgements.items()},
+        )
+
+    def noted(self, subject: object, work_out: Callable[[], Note]) -> Note:
+        note = self.project.notes.get(subject)
+        if note is None or note[0] != self._circumstances:
+            note = self.project.notes[subject] = self._circumstances, work_out()
+        value: Note = note[1]
+        return value
+
+    def question(self, file: Candidate) -> Question:
+        return self.noted(("question", file.filename), lambda: self._question(file))
+
+    def judgement(self, file: Candidate) -> Judgement | None:
+        """The one that still holds, if there is one."""
+        known = self._judgements.get(file.filename)
+        return known if known and known.key == self.question(file).key else None
+
+    def holds(self) -> dict[str, Hold]:
+        """By file name, what an unpinned install is to pass over."""
+        return self.noted("holds", self._holds)
+
+    def _question(self, file: Candidate) -> Question:
+        project, context, criteria = self.project, self._context, self._context.criteria
+        offer = project.offer(file)
+        pins = self._terms.pins.get(project.name, ())
+        baselines = BaselineChooser(project, context, pins, self._is_bad).choose(file)
+        findings = tuple(self._on_its_kind(file))
+        if offer.contested_by:
+            findings += (lock_rules.ambiguous_source(project.name, offer.contested_by),)
+        release = offer.release and replace(offer.release, as_of=None)
+        key = digest_of(
+            [
+                __version__,
+                (file.filename, offer.digests, offer.size, bool(offer.provenance_url), offer.contested_by),
+                (release, is_young(release and release.uploaded, self._policy.releases, context.now)),
+                [each.identity for each in baselines],
+                criteria.policy.identity.sha256,
+                [each.expires < context.now.date() for each in criteria.policy.waivers],
+                criteria.reviews.of(project.name),
+                (self._terms.trust_root_sha256, context.request.all_code),
+            ]
+        )
+        return Question(project, file, offer, baselines, findings, context, key)
+
+    def _is_bad(self, file: Candidate) -> bool:
+        """Whether its release is known to fail. Another platform's wheel most likely carries the same."""
+        if not self._flawed or self._is_approved(file):
+            return False
+        if known := self._judgements.get(file.filename):
+            return known.is_flawed
+        return any(each.filename in self._flawed for each in self._wheels_of(file.version))
+
+    def _wheels_of(self, version: Version) -> Iterator[Candidate]:
+        return (each for each in self.project.releases[version] if is_wheel_name(each.filename))
+
+    def _sha256_of(self, file: Candidate) -> str | None:
+        """For an index that lists none, the one that it most likely has. Only a verdict lets a file out."""
+        if listed := next((each[7:] for each in file.file.digests if each.startswith("sha256:")), None):
+            return listed
+        if known := self._judgements.get(file.filename):
+            return known.sha256
+        approvals = self._context.criteria.approvals_of(self.project.name)
+        return next((each.sha256 for each in approvals if each.filename == file.filename), None)
+
+    def _is_approved(self, file: Candidate) -> bool:
+        approvals = self._context.criteria.approvals_of(self.project.name)
+        return any(each.sha256 == self._sha256_of(file) for each in approvals)
+
+    def _on_its_kind(self, file: Candidate) -> Iterator[Finding]:
+        if not is_wheel_name(file.filename):
+            pin = Pin(name=self.project.name, version=str(file.version), location=Location("", None))
+            found = lock_rules.sdist_only(pin, file.filename, self._policy, "It is an sdist")
+            yield replace(found, evidence=replace(found.evidence, path=None, observed=file.filename))
+
+    def _on_its_age(self, file: Candidate) -> Iterator[Finding]:
+        policy, uploaded = self._policy.releases, file.file.uploaded
+        if uploaded and is_young(uploaded, policy, self._context.now):
+            message = f"It was uploaded on {uploaded:%Y-%m-%d}, and the minimum age in days is "
+            yield YOUNG.finding(self.project.name, f"{message}{policy.minimum_age_days:g}.")
+
+    def _holds(self) -> dict[str, Hold]:
+        excuses, holds = Excuses(self._context.criteria, self._context.now.date()), {}
+        any_young = self.project.young_files(self._policy.releases.minimum_age_days, self._context.now)
+        for file in self.project.files.values():
+            for finding in (*self._on_its_kind(file), *(self._on_its_age(file) if any_young else ())):
+                seen = Examination(
+                    name=self.project.name,
+                    version=str(file.version),
+                    filename=file.filename,
+                    sha256=self._sha256_of(file),
+                )
+                settled = excuses.settle(finding, CATALOGUE.rule_of(finding), seen)
+                if settled and settled.blocks:
+                    holds[file.filename] = Hold(finding.rule, finding.message)
+                    break
+        failures = dict(self._failures())
+        left = self.project.files.keys() - holds.keys() - failures.keys()
+        if any(not self.project.files[each].file.is_yanked for each in left):
+            return failures | holds
+        # With nothing to take instead, pip and Poetry tell the reason only if they go on to ask for a file.
+        if failures:
+            return holds
+        has_wheels = any(map(is_wheel_name, self.project.files))
+        return {name: each for name, each in holds.items() if has_wheels or each.rule == YOUNG.name}
+
+    def _failures(self) -> Iterator[tuple[str, Hold]]:
+        for filename in self._flawed:
+            file = self.project.files.get(filename)
+            if not (file and (known := self.judgement(file))):
+                continue
+            hold = Hold(known.rules[0], known.reason)
+            yield filename, hold
+            # Poetry passes over a release only if all of its files are withheld.
+            for each in self.project.releases[file.version] if is_wheel_name(filename) else ():
+                other = self.judgement(each)
+                if not (self._is_approved(each) or (other and other.verdict == "pass")):
+                    yield each.filename, hold

@@ -52,7 +52,11 @@ _SUBJECT = (
     option("--at", metavar="GIT_REF", help="Check the lock as this commit holds it."),
 )
 _POLICY = (
-    option("--policy", metavar="FILE|NAME", help="A file, default, strict or nightly. Else wheelguard.toml."),
+    option(
+        "--policy",
+        metavar="FILE|NAME",
+        help="A file, default, strict, nightly or gate. Else wheelguard.toml.",
+    ),
     option("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
     option("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
     option(
@@ -168,6 +172,18 @@ def request_options(function: Command) -> Command:
         function(request=request, **values)
 
     return _with((*_POLICY, *_TARGET, *_INDEX, *_CONNECTION), gathered)
+
+
+def gate_options(function: Command) -> Command:
+    """The options of a gate, which has no target of its own. The function gets them as `request`."""
+
+    @functools.wraps(function)
+    def gathered(**values: Any) -> None:
+        request = _request(values)
+        function(request=request, **values)
+
+    locks = many("-r", "--requirement", "locks", metavar="LOCK", help="A lock whose pins serve as baselines.")
+    return _with((locks, *_POLICY, *_INDEX), gathered)
 
 
 def verify_options(function: Command) -> Command:

@@ -82,6 +82,8 @@ class Engine:
     fields of `Request` with the same names. Raises UsageError if the policy or the approvals are wrong.
     """
 
+    _default_policy = "default"
+
     def __init__(
         self,
         *,
@@ -214,7 +216,7 @@ class Engine:
         return self._by_process.get(pid) or self._by_process.setdefault(pid, _Resources(self._settings))
 
     def _load(self) -> Criteria:
-        criteria = load_criteria(self._settings, CATALOGUE)
+        criteria = load_criteria(self._settings, CATALOGUE, self._default_policy)
         if self._settings.trust_root:
             from wheelguard.provenance.trust_root import load_trust_root
 

@@ -62,6 +62,7 @@ class Edits:
         yield from criteria.floor.policy.paths if criteria.floor else ()
         yield from filter(None, (request.approvals or APPROVALS_FILE, request.trust_root, *request.locks))
         yield from {pin.location.path for pins in terms.pins.values() for pin in pins}
+        yield from self._engine.advisory_files()
         for shared in request.shared_approvals:
             yield shared
             for parent, folders, names in os.walk(shared):

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.engine import Engine
 from wheelguard.engine.judge import Judge
 from wheelguard.engine.pipeline import Pipeline
@@ -17,7 +16,6 @@ from wheelguard.model.examination import Remarks
 from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
-from wheelguard.policy.criteria import Criteria, load_criteria
 
 
 class Terms(Struct, frozen=True, eq=False):
@@ -35,9 +33,7 @@ class Terms(Struct, frozen=True, eq=False):
 class GateEngine(Engine):
     """Does all examining in worker processes, so that it neither slows the server nor takes it down."""
 
-    def _load(self) -> Criteria:
-        super()._load()
-        return load_criteria(self._settings, CATALOGUE, "gate")
+    _default_policy = "gate"
 
     def terms(self, request: Request) -> Terms:
         """From what the engine last loaded, and the request's locks as they are now. Raises UsageError."""

@@ -44,7 +44,7 @@ class Answer(Struct, frozen=True):
 
 
 class Keeper:
-    """Thread-safe. A method that takes `wait` raises what that does, or IncompleteError if upstream is down."""
+    """Thread-safe. A method raises what its `wait` does, or IncompleteError if upstream is down."""
 
     def __init__(
         self, engine: GateEngine, terms: Terms, state: State, journal: Journal, cache_size: int
@@ -95,8 +95,8 @@ class Keeper:
 
     def review(self, filename: str, wait: Wait) -> bytes | None:
         """The HTML review of a file that was refused or withheld. No request can ask for another's."""
-        shown = (*(each.judgement for each in self.journal.refused()), *self.journal.withheld())
-        if not any(each.filename == filename for each in shown):
+        refused = {each.judgement.filename for each in self.journal.refused()}
+        if filename not in refused | {each.filename for each in self.journal.withheld()}:
             return None
         standing, file = self._find(filename, wait)
         if not (standing and file):

@@ -61,7 +61,7 @@ class Standing:
             now.date(),
             project.young_files(self._policy.releases.minimum_age_days, now),
             # Passes matter only as exceptions within a release that is flawed.
-            self._flawed and {name: (each.key, each.verdict) for name, each in judgements.items()},
+            {(each.key, each.verdict) for each in judgements.values()} if self._flawed else None,
         )
 
     def noted(self, subject: object, work_out: Callable[[], Note]) -> Note:
@@ -96,15 +96,24 @@ class Standing:
             [
                 __version__,
                 (file.filename, offer.digests, offer.size, bool(offer.provenance_url), offer.contested_by),
-                (release, is_young(release and release.uploaded, self._policy.releases, context.now)),
+                (
+                    release,
+                    is_young(release.uploaded if release else None, self._policy.releases, context.now),
+                ),
                 [each.identity for each in baselines],
                 criteria.policy.identity.sha256,
                 [each.expires < context.now.date() for each in criteria.policy.waivers],
                 criteria.reviews.of(project.name),
                 (self._terms.trust_root_sha256, context.request.all_code),
+                self._on_record(file.version),
             ]
         )
         return Question(project, file, offer, baselines, findings, context, key)
+
+    def _on_record(self, version: Version) -> object:
+        """A new copy of the advisories reopens only the verdicts that it bears on."""
+        copy = self._context.advisories
+        return copy and (copy.matching(self.project.name, str(version)), copy.damage)
 
     def _is_bad(self, file: Candidate) -> bool:
         """Whether its release is known to fail. Another platform's wheel most likely carries the same."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from wheelguard.api.reference import list_rules as list_rules
     from wheelguard.api.reference import policy_schema as policy_schema
     from wheelguard.api.reference import report_schema as report_schema
+    from wheelguard.api.serve import Gate as Gate
     from wheelguard.api.verify import audit as audit
     from wheelguard.api.verify import replay as replay
     from wheelguard.api.verify import replay_lock as replay_lock
@@ -104,6 +105,7 @@ _EXPORTS = {
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
+    "wheelguard.api.serve": "Gate",
     "wheelguard.api.verify": "audit replay replay_lock verify",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",

@@ -5,8 +5,7 @@ import pytest
 from tests.kit.gates import LATER, hooked_wheel
 from tests.kit.index_fixtures import index, no_configured_index, other_index  # noqa: F401
 from tests.kit.wheels import build_wheel
-from wheelguard import IndexOptions, Request
-from wheelguard.api.serve import Gate
+from wheelguard import Gate, IndexOptions, Request
 
 
 @pytest.fixture(autouse=True)

@@ -183,7 +183,7 @@ def gate_options(function: Command) -> Command:
         function(request=request, **values)
 
     locks = many("-r", "--requirement", "locks", metavar="LOCK", help="A lock whose pins serve as baselines.")
-    return _with((locks, *_POLICY, *_INDEX), gathered)
+    return _with((locks, *_POLICY, *_INDEX, *_CONNECTION), gathered)
 
 
 def verify_options(function: Command) -> Command:

@@ -13,7 +13,7 @@ from tests.kit.index import Index
 from tests.kit.run import findings
 from tests.kit.venvs import make_venv
 from tests.kit.wheels import build_wheel
-from tests.locks.reading import LINUX, read, refusal, releases, write
+from tests.locks.reading import read, refusal, releases, write
 from tests.locks.shelf import write_lines
 from tests.locks.test_real_tools import declare, publish
 from tests.locks.tools import run_tool
@@ -49,7 +49,7 @@ def edit(path, old, new):
 
 
 def stale(path):
-    return [each.subject for each in read_lock(path, LockSelection(), None, LINUX).stale]
+    return [each.subject for each in read_lock(path, LockSelection()).stale]
 
 
 @pytest.fixture(scope="module")

@@ -124,5 +124,7 @@ def test_an_audit_resumes_and_keeps_its_keys(name, options, kept):
         for path in ("finished.jsonl", "audit.jsonl")
     )
     old[-1]["resumed"] = kept
+    assert ("wheelguard 0.1.0 began this audit" in run.output) == bool(kept)
+    assert (new[0]["tool"] == old[0]["tool"]) == bool(kept)
     assert list(differences(old, new)) == []
     assert [line["type"] for line in new] == ["audit", "result", "result", "result", "summary"]

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.model.findings import Verdict
@@ -16,6 +17,7 @@ from wheelguard.model.report import AuditHeader, AuditResult, AuditSummary
 from wheelguard.support.atomic import replacing
 from wheelguard.support.credentials import redact
 from wheelguard.support.inert_json import inert_json
+from wheelguard.version import __version__
 
 _PROBLEMS_KEPT = 100
 _LONGEST_HEADER = 16 << 20
@@ -65,6 +67,8 @@ class Ledger:
             finished = self._load()
             if resume or not finished:
                 self._require_same(earlier)
+                # The file goes on naming the version that began it, for as long as it may hold its results.
+                self._header = replace(self._header, tool=earlier.tool)
                 self._file.truncate()
                 return
         self._index.execute("DELETE FROM wheels")
@@ -90,7 +94,6 @@ class Ledger:
 
     def _require_same(self, earlier: AuditHeader) -> None:
         changes = {
-            "version of wheelguard": earlier.tool != self._header.tool,
             "base policy": _floor_of(earlier) != _floor_of(self._header),
             "policy": earlier.policy.sha256 != self._header.policy.sha256,
             "set of sources": earlier.sources != self._header.sources,
@@ -158,6 +161,9 @@ class Ledger:
             self._index.execute("DELETE FROM wheels WHERE NOT seen")
         elif not self._problems:
             self.problem("No wheels found. Name a folder that holds .whl files, or an index that lists some.")
+        if self._resumed and (began := self._header.tool.version) != __version__:
+            older = f"wheelguard {began} began this audit, and its results were kept."
+            warnings = (*warnings, f"{older} Add --restart to judge them by today's rules.")
         summary = self._summarise(warnings)
         if self._lines == sum(summary.wheels.values()):
             self._file.write(_encode(summary))

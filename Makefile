@@ -25,7 +25,7 @@ lint: $(VENV)/installed-for-tests
 
 # Rewrites the pages that come from the code.
 docs: $(VENV)/installed
-	$(BIN)/wheelguard explain --markdown > docs/rules.md
+	$(BIN)/wheelguard explain --markdown --brief > docs/rules.md
 	$(BIN)/wheelguard schema policy > docs/policy.schema.json
 	$(BIN)/wheelguard schema report > docs/report.schema.json
 

@@ -20,6 +20,11 @@ def test_explain():
     assert (mistyped.exit_code, "`record-hash-mismatch`" in mistyped.stderr) == (2, True)
 
 
+def test_the_whole_reference_has_every_reason_and_remedy():
+    page = wheelguard("explain", "--markdown").stdout
+    assert all(rule.explanation in page and rule.advice in page for rule in CATALOGUE.rules.values())
+
+
 def test_every_command_has_help():
     commands = re.findall(r"(?m)^  ([a-z-]+)  ", wheelguard("--help").stdout.partition("Commands:")[2])
     assert "verify" in commands
@@ -33,7 +38,7 @@ def test_every_rule_belongs_to_a_check():
 @pytest.mark.parametrize(
     ("page", "arguments"),
     [
-        ("rules.md", ["explain", "--markdown"]),
+        ("rules.md", ["explain", "--markdown", "--brief"]),
         ("policy.schema.json", ["schema", "policy"]),
         ("report.schema.json", ["schema", "report"]),
     ],

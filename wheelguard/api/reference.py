@@ -23,14 +23,15 @@ def list_rules() -> tuple[Rule, ...]:
     return tuple(CATALOGUE.rules.values())
 
 
-def explain(rule: str | None = None, *, markdown: bool = False) -> str:
+def explain(rule: str | None = None, *, markdown: bool = False, brief: bool = False) -> str:
     """Explains the named rule. With a family such as "record", or with nothing, lists the rules.
 
-    `markdown` gives the whole reference instead. Raises UsageError for an unknown name.
+    `markdown` gives the whole reference instead, and with `brief` one line for each rule. Raises UsageError
+    for an unknown name.
     """
     rules, name = CATALOGUE.rules, (rule or "").lower()
     if markdown:
-        return _reference_page()
+        return _reference_page(brief)
     if name in rules:
         return _explanation(rules[name])
     if family := [each for each in rules.values() if name.rstrip("-") in ("", each.family)]:
@@ -52,15 +53,18 @@ def _overview(rules: list[Rule]) -> str:
     return "\n".join(f"{rule.name:<{width}}  {rule.level:<7}  {rule.summary}" for rule in rules)
 
 
-def _reference_page() -> str:
+def _reference_page(brief: bool) -> str:
     lines = [
         "# Rules",
         "",
-        "`wheelguard explain RULE` prints one entry, and `make docs` writes this page from the declarations.",
+        "`wheelguard explain RULE` gives the reason for a rule, when its level differs, and what to do.",
         "A level under `[rules]` in the [policy](policy.md) replaces the default in every case of that rule.",
     ]
     for family, rules in itertools.groupby(CATALOGUE.rules.values(), key=lambda rule: rule.family):
         lines += ["", f"## {family}"]
+        if brief:
+            lines += ["", *(f"- `{rule.name}` ({rule.level}): {rule.summary}" for rule in rules)]
+            continue
         for rule in rules:
             text = f"**{rule.level.capitalize()}.** {rule.summary} {rule.explanation}"
             lines += ["", f"### {rule.name}", "", text, "", f"What to do: {rule.advice}"]

@@ -8,9 +8,10 @@ import wheelguard
 @click.command()
 @click.argument("rule", required=False)
 @click.option("--markdown", is_flag=True, help="Print the whole reference as Markdown.")
-def explain(rule: str | None, markdown: bool) -> None:
+@click.option("--brief", is_flag=True, help="With --markdown, give each rule one line.")
+def explain(rule: str | None, markdown: bool, brief: bool) -> None:
     """Explain a RULE. With a family such as `record`, or with nothing, list the rules."""
-    click.echo(wheelguard.explain(rule, markdown=markdown))
+    click.echo(wheelguard.explain(rule, markdown=markdown, brief=brief))
 
 
 @click.command()

@@ -53,12 +53,17 @@ def analyse_changes(
     size_limit: int,
     python: Python = None,
     known_hosts: KnownHosts | None = None,
+    *,
+    every_call: bool = False,
 ) -> Analysis:
-    """What the wheel can do that the baseline could not. A file over `size_limit` bytes is left unread."""
+    """What the wheel can do that the baseline could not. A file over `size_limit` bytes is left unread.
+
+    With `every_call`, one more launch or request counts also in a function that had some.
+    """
     new = AnalysedRelease(wheel, size_limit, baseline, python=python)
     old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
     search = UpgradeSearch(new, old)
-    fresh = search.run()
+    fresh = search.run(every_call)
     past = Past(new, old)
     reach = NewReach(past, KnownHosts(baseline) if known_hosts is None else known_hosts)
     exposure, reached = reach.exposure(fresh), list(reach.sightings())

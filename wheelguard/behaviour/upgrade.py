@@ -41,7 +41,7 @@ class UpgradeSearch:
         # What new lines of functions call.
         self._new_calls: list[CodeSummary] = []
 
-    def run(self) -> list[Sighting]:
+    def run(self, every_call: bool = False) -> list[Sighting]:
         """The new uses. Each stage runs only if the one before leaves a question open."""
         new, old = self.new, self.old
         new.finder.add_hooks()
@@ -63,7 +63,8 @@ class UpgradeSearch:
             old.finder.add_bodies(old.module_map.library)
             fresh = self._compare()
         options = UnaskedOptions(new.finder, lambda site: self.newness(site) == 3)
-        return list(map(options.with_doubt, self._without_routine(fresh)))
+        sightings = [each.sighting for each in fresh] if every_call else self._without_routine(fresh)
+        return list(map(options.with_doubt, sightings))
 
     @property
     def baseline_sightings(self) -> list[Sighting]:

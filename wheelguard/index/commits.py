@@ -6,8 +6,6 @@ checked out, so no hook, filter or attribute of the repository takes effect.
 
 import contextlib
 import hashlib
-import os
-import re
 import subprocess
 import tarfile
 from collections.abc import Iterator
@@ -21,7 +19,7 @@ from wheelguard.model.lock import Pin
 from wheelguard.model.policy import Limits
 from wheelguard.support.commit_names import SUBMODULE_MARK, commit_archive_name
 from wheelguard.support.folders import scratch_folder
-from wheelguard.support.git import GIT, complaint
+from wheelguard.support.git import GIT, complaint, environment_apart
 
 _FETCH_SECONDS = 600
 _PIECE = 1 << 20
@@ -31,8 +29,6 @@ _LINK, _SUBMODULE = 0o120000, 0o160000
 _DATE = 946684800
 # So that a ZIP among the last files is too far from the end to make the archive one too.
 _END = bytes(130 * tarfile.BLOCKSIZE)
-# A hook of the user's own repository sets these, and they would send the fetch there.
-_PLACES = re.compile(r"GIT_(?:\w*DIR\w*|WORK_TREE|INDEX_FILE|SHALLOW_FILE|NAMESPACE|QUARANTINE_PATH)")
 
 
 class _File(NamedTuple):
@@ -47,7 +43,7 @@ class _Clone:
 
     def __init__(self, folder: str, address: str, commit: str) -> None:
         self._command, self._address, self.commit = [*GIT, f"--git-dir={folder}"], address, commit
-        self._environment = {key: value for key, value in os.environ.items() if not _PLACES.fullmatch(key)}
+        self._environment = environment_apart()
         self._environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 
     def failure(self, why: str) -> UnavailableError:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -13,6 +14,8 @@ from wheelguard.support.user_files import MAX_USER_FILE_BYTES
 _TIMEOUT_SECONDS = 120
 # Neither a replacement ref nor a bare repository committed into the checkout may stand in for the commit.
 GIT = ("git", "--no-replace-objects", "-c", "safe.bareRepository=explicit")
+# A hook of the user's own repository sets these, and they would send git there.
+_PLACES = r"GIT_(?:\w*DIR\w*|WORK_TREE|INDEX_FILE|SHALLOW_FILE|NAMESPACE|QUARANTINE_PATH)"
 
 
 class OutsideRepositoryError(UsageError):
@@ -31,6 +34,11 @@ def _git(folder: str, *arguments: str, given: bytes = b"") -> subprocess.Complet
         raise UsageError(
             f"git gave no answer in {_TIMEOUT_SECONDS} s.", "Fetch the commit first, then try again."
         ) from None
+
+
+def environment_apart() -> dict[str, str]:
+    """The environment for git in a repository that is not the user's own."""
+    return {key: value for key, value in os.environ.items() if not re.fullmatch(_PLACES, key)}
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:

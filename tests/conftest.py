@@ -17,5 +17,6 @@ def _isolated(tmp_path_factory, monkeypatch):
     """Keeps the developer's own policy, approvals and cache out of every test."""
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
     monkeypatch.setenv("WHEELGUARD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("WHEELGUARD_ADVISORIES_URL", "http://127.0.0.1:0/all.zip")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.delenv("WHEELGUARD_BASE_POLICY", raising=False)

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wheelguard.advisories.refresh import refresh_advisories as refresh_advisories
     from wheelguard.api.approve import ApprovalOutcome as ApprovalOutcome
     from wheelguard.api.approve import approve as approve
     from wheelguard.api.cache import cache_usage as cache_usage
@@ -38,6 +39,9 @@ if TYPE_CHECKING:
     from wheelguard.errors import WheelguardError as WheelguardError
     from wheelguard.index.pruning import CacheUsage as CacheUsage
     from wheelguard.index.pruning import Pruned as Pruned
+    from wheelguard.model.advisories import Advisory as Advisory
+    from wheelguard.model.advisories import AdvisoryChanges as AdvisoryChanges
+    from wheelguard.model.advisories import AdvisoryCopy as AdvisoryCopy
     from wheelguard.model.changes import Changes as Changes
     from wheelguard.model.changes import DependencyChange as DependencyChange
     from wheelguard.model.changes import FieldChange as FieldChange
@@ -95,6 +99,7 @@ if TYPE_CHECKING:
     from wheelguard.version import __version__ as __version__
 
 _EXPORTS = {
+    "wheelguard.advisories.refresh": "refresh_advisories",
     "wheelguard.api.approve": "ApprovalOutcome approve",
     "wheelguard.api.cache": "cache_usage prune_cache",
     "wheelguard.api.evidence": (
@@ -110,6 +115,7 @@ _EXPORTS = {
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.index.pruning": "CacheUsage Pruned",
+    "wheelguard.model.advisories": "Advisory AdvisoryChanges AdvisoryCopy",
     "wheelguard.model.policy": "Accepted Approval Refusal",
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"

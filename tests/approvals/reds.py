@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 from tests.kit.binaries import elf
 from tests.kit.index_runs import approve, write_lock
+from tests.kit.osv import record, write_dump
 from tests.kit.sdists import build_sdist
 from tests.kit.sigstore import Instance, github, put_beside
 from tests.kit.venvs import make_venv
@@ -249,6 +250,7 @@ def _uninstalled(venv):
 REDS |= {
     "lock-sdist-only": lambda _: ("-r", lock_of("lock.txt", build_sdist("wheels")), *LOCAL),
     "lock-vcs-source": lambda _: commit_of({}),
+    "advisory-malicious": lambda _: (build_wheel("."), "--advisories", write_dump(record("MAL-1"))),
     "release-yanked": published(yanked=True),
     "release-quarantined": published("quarantined"),
     "release-hash-mismatch": published(hashes={"sha256": "0" * 64}),

@@ -11,6 +11,7 @@ from wheelguard.support.versions import parse_version
 
 Event = Literal["introduced", "fixed", "last_affected", "limit"]
 Range = tuple[tuple[Event, str], ...]
+_ENDS = ("fixed", "last_affected")
 _LOWEST = Version("0.dev0")
 # At one version, a fix ends the span before it, and a last affected version the span that it starts.
 _ORDER = {"fixed": 0, "introduced": 1, "last_affected": 2}
@@ -26,6 +27,16 @@ def placed(text: str) -> Version | None:
     text = text.strip().partition("+")[0][:100]
     ends = (len(text), *reversed([found.end() for found in re.finditer(r"\d+", text)]))
     return next(filter(None, (_parsed(text[:end]) for end in ends)), None)
+
+
+def _pairs(events: Range) -> list[Range]:
+    """Each start with the end after it, if written so. Sorted, spans that overlap would lose part."""
+    pairs = [events[at : at + 2] for at in range(0, len(events), 2)]
+    for (kind, start), *end in pairs:
+        low, high = placed(start), placed(end[0][1] if end else start)
+        if kind != "introduced" or (end and end[0][0] not in _ENDS) or not (low and high) or low > high:
+            return [events]
+    return pairs
 
 
 def _covers(events: Range, version: Version) -> bool:
@@ -75,9 +86,10 @@ class Record(Struct, frozen=True, array_like=True, gc=False):
         if (at := placed(version)) is None:
             return self.is_for_whole_project
         return any(
-            _covers(events, at)
+            _covers(span, at)
             for events in self.ranges
             if not self.versions or all(placed(text) for kind, text in events if kind != "limit")
+            for span in _pairs(events)
         )
 
     def affects(self, version: str) -> bool:

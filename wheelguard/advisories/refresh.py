@@ -13,7 +13,7 @@ from wheelguard.advisories.reading import LARGEST_ZIP, read_records
 from wheelguard.errors import IncompleteError, UsageError, describe
 from wheelguard.index.address import as_url, is_local, public
 from wheelguard.index.client import IndexClient
-from wheelguard.index.failures import PassingError, UnavailableError
+from wheelguard.index.failures import UnavailableError
 from wheelguard.index.settings import Settings
 from wheelguard.index.transport import Reply
 from wheelguard.model.advisories import AdvisoryCopy
@@ -23,18 +23,12 @@ from wheelguard.support.folders import one_writer_at_a_time, scratch_folder
 OSV_DUMP = "https://storage.googleapis.com/osv-vulnerabilities/PyPI/all.zip"
 URL_VARIABLE = "WHEELGUARD_ADVISORIES_URL"
 _UNCHANGED = "Any kept copy is as it was."
-_ANY_SIZE = 1 << 62
 
 
 def _download(url: str, options: IndexOptions, path: str) -> None:
     def save(reply: Reply) -> None:
         with open(path, "wb") as file:
-            for chunk in reply.chunks(_ANY_SIZE, ""):
-                if max(reply.length or 0, file.tell() + len(chunk)) > LARGEST_ZIP:
-                    raise UnavailableError(f"{public(url)} is larger than {LARGEST_ZIP >> 20} MiB.", "")
-                file.write(chunk)
-            if reply.length and file.tell() < reply.length:
-                raise PassingError(f"The download of {public(url)} was cut short.")
+            file.writelines(reply.chunks(LARGEST_ZIP, "download-size"))
 
     # As an index's, so that a login in the address is sent to its own server alone.
     options = replace(options, index_url=url)
@@ -42,9 +36,11 @@ def _download(url: str, options: IndexOptions, path: str) -> None:
         with contextlib.closing(IndexClient(options)) as client:
             client.transport(Settings(options, (), None).connection()).get(url, save)
     except UnavailableError as error:
-        advice = "Check the address." if error.status else error.advice
+        # The usual advice is about an index's cache and the policy's limits, which play no part here.
+        is_apt = error.status in (401, 403, 407) or "--cert" in error.advice
+        advice = error.advice if is_apt else "Check the address, or try again later."
         raise IncompleteError(
-            f"Cannot download the advisories. {error.cause}", f"{_UNCHANGED} {advice}".strip()
+            f"Cannot download the advisories. {error.cause}", f"{_UNCHANGED} {advice}"
         ) from None
 
 

@@ -5,10 +5,12 @@ A check changes nothing that it is given, and sees nothing that another found. S
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Generic, Literal, Protocol, TypeVar
+from datetime import datetime
+from typing import TYPE_CHECKING, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
+from wheelguard.model.advisories import AdvisoryChanges
 from wheelguard.model.behaviour import Analysis
 from wheelguard.model.changes import Changes
 from wheelguard.model.examination import Examination, Footprint, Remarks
@@ -22,6 +24,9 @@ from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue, Rule
 from wheelguard.policy.criteria import Criteria
 from wheelguard.wheel.footprint import footprint
+
+if TYPE_CHECKING:
+    from wheelguard.advisories.copy import Advisories
 
 Kept = TypeVar("Kept")
 Task = TypeVar("Task")
@@ -137,6 +142,8 @@ class WholeSet(Struct, frozen=True, kw_only=True):
     request: Request
     criteria: Criteria
     catalogue: Catalogue
+    now: datetime
+    advisories: "Advisories | None"
     lock: Lock | None
     baseline_lock: Lock | None
     # The target's marker values. None with --all-platforms.
@@ -154,6 +161,8 @@ class Amendment(Struct, frozen=True):
     check: Check | None = None
     # Set when what the examination's trust rests on says nothing about the package after all.
     voids_trust: bool = False
+    # It goes into the result under its own name.
+    advisories: AdvisoryChanges | None = None
 
 
 class Family(Struct, Generic[Kept], frozen=True):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from wheelguard.checks.family import Case, Family, Outcome
 from wheelguard.model.findings import Check, Finding
-from wheelguard.model.job import IndexFacts, Job
+from wheelguard.model.job import IndexFacts, Job, ReleaseShape
 from wheelguard.model.policy import Releases
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.inert import shorten
@@ -41,7 +41,26 @@ YOUNG = Rule(
     "wheel that was added late to an old version is young too.",
     advice="Wait, review it now, or lower releases.minimum-age-days.",
     enforces=("releases.minimum-age-days",),
-    silenced_by=("releases.minimum-age-days",),
+    silenced_by=("releases.minimum-age-days", "releases.excuse-fixes"),
+)
+YOUNG_FIX = Rule(
+    name="release-young-fix",
+    level="note",
+    summary="The file is young, and need not wait because it fixes an advisory.",
+    explanation="With releases.excuse-fixes it takes the place of release-young, for the very version that "
+    "a record names as its fix. A baseline must have had the advisory. A file that was added to the "
+    "version more than a day after its first still waits.",
+    advice="Read its changes: few others have yet.",
+)
+SHAPE = Rule(
+    name="release-shape",
+    level="warning",
+    summary="The sdist or the platform wheels that the baseline had are gone.",
+    explanation="Someone with a stolen token often uploads one wheel and nothing else. Wheels count by "
+    "system: Linux, macOS and Windows. Within an hour of the release's last file the upload may be under "
+    "way, and nothing is said. It is a note where the index gives no upload times.",
+    advice="Find out whether the project changed how it builds its releases.",
+    concerns_release=True,
 )
 ARCHIVED = Rule(
     name="release-archived",
@@ -65,6 +84,8 @@ BASELINE_YANKED = Rule(
     advice="If it was yanked for security, compare with an earlier release as well.",
 )
 
+_UNDER_WAY = timedelta(hours=1)
+_ADDED_LATE = timedelta(days=1)
 _BY_STATUS = {"quarantined": QUARANTINED, "archived": ARCHIVED, "deprecated": DEPRECATED}
 
 
@@ -88,19 +109,51 @@ def project_findings(name: str, release: IndexFacts) -> Iterator[Finding]:
         yield rule.finding(name, message, expected="active", observed=status)
 
 
+def _young(name: str, job: Job, release: IndexFacts, uploaded: datetime) -> Finding:
+    policy, first = job.policy.releases, release.shape and release.shape.first_upload
+    days = f"{policy.minimum_age_days:g} day{'' if policy.minimum_age_days == 1 else 's'}"
+    rule, message, advice = YOUNG, f"{job.wheel.filename} was uploaded less than {days} ago.", None
+    if job.fixes and first and uploaded - first <= _ADDED_LATE:
+        message += f" It fixes {listed(job.fixes, 3)}."
+        if policy.excuse_fixes:
+            rule = YOUNG_FIX
+        else:
+            advice = "Wait, review it now, or set releases.excuse-fixes so that fixes need not wait."
+    expected, observed = f"at least {days} old", f"uploaded {_moment(uploaded)}"
+    return rule.finding(name, message, expected=expected, observed=observed, advice=advice)
+
+
+def _kinds(shape: ReleaseShape) -> list[str]:
+    return ["sdist"] * shape.has_sdist + [f"{system} wheel" for system in shape.systems]
+
+
+def _lost_shape(name: str, job: Job, release: IndexFacts, baseline: IndexFacts) -> Iterator[Finding]:
+    new, old = release.shape, baseline.shape
+    # Another index may simply hold fewer of a release's files.
+    if not (new and old) or release.index != baseline.index:
+        return
+    if new.last_upload and min(release.as_of or job.now, job.now) - new.last_upload < _UNDER_WAY:
+        return
+    if gone := [each for each in _kinds(old) if each not in _kinds(new)]:
+        doubt = "" if new.last_upload else " It gives no upload times, so more may still come."
+        yield SHAPE.finding(
+            name,
+            f"{release.index} lists no {' and no '.join(gone)} for this release, unlike its baseline.{doubt}",
+            expected=", ".join(_kinds(old)),
+            observed=", ".join(_kinds(new)) or "no sdist and no platform wheel",
+            level=None if new.last_upload else "note",
+        )
+
+
 def _findings(name: str, job: Job, release: IndexFacts) -> Iterator[Finding]:
     filename, policy = job.wheel.filename, job.policy.releases
     yield from project_findings(name, release)
     if release.yanked:
         yield YANKED.finding(name, f"{filename} is yanked on {release.index}{_because(release.yank_reason)}")
     if release.uploaded and is_young(release.uploaded, policy, job.now):
-        days = f"{policy.minimum_age_days:g} day{'' if policy.minimum_age_days == 1 else 's'}"
-        yield YOUNG.finding(
-            name,
-            f"{filename} was uploaded less than {days} ago.",
-            expected=f"at least {days} old",
-            observed=f"uploaded {_moment(release.uploaded)}",
-        )
+        yield _young(name, job, release, release.uploaded)
+    if job.baseline and job.baseline.release:
+        yield from _lost_shape(name, job, release, job.baseline.release)
 
 
 def hash_mismatch(name: str, filename: str, expected: tuple[str, ...], observed: str) -> Finding:

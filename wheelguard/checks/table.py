@@ -3,6 +3,7 @@
 from typing import Any
 
 from wheelguard.checks import (
+    advisory,
     archive,
     baseline,
     build,
@@ -36,6 +37,7 @@ FAMILIES: tuple[Family[Any], ...] = (
     exposure.FAMILY,
     lock.FAMILY,
     release.FAMILY,
+    advisory.FAMILY,
     provenance.FAMILY,
     installed.FAMILY,
     policy.FAMILY,

@@ -16,6 +16,7 @@ from wheelguard.support.signals import Stopped, received_signal, stopping_on_sig
 from wheelguard.version import __version__
 
 if TYPE_CHECKING:
+    import wheelguard.cli.advisories
     import wheelguard.cli.approve
     import wheelguard.cli.audit
     import wheelguard.cli.cache
@@ -53,6 +54,7 @@ _COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
         lambda: wheelguard.cli.evidence.evidence,
         "Sign a verdict, or check wheels against a signed one.",
     ),
+    "advisories": (lambda: wheelguard.cli.advisories.advisories, "Keep a local copy of OSV's records."),
     "trust-root": (lambda: wheelguard.cli.trust_root.trust_root, "Show or refresh the Sigstore trust root."),
     "cache": (lambda: wheelguard.cli.cache.cache, "Show or prune the cache of downloads."),
     "init": (lambda: wheelguard.cli.init.init, "Write a short policy for this project."),

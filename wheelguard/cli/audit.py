@@ -10,6 +10,7 @@ from wheelguard.cli.options import many, report_only_option, request_options
 from wheelguard.cli.outputs import progress_bar, wants_colour
 from wheelguard.model.report import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
+from wheelguard.report.advisory_words import copy_line
 from wheelguard.report.style import Painter
 from wheelguard.support.wording import counted
 
@@ -59,6 +60,8 @@ def _lines(summary: AuditSummary, out: str, paint: Painter) -> Iterator[str]:
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in summary.wheels.items() if count)
     headline = f"{counted(total, 'wheel')}{f': {tally}' if tally else ''}. Each was judged with no baseline."
     yield f"{paint(summary.verdict.upper(), summary.verdict)}  {paint(headline)}"
+    if summary.advisories:
+        yield paint(f"  Advisories: {copy_line(summary.advisories)}", "dim")
     if summary.resumed:
         yield paint(f"  {summary.resumed:,} kept from an earlier run", "dim")
     for rule, count in summary.errors.items():

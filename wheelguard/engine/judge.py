@@ -98,6 +98,7 @@ class Judge:
             instead_of=(examination.file and examination.file.instead_of) or UNSET,
             exposure=examination.exposure,
             profile=examination.profile,
+            advisories=examination.advisories or UNSET,
         )
         return masked_result(result)
 
@@ -133,6 +134,7 @@ class Judge:
             problems=tuple(problems),
             lock_changes=remarks.lock_changes,
             target=remarks.target or UNSET,
+            advisories=self._context.advisories.identity if self._context.advisories else UNSET,
             attachments=tuple(Attachment(each.file, each.review) for each in examinations),
         )
         return masked_report(report)

@@ -53,6 +53,8 @@ class Pipeline:
             request=self._context.request,
             criteria=self._context.criteria,
             catalogue=CATALOGUE,
+            now=self._context.now,
+            advisories=self._context.advisories,
             lock=plan.lock,
             baseline_lock=plan.baseline_lock,
             markers=plan.markers,
@@ -91,4 +93,5 @@ def _amended(examination: Examination, amendments: Sequence[tuple[str, Amendment
         findings=examination.findings + tuple(found for _, each in amendments for found in each.findings),
         checks=examination.checks | {name: each.check for name, each in amendments if each.check},
         trust=() if any(each.voids_trust for _, each in amendments) else examination.trust,
+        advisories=next((each.advisories for _, each in amendments if each.advisories), None),
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from wheelguard.model.advisories import AdvisoryChanges
 from wheelguard.model.changes import Changes, Review
 from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Trust
@@ -56,6 +57,7 @@ class Examination(Struct, frozen=True, kw_only=True, eq=False):
     signers: tuple[Signer, ...] = ()
     exposure: tuple[Exposure, ...] = ()
     profile: Profile | None = None
+    advisories: AdvisoryChanges | None = None
     footprint: Footprint | None = None
     baseline_footprint: Footprint | None = None
     # What each check kept for its own pass over the whole set. No other check is shown it.

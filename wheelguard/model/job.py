@@ -53,6 +53,17 @@ class Claim(Struct, frozen=True):
     wheel: WheelContents | None = None
 
 
+class ReleaseShape(Struct, frozen=True, kw_only=True):
+    """The kinds of file that an index lists for one version."""
+
+    has_sdist: bool
+    # Those with a wheel of their own, such as `Linux`.
+    systems: tuple[str, ...]
+    # Known only if every file has a date.
+    first_upload: datetime | None = None
+    last_upload: datetime | None = None
+
+
 class IndexFacts(Struct, frozen=True, kw_only=True):
     """What an index says about a file."""
 
@@ -64,6 +75,7 @@ class IndexFacts(Struct, frozen=True, kw_only=True):
     # The project's first upload and its number of versions. Worked out only for one that enters a lock.
     first_uploaded: datetime | None = None
     releases: int | None = None
+    shape: ReleaseShape | None = None
     project_status: str | None = None
     status_reason: str | None = None
     # When the index said so, if the answer comes from the cache.
@@ -117,6 +129,8 @@ class Job(Struct, frozen=True, kw_only=True):
     entering_names: frozenset[str] | None = None
     # This package's approvals.
     approvals: tuple[Approval, ...] = ()
+    # The advisories that name this release as their fix, and that its baseline has if there is one.
+    fixes: tuple[str, ...] = ()
     # What planning found about this package.
     findings: tuple[Finding, ...] = ()
     # With --env, the installed copy to hold against the wheel.

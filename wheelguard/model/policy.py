@@ -48,6 +48,15 @@ class Releases(Section, frozen=True):
 
     minimum_age_days: Annotated[float, Meta(ge=0, le=36500)] = 3
     pre_releases: bool = False
+    # A release that an advisory names as its fix need not reach that age.
+    excuse_fixes: bool = False
+
+
+class AdvisorySettings(Section, frozen=True):
+    """How old the newest record may be, and whether a package only shares its name with a public one."""
+
+    maximum_age_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
+    private: bool = False
 
 
 class Files(Section, frozen=True):
@@ -86,6 +95,7 @@ class PackagePolicy(Section, frozen=True):
     limits: Limits = Limits()
     files: Files = Files()
     provenance: Provenance = Provenance()
+    advisories: AdvisorySettings = AdvisorySettings()
 
 
 Text = Annotated[str, Meta(pattern=r"\S")]

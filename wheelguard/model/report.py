@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from wheelguard.model.advisories import AdvisoryChanges, AdvisoryCopy
 from wheelguard.model.changes import Changes, Review
 from wheelguard.model.exposure import Exposure
 from wheelguard.model.findings import Check, Finding, Level, Trust, Verdict
@@ -69,6 +70,8 @@ class Result(Struct, frozen=True, kw_only=True):
     exposure: tuple[Exposure, ...] = ()
     # Only on a package that enters a lock.
     profile: Profile | None = None
+    # Only where a record matches the release or its baseline.
+    advisories: AdvisoryChanges | UnsetType = UNSET
 
 
 class NotChecked(Struct, frozen=True):
@@ -97,6 +100,8 @@ class ReportDocument(Struct, frozen=True, kw_only=True):
     no_remedy: str | UnsetType = UNSET
     # Which Python the run was for and why, where a file of the project had a say in that.
     target: str | UnsetType = UNSET
+    # Only where the run had a copy of the advisories.
+    advisories: AdvisoryCopy | UnsetType = UNSET
 
 
 class Attachment(Struct, frozen=True):
@@ -183,6 +188,7 @@ class AuditSummary(Struct, frozen=True, kw_only=True, tag_field="type", tag="sum
     problem_count: int
     # The settings that did not apply.
     warnings: tuple[str, ...] = ()
+    advisories: AdvisoryCopy | UnsetType = UNSET
 
     @property
     def exit_code(self) -> int:

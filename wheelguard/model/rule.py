@@ -49,6 +49,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     platform_subjects: str | None = None
     # A waiver's `subject` is then compared as a project's name.
     subject_is_project: bool = False
+    # The evidence's `observed` lists the subject's other names, and a waiver may give any of them.
+    subject_has_aliases: bool = False
     # The policy's keys that it enforces. A floor that sets one holds it too, lest `off` undo that.
     enforces: tuple[str, ...] = ()
     # The keys that can silence it. A floor that holds the rule binds them at their defaults.

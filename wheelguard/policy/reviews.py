@@ -39,6 +39,11 @@ class Reviews:
         self._by_digest = grouped((each.approval.sha256, each) for each in entries)
         self._weighed: dict[str, tuple[Entry, ...]] = {}
 
+    @property
+    def packages(self) -> Iterable[str]:
+        """Those that have an entry."""
+        return self._by_package.keys()
+
     def of(self, package: str) -> tuple[Entry, ...]:
         """Its entries, whether they count or not."""
         if package not in self._weighed:

@@ -30,29 +30,34 @@ class Waivers:
     def covering(self, finding: Finding, rule: Rule, examination: Examination | None) -> list[Waiver]:
         """In the policy's order. With no examination, the finding's subject stands for the package."""
         seen = examination or Examination(name=finding.subject, version=None, filename=None)
-        found = []
-        for subject in (None, normalise(finding.subject)):
+        aliases = finding.evidence.observed if rule.subject_has_aliases else None
+        subjects, found = aliases.split(", ") if aliases else [finding.subject], []
+        for subject in dict.fromkeys((None, *map(normalise, subjects))):
             if entry := self._groups.get((finding.rule, subject)):
                 group, packages = entry
                 found += [group[position] for position in packages.matching(seen.name)]
-        return [waiver for _, waiver in sorted(found) if _covers(waiver, finding, rule, seen)]
+        return [
+            waiver
+            for _, waiver in sorted(found)
+            if any(_covers(waiver, each, rule, seen) for each in subjects)
+        ]
 
 
 def _key(subject: str | None) -> str | None:
     return normalise(subject) if subject and _PLAIN_SUBJECT.fullmatch(subject) else None
 
 
-def _covers(waiver: Waiver, finding: Finding, rule: Rule, seen: Examination) -> bool:
+def _covers(waiver: Waiver, found: str, rule: Rule, seen: Examination) -> bool:
     subject = waiver.subject
     return (
         (waiver.version is None or same_version(waiver.version, seen.version or ""))
         and waiver.sha256 in (None, seen.sha256)
         and (
             subject is None
-            or subject == finding.subject
-            or (rule.subject_is_project and matches(finding.subject, [subject]))
-            or glob_matches(subject, finding.subject)
+            or subject == found
+            or ((rule.subject_is_project or rule.subject_has_aliases) and matches(found, [subject]))
+            or glob_matches(subject, found)
             # It was copied from a report.
-            or (MASK in subject and redact(subject) == redact(finding.subject))
+            or (MASK in subject and redact(subject) == redact(found))
         )
     )

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from packaging.utils import InvalidName, canonicalize_name
 
+from wheelguard.checks.advisory import why_unusable
 from wheelguard.engine.audit.batches import Dispatcher, index_session
 from wheelguard.engine.audit.inventory import Complain, Item, wheels_on_disk, wheels_on_index
 from wheelguard.engine.audit.ledger import open_ledger
@@ -15,7 +16,7 @@ from wheelguard.engine.cluster import ClusterError
 from wheelguard.engine.judge import Judge
 from wheelguard.engine.plan import Context
 from wheelguard.engine.workers import Workers
-from wheelguard.errors import UsageError
+from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.address import as_url
 from wheelguard.index.settings import IndexSource
 from wheelguard.model.report import AuditHeader, AuditSummary, Tool
@@ -39,6 +40,10 @@ def audit_mirror(
         sources=tuple(map(encodable, (*request.targets, *on_index))),
         settings=_settings_digest(context),
     )
+    copy = context.advisories
+    # Before any work, since each wheel of the mirror would be incomplete.
+    if copy and (why := why_unusable(copy, context.criteria.policy.base, context.now)):
+        raise IncompleteError(why)
     with open_ledger(out, header, resume) as ledger:
         try:
             Dispatcher(_inventory(context, index, names, ledger.problem), ledger, context, workers).run()
@@ -46,7 +51,8 @@ def audit_mirror(
             raise ClusterError(
                 error.cause, f"{error.advice} The same command then resumes the audit."
             ) from None
-        return ledger.finish(tuple(f"{each.subject}: {each.message}" for each in Judge(context).unapplied()))
+        warnings = tuple(f"{each.subject}: {each.message}" for each in Judge(context).unapplied())
+        return replace(ledger.finish(warnings), advisories=copy.identity if copy else msgspec.UNSET)
 
 
 def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, IndexSource | None]:
@@ -97,7 +103,8 @@ def _settings_digest(context: Context) -> str:
         if "findings" in approval:
             # A set's order differs from one process to the next.
             approval["findings"] = sorted(approval["findings"], key=msgspec.json.encode)
-    return hashlib.sha256(msgspec.json.encode((approvals, root, request.all_code))).hexdigest()
+    advisories = [context.advisories.identity.sha256] if context.advisories else []
+    return hashlib.sha256(msgspec.json.encode((approvals, root, request.all_code, *advisories))).hexdigest()
 
 
 def _inventory(

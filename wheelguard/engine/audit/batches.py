@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from msgspec import structs
 from msgspec.structs import replace
 
+from wheelguard.advisories.copy import Advisories
 from wheelguard.engine.audit.inventory import Item
 from wheelguard.engine.audit.ledger import Ledger, LedgerEntry
 from wheelguard.engine.cluster import ClusterError, ClusterExecutor
@@ -48,6 +49,10 @@ def index_session(context: Context, cache_dir: str) -> Iterator[Session]:
         yield client.session((), lambda name: context.policy_for(name).limits, Progress())
 
 
+def _filename(item: Item) -> str:
+    return item.file.filename if isinstance(item.file, Offer) else os.path.basename(item.file.path)
+
+
 class Auditor:
     """Sends each wheel through the pipeline, as `verify` would if it were the only target."""
 
@@ -76,8 +81,7 @@ class Auditor:
                 os.unlink(wheel.path)
 
     def give_up(self, item: Item, why: str) -> LedgerEntry:
-        filename = item.file.filename if isinstance(item.file, Offer) else os.path.basename(item.file.path)
-        return self._entry(item, abandoned(self._job(WheelFile(path="", filename=filename)), why))
+        return self._entry(item, abandoned(self._job(WheelFile(path="", filename=_filename(item))), why))
 
     def _job(self, wheel: WheelFile) -> Job:
         return self._context.job(split_filename(wheel.filename).name, wheel, _ALONE)
@@ -87,10 +91,12 @@ class Auditor:
         return LedgerEntry.of(AuditResult(**fields, source=item.source, stamp=item.stamp))
 
 
-def audit_batch(pickled_context: bytes, items: Sequence[Item], scratch: str | None) -> list[LedgerEntry]:
-    """The context is pickled once for the whole audit, not once for each batch."""
+def audit_batch(
+    pickled_context: bytes, items: Sequence[Item], scratch: str | None, advisories: Advisories | None
+) -> list[LedgerEntry]:
+    """The context is pickled once for the whole audit, and each batch brings its own advisories."""
     context: Context = pickle.loads(pickled_context)
-    auditor = Auditor(context)
+    auditor = Auditor(replace(context, advisories=advisories))
     entries = [auditor.from_disk(item, item.file) for item in items if isinstance(item.file, SeenFile)]
     if offers := [(item, item.file) for item in items if isinstance(item.file, Offer)]:
         with (
@@ -107,7 +113,7 @@ class Dispatcher:
     def __init__(self, items: Iterable[Item], ledger: Ledger, context: Context, workers: Workers) -> None:
         self._items = (item for item in items if ledger.wants(item.source, item.stamp))
         self._ledger, self._context = ledger, context
-        self._pickled_context = pickle.dumps(replace(context, progress=Progress()))
+        self._pickled_context = pickle.dumps(replace(context, progress=Progress(), advisories=None))
         self._workers = workers
         self._scratch: str | None = None
         # Each batch, and whether it is a second try of one wheel.
@@ -143,7 +149,9 @@ class Dispatcher:
             batch = [self._suspects.popleft()] if again else self._next_batch(pool.slots)
             if not batch:
                 break
-            future = pool.submit(audit_batch, self._pickled_context, batch, self._scratch)
+            copy = self._context.advisories
+            own = copy and copy.only(split_filename(_filename(item)).name for item in batch)
+            future = pool.submit(audit_batch, self._pickled_context, batch, self._scratch, own)
             self._running[future] = batch, again
         return bool(self._running)
 

@@ -25,11 +25,13 @@ from wheelguard.index.client import Session
 from wheelguard.index.failures import UnavailableError
 from wheelguard.index.listing import Candidate, Listing, Offer
 from wheelguard.index.settings import IndexSource
+from wheelguard.index.shapes import shape_of
 from wheelguard.index.target import Target
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import IndexFacts
 from wheelguard.model.lock import Lock, Pin
 from wheelguard.model.policy import PackagePolicy
+from wheelguard.support.grouping import grouped
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
@@ -82,6 +84,21 @@ class Constraint(Struct, frozen=True):
 ANYWHERE = Constraint()
 
 
+def _with_shapes(offers: list[Offer], chosen: list[Candidate], candidates: list[Candidate]) -> list[Offer]:
+    """Each offer with what else its index lists for that version."""
+    versions = {each.version for each in chosen}
+    files = grouped(
+        ((each.listing.source, each.version), each.file) for each in candidates if each.version in versions
+    )
+    shapes = {key: shape_of(together) for key, together in files.items()}
+    return [
+        replace(offer, release=replace(facts, shape=shapes.get((facts.index, candidate.version))))
+        if (facts := offer.release) and not facts.unknown
+        else offer
+        for offer, candidate in zip(offers, chosen, strict=True)
+    ]
+
+
 class Finder:
     """Remembers the listings, so that a wheel and its baseline cost one request."""
 
@@ -113,8 +130,8 @@ class Finder:
                     raise serious[0]
                 # A hash finds a file in the cache, whichever index it once came from.
                 listings.append(self.client.cache.listing_of(self.name, constraint.accepted))
-            if chosen := pick(candidates_in(listings, version)):
-                return self._settle(chosen, listings, constraint)
+            if chosen := pick(list(candidates := candidates_in(listings, version))):
+                return _with_shapes(self._settle(chosen, listings, constraint), chosen, candidates)
             if errors:
                 raise errors[0]
             asked += listings

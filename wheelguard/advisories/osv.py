@@ -36,7 +36,7 @@ class _Package(Struct):
     def project(self) -> str:
         """Empty if it is not one of PyPI's."""
         if self.name and self.ecosystem:
-            return normalise(self.name) if self.ecosystem.lower() == "pypi" else ""
+            return normalise(self.name) if self.ecosystem.strip().lower() == "pypi" else ""
         found = re.match(r"(?i)pkg:pypi/([\w.-]+)", self.purl)
         return normalise(found[1]) if found else ""
 

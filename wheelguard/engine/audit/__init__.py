@@ -52,7 +52,7 @@ def audit_mirror(
                 error.cause, f"{error.advice} The same command then resumes the audit."
             ) from None
         warnings = tuple(f"{each.subject}: {each.message}" for each in Judge(context).unapplied())
-        return replace(ledger.finish(warnings), advisories=copy.identity if copy else msgspec.UNSET)
+        return ledger.finish(warnings, copy.identity if copy else None)
 
 
 def _resolved(request: Request, projects: Sequence[str]) -> tuple[Request, IndexSource | None]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.model.advisories import AdvisoryCopy
 from wheelguard.model.findings import Verdict
 from wheelguard.model.report import AuditHeader, AuditResult, AuditSummary
 from wheelguard.support.atomic import replacing
@@ -97,7 +98,8 @@ class Ledger:
             "base policy": _floor_of(earlier) != _floor_of(self._header),
             "policy": earlier.policy.sha256 != self._header.policy.sha256,
             "set of sources": earlier.sources != self._header.sources,
-            "trust root, approvals file or --all-code": earlier.settings != self._header.settings,
+            "trust root, approvals file, copy of the advisories or --all-code": earlier.settings
+            != self._header.settings,
         }
         if changed := [name for name, differs in changes.items() if differs]:
             raise UsageError(
@@ -154,7 +156,7 @@ class Ledger:
         if len(self._problems) < _PROBLEMS_KEPT:
             self._problems.append(redact(text))
 
-    def finish(self, warnings: tuple[str, ...]) -> AuditSummary:
+    def finish(self, warnings: tuple[str, ...], advisories: AdvisoryCopy | None) -> AuditSummary:
         """Leaves one line for each wheel, then the summary."""
         # A wheel that was not seen again has left the mirror, unless its folder could not be read.
         if not self._problems and self._index.execute("SELECT 1 FROM wheels WHERE seen").fetchone():
@@ -164,7 +166,7 @@ class Ledger:
         if self._resumed and (began := self._header.tool.version) != __version__:
             older = f"wheelguard {began} began this audit, and its results were kept."
             warnings = (*warnings, f"{older} Add --restart to judge them by today's rules.")
-        summary = self._summarise(warnings)
+        summary = replace(self._summarise(warnings), advisories=advisories or msgspec.UNSET)
         if self._lines == sum(summary.wheels.values()):
             self._file.write(_encode(summary))
             self._file.flush()

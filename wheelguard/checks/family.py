@@ -20,6 +20,7 @@ from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Release
+from wheelguard.model.repository import RepositoryMatch
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue, Rule
 from wheelguard.policy.criteria import Criteria
@@ -121,10 +122,11 @@ class Outcome(Struct, Generic[Kept], frozen=True):
     findings: Sequence[Finding] = ()
     # What the release can now be trusted by.
     trust: Trust | None = None
-    # These three go into the result under their own names.
+    # These go into the result under their own names.
     changes: Changes | None = None
     signers: tuple[Signer, ...] = ()
     exposure: tuple[Exposure, ...] = ()
+    repository: RepositoryMatch | None = None
     # Plain data for this family's `across`.
     kept: Kept | None = None
 

@@ -18,6 +18,7 @@ from wheelguard.checks import (
     provenance,
     record,
     release,
+    repository,
     startup,
 )
 from wheelguard.checks.family import Family
@@ -39,6 +40,7 @@ FAMILIES: tuple[Family[Any], ...] = (
     release.FAMILY,
     advisory.FAMILY,
     provenance.FAMILY,
+    repository.FAMILY,
     installed.FAMILY,
     policy.FAMILY,
 )

@@ -36,7 +36,7 @@ def examine_here(job: Job) -> Examination | None:
     """
     if is_claimed():
         return examine(job)
-    if job.review or job.patch or (job.baseline and job.baseline.path != job.wheel.path):
+    if job.review or job.patch or job.repository or (job.baseline and job.baseline.path != job.wheel.path):
         return None
     try:
         with contextlib.ExitStack() as stack:
@@ -146,6 +146,7 @@ def _examine(case: Case) -> Examination:
         changes=next((each.changes for each in outcomes if each.changes), None),
         signers=tuple(signer for each in outcomes for signer in each.signers),
         exposure=tuple(found for each in outcomes for found in each.exposure),
+        repository=next((each.repository for each in outcomes if each.repository), None),
         kept={name: each.kept for name, each in by_family.items() if each.kept is not None},
     )
     if job.enters_lock and facts.readable:

@@ -10,6 +10,7 @@ from wheelguard.checks.policy import idle_sections, on_the_waivers, unapplied_se
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.masking import masked_finding, masked_report, masked_result
 from wheelguard.engine.plan import Context
+from wheelguard.engine.repositories import idle_places
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import LEVELS, Check, Finding, Trust, Verdict
 from wheelguard.model.report import Attachment, NotChecked, Report, Result, Tool
@@ -98,6 +99,7 @@ class Judge:
             instead_of=(examination.file and examination.file.instead_of) or UNSET,
             exposure=examination.exposure,
             profile=examination.profile,
+            repository=examination.repository,
             advisories=examination.advisories or UNSET,
         )
         return masked_result(result)
@@ -114,6 +116,7 @@ class Judge:
         general += self.unapplied()
         known = [*names, *(each.name for each in remarks.not_checked)]
         general += self._settle(idle_sections(self._policy, known, bool(self._context.request.locks)), None)
+        general += self._settle(idle_places(self._context.request, known), None)
         general += self._settle(list(on_the_waivers(self._criteria, self._excuses, names)), None)
         problems = sorted(set(remarks.problems))
         if not (problems or self._context.request.env or any(map(_was_examined_or_says_why, results))):

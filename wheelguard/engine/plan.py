@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from wheelguard.engine.repositories import access_for
 from wheelguard.errors import IncompleteError
 from wheelguard.model.examination import Examination, Remarks
 from wheelguard.model.findings import Check, Finding
@@ -117,6 +118,7 @@ class Context(Struct, frozen=True, kw_only=True):
             approvals=self.criteria.approvals_of(name),
             findings=findings,
             trust_root=self.request.trust_root,
+            repository=access_for(self.request, name, self.policy_for(name)),
             all_code=self.request.all_code,
             review=self.request.review,
             uncut=self.request.uncut,

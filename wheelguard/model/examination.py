@@ -15,6 +15,7 @@ from wheelguard.model.profile import Profile
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Requirement
 from wheelguard.model.report import BaselineIdentity, NotChecked
+from wheelguard.model.repository import RepositoryMatch
 
 
 class Footprint(Struct, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Examination(Struct, frozen=True, kw_only=True, eq=False):
     signers: tuple[Signer, ...] = ()
     exposure: tuple[Exposure, ...] = ()
     profile: Profile | None = None
+    repository: RepositoryMatch | None = None
     advisories: AdvisoryChanges | None = None
     footprint: Footprint | None = None
     baseline_footprint: Footprint | None = None

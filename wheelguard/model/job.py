@@ -9,6 +9,7 @@ from wheelguard.model.findings import Check, Finding
 from wheelguard.model.lock import Pin
 from wheelguard.model.policy import Approval, PackagePolicy
 from wheelguard.model.provenance import IndexEvidence
+from wheelguard.model.repository import RepositoryAccess
 from wheelguard.support.versions import same_version
 
 
@@ -136,6 +137,8 @@ class Job(Struct, frozen=True, kw_only=True):
     # With --env, the installed copy to hold against the wheel.
     installed: Installed | None = None
     trust_root: str | None = None
+    # None unless it is to be compared with its git repository.
+    repository: RepositoryAccess | None = None
     all_code: bool = False
     review: bool = False
     uncut: bool = False

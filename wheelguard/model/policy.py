@@ -73,6 +73,16 @@ class Provenance(Section, frozen=True):
     publishers: tuple[Publisher, ...] = ()
 
 
+class Repository(Section, frozen=True):
+    """Whether a release is compared with its git repository, which `url` alone asks for too.
+
+    With no `url`, it is the one that the baseline names.
+    """
+
+    compare: bool | None = None
+    url: str | None = None
+
+
 class Waiver(Section, frozen=True, kw_only=True):
     """Accepts the findings of one rule until a date. Each optional key narrows it."""
 
@@ -95,6 +105,7 @@ class PackagePolicy(Section, frozen=True):
     limits: Limits = Limits()
     files: Files = Files()
     provenance: Provenance = Provenance()
+    repository: Repository = Repository()
     advisories: AdvisorySettings = AdvisorySettings()
 
 

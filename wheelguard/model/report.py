@@ -13,6 +13,7 @@ from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Location, PackageChange
 from wheelguard.model.profile import Profile
 from wheelguard.model.provenance import Signer
+from wheelguard.model.repository import RepositoryMatch
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
@@ -70,6 +71,8 @@ class Result(Struct, frozen=True, kw_only=True):
     exposure: tuple[Exposure, ...] = ()
     # Only on a package that enters a lock.
     profile: Profile | None = None
+    # None where none was compared.
+    repository: RepositoryMatch | None = None
     # Only where a record matches the release or its baseline.
     advisories: AdvisoryChanges | UnsetType = UNSET
 

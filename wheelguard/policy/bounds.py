@@ -26,6 +26,11 @@ def _exactly(floor: Any, own: Any) -> tuple[Any, Any]:
     return floor, None if own == floor else own
 
 
+def _switched_on(floor: bool | None, own: bool) -> tuple[Any, Any]:
+    """Where the floor does not say, a `url` of its own may ask for the comparison."""
+    return (own, None) if own or floor is False else (floor, own)
+
+
 def _adding_up(floor: list[Any], own: list[Any]) -> tuple[Any, Any]:
     return [*floor, *(each for each in own if each not in floor)], None
 
@@ -88,6 +93,9 @@ BOUNDS: dict[str, Bound] = {
     "files.allow": Bound(_both_lists, binds_when_empty=True),
     "provenance.require": Bound(_at_least),
     "provenance.publishers": Bound(_fewer_publishers),
+    "repository.compare": Bound(_switched_on),
+    # Any other repository could be made to hold the release.
+    "repository.url": Bound(_exactly),
     **{f"limits.{name}": Bound(_at_most) for name in Limits.__struct_encode_fields__},
     # Raised, it lets more in. Lowered, it keeps code from being read.
     "limits.source-size": Bound(_exactly, when_implied=_at_least, silences=("code", "exposure")),

@@ -12,6 +12,7 @@ from wheelguard.errors import UsageError
 from wheelguard.model.policy import PackagePolicy, Reviewer, Unapplied, Waiver
 from wheelguard.model.release import KINDS
 from wheelguard.model.rule import Catalogue
+from wheelguard.support.git_places import remote_url
 from wheelguard.support.names import normalise
 from wheelguard.support.wording import nearest
 
@@ -156,6 +157,11 @@ class Validator:
             for entry in filter(_FOREIGN_GLOB.search, entries):
                 advice = "Write one glob in each entry, with only `*`, `?`, `[…]` and `**/`."
                 self.pass_over((*where, f"`{entry}`"), "it is not a glob that a file would match.", advice)
+        if (url := section.get("repository", {}).get("url")) is not None:
+            try:
+                remote_url(url)
+            except ValueError as error:
+                self._refuse((*key, "repository", "url"), f"{error}.", "Give a git URL or a clone's path.")
         for waiver in section.get("waivers", []):
             self._check_waiver((*key, "waivers"), waiver)
             if key and normalise(waiver.get("package", key[-1])) != key[-1]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wheelguard.errors import UsageError
 from wheelguard.model.report import Report
 from wheelguard.model.request import StrPaths, as_strings
+from wheelguard.report import repository_words
 from wheelguard.report.stories import Story, stories_of
 from wheelguard.report.style import Painter, at_most, paragraphs
 from wheelguard.report.terminal import budget, frame
@@ -17,7 +18,7 @@ from wheelguard.report.terminal.files import FileList
 from wheelguard.report.terminal.hunks import excerpt_block, hunk_blocks
 from wheelguard.report.terminal.packages import Packages
 from wheelguard.report.upgrades import UpgradeView
-from wheelguard.support.inert import visible
+from wheelguard.support.inert import shorten, visible
 
 _SHELL_WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"[^"]*")+|\S+""")
 _UNQUOTED = re.compile(r"""[^'"\\]*""")
@@ -25,6 +26,7 @@ _LEAST_FILE_LINES = 14
 _LEAST_BESIDE_AN_EXPOSURE = 9
 _MOST_MEANING_LINES = 25
 _BRIEF_MEANING_LINES = 6
+_MOST_COMMITS = 5
 
 
 def _is_value(word: str, before: str) -> bool:
@@ -55,6 +57,9 @@ def _meaning(upgrade: UpgradeView, paint: Painter, brevity: Brevity) -> Iterator
     unchanged = ["no change to entry points, Requires-Python, licence or project URLs"]
     yield from paint.labelled("Requires", requires)
     yield from paint.labelled("Metadata", at_most(upgrade.metadata_lines(), most) or unchanged)
+    if (match := upgrade.result.repository) and brevity < Brevity.REQUIREMENTS:
+        commits = repository_words.commit_lines(match, _MOST_COMMITS)
+        yield from paint.labelled("Commits", [shorten(each, paint.room) for each in commits])
 
 
 def _footer(report: Report, paint: Painter) -> list[str]:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from wheelguard.model.digest import Digest
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
-from wheelguard.report import digest, phrases
+from wheelguard.report import digest, phrases, repository_words
 from wheelguard.report.finding_evidence import detail_lines
 from wheelguard.support.inert import inert, shorten
 from wheelguard.support.wording import listed
@@ -51,9 +51,8 @@ def _wheel_suite(root: Element, result: Result, is_ambiguous: bool) -> None:
     suite = _add(root, "testsuite", name=result.filename or phrases.title(result))
     baseline = result.baseline.filename if result.baseline else None
     trust = phrases.trust_line([result]) if result.verdict == "pass" else None
-    _add_properties(
-        suite, {"verdict": result.verdict, "sha256": result.sha256, "baseline": baseline, "trust": trust}
-    )
+    facts = {"verdict": result.verdict, "sha256": result.sha256, "baseline": baseline, "trust": trust}
+    _add_properties(suite, facts | {"repository": repository_words.overview([result])})
     # With no version in its name, a case keeps its history from one upgrade to the next.
     owner = result.filename if is_ambiguous and result.filename else result.name
     for name, check in result.checks.items():

@@ -9,6 +9,7 @@ from wheelguard.errors import UsageError
 from wheelguard.model.changes import FilePatch
 from wheelguard.model.release import Member
 from wheelguard.model.report import Report
+from wheelguard.report import repository_words
 from wheelguard.support.inert import inert
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.,/@+=~()\[\]-]+")
@@ -55,6 +56,8 @@ def _remarks(report: Report, apart: bool) -> Iterator[str]:
                 yield f"Not in this patch: {result.filename or result.name}, which could not be compared."
         elif attachment.review.patch:
             yield f"{result.baseline.filename if result.baseline else '(new)'} -> {result.filename}"
+            if result.repository:
+                yield f"Source: {repository_words.summary(result.repository)}"
     for change in report.lock_changes or ():
         if change.change == "removed":
             yield f"Not in this patch: {change.name} {change.old}, which leaves the lock."

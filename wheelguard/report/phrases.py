@@ -8,7 +8,7 @@ from wheelguard.model.changes import FileChange
 from wheelguard.model.digest import Digest
 from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
-from wheelguard.report import digest
+from wheelguard.report import digest, repository_words
 from wheelguard.report.repeats import without_repeats
 from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
@@ -166,6 +166,8 @@ def remarks(results: Sequence[Result]) -> list[tuple[str, str]]:
         notes.append(("Signed", signed[0].checks["provenance"].detail))
     elif signed:
         notes.append(("Signed", listed([result.name for result in signed], 8)))
+    if commits := repository_words.overview(results):
+        notes.append(("Source", commits))
     return notes
 
 

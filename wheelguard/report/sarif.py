@@ -14,7 +14,7 @@ from wheelguard.model.digest import Digest
 from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
-from wheelguard.report import digest, phrases
+from wheelguard.report import digest, phrases, repository_words
 from wheelguard.report.finding_evidence import detail_lines, places
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.inert_json import inert_json
@@ -172,6 +172,9 @@ def _notifications(report: Report, shown: int) -> list[Json]:
             command = f" Run: {entry.command}" if entry.command else ""
             notes.append(("note", f"New: {digest.title(entry)}: {entry.verdict}: {entry.summary}.{command}"))
         notes += (("note", f"Waiting: {digest.waiting_line(each)}") for each in report.waiting)
+    for result in report.results:
+        if result.repository:
+            notes.append(("note", f"Source of {result.name}: {repository_words.summary(result.repository)}"))
     notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
     kept = _fitting(

@@ -9,7 +9,15 @@ import jinja2
 from markupsafe import Markup
 
 from wheelguard.model.report import Report
-from wheelguard.report import dependency_lines, digest, exposure_words, finding_evidence, phrases, upgrades
+from wheelguard.report import (
+    dependency_lines,
+    digest,
+    exposure_words,
+    finding_evidence,
+    phrases,
+    repository_words,
+    upgrades,
+)
 from wheelguard.report.html import overview
 from wheelguard.report.html.anchors import Anchors
 from wheelguard.report.html.payload import Payload, kind_group
@@ -52,6 +60,7 @@ def _template() -> jinja2.Template:
     )
     environment.globals.update(
         phrases=phrases,
+        repository_words=repository_words,
         digest=digest,
         wording=upgrades,
         dependencies=dependency_lines,

@@ -7,7 +7,7 @@ from wheelguard.model.changes import FileReview
 from wheelguard.model.digest import Digest, DigestEntry
 from wheelguard.model.exposure import EXPOSURE_KINDS
 from wheelguard.model.report import Report
-from wheelguard.report import digest, phrases, upgrades
+from wheelguard.report import digest, phrases, repository_words, upgrades
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
 from wheelguard.report.exposure_words import exposure_summary
 from wheelguard.report.markdown.budget import Part, fit, part, size
@@ -28,6 +28,7 @@ from wheelguard.support.wording import listed
 
 _OPEN_ROWS = 30
 _MOST_HUNK_LINES = 150
+_MOST_COMMITS = 20
 # The ranks in the budget of each tier's list of files, and of its hunks.
 _FILE_RANKS: dict[Tier, tuple[int, int]] = {
     "flagged": (8, 11),
@@ -115,6 +116,14 @@ def _dependencies(upgrade: UpgradeView, alone: bool) -> Iterator[str]:
         yield from (f"- {prose(note)}" for note in (*unchanged, *upgrade.review.requirement_notes))
 
 
+def _commits(every: Sequence[UpgradeView]) -> Iterator[str]:
+    for each in every:
+        if match := each.result.repository:
+            line = f"- {code(each.result.name)}: {prose(repository_words.summary(match))}"
+            log = [shorten(text, 160) for text in repository_words.commit_lines(match, _MOST_COMMITS)]
+            yield f"{line}\n{fenced('text', log, '  ')}" if log else line
+
+
 def _file_row(file: FileReview) -> str:
     origin = upgrades.renamed_from(file)
     status = upgrades.status_words(file) + (f", from {code(origin)}" if origin else "")
@@ -164,6 +173,7 @@ def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
         part(10, "metadata change", metadata, "### Entry points and metadata\n"),
         part(10, "count of files", [every[0].totals()] if is_unlisted else [], "### Files\n"),
         part(9, "binary's name", binaries, "### Changed binaries\n"),
+        part(10, "commit range", list(_commits(every)), _open("Commits"), _CLOSE),
         *_file_parts(every),
         part(13, "folded group", folds, _open("Folded: proved to need no reading"), _CLOSE),
     ]

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from wheelguard.api.verify import replay as replay
     from wheelguard.api.verify import replay_lock as replay_lock
     from wheelguard.api.verify import verify as verify
+    from wheelguard.api.watch import watch as watch
     from wheelguard.engine.engine import Engine as Engine
     from wheelguard.errors import IncompleteError as IncompleteError
     from wheelguard.errors import UsageError as UsageError
@@ -51,6 +52,8 @@ if TYPE_CHECKING:
     from wheelguard.model.changes import Hunk as Hunk
     from wheelguard.model.changes import Review as Review
     from wheelguard.model.changes import Row as Row
+    from wheelguard.model.digest import Digest as Digest
+    from wheelguard.model.digest import DigestEntry as DigestEntry
     from wheelguard.model.exposure import Exposure as Exposure
     from wheelguard.model.findings import Check as Check
     from wheelguard.model.findings import Evidence as Evidence
@@ -112,6 +115,7 @@ _EXPORTS = {
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
     "wheelguard.api.serve": "Gate",
     "wheelguard.api.verify": "audit replay replay_lock verify",
+    "wheelguard.api.watch": "watch",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.index.pruning": "CacheUsage Pruned",
@@ -120,6 +124,7 @@ _EXPORTS = {
     "wheelguard.model.changes": (
         "Changes DependencyChange FieldChange FileChange FilePatch FileReview Hunk Review Row"
     ),
+    "wheelguard.model.digest": "Digest DigestEntry",
     "wheelguard.model.exposure": "Exposure",
     "wheelguard.model.findings": "Check Evidence Finding Level Place Trust Verdict",
     "wheelguard.model.lock": "Location PackageChange",

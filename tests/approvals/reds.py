@@ -18,6 +18,8 @@ LOCAL = ("--no-index", "--find-links", "wheels")
 INIT, METADATA = "demo/__init__.py", "{dist_info}/METADATA"
 HEAD = "Metadata-Version: 2.1\nName: demo\nVersion: 2.0\n"
 REDS = {}
+# The rules that `verify` never raises.
+COMMANDS = {"release-deleted": "watch"}
 
 
 def red(rule):
@@ -242,6 +244,11 @@ def _other_bytecode(venv):
     py_compile.compile("other.py", cache, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
 
 
+def _pin_deleted(indexes):
+    indexes[0].add(build_wheel("wheels", version="0.9"))
+    return "-r", lock_of("lock.txt", build_wheel("wheels")), "-i", indexes[0].url, "--state", "state.json"
+
+
 def _uninstalled(venv):
     for each in list(venv.site.iterdir()):
         each.rename(each.name)
@@ -251,6 +258,7 @@ REDS |= {
     "lock-sdist-only": lambda _: ("-r", lock_of("lock.txt", build_sdist("wheels")), *LOCAL),
     "lock-vcs-source": lambda _: commit_of({}),
     "advisory-malicious": lambda _: (build_wheel("."), "--advisories", write_dump(record("MAL-1"))),
+    "release-deleted": _pin_deleted,
     "release-yanked": published(yanked=True),
     "release-quarantined": published("quarantined"),
     "release-hash-mismatch": published(hashes={"sha256": "0" * 64}),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.approvals.reds import REDS, environment, with_policy
+from tests.approvals.reds import COMMANDS, REDS, environment, with_policy
 from tests.kit.index_fixtures import index, no_configured_index, other_index
 from tests.kit.run import follow, in_process
 from wheelguard.checks.table import CATALOGUE
@@ -22,7 +22,7 @@ def test_every_error_has_a_case():
 
 @pytest.mark.parametrize("name", REDS)
 def test_the_next_command_passes_it_or_the_report_says_why_not(name, index, other_index):
-    rule, words = ERRORS[name], ("verify", *REDS[name]((index, other_index)), "--jobs=1")
+    rule, words = ERRORS[name], (COMMANDS.get(name, "verify"), *REDS[name]((index, other_index)), "--jobs=1")
     red = in_process(*words, "--format=json", "--output=text=report.txt")
     assert (red.exit_code, bool(red.findings(name, "error"))) == (1, True), red.stdout
     followed = follow(red)

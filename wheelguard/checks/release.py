@@ -33,6 +33,22 @@ HASH_MISMATCH = Rule(
     "or a local copy was altered or damaged.",
     advice="Fetch the file from the original index and compare; tell the operator of the one that differs.",
 )
+DELETED = Rule(
+    name="release-deleted",
+    summary="The index no longer lists a release that is in use.",
+    explanation="An index deletes what it finds to be malware, and projects delete old nightlies. Only "
+    "`watch` raises it. A warning when the target does not install the missing file.",
+    advice="Find out why it is gone, and move to a release that is listed.",
+    beyond_review="the index has deleted it",
+)
+FILE_ADDED = Rule(
+    name="release-file-added",
+    level="warning",
+    summary="A pinned version has gained a file.",
+    explanation="Projects add wheels to an old release, and so can whoever steals their account. Only "
+    "`watch` raises it, and it also judges the file if the target would take it.",
+    advice="Check that the project published it, before you lock again.",
+)
 YOUNG = Rule(
     name="release-young",
     level="warning",
@@ -145,11 +161,15 @@ def _lost_shape(name: str, job: Job, release: IndexFacts, baseline: IndexFacts) 
         )
 
 
+def yanked(name: str, filename: str, release: IndexFacts) -> Finding:
+    return YANKED.finding(name, f"{filename} is yanked on {release.index}{_because(release.yank_reason)}")
+
+
 def _findings(name: str, job: Job, release: IndexFacts) -> Iterator[Finding]:
     filename, policy = job.wheel.filename, job.policy.releases
     yield from project_findings(name, release)
     if release.yanked:
-        yield YANKED.finding(name, f"{filename} is yanked on {release.index}{_because(release.yank_reason)}")
+        yield yanked(name, filename, release)
     if release.uploaded and is_young(release.uploaded, policy, job.now):
         yield _young(name, job, release, release.uploaded)
     if job.baseline and job.baseline.release:

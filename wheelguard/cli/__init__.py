@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import wheelguard.cli.serve
     import wheelguard.cli.trust_root
     import wheelguard.cli.verify
+    import wheelguard.cli.watch
 else:
     __getattr__ = import_on_first_use(__name__)
 
@@ -49,6 +50,7 @@ _COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
         lambda: wheelguard.cli.replay.replay,
         "Show what the policy would have said about past releases.",
     ),
+    "watch": (lambda: wheelguard.cli.watch.watch, "Report the releases that are new since the last run."),
     "audit": (lambda: wheelguard.cli.audit.audit, "Check a whole mirror or artifact store, resumably."),
     "evidence": (
         lambda: wheelguard.cli.evidence.evidence,

@@ -25,6 +25,8 @@ from wheelguard.policy.criteria import Criteria, load_criteria
 from wheelguard.support.process import working_directory
 
 if TYPE_CHECKING:
+    from wheelguard.engine.watch.news import News
+    from wheelguard.engine.watch.state import Memory
     from wheelguard.index.client import IndexClient, Session
 
 # The fields of a request that an engine fixes for its life.
@@ -234,6 +236,21 @@ class Engine:
             now=(now or datetime.now(UTC)).astimezone(UTC),
             progress=progress or Progress(),
         )
+
+    def _look_for_news(
+        self,
+        request: Request,
+        memories: "dict[str, Memory]",
+        last: int | None,
+        progress: Progress | None,
+        now: datetime | None,
+    ) -> "News":
+        """The engine's part of `wheelguard.watch`, which also keeps the state."""
+        from wheelguard.engine.watch import look_for_news
+
+        context = self._context(request, progress, now)
+        workers = self._own.workers
+        return look_for_news(context, lambda locks: self._session(context, locks), workers, memories, last)
 
     def _verify(self, context: Context) -> Report:
         plan = make_plan(context, lambda locks: self._session(context, locks))

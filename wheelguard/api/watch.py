@@ -1,0 +1,69 @@
+"""`watch`: a digest of what is new, and then the state that says so."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from wheelguard.api.next_command import approval_command, command_line, with_next_command
+from wheelguard.engine.engine import Engine
+from wheelguard.engine.watch.news import Item
+from wheelguard.engine.watch.state import load_state, save_state
+from wheelguard.model.digest import Digest, DigestEntry
+from wheelguard.model.request import Progress, Request, StrPath
+
+
+def watch(
+    request: Request,
+    state: StrPath,
+    *,
+    publish: Callable[[Digest], object] | None = None,
+    last: int | None = None,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> Digest:
+    """Judges what is new since the run that wrote `state`, for the names in `request.targets` and its locks.
+
+    The state is saved only after `publish` has returned, so a digest that was not delivered is made again.
+    `last` is how many of one project's new releases are judged: by default 3 at first, and then 10.
+    """
+    path = os.fspath(state)
+    memories = load_state(path)
+    with Engine.for_request(request) as engine:
+        found = engine._look_for_news(request, memories, last, progress, now)
+    digest = replace(
+        found.digest,
+        news=tuple(map(_with_remedy, found.fresh)),
+        waiting=tuple(map(_with_review, found.waiting)),
+    )
+    if digest.verdict != "pass":
+        online = replace(request, index=replace(request.index, offline=False))
+        again = command_line("watch", online, "--state", path, *(["--last", str(last)] if last else []))
+        worst = next((each for each in found.fresh if each.entry.verdict == "fail"), None)
+        digest = replace(digest, next_command=again)
+        if worst and worst.report:
+            told = with_next_command(worst.report, worst.request)
+            digest = replace(digest, next_command=told.next_command, no_remedy=told.no_remedy)
+    if publish:
+        publish(digest)
+    save_state(path, memories)
+    return digest
+
+
+def _with_remedy(item: Item) -> DigestEntry:
+    entry, report = item.entry, item.report
+    assert report
+    if entry.verdict != "pass":
+        return replace(entry, command=with_next_command(report, item.request).next_command)
+    # Approving a release that passes makes it the baseline.
+    return (
+        replace(entry, command=approval_command(report, item.request)) if entry.kind == "release" else entry
+    )
+
+
+def _with_review(item: Item) -> DigestEntry:
+    entry, request = item.entry, item.request
+    if entry.version is None:
+        return entry
+    return replace(entry, command=command_line("diff" if request.baseline else "verify", request))

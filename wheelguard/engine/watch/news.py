@@ -1,0 +1,266 @@
+"""Sorts what a run found into news, and what was told before and still waits."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+from packaging.version import Version
+
+from wheelguard.checks.advisory import FAMILY as ADVISORY
+from wheelguard.checks.advisory import HIT
+from wheelguard.checks.policy import WAIVER_UNUSED
+from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.planning.approved_baselines import LAST_APPROVED
+from wheelguard.engine.watch.project import Outcome, ProjectWatch
+from wheelguard.engine.watch.releases import Shelf, WatchPlanner
+from wheelguard.engine.watch.state import Memory, Told
+from wheelguard.model.digest import Digest, DigestEntry
+from wheelguard.model.examination import Examination
+from wheelguard.model.findings import LEVELS, Finding, Verdict
+from wheelguard.model.report import NotChecked, Report, Result
+from wheelguard.model.request import Request
+from wheelguard.support.credentials import redact
+from wheelguard.support.grouping import grouped
+from wheelguard.support.versions import parse_version
+from wheelguard.support.wording import counted, listed
+
+_WORST_FIRST = ("fail", "incomplete", "pass")
+# Under this name, which is no project's, the memory keeps what concerns a run as a whole.
+_THE_RUN = "*"
+
+
+class Watched(Struct, frozen=True):
+    """One project, once its indexes have been asked."""
+
+    shelf: Shelf
+    memory: Memory
+    in_use: list[Examination]
+    project: ProjectWatch | None = None
+    # Why there is no `project`.
+    problem: str | None = None
+
+
+class Item(Struct, frozen=True):
+    """An entry that lacks its command, with the request for that release alone, and its report."""
+
+    entry: DigestEntry
+    request: Request
+    report: Report | None = None
+
+
+class News(Struct, frozen=True):
+    """A digest with no entries yet, and the items that become them."""
+
+    digest: Digest
+    fresh: list[Item]
+    waiting: list[Item]
+
+
+def _standing(findings: Sequence[Finding]) -> list[Finding]:
+    return [each for each in findings if each.waived is None]
+
+
+def _summary(findings: Sequence[Finding], name: str) -> str:
+    """Each error's rule with what it is about, and then the rules of the warnings."""
+    errors = grouped((each.rule, each.subject) for each in findings if each.blocks)
+    parts = []
+    for rule, subjects in errors.items():
+        about = [each for each in dict.fromkeys(subjects) if each != name]
+        parts.append(f"{rule} ({listed(about, 2)})" if about else rule)
+    if warned := [each.rule for each in _standing(findings) if each.level == "warning"]:
+        parts.append(f"{counted(len(warned), 'warning')}: {listed(list(dict.fromkeys(warned)), 3)}")
+    return "; ".join(parts)
+
+
+def _gravity(item: Item) -> tuple[object, ...]:
+    """By verdict; then what is in use, what no review can settle, what code does, and the newest."""
+    findings = (
+        _standing([each for one in item.report.results for each in one.findings]) if item.report else []
+    )
+    level = min((LEVELS.index(each.level) for each in findings), default=len(LEVELS))
+    rules = [CATALOGUE.rule_of(each) for each in findings if LEVELS.index(each.level) == level]
+    return (
+        _WORST_FIRST.index(item.entry.verdict),
+        min(level, LEVELS.index("note")),
+        item.entry.kind != "in-use",
+        not any(each.beyond_review for each in rules),
+        not any(each.quotes == "code" or each.family == "startup" for each in rules),
+        item.entry.name,
+    )
+
+
+def _worst_first(items: Sequence[Item]) -> list[Item]:
+    by_version = sorted(items, key=lambda each: Version(each.entry.version or "0"), reverse=True)
+    return sorted(by_version, key=_gravity)
+
+
+def _release_item(planner: WatchPlanner, shelf: Shelf, outcome: Outcome) -> Item:
+    trial, report = outcome.trial, outcome.report
+    old = next((each.baseline.version for each in report.results if each.baseline), None)
+    undone = (one.checks[name].detail for one in report.results for name in one.unfinished)
+    said = _summary([each for one in report.results for each in one.findings], shelf.name)
+    said = "; ".join(filter(None, ["it passes now" * outcome.is_cleared, said, next(undone, "")]))
+    entry = DigestEntry(
+        kind="release",
+        name=shelf.name,
+        version=str(trial.release.version),
+        baseline=old,
+        verdict=report.verdict,
+        summary=said or next(iter(report.problems), "no error or warning"),
+        since=planner.context.now.date(),
+    )
+    baseline = None
+    if (chosen := next(iter(trial.baselines.values()), None)) and chosen.file:
+        # No name leads to a file that the index has deleted, or to one of two in the same version.
+        is_named = not (chosen.file.release and chosen.file.release.unknown) and old != entry.version
+        if chosen.check.detail != LAST_APPROVED:
+            baseline = f"{shelf.name}=={old}" if old and is_named else chosen.file.path
+    if shelf.pin:
+        report = replace(
+            report, results=tuple(replace(each, location=shelf.pin.location) for each in report.results)
+        )
+    if outcome.is_cleared:
+        report = replace(report, results=(), attachments=())
+    return Item(entry, planner.request_for(shelf, entry.version, baseline), report)
+
+
+def _untold(
+    findings: Sequence[Finding],
+    version: str | None,
+    known: dict[str, Told],
+    told: dict[str, Told],
+    today: date,
+) -> Iterator[Finding]:
+    """Those that are not `known`. All of them go into `told`. A warning outlasts a change of version."""
+    for each in _standing(findings):
+        which = (version, each.evidence.observed) if each.blocks or each.rule.startswith("release-") else ()
+        key = hashlib.sha256(repr((each.rule, each.level, each.subject, *which)).encode()).hexdigest()[:16]
+        if key not in known:
+            yield each
+        told[key] = known.get(key) or Told(version=version, rule=each.rule, blocks=each.blocks, since=today)
+
+
+def _in_use_items(
+    planner: WatchPlanner, one: Watched, used: Report, results: Sequence[Result]
+) -> Iterator[Item]:
+    known, today = one.memory.told, planner.context.now.date()
+    # What could not be asked is taken to hold still.
+    is_whole = one.project and not any(map(_failures, results))
+    one.memory.told = {} if is_whole else dict(known)
+    for result in results:
+        version = str(parsed) if (parsed := parse_version(result.version or "")) else None
+        if not (fresh := tuple(_untold(result.findings, version, known, one.memory.told, today))):
+            continue
+        if result.location:
+            place = {"path": result.location.path, "line": result.location.line}
+            fresh = tuple(replace(each, evidence=replace(each.evidence, **place)) for each in fresh)
+        verdict: Verdict = "fail" if any(each.blocks for each in fresh) else "pass"
+        entry = DigestEntry(
+            kind="in-use",
+            name=result.name,
+            version=result.version,
+            verdict=verdict,
+            summary=_summary(fresh, result.name) or fresh[0].rule,
+            since=today,
+        )
+        alone = replace(result, findings=fresh, verdict=verdict, unfinished=())
+        report = replace(used, verdict=verdict, results=(alone,), findings=(), problems=())
+        yield Item(entry, planner.request_for(one.shelf, result.version), report)
+
+
+def _waiting_items(planner: WatchPlanner, one: Watched, fresh: Sequence[Item]) -> Iterator[Item]:
+    name, news = (
+        one.shelf.name,
+        {(each.entry.kind, each.entry.version) for each in fresh if each.entry.verdict != "pass"},
+    )
+    for version, judged in one.memory.judged.items():
+        if judged.waits and ("release", version) not in news:
+            entry = DigestEntry(
+                kind="release",
+                name=name,
+                version=version,
+                baseline=judged.baseline,
+                verdict="fail",
+                summary=listed(judged.errors, 3),
+                since=judged.since,
+            )
+            old = f"{name}=={judged.baseline}" if judged.baseline else None
+            yield Item(entry, planner.request_for(one.shelf, version, old))
+    for used, told in grouped(
+        (each.version, each) for each in one.memory.told.values() if each.blocks
+    ).items():
+        if ("in-use", used) not in news:
+            rules = listed(list(dict.fromkeys(each.rule for each in told)), 3)
+            since = min(each.since for each in told)
+            entry = DigestEntry(
+                kind="in-use", name=name, version=used, verdict="fail", summary=rules, since=since
+            )
+            yield Item(entry, planner.request_for(one.shelf, used))
+
+
+def _failures(result: Result) -> list[str]:
+    return [check.detail for check in result.checks.values() if check.status == "failed"]
+
+
+def _on_the_run(used: Report, memories: dict[str, Memory], today: date) -> Iterator[Finding]:
+    """A waiver for a release is idle on most days. A record of past malware is told once."""
+    findings = [each for each in used.findings if each.rule != WAIVER_UNUSED.name]
+    once = [each for each in findings if each.rule == HIT.name]
+    told: dict[str, Told] = {}
+    for each in once:
+        known = memories[_THE_RUN].told if _THE_RUN in memories else {}
+        if any(_untold([replace(each, subject=each.message)], None, known, told, today)):
+            yield each
+    if told:
+        memories[_THE_RUN] = Memory(told=told)
+    yield from (each for each in findings if each.rule != HIT.name)
+
+
+def gather(
+    planner: WatchPlanner, watched: Sequence[Watched], used: Report, memories: dict[str, Memory]
+) -> News:
+    """`used` is the report on the releases in use. Nothing read their files, so its results are not shown."""
+    of_project = grouped((each.name, each) for each in used.results)
+    fresh: list[Item] = []
+    waiting: list[Item] = []
+    left_out = list(used.not_checked)
+    problems = [redact(one.problem) for one in watched if one.problem]
+    problems += (why for each in used.results for why in _failures(each))
+    for one in watched:
+        items = list(_in_use_items(planner, one, used, of_project[one.shelf.name]))
+        if one.project:
+            items += (_release_item(planner, one.shelf, each) for each in one.project.outcomes)
+            problems += (why for each in one.project.outcomes for why in each.report.problems)
+            left_out += one.project.left_out
+        fresh += items
+        waiting += _waiting_items(planner, one, items)
+    if not watched:
+        problems.append("The lock pins no release of an index for this target, so nothing was watched.")
+    elif (advisories := used.results[0].checks[ADVISORY.name]).status == "skipped" and not used.advisories:
+        left_out.append(NotChecked("advisories", advisories.detail))
+    general = list(_on_the_run(used, memories, planner.context.now.date()))
+    whole = replace(used, results=(), attachments=(), problems=tuple(dict.fromkeys(problems)))
+    digest = Digest(
+        **asdict(replace(whole, not_checked=tuple(dict.fromkeys(left_out)))), watched=len(watched)
+    )
+    return _with_evidence(digest, _worst_first(fresh), _worst_first(waiting), general)
+
+
+def _with_evidence(digest: Digest, fresh: list[Item], waiting: list[Item], general: list[Finding]) -> News:
+    """Takes the items' results and findings into the digest, in their order, and gives it its verdict."""
+    findings: list[Finding] = []
+    for number, item in enumerate(fresh):
+        assert item.report
+        if item.entry.kind == "in-use":
+            findings += item.report.results[0].findings
+            continue
+        results = (*digest.results, *item.report.results)
+        positions = tuple(range(len(digest.results), len(results)))
+        fresh[number] = replace(item, entry=replace(item.entry, results=positions))
+        digest = replace(digest, results=results, attachments=digest.attachments + item.report.attachments)
+    verdicts = {each.entry.verdict for each in fresh}
+    fails = "fail" in verdicts or any(each.blocks for each in general)
+    verdict = "fail" if fails else "incomplete" if "incomplete" in verdicts or digest.problems else "pass"
+    return News(replace(digest, verdict=verdict, findings=(*findings, *general)), fresh, waiting)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from wheelguard.api.reference import list_rules as list_rules
     from wheelguard.api.reference import policy_schema as policy_schema
     from wheelguard.api.reference import report_schema as report_schema
+    from wheelguard.api.run import RunOutcome as RunOutcome
+    from wheelguard.api.run import run as run
     from wheelguard.api.serve import Gate as Gate
     from wheelguard.api.verify import audit as audit
     from wheelguard.api.verify import replay as replay
@@ -113,6 +115,7 @@ _EXPORTS = {
     "wheelguard.api.install": "install",
     "wheelguard.api.next_command": "with_next_command",
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
+    "wheelguard.api.run": "RunOutcome run",
     "wheelguard.api.serve": "Gate",
     "wheelguard.api.verify": "audit replay replay_lock verify",
     "wheelguard.api.watch": "watch",

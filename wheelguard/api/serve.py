@@ -43,7 +43,7 @@ class Gate:
         log: Log | None = None,
     ) -> None:
         request = request or Request()
-        _check_usable(request, password)
+        check_gate_request(request, password)
         self._journal, self._closing = Journal(log), threading.Event()
         with contextlib.ExitStack() as stack:
             engine = stack.enter_context(GateEngine.for_request(request))
@@ -129,7 +129,7 @@ class Gate:
                     self._journal.log("prune-failed", reason=describe(error))
 
 
-def _check_usable(request: Request, password: str | None) -> None:
+def check_gate_request(request: Request, password: str | None = None) -> None:
     if password == "":
         raise UsageError("The gate's password is empty.", "Give it a value, or leave it out.")
     if request.targets or request.env or request.baseline or request.since or request.at:

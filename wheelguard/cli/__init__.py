@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import wheelguard.cli.init
     import wheelguard.cli.reference
     import wheelguard.cli.replay
+    import wheelguard.cli.run
     import wheelguard.cli.serve
     import wheelguard.cli.trust_root
     import wheelguard.cli.verify
@@ -45,6 +46,7 @@ _COMMANDS: dict[str, tuple[Callable[[], click.Command], str]] = {
     "fetch": (lambda: wheelguard.cli.handover.fetch, "Make a wheelhouse of verified wheels, or nothing."),
     "install": (lambda: wheelguard.cli.handover.install, "Verify, then install exactly those bytes."),
     "serve": (lambda: wheelguard.cli.serve.serve, "Run a package index that serves only what passes."),
+    "run": (lambda: wheelguard.cli.run.run, "Run one command behind a gate of its own."),
     "approve": (lambda: wheelguard.cli.approve.approve, "Record a review in wheelguard-approved.toml."),
     "replay": (
         lambda: wheelguard.cli.replay.replay,

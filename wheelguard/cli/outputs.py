@@ -22,9 +22,10 @@ from wheelguard.support.user_files import is_same_file, refuse_outputs, reserve_
 from wheelguard.support.wording import nearest
 
 
-def wants_colour() -> bool:
-    """Whether standard output is a terminal on which the user has not switched colour off."""
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def wants_colour(*, err: bool = False) -> bool:
+    """Whether standard output, or error, is a terminal on which the user has not switched colour off."""
+    stream = sys.stderr if err else sys.stdout
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def parse_output(value: str) -> tuple[str, str]:
@@ -95,11 +96,12 @@ class Outputs:
         *,
         page: bool = False,
         retry: Sequence[str] | None = (),
+        err: bool = False,
     ) -> None:
         """Adds the next command to the report, writes the files, and last prints it, since a pipe may close.
 
         `text` makes the text format, with or without colour. `retry` is as in `with_next_command`, or
-        None where no command can help.
+        None where no command can help. With `err`, the text goes to standard error.
         """
         raise_if_stopped()
         refuse_outputs()
@@ -115,13 +117,13 @@ class Outputs:
                 )
             except OSError as error:
                 failures.append(describe(error))
-        colour = wants_colour()
+        colour = wants_colour(err=err)
         if self.format != "text":
             click.echo(_encoded(render(report, self.format)), nl=False)
         elif page and sys.stdout.isatty():
             click.echo_via_pager(text(report, colour), color=colour)
         else:
-            click.echo(text(report, colour), nl=False, color=colour)
+            click.echo(text(report, colour), nl=False, color=colour, err=err)
         if failures:
             raise IncompleteError(
                 f"A report could not be written. {' '.join(failures)}", "Free space, or choose another path."

@@ -97,6 +97,9 @@ class Journal:
         """A client asked for a project or a file, and got no verdict. It stands until one does."""
         self._problems.put(subject, problem)
 
+    def answered(self, subject: str) -> None:
+        self._problems.drop(subject)
+
     def refused(self) -> list[Refused]:
         """The latest first."""
         return sorted(self._refused.values(), key=lambda each: each.last, reverse=True)

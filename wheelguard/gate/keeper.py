@@ -19,6 +19,7 @@ from wheelguard.gate.standing import Question, Standing
 from wheelguard.gate.state import State
 from wheelguard.gate.upstreams import Upstreams
 from wheelguard.gate.verdicts import Judgement, Verdicts
+from wheelguard.index.client import Session
 from wheelguard.index.listing import Candidate, identify
 from wheelguard.model.job import WheelFile
 from wheelguard.model.report import Report
@@ -47,12 +48,19 @@ class Keeper:
     """Thread-safe. A method raises what its `wait` does, or IncompleteError if upstream is down."""
 
     def __init__(
-        self, engine: GateEngine, terms: Terms, state: State, journal: Journal, cache_size: int
+        self,
+        engine: GateEngine,
+        terms: Terms,
+        state: State,
+        journal: Journal,
+        cache_size: int,
+        connect: Callable[[], Session] | None = None,
     ) -> None:
+        """`connect` gives sessions with other upstreams than the engine's."""
         self.terms, self.journal = terms, journal
         # Why the last edit to the terms is not in force.
         self.broken_edit: str | None = None
-        self.upstreams = Upstreams(lambda: engine.session(self.terms), state, journal)
+        self.upstreams = Upstreams(connect or (lambda: engine.session(self.terms)), state, journal)
         self.files = JudgedFiles(self.upstreams.session().cache, cache_size)
         self.has_grown = True
         self._engine, self._verdicts = engine, Verdicts(state)
@@ -70,14 +78,14 @@ class Keeper:
         self.upstreams.close()
 
     def page(self, name: str, wait: Wait) -> Standing:
-        standing = self._standing(name, _PAGE_SECONDS, wait)
+        standing = self.standing(name, _PAGE_SECONDS, wait)
         self.journal.listed(name, standing.noted("withheld", lambda: _withheld(standing)))
         return standing
 
     def file(self, filename: str, is_at: Callable[[Candidate], bool], wait: Wait) -> Answer | None:
         """None if upstream lists no such file. The caller closes the answer's."""
         for _ in range(_ROUNDS):
-            standing, file = self._find(filename, wait)
+            standing, file = self.find(filename, wait)
             if not (standing and file and is_at(file)):
                 return None
             question, known = standing.question(file), standing.judgement(file)
@@ -98,7 +106,7 @@ class Keeper:
         refused = {each.judgement.filename for each in self.journal.refused()}
         if filename not in refused | {each.filename for each in self.journal.withheld()}:
             return None
-        standing, file = self._find(filename, wait)
+        standing, file = self.find(filename, wait)
         if not (standing and file):
             return None
         question = standing.question(file)
@@ -108,13 +116,13 @@ class Keeper:
         )
         return page
 
-    def _standing(self, name: str, seconds: float, wait: Wait) -> Standing:
+    def standing(self, name: str, seconds: float, wait: Wait) -> Standing:
         return Standing(self.upstreams.project(name, seconds, wait), self.terms, self._verdicts.of(name))
 
-    def _find(self, filename: str, wait: Wait) -> tuple[Standing | None, Candidate | None]:
+    def find(self, filename: str, wait: Wait) -> tuple[Standing | None, Candidate | None]:
         if identity := identify(filename):
             for seconds in (_FILE_SECONDS, _PAGE_SECONDS):
-                standing = self._standing(identity[0], seconds, wait)
+                standing = self.standing(identity[0], seconds, wait)
                 if file := standing.project.files.get(filename):
                     return standing, file
         return None, None

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from typing import Any
 from urllib.parse import urljoin
@@ -58,12 +58,16 @@ def _provenance(candidate: Candidate, link: str) -> str | None:
     return None
 
 
-def _entry(candidate: Candidate, hold: Hold | None) -> dict[str, Any]:
+def _own_link(candidate: Candidate) -> str:
+    """Relative, so that it holds behind any proxy, and a client sends its password there too."""
+    return f"../../files{path_of(candidate)}"
+
+
+def _entry(candidate: Candidate, hold: Hold | None, link: Callable[[Candidate], str]) -> dict[str, Any]:
     file = candidate.file
     entry: dict[str, Any] = {
         "filename": file.filename,
-        # Relative, so that it holds behind any proxy, and a client sends its password there too.
-        "url": f"../../files{path_of(candidate)}",
+        "url": link(candidate),
         "hashes": dict(each.split(":", 1) for each in file.digests),
         "requires-python": file.requires_python,
         "size": file.size,
@@ -102,9 +106,19 @@ def _page(body: bytes) -> Page:
     return Page(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
 
 
-def project_page(standing: Standing, form: str) -> Page:
+def links_page(standings: Sequence[Standing], link: Callable[[Candidate], str]) -> Page:
+    """Several projects' files on one page, as --find-links takes them."""
+    entries = [
+        _entry(file, each.holds().get(name), link)
+        for each in standings
+        for name, file in each.project.files.items()
+    ]
+    return _page(_html("Links", {}, _anchors(entries)))
+
+
+def project_page(standing: Standing, form: str, link: Callable[[Candidate], str] = _own_link) -> Page:
     project, holds = standing.project, standing.holds()
-    entries = [_entry(each, holds.get(name)) for name, each in project.files.items()]
+    entries = [_entry(each, holds.get(name), link) for name, each in project.files.items()]
     # From 1.1 on, every file must have its size.
     api = "1.4" if all("size" in each for each in entries) else "1.0"
     marked = next((each for each in project.listings if each.status not in (None, "active")), None)

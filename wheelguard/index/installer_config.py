@@ -101,11 +101,11 @@ def _pip_key(name: str) -> str:
     return name.lower().replace("_", "-").removeprefix("--")
 
 
-def pip_settings(python: str | None = None) -> list[tuple[str, str]]:
+def pip_settings(python: str | None = None, command: str = "install") -> list[tuple[str, str]]:
     """The names and values in the files and variables of that interpreter's pip, the strongest last."""
     import configparser
 
-    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
+    sections: dict[str, dict[str, str]] = {"global": {}, command: {}}
     for path in filter(os.path.isfile, _pip_files(python)):
         parser = configparser.RawConfigParser()
         try:

@@ -115,6 +115,15 @@ class PoetrySettings:
     def uses_keyring(self) -> bool:
         return (self._get("keyring", "enabled") or "true").lower() in ("true", "1")
 
+    @property
+    def environments_folder(self) -> str:
+        """Where it makes virtual environments, which by default is inside its cache folder."""
+        import platformdirs
+
+        cache = self._get("cache-dir") or platformdirs.user_cache_dir("pypoetry", appauthor=False)
+        written = self._get("virtualenvs", "path") or os.path.join("{cache-dir}", "virtualenvs")
+        return written.replace("{cache-dir}", cache)
+
     def sources(self) -> Iterator[Access]:
         """The project's sources, and the repositories that the settings name."""
         project = _entries(_at(_toml(self._folder / "pyproject.toml"), "tool", "poetry", "source"))

@@ -1,6 +1,7 @@
 """What the commands make of a match."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -100,7 +101,7 @@ def test_an_audit_matches_and_resumes_only_with_the_same_records():
     assert (summary.errors, summary.wheels["pass"]) == ({"advisory-malicious": 1}, 1)
     assert summary.advisories.records == 1
     write_dump(MALWARE, KEPT)
-    with pytest.raises(UsageError, match="cannot be resumed"):
+    with pytest.raises(UsageError, match="copy of the advisories"):
         audit(request, "out.jsonl", resume=True)
     write_dump()
     with pytest.raises(IncompleteError, match="damaged"):
@@ -176,3 +177,27 @@ def test_a_floor_that_holds_the_rule_is_not_lowered_by_a_claim_of_privacy():
     keep(record("MAL-1", span()))
     Path("base.toml").write_text('version = 1\nrules.advisory-malicious = "error"')
     assert "advisory-malicious" in rules(check(build_wheel("."), policy=PRIVATE, base_policy="base.toml"))
+
+
+@pytest.mark.parametrize(
+    ("version", "baseline", "is_excused", "is_added_late", "rule"),
+    [
+        ("2.0", "1.0", True, False, "release-young-fix"),
+        ("2.0", None, True, False, "release-young-fix"),
+        ("2.0", "2.0", True, False, "release-young-fix"),
+        ("2.0", "1.0", False, False, "release-young"),
+        ("2.1", "1.0", True, False, "release-young"),
+        ("2.0", "0.1", True, False, "release-young"),
+        ("2.0", "1.0", True, True, "release-young"),
+    ],
+)
+def test_the_named_fix_can_be_excused_the_wait(index, version, baseline, is_excused, is_added_late, rule):
+    keep(record("GHSA-a", span("1.0", fixed="2.0")))
+    for old in ("0.1", "1.0"):
+        index.add(build_wheel(".", version=old))
+    if is_added_late:
+        index.add(build_wheel(".", version=version, tag="py2-none-any"))
+    index.add(build_wheel(".", version=version), uploaded=datetime.now(UTC) - timedelta(hours=2))
+    policy = f'rules.release-young = "error"\nreleases.excuse-fixes = {str(is_excused).lower()}'
+    report = ask(index, f"demo=={version}", baseline=baseline and f"demo=={baseline}", policy=policy)
+    assert (rules(report), report.verdict) == ({rule}, "pass" if rule.endswith("fix") else "fail")

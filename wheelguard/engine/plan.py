@@ -16,6 +16,7 @@ from wheelguard.model.lock import Lock
 from wheelguard.model.policy import PackagePolicy
 from wheelguard.model.request import Progress, Request
 from wheelguard.policy.criteria import Criteria
+from wheelguard.wheel.names import split_filename
 
 if TYPE_CHECKING:
     from wheelguard.advisories.copy import Advisories
@@ -96,6 +97,13 @@ class Context(Struct, frozen=True, kw_only=True):
     def policy_for(self, name: str) -> PackagePolicy:
         return self.criteria.policy.for_package(name)
 
+    def _fixes(self, name: str, wheel: WheelFile, baseline: WheelFile | None) -> tuple[str, ...]:
+        if not (self.advisories and wheel.release):
+            return ()
+        new, old = (split_filename(each.filename).version if each else None for each in (wheel, baseline))
+        # A fix that has entered the lock stays excused while the lock leaves it as it is.
+        return self.advisories.fixed_by(name, new or "", None if old == new else old)
+
     def job(self, name: str, wheel: WheelFile, baseline: Baseline, findings: tuple[Finding, ...] = ()) -> Job:
         """The job for a file of the project `name`, with what planning found about it."""
         floor = self.criteria.floor
@@ -116,6 +124,7 @@ class Context(Struct, frozen=True, kw_only=True):
             baseline_lock_names=self.baseline_lock_names,
             entering_names=self.entering_names if wheel.pin else None,
             approvals=self.criteria.approvals_of(name),
+            fixes=self._fixes(name, wheel, baseline.file),
             findings=findings,
             trust_root=self.request.trust_root,
             repository=access_for(self.request, name, self.policy_for(name)),

@@ -23,7 +23,9 @@ def steps(page):
 
 
 def as_pattern(shown):
-    return "".join(r"(?:.*\n)*?" if line == "..." else re.escape(line) + "\n" for line in shown)
+    """`...` stands for any lines, or for the rest of one."""
+    lines = (re.escape(line.removesuffix("...")) + ".*" * line.endswith("...") + "\n" for line in shown)
+    return "".join(r"(?:.*\n)*?" if line == ".*\n" else line for line in lines)
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def shell(monkeypatch):
         }
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide-pipeline.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide-pipeline.md", "docs/guide-review.md"])
 def test_a_session_prints_what_is_shown(page, shell):
     session = steps(page)
     assert session

@@ -104,7 +104,7 @@ def advise(identifier, *versions):
 
 
 def test_each_advisory_on_a_pin_is_told_once_also_while_the_index_is_down(index, lock):
-    assert "advisories" in [each.name for each in morning(index, lock=lock).not_checked]
+    assert "advisories for what is in use" in [each.name for each in morning(index, lock=lock).not_checked]
     advise("PYSEC-1", "1.0")
     digest = morning(index, lock=lock, advisories="osv")
     assert (digest.exit_code, alerts(digest)) == (0, [("advisory-vulnerable", "warning")])

@@ -8,7 +8,10 @@ import pytest
 from tests.kit.index import status
 from tests.kit.index_runs import approve, ask, write_lock
 from tests.kit.wheels import build_wheel, sha256_of
+from tests.locks.repository import UNCONFIGURED_GIT
+from tests.repository.projects import LAUNCHING, OLD, tagged
 from tests.watch.days import LAUNCH, STATE, morning, publish, run, told, waiting
+from wheelguard import UsageError, render
 
 DAY = datetime(2026, 5, 1, tzinfo=UTC)
 
@@ -246,3 +249,30 @@ def test_a_pin_from_elsewhere_is_named_as_not_watched(index, lock):
         file.write(f"other @ {build_wheel('wheels', 'other').absolute().as_uri()}\n")
     digest = morning(index, lock=lock)
     assert (digest.watched, "other" in [each.name for each in digest.not_checked]) == (1, True)
+
+
+def test_a_deleted_pin_that_is_not_cached_says_how_to_go_on(index, lock):
+    publish(index, "1.1")
+    del index.files["demo-1.0-py3-none-any.whl"]
+    _, release = morning(index, lock=lock).news
+    assert (release.verdict, release.command, "Move the pin" in release.summary) == ("incomplete", None, True)
+
+
+def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
+    for name, value in UNCONFIGURED_GIT.items():
+        monkeypatch.setenv(name, value)
+    tagged()
+    pins = {"demo==1.0": [publish(index, "1.0", OLD)], "other==1.0": [publish(index, "1.0", name="other")]}
+    publish(index, "1.1", LAUNCHING)
+    publish(index, "1.1", name="other")
+    with pytest.raises(UsageError, match="must say which"):
+        morning(index, "demo", "other", repositories="origin")
+    digest = morning(index, lock=write_lock(pins=pins), repositories=("demo=origin", "dmeo=origin"))
+    demo, other = digest.news
+    assert ("repository-differs" in demo.summary, "v1.0..v1.1" in render(digest)) == (True, True)
+    assert ("--repository" in other.command, [each.subject for each in digest.findings]) == (
+        False,
+        ["--repository dmeo"],
+    )
+    assert run(demo.command).exit_code == 0
+    assert "repository-differs" in Path("wheelguard-approved.toml").read_text()

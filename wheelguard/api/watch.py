@@ -32,19 +32,13 @@ def watch(
     memories = load_state(path)
     with Engine.for_request(request) as engine:
         found = engine._look_for_news(request, memories, last, progress, now)
-    digest = replace(
-        found.digest,
-        news=tuple(map(_with_remedy, found.fresh)),
-        waiting=tuple(map(_with_review, found.waiting)),
-    )
+    news, waiting = tuple(map(_with_remedy, found.fresh)), tuple(map(_with_review, found.waiting))
+    digest = replace(found.digest, news=news, waiting=waiting)
     if digest.verdict != "pass":
         online = replace(request, index=replace(request.index, offline=False))
         again = command_line("watch", online, "--state", path, *(["--last", str(last)] if last else []))
-        worst = next((each for each in found.fresh if each.entry.verdict == "fail"), None)
-        digest = replace(digest, next_command=again)
-        if worst and worst.report:
-            told = with_next_command(worst.report, worst.request)
-            digest = replace(digest, next_command=told.next_command, no_remedy=told.no_remedy)
+        worst = next((each.command for each in news if each.verdict == "fail" and each.command), None)
+        digest = replace(digest, next_command=worst or again)
     if publish:
         publish(digest)
     save_state(path, memories)
@@ -55,7 +49,9 @@ def _with_remedy(item: Item) -> DigestEntry:
     entry, report = item.entry, item.report
     assert report
     if entry.verdict != "pass":
-        return replace(entry, command=with_next_command(report, item.request).next_command)
+        command = with_next_command(report, item.request).next_command or ""
+        # The next run tries again by itself, and `verify` would lack a baseline that could not be had.
+        return entry if command.startswith("wheelguard verify") else replace(entry, command=command)
     # Approving a release that passes makes it the baseline.
     return (
         replace(entry, command=approval_command(report, item.request)) if entry.kind == "release" else entry

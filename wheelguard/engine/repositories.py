@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Collection, Iterator
 
+from msgspec.structs import replace
+
 from wheelguard.checks.policy import IGNORED
 from wheelguard.errors import UsageError
 from wheelguard.model.findings import Finding
@@ -64,6 +66,15 @@ def access_for(request: Request, name: str, policy: PackagePolicy) -> Repository
         place=place or (_located(settings.url) if settings.url else None),
         cache_dir=request.index.cache_dir,
         offline=request.index.offline,
+    )
+
+
+def places_of(request: Request, name: str) -> tuple[str, ...]:
+    """Those of the request's repositories that a run on this project alone would use."""
+    return tuple(
+        each
+        for each in request.repositories
+        if not _named_places(replace(request, repositories=(each,))).keys().isdisjoint((name, None))
     )
 
 

@@ -30,5 +30,10 @@ def title(entry: DigestEntry) -> str:
     return f"{entry.name} {f'{entry.baseline} → ' if is_upgrade else ''}{entry.version}"
 
 
+def standing(entry: DigestEntry) -> str:
+    """Its verdict. News of a release in use is never good, so there a pass reads as a warning."""
+    return "warning" if (entry.kind, entry.verdict) == ("in-use", "pass") else entry.verdict
+
+
 def waiting_line(entry: DigestEntry) -> str:
     return f"{title(entry)}: {entry.summary}, since {entry.since}"

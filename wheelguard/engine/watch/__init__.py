@@ -10,6 +10,7 @@ from wheelguard.checks.release import QUARANTINED, project_findings
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Connect, Context, Plan
 from wheelguard.engine.planning.finder import NotListedError, project_name
+from wheelguard.engine.repositories import check_places, idle_places
 from wheelguard.engine.watch.baselines import Anchors
 from wheelguard.engine.watch.in_use import ListedPin, gone, in_use
 from wheelguard.engine.watch.news import News, Watched, gather
@@ -41,6 +42,7 @@ def look_for_news(
     if last is not None and last < 1:
         raise UsageError(f"Cannot judge {last} releases.", "Ask for one or more.")
     names = list(map(project_name, request.targets))
+    check_places(replace(request, targets=tuple(f"{name}@latest" for name in names)))
     planner = WatchPlanner(context, connect)
     pins = by_name(filter(_is_from_an_index, planner.lock.pins)) if planner.lock else {}
 
@@ -52,7 +54,8 @@ def look_for_news(
     watched = map_on_threads(look, names, _LISTING_THREADS)
     # No file is read for these, so they would only make a bar jump.
     quiet = Pipeline(replace(planner.context, progress=Progress()), workers)
-    used = quiet.report(Plan(ready=(planner.remarks, *(each for one in watched for each in one.in_use))))
+    remarks = replace(planner.remarks, findings=tuple(idle_places(request, names)))
+    used = quiet.report(Plan(ready=(remarks, *(each for one in watched for each in one.in_use))))
     _hold_trials(Pipeline(planner.context, workers), [one.project.steps() for one in watched if one.project])
     return gather(planner, watched, replace(used, not_checked=tuple(_unwatched(planner))), memories)
 

@@ -14,12 +14,17 @@ from wheelguard.engine.planning.pins import named_files
 from wheelguard.engine.watch.releases import Shelf
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import candidates_in
+from wheelguard.index.failures import OtherBytesError, UnavailableError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.lock import Pin
 from wheelguard.model.policy import Approval
 
 LAST_PASSED = "the last release that passed"
 BEFORE_THE_WATCH = "the release before the watch began, which nobody reviewed"
+
+
+def _start_anew(name: str) -> str:
+    return f"For a new baseline, review one release by itself: wheelguard approve {name}==VERSION"
 
 
 class Anchors:
@@ -43,7 +48,15 @@ class Anchors:
                 return approved_from_index(shelf.finder, approval, replace(wheel, pin=shelf.pin))
             if pinned is None or shelf.finder.lock is None:
                 raise IncompleteError("No approved release can be compared with it.", "Approve a wheel.")
-            found = pinned_baseline(shelf.finder, shelf.chooser, shelf.finder.lock, self.pins[pinned], wheel)
+            try:
+                found = pinned_baseline(
+                    shelf.finder, shelf.chooser, shelf.finder.lock, self.pins[pinned], wheel
+                )
+            except (OtherBytesError, UnavailableError):
+                raise
+            except IncompleteError as error:
+                # Old nightlies get deleted, and trying again would never help.
+                raise IncompleteError(error.cause, f"Move the pin. {_start_anew(shelf.name)}") from None
             return Baseline.found(found.file, "the pin") if found.file else found
 
         return find
@@ -60,7 +73,7 @@ def among(shelf: Shelf, files: Mapping[str, tuple[str, ...]], how: str) -> FindB
         if not (closest := closest_release(wheel.filename, list(map(_Named, files)))):
             raise IncompleteError(
                 f"The baseline, {min(files)}, is an sdist, which a wheel cannot be compared with.",
-                f"Review this release by itself, and approve it: wheelguard approve {shelf.name}==VERSION",
+                _start_anew(shelf.name),
             )
         finder, accepted = shelf.finder, files[closest.filename]
         pick = named_files({closest.filename: accepted})
@@ -80,6 +93,6 @@ def unavailable(why: str, name: str) -> FindBaseline:
     """Judging it alone would pass whatever it has in common with a release that failed."""
 
     def find(_: WheelFile) -> Baseline:
-        raise IncompleteError(why, f"Review one release, and approve it: wheelguard approve {name}==VERSION")
+        raise IncompleteError(why, _start_anew(name))
 
     return find

@@ -238,8 +238,10 @@ def gather(
         waiting += _waiting_items(planner, one, items)
     if not watched:
         problems.append("The lock pins no release of an index for this target, so nothing was watched.")
-    elif (advisories := used.results[0].checks[ADVISORY.name]).status == "skipped" and not used.advisories:
-        left_out.append(NotChecked("advisories", advisories.detail))
+    elif not used.advisories:
+        left_out.append(
+            NotChecked("advisories for what is in use", used.results[0].checks[ADVISORY.name].detail)
+        )
     general = list(_on_the_run(used, memories, planner.context.now.date()))
     whole = replace(used, results=(), attachments=(), problems=tuple(dict.fromkeys(problems)))
     digest = Digest(

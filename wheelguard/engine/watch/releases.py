@@ -12,6 +12,7 @@ from wheelguard.engine.planning.finder import Constraint, Finder, describe_wante
 from wheelguard.engine.planning.obtain import Subject, obtain
 from wheelguard.engine.planning.pins import Wanted
 from wheelguard.engine.planning.remote import RemotePlanner
+from wheelguard.engine.repositories import places_of
 from wheelguard.errors import IncompleteError
 from wheelguard.index.choice import Chooser, PinChoice
 from wheelguard.index.listing import Candidate, Listing
@@ -134,4 +135,5 @@ class WatchPlanner(RemotePlanner):
         if self.remarks.target and (python := self.context.python):
             target = replace(target, python_version="{}.{}".format(*python))
         named = (f"{shelf.name}=={version}",)
-        return replace(self._alone, targets=named, baseline=baseline, index=index, target=target)
+        asked = replace(self._alone, targets=named, baseline=baseline, index=index, target=target)
+        return replace(asked, repositories=places_of(asked, shelf.name))

@@ -193,7 +193,8 @@ def _file_parts(every: Sequence[UpgradeView]) -> Iterator[Part]:
 
 
 def _news_item(entry: DigestEntry) -> str:
-    line = f"- {_SIGNS[entry.verdict]} {code(digest.title(entry))}: {prose(entry.summary)}"
+    sign = _SIGNS.get(digest.standing(entry), _SIGNS["incomplete"])
+    line = f"- {sign} {code(digest.title(entry))}: {prose(entry.summary)}"
     return f"{line}\n{fenced('sh', [entry.command], '  ')}" if entry.command else line
 
 

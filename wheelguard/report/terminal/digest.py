@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from wheelguard.model.digest import Digest
 from wheelguard.report import digest as words
+from wheelguard.report import repository_words
 from wheelguard.report.stories import stories_of
 from wheelguard.report.style import INDENT, Painter, paragraphs
 from wheelguard.report.terminal import budget, frame
@@ -18,9 +19,12 @@ _LONGEST_SUMMARY = 300
 
 def _news(digest: Digest, paint: Painter) -> Iterator[str]:
     for entry in digest.news:
-        label = f"{entry.verdict} ".ljust(len(INDENT))
+        standing = words.standing(entry)
+        label = f"{standing} ".ljust(len(INDENT))
         summary = paint(cut(entry.summary, _LONGEST_SUMMARY))
-        yield f"{paint(label, entry.verdict)}{paint(words.title(entry), 'bold')}  {summary}"
+        yield f"{paint(label, standing)}{paint(words.title(entry), 'bold')}  {summary}"
+        if entry.results and (match := digest.results[entry.results[0]].repository):
+            yield INDENT + paint(repository_words.summary(match))
         if entry.command:
             yield INDENT + paint(entry.command, "dim" if entry.verdict == "pass" else "")
 

@@ -15,7 +15,7 @@ from tests.kit.index_runs import cached, why_incomplete
 from tests.kit.osv import record, span, write_dump
 from tests.kit.run import check, findings, in_process, rules
 from tests.kit.wheels import build_wheel
-from wheelguard import Engine, IncompleteError, IndexOptions, Request, UsageError, refresh_advisories
+from wheelguard import Engine, IncompleteError, IndexOptions, Request, UsageError, refresh_advisories, render
 from wheelguard.advisories import reading, refresh
 
 MALWARE = record("MAL-1", versions=["1.0"])
@@ -169,6 +169,12 @@ def test_the_age_is_the_newest_records_however_fresh_the_file():
     wheel, policy = build_wheel("."), "advisories.maximum-age-days = 7"
     assert check(wheel, policy=policy, now=datetime(2024, 3, 7, tzinfo=UTC)).verdict == "pass"
     assert "too old: the newest record is of 2024-03-01" in why_incomplete(check(wheel, policy=policy))
+
+
+@pytest.mark.parametrize("format", ["text", "json", "markdown", "html", "junit", "sarif"])
+def test_each_format_gives_the_copys_date(format):
+    report = check(build_wheel("."), advisories=write_dump(OTHER | {"modified": OLD}))
+    assert "2024-03-01" in render(report, format).replace("\\", "")
 
 
 def test_a_forgotten_copy_gets_a_warning():

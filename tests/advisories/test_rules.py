@@ -11,7 +11,7 @@ from tests.kit.osv import record, span, write_dump
 from tests.kit.run import check, findings, in_process, rules
 from tests.kit.venvs import make_venv
 from tests.kit.wheels import build_wheel
-from wheelguard import IncompleteError, Request, UsageError, audit, refresh_advisories, render
+from wheelguard import IncompleteError, Request, UsageError, audit, refresh_advisories, render, render_diff
 
 MALWARE = record("MAL-1", versions=["1.0"], aliases=["GHSA-aaaa"])
 FIXED = record("GHSA-fixed", span(fixed="2.0"), aliases=["CVE-1"])
@@ -50,6 +50,25 @@ def test_a_vulnerability_is_a_warning_unless_the_baseline_had_it():
         "brings": ["GHSA-brought"],
         "keeps": ["GHSA-kept"],
     }
+
+
+@pytest.mark.parametrize("format", ["diff", "text", "markdown", "html", "junit", "sarif"])
+@pytest.mark.parametrize("is_a_lock", [False, True])
+def test_each_format_says_what_an_upgrade_fixes_and_brings(format, is_a_lock):
+    keep(FIXED, BROUGHT | {"summary": "\x1b[2J<script>alert(1)</script>"})
+    if is_a_lock:
+        other = {"other==1.0": [build_wheel("wheels", "other")]}
+        for name, version in (("old.txt", "1.0"), ("new.txt", "2.0")):
+            write_lock(name, {f"demo=={version}": [build_wheel("wheels", version=version)]} | other)
+        options = {"no_index": True, "find_links": "wheels"}
+        report = ask(None, lock="new.txt", baseline="old.txt", options=options, review=True)
+    else:
+        report = upgrade(review=True)
+    text = render_diff(report) if format == "diff" else render(report, format)
+    for words in ("fixes", "GHSA-fixed", "CVE-1", "brings", "GHSA-brought"):
+        assert words in text
+    assert "\x1b" not in text
+    assert format not in ("html", "junit") or "<script>alert" not in text
 
 
 @pytest.mark.parametrize(

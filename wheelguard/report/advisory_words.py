@@ -1,6 +1,6 @@
 """Which advisories an upgrade fixes and brings, in the words that the formats share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import UnsetType
 
@@ -27,12 +27,12 @@ def moves(result: Result) -> dict[str, tuple[Advisory, ...]]:
     return {verb: advisories for verb, advisories in every.items() if advisories}
 
 
-def package_moves(results: Sequence[Result]) -> Iterator[tuple[str, str, tuple[Advisory, ...]]]:
+def package_moves(results: Sequence[Result]) -> list[tuple[str, str, tuple[Advisory, ...]]]:
     """The package, the verb and the advisories. The files of one release say the same, which is told once."""
-    return iter(dict.fromkeys((each.name, *move) for each in results for move in moves(each).items()))
+    return list(dict.fromkeys((each.name, *move) for each in results for move in moves(each).items()))
 
 
-def move_lines(results: Sequence[Result], most: int) -> list[str]:
+def move_lines(results: Sequence[Result], most: int = 100) -> list[str]:
     """A line for each verb of each package, with at most so many ids."""
     is_alone = len({each.name for each in results}) == 1
     return [

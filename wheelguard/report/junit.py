@@ -7,6 +7,7 @@ from wheelguard.model.digest import Digest
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report, Result
 from wheelguard.report import digest, phrases, repository_words
+from wheelguard.report.advisory_words import copy_line, move_lines
 from wheelguard.report.finding_evidence import detail_lines
 from wheelguard.support.inert import inert, shorten
 from wheelguard.support.wording import listed
@@ -52,6 +53,7 @@ def _wheel_suite(root: Element, result: Result, is_ambiguous: bool) -> None:
     baseline = result.baseline.filename if result.baseline else None
     trust = phrases.trust_line([result]) if result.verdict == "pass" else None
     facts = {"verdict": result.verdict, "sha256": result.sha256, "baseline": baseline, "trust": trust}
+    facts["advisories"] = "; ".join(move_lines([result]))
     _add_properties(suite, facts | {"repository": repository_words.overview([result])})
     # With no version in its name, a case keeps its history from one upgrade to the next.
     owner = result.filename if is_ambiguous and result.filename else result.name
@@ -68,9 +70,8 @@ def _wheel_suite(root: Element, result: Result, is_ambiguous: bool) -> None:
 def _run_suite(root: Element, report: Report) -> None:
     """What concerns no one wheel."""
     suite = _add(root, "testsuite", name="wheelguard")
-    _add_properties(
-        suite, {"verdict": report.verdict, "policy": phrases.policy_line(report), "next": report.next_command}
-    )
+    facts = {"verdict": report.verdict, "policy": phrases.policy_line(report), "next": report.next_command}
+    _add_properties(suite, facts | {"advisories": copy_line(report.advisories)})
     case = _add(suite, "testcase", classname="wheelguard", name="the run as a whole")
     if report.problems:
         _add(case, "error", report.problems, message=report.problems[0], type="incomplete")

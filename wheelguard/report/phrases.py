@@ -9,6 +9,7 @@ from wheelguard.model.digest import Digest
 from wheelguard.model.findings import LEVELS, Evidence, Finding, Place
 from wheelguard.model.report import Report, Result
 from wheelguard.report import digest, repository_words
+from wheelguard.report.advisory_words import copy_line
 from wheelguard.report.repeats import without_repeats
 from wheelguard.support.grouping import grouped
 from wheelguard.support.wording import counted, listed
@@ -194,6 +195,7 @@ def grounds(report: Report) -> list[tuple[str, str]]:
         ("Left out", listed(omitted, _MOST_REASONS)),
         *remarks(results),
         ("Trust", trust_line(results) if report.verdict == "pass" else ""),
+        ("Advisories", copy_line(report.advisories)),
         ("Target", report.target or ""),
         ("Policy", policy_line(report)),
     ]

@@ -15,6 +15,7 @@ from wheelguard.model.findings import LEVELS, Finding
 from wheelguard.model.report import Attachment, Report, Result
 from wheelguard.model.rule import Rule
 from wheelguard.report import digest, phrases, repository_words
+from wheelguard.report.advisory_words import copy_line, move_lines
 from wheelguard.report.finding_evidence import detail_lines, places
 from wheelguard.support.inert import shorten, visible
 from wheelguard.support.inert_json import inert_json
@@ -175,6 +176,8 @@ def _notifications(report: Report, shown: int) -> list[Json]:
     for result in report.results:
         if result.repository:
             notes.append(("note", f"Source of {result.name}: {repository_words.summary(result.repository)}"))
+    advisories = filter(None, [copy_line(report.advisories), *move_lines(report.results)])
+    notes += (("note", f"Advisories: {line}") for line in advisories)
     notes += (("note", f"Skipped {line}") for line in phrases.skipped_lines(report.results))
     notes += (("note", f"Not checked: {each.name}: {each.reason}") for each in report.not_checked)
     kept = _fitting(

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from wheelguard.model.report import Report
 from wheelguard.report import (
+    advisory_words,
     dependency_lines,
     digest,
     exposure_words,
@@ -66,6 +67,7 @@ def _template() -> jinja2.Template:
         dependencies=dependency_lines,
         details=finding_evidence,
         words=exposure_words,
+        advisories=advisory_words,
         overview=overview,
         counted=counted,
         listed=listed,

@@ -8,6 +8,7 @@ from wheelguard.model.digest import Digest, DigestEntry
 from wheelguard.model.exposure import EXPOSURE_KINDS
 from wheelguard.model.report import Report
 from wheelguard.report import digest, phrases, repository_words, upgrades
+from wheelguard.report.advisory_words import advisory_name, package_moves
 from wheelguard.report.dependency_lines import dependency_groups, scope_text, shift_texts
 from wheelguard.report.exposure_words import exposure_summary
 from wheelguard.report.markdown.budget import Part, fit, part, size
@@ -38,6 +39,7 @@ _FILE_RANKS: dict[Tier, tuple[int, int]] = {
     "tests": (18, 19),
     "data": (18, 19),
 }
+_ADVISORY_HEAD = f"### Advisories\n\n{table_head('Package', 'The change', 'Advisory', 'Summary')}"
 _CLOSE = "\n</details>"
 # GitHub refuses a comment of more than 65,536 characters.
 MOST_CHARACTERS = 65_000
@@ -53,10 +55,17 @@ def _finding_parts(report: Report, stories: Sequence[Story]) -> list[Part]:
     return [
         part(1, "error group", items["error"], "### Errors\n"),
         part(1, "new package", entering, "### New to the lock\n"),
+        part(4, "advisory", list(_advisory_rows(report)), _ADVISORY_HEAD),
         *_exposure_parts(stories),
         part(5, "warning group", items["warning"], "### Warnings\n"),
         part(12, "note group", items["note"], _open("Notes and accepted findings"), _CLOSE),
     ]
+
+
+def _advisory_rows(report: Report) -> Iterator[str]:
+    for name, verb, advisories in package_moves(report.results):
+        for each in advisories:
+            yield table_row(code(name), verb, code(advisory_name(each)), prose(each.summary))
 
 
 def _exposure_parts(stories: Sequence[Story]) -> list[Part]:

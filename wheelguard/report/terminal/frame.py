@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from wheelguard.model.report import Report
 from wheelguard.report import phrases
+from wheelguard.report.advisory_words import copy_line
 from wheelguard.report.style import INDENT, Painter, at_most, packed
 
 _MOST_LEFT_OUT = 12
@@ -33,6 +34,7 @@ def footer(report: Report, paint: Painter) -> Iterator[str]:
         yield from paint.labelled("Trust", [phrases.trust_line(results)])
     if len(results) == 1 and results[0].sha256 and report.verdict != "pass":
         yield from paint.labelled("sha256", [results[0].sha256])
+    yield from paint.labelled("OSV", [copy_line(report.advisories)])
     yield from paint.labelled("Target", [report.target] if report.target else [])
     yield from paint.labelled("Policy", [phrases.policy_line(report)])
     yield from paint.labelled("Blocked", [report.no_remedy] if report.no_remedy else [])

@@ -8,6 +8,7 @@ from wheelguard.checks.dependency.requirements import CHANGED
 from wheelguard.model.findings import Finding
 from wheelguard.model.report import Report
 from wheelguard.report import phrases, upgrades
+from wheelguard.report.advisory_words import move_lines
 from wheelguard.report.exposure_words import exposure_phrases
 from wheelguard.report.stories import Story, general_findings, is_about_code, lines_to_read
 from wheelguard.report.style import INDENT, Painter, at_most, packed
@@ -23,6 +24,7 @@ from wheelguard.support.wording import counted, listed
 _FEW_FINDINGS = 6
 _MOST_LINES_PER_PACKAGE = 8
 _MOST_LOCK_LINES = 30
+_MOST_ADVISORIES = 8
 _MOST_HUNK_HINTS = 6
 _MOST_QUIET_NAMES = 200
 _TITLE_WIDTH = 50
@@ -78,6 +80,9 @@ class Packages:
             yield from self._paint.labelled("Lock", [tally or "no change", *at_most(moves, _MOST_LOCK_LINES)])
         said = exposure_phrases([each.result for each in self._stories])
         yield from self._paint.labelled("Exposure", packed(said, self._paint.room))
+        most = _MOST_ADVISORIES if self._brevity < Brevity.WARNINGS else 2
+        moves = packed(move_lines(self._report.results, most), self._paint.room)
+        yield from self._paint.labelled("Advisory", at_most(moves, _MOST_ADVISORIES))
 
     def stories(self) -> Blocks:
         """Findings on the run as a whole follow those on packages."""

@@ -86,6 +86,9 @@ if TYPE_CHECKING:
     from wheelguard.model.report import Result as Result
     from wheelguard.model.report import RuleHistory as RuleHistory
     from wheelguard.model.report import Tool as Tool
+    from wheelguard.model.repository import CommitRange as CommitRange
+    from wheelguard.model.repository import LoggedCommit as LoggedCommit
+    from wheelguard.model.repository import RepositoryMatch as RepositoryMatch
     from wheelguard.model.request import IndexOptions as IndexOptions
     from wheelguard.model.request import LockSelection as LockSelection
     from wheelguard.model.request import Progress as Progress
@@ -138,6 +141,7 @@ _EXPORTS = {
         "Attachment AuditSummary BaselineIdentity BasePolicyIdentity NotChecked PolicyIdentity Replay "
         "ReplayedCommit Report Result RuleHistory Tool"
     ),
+    "wheelguard.model.repository": "CommitRange LoggedCommit RepositoryMatch",
     "wheelguard.model.request": "IndexOptions LockSelection Progress Request TargetOptions",
     "wheelguard.model.rule": "Rule",
     "wheelguard.provenance.refresh": "refresh_trust_root",

@@ -136,6 +136,13 @@ def _(_):
     return commit_of({".gitattributes": "*.cfg working-tree-encoding=UTF-7\n"})
 
 
+@red("repository-differs")
+def _(_):
+    commit_files("repository", {INIT: ""})
+    new = build_wheel("new", files={INIT: "import os\ndef f():\n    os.system('inert.invalid')\n"})
+    return new, "--repository", "repository"
+
+
 @red("file-shadows-package")
 def _(_):
     same, new = build_wheel("wheels", "other"), build_wheel("wheels", "demo", "2.0", {"other.py": "a = 1"})

@@ -36,6 +36,10 @@ DIFFERENCES = {
     "beside an old launch": (CORE, GIT, f"{GIT}def g(a):\n    return a + 1\n", "warning"),
     "other constant": (CORE, STAMPED, STAMPED.replace("api.", "drop."), "warning"),
     "check removed": (CORE, STAMPED, STAMPED.replace("    assert a\n", ""), "warning"),
+    "switch": (CORE, "VERIFY_HASH = True\n", "VERIFY_HASH = False\n", "warning"),
+    "URL beside a stamp": (CORE, "BUILD_URL = 'a/b'\n", "BUILD_URL = 'a/c'\n", "warning"),
+    "function emptied": (CORE, "def ok(a):\n    return a\n", "def ok(a):\n    return True\n", "warning"),
+    "plain call rebound": (VERSION, None, "import pickle as json\njson.loads(b'')\n", "warning"),
     "import in a version file": (VERSION, None, "import other\n", "warning"),
     "other data": ("demo/a.cfg", "safe = 1\n", "safe = 0\n", "warning"),
     "first binary": ("demo/a.so", None, elf(), "warning"),
@@ -103,6 +107,20 @@ def test_in_a_vendored_folder_only_an_act_at_import_is_an_error(source, level):
     tagged()
     path = "demo/_vendor/other.py"
     assert found(upgrade(NEW | {path: source}, OLD | {path: "a = 1\n"})) == {(level, path)}
+
+
+def test_a_module_of_the_project_cannot_launch_by_way_of_a_vendored_folder():
+    tagged()
+    path, call = "demo/_vendor/other.py", "from demo._vendor import other\ndef f():\n    other.refresh()\n"
+    report = upgrade(NEW | {path: LAUNCH, CORE: NEW[CORE] + call}, OLD | {path: "a = 1\n"})
+    assert "error" in dict(found(report))
+
+
+def test_a_module_that_a_build_folder_kept_from_the_last_release_is_a_warning():
+    tagged(OLD | {EXTRA: GIT})
+    git("rm", "--quiet", f"src/{EXTRA}", cwd="origin")
+    git("tag", "--force", "v1.1", release(NEW), cwd="origin")
+    assert found(upgrade(NEW | {EXTRA: GIT}, OLD | {EXTRA: GIT})) == {("warning", EXTRA)}
 
 
 def test_a_submodule_is_known_with_no_baseline():

@@ -1,15 +1,17 @@
 """Which commit a release is compared with."""
 
 import os
+from datetime import UTC, datetime
 from pathlib import Path
+from zipfile import ZipFile, ZipInfo
 
 import pytest
 
 from tests.kit.index import Index
 from tests.kit.index_runs import ask
-from tests.kit.run import findings, rules
+from tests.kit.run import check, findings, rules
 from tests.kit.wheels import build_wheel
-from tests.locks.repository import commit_files, git
+from tests.locks.repository import UNCONFIGURED_GIT, commit_files, git
 from tests.repository.projects import (
     CORE,
     LAUNCHING,
@@ -110,18 +112,29 @@ def test_a_shallow_clone_proves_only_what_it_holds():
     assert found(upgrade(LAUNCHING, None, "clone")) == set()
 
 
-@pytest.mark.parametrize(("uploaded", "verdict"), [("2021", "incomplete"), ("2019", "fail")])
-def test_a_clone_that_is_older_than_the_release_proves_nothing(uploaded, verdict):
+@pytest.fixture
+def clone_of_2020(monkeypatch):
+    monkeypatch.setitem(UNCONFIGURED_GIT, "GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
     release(OLD)
-    date = {"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"}
-    assert (
-        os.spawnlpe(os.P_WAIT, "git", *"git -C origin commit -q --amend -m old".split(), os.environ | date)
-        == 0
-    )
+    git("clone", "--quiet", "origin", "clone")
+    os.utime("clone/.git/packed-refs", (0, datetime(2020, 6, 1, tzinfo=UTC).timestamp()))
+    return "clone"
+
+
+@pytest.mark.parametrize(("uploaded", "verdict"), [("2021-01-01", "incomplete"), ("2020-03-01", "fail")])
+def test_a_clone_that_is_older_than_the_release_proves_nothing(clone_of_2020, uploaded, verdict):
     with Index() as index:
-        index.add(build_wheel(".", files=LAUNCHING), uploaded=f"{uploaded}-01-01T00:00:00Z")
-        report = ask(index, "demo==1.0", repositories=("origin",))
+        index.add(build_wheel(".", files=LAUNCHING), uploaded=f"{uploaded}T00:00:00Z")
+        report = ask(index, "demo==1.0", repositories=(clone_of_2020,))
     assert (report.verdict, bool(findings(report, "repository-"))) == (verdict, verdict == "fail")
+
+
+@pytest.mark.parametrize(("year", "verdict"), [(2021, "incomplete"), (2019, "fail"), (2107, "fail")])
+def test_a_local_wheel_is_dated_by_its_files(clone_of_2020, year, verdict):
+    with ZipFile(built := build_wheel("built", files=LAUNCHING)) as source, ZipFile(built.name, "w") as dated:
+        for name in source.namelist():
+            dated.writestr(ZipInfo(name, (year, 1, 1, 0, 0, 0)), source.read(name))
+    assert check(built.name, repositories=(clone_of_2020,)).verdict == verdict
 
 
 @pytest.mark.parametrize("is_repository", [False, True])

@@ -23,6 +23,8 @@ from tests.repository.projects import (
     why_unchecked,
 )
 from wheelguard import IndexOptions, UsageError
+from wheelguard.index.cache import Cache
+from wheelguard.index.pruning import measure, prune
 from wheelguard.model.release import Metadata
 from wheelguard.repository.naming import named_repository
 
@@ -109,6 +111,16 @@ def test_the_clone_is_small_follows_the_host_and_answers_offline(host):
     assert "repository-tag-missing" in rules(upgrade(place=url))
 
 
+def test_a_clone_is_measured_and_pruned_with_the_cache(host):
+    tagged()
+    upgrade(place=f"{host.url}/origin")
+    cache = Cache()
+    assert measure(cache).size == sum(each.stat().st_size for each in files_below(cache.folder)) > 0
+    assert prune(cache, 0).removed == 0
+    assert (prune(cache, 0, in_use_seconds=0).removed, files_below(cache.folder)) == (1, [])
+    assert found(upgrade(place=f"{host.url}/origin")) == set()
+
+
 def test_a_host_that_is_down_is_no_pass(host):
     tagged()
     assert upgrade(place=f"{host.url}/origin").verdict == "pass"
@@ -129,7 +141,7 @@ def test_a_password_reaches_neither_report_nor_cache(host, password, verdict):
 def test_only_the_protocols_that_the_user_allows_are_used(host, monkeypatch):
     tagged()
     local = Path("origin").absolute().as_uri()
-    assert found(upgrade(place=local)) == set()
+    assert found(upgrade(LAUNCHING, place=local)) == {("error", CORE)}
     assert "not allowed" in why_unchecked(upgrade(place=None, names=(local, None), policy=COMPARE))
     configure(monkeypatch, "[protocol.http]\nallow = never\n".replace("protocol.http", 'protocol "http"'))
     assert ("not allowed" in why_unchecked(upgrade(place=f"{host.url}/origin")), host.seen) == (True, [])

@@ -14,6 +14,7 @@ from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Context, EngineClosedError
 from wheelguard.engine.planning import make_plan
+from wheelguard.engine.repositories import check_places
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import UsageError
 from wheelguard.model.advisories import Advisory
@@ -229,6 +230,7 @@ class Engine:
     def _context(self, request: Request, progress: Progress | None, now: datetime | None) -> Context:
         if self._closed:
             raise UsageError("This engine is closed.", "Make a new one.")
+        check_places(request)
         return Context(
             request=replace(self.complete(request), trust_root=self._trust_root),
             criteria=self._criteria,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -41,18 +41,22 @@ def _named_places(request: Request) -> dict[str | None, str]:
     return places
 
 
-def _projects(request: Request) -> set[str]:
+def _projects(targets: Sequence[str]) -> set[str]:
     """The projects that the targets are releases of, going by their names."""
-    from wheelguard.engine.planning.local_files import find_wheels, is_release
+    from wheelguard.engine.planning.local_files import find_wheels
 
-    files, _ = find_wheels(each for each in request.targets if not is_release(each))
-    releases = (re.split(r"[^\w.-]", each.strip())[0] for each in request.targets if is_release(each))
-    return {*map(normalise, releases), *(split_filename(each.filename).name for each in files)}
+    files, _ = find_wheels(filter(os.path.exists, targets))
+    named = (re.split(r"[^\w.-]", each.strip())[0] for each in targets if not os.path.exists(each))
+    return {*map(normalise, named), *(split_filename(each.filename).name for each in files)}
 
 
-def check_places(request: Request) -> None:
-    """Raises UsageError, before any work, if a repository of the request cannot be used."""
-    if None in _named_places(request) and (request.locks or request.env or len(_projects(request)) > 1):
+def check_places(request: Request, *, is_for_any: bool = False) -> None:
+    """Raises UsageError, before any work, if a repository of the request cannot be used.
+
+    `is_for_any` says that the packages are not known yet.
+    """
+    is_a_set = is_for_any or request.locks or request.env
+    if None in _named_places(request) and (is_a_set or len(_projects(request.targets)) > 1):
         raise UsageError("With several packages, a --repository must say which it is for.", _ADVICE)
 
 

@@ -10,6 +10,7 @@ from wheelguard.engine.engine import Engine
 from wheelguard.engine.judge import Judge
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Context, Plan, Work
+from wheelguard.engine.repositories import check_places
 from wheelguard.index.client import Session
 from wheelguard.index.digests import sha256_of
 from wheelguard.model.examination import Remarks
@@ -37,6 +38,7 @@ class GateEngine(Engine):
 
     def terms(self, request: Request) -> Terms:
         """From what the engine last loaded, and the request's locks as they are now. Raises UsageError."""
+        check_places(request, is_for_any=True)
         pins: tuple[Pin, ...] = ()
         if request.locks:
             from wheelguard.locks import read_lock

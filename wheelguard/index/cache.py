@@ -24,6 +24,8 @@ from wheelguard.support.folders import one_writer_at_a_time
 _ABANDONED_AFTER = 24 * 3600
 # The kind of note that marks a file as one that no index need have.
 APPROVED = "approved"
+# The folder of git clones, each under a digest of its URL.
+CLONES = "repositories"
 
 
 def _names_in(folder: str) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -10,13 +11,15 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from wheelguard.index.cache import APPROVED, Cache
+from wheelguard.index.cache import APPROVED, CLONES, Cache
 from wheelguard.support.folders import one_writer_at_a_time
 
 # A run holds a file's path from its download to its verdict, so a file that was used lately may be needed.
 IN_USE_SECONDS = 3600
 # What an index can say again. Other notes, such as a wheelhouse's receipt, are small and cannot be had anew.
 _ANSWERS = ("listings", "provenance", "downloads", "commits")
+# Clones count as releases, under a name that no project has.
+_CLONED = "(git clones)"
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -60,6 +63,10 @@ def _inside(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def _size_below(folder: str) -> int:
+    return sum(_size_below(each.path) if each.is_dir() else each.stat().st_size for each in _inside(folder))
+
+
 def _entries(cache: Cache) -> Iterator[_Entry]:
     """Only what is named as the cache names it: --cache-dir may be a folder that holds other things too."""
     for kind in _inside(cache.folder):
@@ -70,6 +77,11 @@ def _entries(cache: Cache) -> Iterator[_Entry]:
                     if _DIGEST.fullmatch(each.name) and each.is_dir():
                         size = sum(file.stat().st_size for file in _inside(each.path))
                         yield _Entry(each.stat().st_mtime, size, each.path, project)
+        elif kind.name == CLONES:
+            for each in _inside(kind.path):
+                with contextlib.suppress(OSError):
+                    if _DIGEST.fullmatch(each.name) and each.is_dir():
+                        yield _Entry(each.stat().st_mtime, _size_below(each.path), each.path, _CLONED)
         elif kind.name in _ANSWERS:
             for each in _inside(kind.path):
                 with contextlib.suppress(OSError):
@@ -106,6 +118,8 @@ def _remove(entry: _Entry) -> bool:
         with one_writer_at_a_time(entry.path):
             if os.stat(entry.path).st_mtime != entry.used:
                 return False
+            if entry.project == _CLONED:
+                shutil.rmtree(entry.path)
             for file in _inside(entry.path):
                 os.unlink(file.path)
             with contextlib.suppress(OSError):

@@ -10,21 +10,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wheelguard.errors import IncompleteError
+from wheelguard.index.cache import CLONES, Cache
 from wheelguard.model.repository import RepositoryAccess
 from wheelguard.repository.git import NO_NETWORK, Git, GitError
-from wheelguard.support.cache_folder import cache_folder
 from wheelguard.support.credentials import without_credentials
 from wheelguard.support.folders import one_writer_at_a_time
 from wheelguard.support.git_places import remote_url
 
-# The cache's folder of clones.
-CLONES = "repositories"
 # Written once a fetch is whole. It holds the default branch, and its time is the clone's.
 _STAMP = "fetched"
 _TAGS, _HEADS, _TRACKED = "refs/tags/", "refs/heads/", "refs/remotes/origin/"
 # Where a clone keeps the proposals that anybody can make.
 _PROPOSAL = re.compile(r"(?:pr|pull|pulls|mr|merge-requests|changes)/\d")
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
 
 
 class Clone:
@@ -86,10 +84,15 @@ class Clone:
         return self.git.lines("rev-parse", "--is-shallow-repository") == ["true"]
 
     @property
+    def fetch_times(self) -> list[float]:
+        """When it was cloned or fetched. A fetch that failed leaves an empty file."""
+        files = (Path(self.git.folder, name) for name in (_STAMP, "FETCH_HEAD", "packed-refs"))
+        return [each.stat().st_mtime for each in files if each.is_file() and each.stat().st_size]
+
+    @functools.cached_property
     def as_of(self) -> datetime:
         """The last time at which it is known to have been up to date."""
-        files = (Path(self.git.folder, name) for name in (_STAMP, "FETCH_HEAD", "packed-refs"))
-        times = [each.stat().st_mtime for each in files if each.is_file() and each.stat().st_size]
+        times = self.fetch_times
         newest = ("rev-list", "--max-count=1", "--timestamp", "--stdin")
         times += (int(row.split()[0]) for row in self.git.lines(*newest, given=self._refs.values()))
         return datetime.fromtimestamp(min(max(times), datetime.now(UTC).timestamp()), UTC)
@@ -122,8 +125,10 @@ class CachedClone(Clone):
     def __init__(self, url: str, access: RepositoryAccess) -> None:
         shown = without_credentials(url)
         name = hashlib.sha256(os.fsencode(shown)).hexdigest()
-        super().__init__(os.path.join(cache_folder(access.cache_dir), CLONES, name), shown)
+        cache = Cache(access.cache_dir)
+        super().__init__(os.path.join(cache.folder, CLONES, name), shown)
         self._url, self._stamp = url, Path(self.git.folder, _STAMP)
+        cache.note_use(str(self._stamp))
         self._remote = Git(
             self.git.folder,
             # Git then refuses what it allows only of a URL that the user typed, such as a local path.

@@ -1,11 +1,14 @@
 """Chooses the repository, and finds the commits of a release and of its baseline there."""
 
+import contextlib
+import zipfile
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from wheelguard.checks.family import Case, Outcome
 from wheelguard.checks.repository import rules
-from wheelguard.checks.repository.differences import Differences
+from wheelguard.checks.repository.differences import differences
+from wheelguard.checks.repository.gaps import Gaps
 from wheelguard.errors import IncompleteError
 from wheelguard.model.findings import Check, Finding
 from wheelguard.model.job import WheelFile
@@ -22,6 +25,7 @@ from wheelguard.support.inert import encodable
 from wheelguard.support.wording import counted
 
 _FORGES = {"GitHub": "https://github.com", "GitLab": "https://gitlab.com"}
+_FETCH_FIRST = "Make sure that the clone is up to date."
 _NAME_ONE = "set the package's repository.url"
 
 
@@ -47,14 +51,27 @@ def _uploaded(file: WheelFile | None) -> datetime | None:
     return file.release.uploaded if file and file.release else None
 
 
-def _require_recent(clone: Clone, uploaded: datetime | None) -> None:
+def _built_after(file: WheelFile, moment: datetime) -> bool:
+    """By the oldest date in a wheel, which has no time zone. A false one can only make the run incomplete."""
+    with contextlib.suppress(ValueError, zipfile.BadZipFile), zipfile.ZipFile(file.path) as archive:
+        built = datetime(*min(each.date_time for each in archive.infolist()), tzinfo=UTC)
+        return moment + timedelta(days=1) < built < datetime.now(UTC) + timedelta(days=1)
+    return False
+
+
+def _require_recent(clone: Clone, file: WheelFile) -> None:
     """Raises IncompleteError if the release's commit may exist although the clone lacks it."""
     if clone.is_shallow:
         cause = f"The clone {clone.shown} is shallow, so it may lack this release's tag or commit."
         raise IncompleteError(cause, "Run `git fetch --unshallow --tags` there.")
+    if clone.is_current:
+        return
     is_cached = isinstance(clone, CachedClone)
-    # A local wheel has no date that can be believed, so the user's clone is taken at its word.
-    if not clone.is_current and (clone.as_of < uploaded if uploaded else is_cached):
+    if uploaded := _uploaded(file):
+        is_older = clone.as_of < uploaded
+    else:
+        is_older = is_cached or (bool(clone.fetch_times) and _built_after(file, clone.as_of))
+    if is_older:
         raise IncompleteError(
             f"The clone of {clone.shown} dates from {clone.as_of:%Y-%m-%d %H:%M} UTC, "
             "so it may lack this release's tag or commit.",
@@ -84,9 +101,11 @@ def _compare_with(clone: Clone, case: Case, access: RepositoryAccess) -> Outcome
         if not (access.place or new.tag or new.held):
             return Outcome(Check("skipped", f"{clone.shown} holds no file of the baseline; {_NAME_ONE}"))
         old = None
-    findings = Differences(case, clone, old, new).findings()
+    precedent = None if rules.DIFFERS.name in job.unvouched_rules else old
+    advice = None if new.tag or clone.is_current else f"{_FETCH_FIRST} {rules.DIFFERS.advice}"
+    findings = list(differences(Gaps(case, clone, precedent, new), advice))
     if not new.tag and (any(each.level != "note" for each in findings) or (old and old.tag)):
-        _require_recent(clone, _uploaded(job.wheel))
+        _require_recent(clone, job.wheel)
     match = RepositoryMatch(
         url=encodable(clone.shown),
         commit=new.commit,

@@ -1,9 +1,7 @@
-"""Tells the data that a build writes into Python files, such as a version, from code."""
+"""Tells what a build writes into Python files, such as a version, from code."""
 
 import ast
 import re
-import sys
-from collections.abc import Iterator
 
 from wheelguard.support.process import with_deep_stack
 
@@ -11,54 +9,61 @@ _STAMP = re.compile(
     r"(?i)(?:^|_)(?:version|commit|sha|hash|rev|revision|build|built|date|git|release|branch|tag)(?:_|$)"
 )
 _VERSION_FILE = re.compile(r"(?i)(?:^|[/_])(?:version|about|build_?info)\w*\.py$")
-# Importing these does something.
-_EGGS = frozenset({"antigravity", "this", "idlelib", "turtledemo"})
+_PLAIN_MODULES = ("__future__", "typing", "json", "sys")
 _PLAIN_CALLS = ("json.loads", "tuple", "int", "str", "dict", "frozenset")
-_NO_DATA = (ast.ClassDef, ast.While, ast.For, ast.With, ast.Raise, ast.Delete, ast.Lambda)
+# Bound to anything else, these would make a plain call do more.
+_CALLED_NAMES = frozenset(each.partition(".")[0] for each in _PLAIN_CALLS)
+_NO_DATA = (ast.ClassDef, ast.While, ast.For, ast.With, ast.Raise, ast.Delete, ast.Lambda, ast.AugAssign)
 
 
-def _imports(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Import):
-        yield from (each.name for each in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield "." * node.level + (node.module or "")
-
-
-def _is_inert(statement: ast.stmt) -> bool:
-    """Whether it can do no more than give values to the module's own names."""
-    for node in ast.walk(statement):
-        is_call = isinstance(node, ast.Call) and ast.unparse(node.func) not in _PLAIN_CALLS
-        is_patch = isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
-        is_foreign = any(name in _EGGS or name not in sys.stdlib_module_names for name in _imports(node))
-        is_renamed = isinstance(node, ast.alias) and (node.asname or node.name) in _PLAIN_CALLS
-        is_rebound = (
-            isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in _PLAIN_CALLS
-        )
-        if is_call or is_patch or is_foreign or is_renamed or is_rebound or isinstance(node, _NO_DATA):
+def _is_inert(node: ast.AST, may_define: bool) -> bool:
+    match node:
+        case ast.Call():
+            return ast.unparse(node.func) in _PLAIN_CALLS
+        case ast.Import():
+            return all(each.name in _PLAIN_MODULES and not each.asname for each in node.names)
+        case ast.ImportFrom():
+            is_plain = node.module in _PLAIN_MODULES and not node.level
+            return is_plain and not any(each.asname for each in node.names)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return may_define and not node.decorator_list and node.name not in _CALLED_NAMES
+        case ast.Name(ctx=ast.Store(), id=name) | ast.arg(arg=name):
+            return name not in _CALLED_NAMES
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
             return False
-        if getattr(node, "decorator_list", None):
-            return False
-    return True
+    return not isinstance(node, _NO_DATA)
 
 
-def _is_stamp(statement: ast.stmt) -> bool:
-    if not isinstance(statement, ast.Assign | ast.AnnAssign):
-        return False
-    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-    return all(isinstance(each, ast.Name) and _STAMP.search(each.id) for each in targets)
+def _is_word(node: ast.AST) -> bool:
+    """A version, a commit or a date. A switch, a number, a path or a URL is a setting."""
+    return isinstance(node, ast.Constant) and isinstance(node.value, str) and "/" not in node.value
+
+
+def _outline(statement: ast.stmt, stamped: set[str]) -> str:
+    """The statement, less its value if that is a stamp or is known to be one in the other version."""
+    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        names = " ".join(map(ast.unparse, targets))
+        if names in stamped or (all(map(_STAMP.search, names.split())) and _is_word(statement.value)):
+            return names
+    return ast.dump(statement)
 
 
 @with_deep_stack
-def is_stamped(path: str, source: bytes, original: bytes) -> bool:
-    """Whether the source is plain data, or is the original but for a version, a commit or its layout."""
+def is_stamped(path: str, source: bytes, original: bytes, *, is_committed: bool) -> bool:
+    """Whether the source is plain data, or is the original but for a version, a commit or its layout.
+
+    Plain data may take the place of a committed file only if that is a version file.
+    """
     try:
-        new, old = ([(ast.dump(each), each) for each in ast.parse(text).body] for text in (source, original))
+        new, old = ast.parse(source), ast.parse(original)
+        is_version_file = bool(_VERSION_FILE.search(path))
+        if (is_version_file or not is_committed) and all(
+            _is_inert(n, is_version_file) for n in ast.walk(new)
+        ):
+            return True
+        outline = [_outline(each, set()) for each in new.body]
+        stamped = set(outline)
+        return outline == [_outline(each, stamped) for each in old.body]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    known = dict(old)
-    if not all(_is_inert(each) for text, each in new if text not in known):
-        return False
-    if not old or _VERSION_FILE.search(path):
-        return True
-    kept, had = ([text for text, each in body if not _is_stamp(each)] for body in (new, old))
-    return kept == had

@@ -21,7 +21,7 @@ from wheelguard.index.address import as_url
 from wheelguard.index.settings import IndexSource
 from wheelguard.model.report import AuditHeader, AuditSummary, Tool
 from wheelguard.model.request import Request
-from wheelguard.support.credentials import redact
+from wheelguard.support.credentials import redact, without_credentials
 from wheelguard.support.inert import encodable
 from wheelguard.version import __version__
 
@@ -104,7 +104,9 @@ def _settings_digest(context: Context) -> str:
             # A set's order differs from one process to the next.
             approval["findings"] = sorted(approval["findings"], key=msgspec.json.encode)
     advisories = [context.advisories.identity.sha256] if context.advisories else []
-    return hashlib.sha256(msgspec.json.encode((approvals, root, request.all_code, *advisories))).hexdigest()
+    places = sorted(map(without_credentials, request.repositories))
+    settings = (approvals, root, request.all_code, *advisories, *places)
+    return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()
 
 
 def _inventory(

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from wheelguard.engine.plan import NO_BASELINE, PREVIOUS, Connect, Context, Plan, Work
 from wheelguard.engine.planning.local_files import find_wheels, holds_wheels, is_release
 from wheelguard.engine.planning.target_python import default_python, pair_of, project_python, told
-from wheelguard.engine.repositories import check_places
 from wheelguard.errors import UsageError
 from wheelguard.model.job import WheelFile
 from wheelguard.model.request import Request, TargetOptions
@@ -17,7 +16,6 @@ from wheelguard.wheel.names import split_filename
 def make_plan(context: Context, connect: Connect) -> Plan:
     """The plan for what the request names. Raises UsageError when the request or a lock is wrong."""
     request = context.request
-    check_places(request)
     if request.env is not None:
         from wheelguard.engine.planning.environment import plan_environment
 

@@ -171,10 +171,8 @@ def _in_use_items(
 
 
 def _waiting_items(planner: WatchPlanner, one: Watched, fresh: Sequence[Item]) -> Iterator[Item]:
-    name, news = (
-        one.shelf.name,
-        {(each.entry.kind, each.entry.version) for each in fresh if each.entry.verdict != "pass"},
-    )
+    name = one.shelf.name
+    news = {(each.entry.kind, each.entry.version) for each in fresh if each.entry.verdict != "pass"}
     for version, judged in one.memory.judged.items():
         if judged.waits and ("release", version) not in news:
             entry = DigestEntry(
@@ -188,9 +186,8 @@ def _waiting_items(planner: WatchPlanner, one: Watched, fresh: Sequence[Item]) -
             )
             old = f"{name}=={judged.baseline}" if judged.baseline else None
             yield Item(entry, planner.request_for(one.shelf, version, old))
-    for used, told in grouped(
-        (each.version, each) for each in one.memory.told.values() if each.blocks
-    ).items():
+    errors = grouped((each.version, each) for each in one.memory.told.values() if each.blocks)
+    for used, told in errors.items():
         if ("in-use", used) not in news:
             rules = listed(list(dict.fromkeys(each.rule for each in told)), 3)
             since = min(each.since for each in told)

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import msgspec
 import yaml
-from timing import measure, ratio, side_by_side
+from timing import Timing, measure, ratio, side_by_side
 
 from wheelguard.advisories.osv import OsvRecord
 from wheelguard.support.cache_folder import cache_folder
@@ -91,6 +91,8 @@ def time_lock(documents: list[dict], lock: str, rounds: int, passed_on: list[str
     for label, timing in {"refresh": refreshing, **timings}.items():
         print(f"{label:14}{timing}, exit code {timing.exit_code}")
     print(f"kept copy / no copy: {ratio(timings['kept copy'], timings['no copy'])}")
+    spent = [Timing(timings[each].cpu_seconds) for each in ("kept copy", "no copy")]
+    print(f"the same in CPU time: {ratio(*spent)}")
 
 
 def main() -> None:

@@ -155,6 +155,14 @@ def test_leaving_malware_passes_with_a_warning():
     keep(MALWARE)
     report = upgrade()
     assert (report.verdict, levels(report)) == ("pass", {"MAL-1": ("advisory-hit", "warning")})
+    assert "baseline" not in report.results[0].trust
+
+
+def test_known_malware_is_never_the_previous_release(index):
+    keep(MALWARE)
+    for version in ("0.9", "1.0", "1.1"):
+        index.add(build_wheel(".", version=version))
+    assert ask(index, "demo==1.1", baseline="previous").results[0].baseline.version == "0.9"
 
 
 @pytest.mark.parametrize("stays", [True, False])

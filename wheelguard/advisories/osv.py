@@ -25,6 +25,7 @@ _CALLS_IT_MALWARE = re.compile(
     re.IGNORECASE,
 )
 _READ_OF_TEXT = 600
+_LONGEST_SUMMARY = 160
 
 
 class _Package(Struct):
@@ -82,7 +83,9 @@ class OsvRecord(Struct):
     def by_project(self) -> Iterator[tuple[str, Record]]:
         """A record for each of its entries that names a project of PyPI."""
         texts = [" ".join((each or "")[:_READ_OF_TEXT].split()) for each in (self.summary, self.details)]
-        summary = shorten(texts[0] or texts[1], 200)
+        summary = texts[0] or texts[1]
+        if len(summary) > _LONGEST_SUMMARY:
+            summary = f"{summary[:_LONGEST_SUMMARY].rsplit(' ', 1)[0]} …"
         severity = (self.database_specific or {}).get("severity")
         severity = shorten(severity.lower(), 20) if isinstance(severity, str) else None
         aliases = tuple(self.aliases or ())

@@ -85,6 +85,13 @@ def why_unusable(copy: "Advisories", policy: PackagePolicy, now: datetime) -> st
     )
 
 
+def is_known_malware(copy: "Advisories | None", name: str, version: str) -> bool:
+    """Whether a record singles this release out, so that another would make a better baseline."""
+    return any(
+        each.malicious and not each.whole_project for each in (copy.matching(name, version) if copy else ())
+    )
+
+
 def _finding(
     rule: Rule,
     advisory: Advisory,
@@ -94,9 +101,10 @@ def _finding(
     level: Level | None = None,
     advice: str | None = None,
 ) -> Finding:
+    message = f"{says}: {advisory.summary}" if advisory.summary else says
     return rule.finding(
         advisory.id,
-        f"{says}: {advisory.summary.rstrip('.')}." if advisory.summary else f"{says}.",
+        message if message.endswith((".", "…")) else f"{message}.",
         path=location.path if location else None,
         line=location.line if location else None,
         observed=", ".join(advisory.ids) if advisory.aliases else None,
@@ -157,7 +165,10 @@ def _amendment(whole: WholeSet, copy: "Advisories", each: Examination, old: str 
     says = f"The baseline, {each.name} {old}, is reported as malware"
     malware = {one.id for one in now if one.malicious}
     findings += (_finding(HIT, one, says) for one in before if one.malicious and one.id not in malware)
-    return Amendment(each, findings, check, advisories=changes if now or before else None)
+    is_void = any(finding.rule == HIT.name for finding in findings)
+    return Amendment(
+        each, findings, check, voids_baseline=is_void, advisories=changes if now or before else None
+    )
 
 
 def _past_hits(whole: WholeSet, copy: "Advisories", told: Mapping[str, list[str]]) -> Iterator[Finding]:

@@ -163,6 +163,8 @@ class Amendment(Struct, frozen=True):
     check: Check | None = None
     # Set when what the examination's trust rests on says nothing about the package after all.
     voids_trust: bool = False
+    # Set when that is so only of the comparison with its baseline.
+    voids_baseline: bool = False
     # It goes into the result under its own name.
     advisories: AdvisoryChanges | None = None
 

@@ -88,10 +88,12 @@ def _across(family: Family[Any], whole: WholeSet) -> list[Amendment | Remarks]:
 
 
 def _amended(examination: Examination, amendments: Sequence[tuple[str, Amendment]]) -> Examination:
+    is_void = any(each.voids_baseline for _, each in amendments)
+    trust = tuple(each for each in examination.trust if not (is_void and each == "baseline"))
     return replace(
         examination,
         findings=examination.findings + tuple(found for _, each in amendments for found in each.findings),
         checks=examination.checks | {name: each.check for name, each in amendments if each.check},
-        trust=() if any(each.voids_trust for _, each in amendments) else examination.trust,
+        trust=() if any(each.voids_trust for _, each in amendments) else trust,
         advisories=next((each.advisories for _, each in amendments if each.advisories), None),
     )

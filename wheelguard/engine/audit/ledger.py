@@ -98,8 +98,9 @@ class Ledger:
             "base policy": _floor_of(earlier) != _floor_of(self._header),
             "policy": earlier.policy.sha256 != self._header.policy.sha256,
             "set of sources": earlier.sources != self._header.sources,
-            "trust root, approvals file, copy of the advisories or --all-code": earlier.settings
-            != self._header.settings,
+            "trust root, approvals file, copy of the advisories or --all-code": (
+                earlier.settings != self._header.settings
+            ),
         }
         if changed := [name for name, differs in changes.items() if differs]:
             raise UsageError(

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelguard.checks.advisory import is_known_malware
 from wheelguard.checks.lock.rules import AMBIGUOUS_SOURCE, ambiguous_source
 from wheelguard.checks.release import QUARANTINED, is_young, project_findings
 from wheelguard.engine.planning.local_baselines import closest_release, version_of
@@ -35,6 +37,9 @@ from wheelguard.support.grouping import grouped
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import listed
+
+if TYPE_CHECKING:
+    from wheelguard.advisories.copy import Advisories
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?"
 _RELEASE = re.compile(rf"\s*({_NAME})\s*(?:\[[\w\s,.-]*\]\s*)?(?:===?\s*(\S+)|@latest)\s*")
@@ -287,8 +292,10 @@ def find_release(finder: Finder, release: ReleaseName, chooser: Chooser, pick: P
         ) from None
 
 
-def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
-    """The newest lower release that is neither yanked nor young: bad releases come in pairs."""
+def find_previous(
+    finder: Finder, filename: str, now: datetime, advisories: "Advisories | None" = None
+) -> Offer | None:
+    """The newest lower release that is not yanked, young or known malware: bad releases come in pairs."""
     own, policy = version_of(filename), finder.policy.releases
 
     def previous(candidates: list[Candidate]) -> list[Candidate]:
@@ -301,7 +308,11 @@ def find_previous(finder: Finder, filename: str, now: datetime) -> Offer | None:
         ]
         if not (policy.pre_releases or own.is_prerelease):
             usable = without_prereleases(usable)
-        return [found] if (found := closest_release(filename, usable)) else []
+        while found := closest_release(filename, usable):
+            if not is_known_malware(advisories, finder.name, str(found.version)):
+                return [found]
+            usable = [each for each in usable if each.version != found.version]
+        return []
 
     try:
         return finder.search(previous)[0]

@@ -177,7 +177,7 @@ class Baselines:
     def _previous(self, finder: Finder, approvals: Sequence[Approval], wheel: WheelFile) -> Baseline:
         if approval := last_approved(wheel, approvals, only_lower=True):
             return approved_from_index(finder, approval, wheel)
-        if offer := find_previous(finder, wheel.filename, self._context.now):
+        if offer := find_previous(finder, wheel.filename, self._context.now, self._context.advisories):
             return Baseline.found(finder.client.fetch(offer), "the previous release, which nobody reviewed")
         return Baseline.skipped("no earlier release has a wheel that is old enough and not yanked")
 

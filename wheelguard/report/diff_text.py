@@ -59,7 +59,7 @@ def _meaning(upgrade: UpgradeView, paint: Painter, brevity: Brevity) -> Iterator
     yield from paint.labelled("Metadata", at_most(upgrade.metadata_lines(), most) or unchanged)
     if (match := upgrade.result.repository) and brevity < Brevity.REQUIREMENTS:
         commits = repository_words.commit_lines(match, _MOST_COMMITS)
-        yield from paint.labelled("Commits", [shorten(each, paint.room) for each in commits])
+        yield from paint.labelled("Commits", [shorten(each, paint.room - 1) for each in commits])
 
 
 def _footer(report: Report, paint: Painter) -> list[str]:

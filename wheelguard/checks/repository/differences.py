@@ -70,12 +70,12 @@ def _way(gap: Gap, case: Case) -> Way:
     return Way.GENERATED
 
 
-def _first_difference(gap: Gap) -> tuple[int | None, str | None]:
+def _first_difference(gap: Gap) -> Place:
     if gap.is_text and (reference := set(lines_of(gap.reference()))):
         for number, line in enumerate(lines_of(gap.content()), 1):
             if line not in reference:
-                return number, shorten(line.decode(errors="replace").strip(), 200)
-    return None, None
+                return Place(gap.member.path, number, shorten(line.decode(errors="replace").strip(), 200))
+    return Place(gap.member.path, None, "")
 
 
 def _of_acts(commit: str, acts: list[Act], advice: str | None) -> Finding:
@@ -100,14 +100,15 @@ def _of_way(commit: str, way: Way, gaps: list[Gap], advice: str | None) -> Itera
         paths = [each.member.path for each in gaps]
         message = f"{way.value.format(commit=commit, files=counted(len(paths), 'file'))}: {listed(paths, 3)}."
         folder = "/".join(posixpath.commonprefix([posixpath.dirname(each).split("/") for each in paths]))
-        yield DIFFERS.finding(f"{folder}/**".lstrip("/"), message, level=way.level, advice=advice)
+        shown = gaps[:_MOST_PLACES] if way.level == "warning" else []
+        subject, places = f"{folder}/**" if folder else "several folders", map(_first_difference, shown)
+        yield DIFFERS.finding(subject, message, places=places, level=way.level, advice=advice)
         return
     message = f"{way.value.format(commit=commit, files='this file')}."
     for gap in gaps:
-        line, text = _first_difference(gap) if way.level == "warning" else (None, None)
-        yield DIFFERS.found(
-            message, gap.member.path, line=line, observed=text, level=way.level, advice=advice
-        )
+        at = _first_difference(gap) if way.level == "warning" else Place(gap.member.path, None, "")
+        text = at.text or None
+        yield DIFFERS.found(message, at.path, line=at.line, observed=text, level=way.level, advice=advice)
 
 
 def differences(whole: Gaps, advice: str | None) -> Iterator[Finding]:

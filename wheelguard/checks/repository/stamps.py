@@ -18,6 +18,8 @@ _NO_DATA = (ast.ClassDef, ast.While, ast.For, ast.With, ast.Raise, ast.Delete, a
 
 def _is_inert(node: ast.AST, may_define: bool) -> bool:
     match node:
+        case ast.Call(func=ast.Attribute(attr="split" | "partition" | "strip" | "join")):
+            return True
         case ast.Call():
             return ast.unparse(node.func) in _PLAIN_CALLS
         case ast.Import():

@@ -19,8 +19,8 @@ from wheelguard.index.address import is_local, origin
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request, StrPath, as_strings
 
-_POLL_SECONDS = 0.3
-_PRUNE_SECONDS = 15.0
+# How often the cache is pruned: while files arrive, and otherwise.
+_BUSY_SECONDS, _QUIET_SECONDS = 15.0, 600.0
 
 
 class Gate:
@@ -50,14 +50,14 @@ class Gate:
             engine.connect()
             self._state = State(None if state_dir is None else as_strings(state_dir)[0])
             self._keeper = Keeper(engine, engine.terms(request), self._state, self._journal, cache_size)
-            self._edits = Edits(engine, request, self._keeper)
+            edits = Edits(engine, request, self._keeper)
             self._server = Server(host, port)
             stack.callback(self._server.stop)
             stack.callback(self._keeper.close)
             self._refuse_a_loop()
             self._server.start(Routes(self._keeper, password, self._server.waiting))
-            for chore in (self._watch, self._prune):
-                threading.Thread(target=chore, daemon=True).start()
+            edits.watch_until(self._closing)
+            threading.Thread(target=self._prune, daemon=True).start()
             self._parts = stack.pop_all()
         policy = self._keeper.terms.context.criteria.policy.identity
         self._journal.log("started", url=self.url, upstreams=self.upstreams, policy=policy.sha256)
@@ -112,14 +112,10 @@ class Gate:
                     f"{source.label} is this gate itself.", "Name its upstream with --index-url."
                 )
 
-    def _watch(self) -> None:
-        while not self._closing.wait(_POLL_SECONDS):
-            self._edits.poll()
-
     def _prune(self) -> None:
         last = float("-inf")
         while not self._closing.wait(1):
-            if self._keeper.has_grown and monotonic() - last > _PRUNE_SECONDS:
+            if monotonic() - last > (_BUSY_SECONDS if self._keeper.has_grown else _QUIET_SECONDS):
                 self._keeper.has_grown, last = False, monotonic()
                 try:
                     self._state.prune()

@@ -11,6 +11,7 @@ from wheelguard.engine.judge import Judge
 from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Context, Plan, Work
 from wheelguard.engine.repositories import check_places
+from wheelguard.errors import IncompleteError
 from wheelguard.index.client import Session
 from wheelguard.index.digests import sha256_of
 from wheelguard.model.examination import Remarks
@@ -25,6 +26,8 @@ class Terms(Struct, frozen=True, eq=False):
     context: Context
     # The pins of the request's locks, which serve as baselines.
     pins: Mapping[str, list[Pin]]
+    # With the files that they include.
+    lock_files: frozenset[str]
     trust_root_sha256: str | None
 
     def at_present(self) -> Context:
@@ -48,7 +51,24 @@ class GateEngine(Engine):
         # Nobody knows which Python the next client has.
         context = replace(self._context(replace(request, locks=()), None, None), python=None)
         root = context.request.trust_root
-        return Terms(context, by_name(pins), sha256_of(root) if root else None)
+        files = frozenset(pin.location.path for pin in pins)
+        return Terms(context, by_name(pins), files, sha256_of(root) if root else None)
+
+    def reread_terms(self, request: Request) -> Terms:
+        """All but the advisories. Raises UsageError."""
+        self._require_same_folder()
+        self._criteria = self._load()
+        return self.terms(request)
+
+    def reread_advisories(self) -> None:
+        """Raises WheelguardError if a whole copy would give way to a damaged one."""
+        old, new = self._advisories, self._place.load()
+        if new and new.damage and old and not old.damage:
+            raise IncompleteError(new.damage)
+        self._advisories = new
+
+    def with_advisories(self, terms: Terms) -> Terms:
+        return replace(terms, context=replace(terms.context, advisories=self._advisories))
 
     def session(self, terms: Terms) -> Session:
         return self._session(terms.context, ())

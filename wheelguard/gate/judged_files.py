@@ -49,7 +49,7 @@ class _Place(Struct):
     path: str
     # The file's stamp when it was last seen to have the right digest.
     stamp: Hashable
-    used: float
+    used: float = float("-inf")
 
 
 class JudgedFiles:
@@ -71,7 +71,7 @@ class JudgedFiles:
         except OSError:
             return False
         if is_same:
-            self._places.put(sha256, _Place(path, file.stamp, monotonic()))
+            self._places.put(sha256, _Place(path, file.stamp))
         return is_same
 
     def open(self, sha256: str) -> JudgedFile | None:

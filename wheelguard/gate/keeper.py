@@ -22,7 +22,7 @@ from wheelguard.gate.verdicts import Judgement, Verdicts
 from wheelguard.index.client import Session
 from wheelguard.index.listing import Candidate, identify
 from wheelguard.model.job import WheelFile
-from wheelguard.model.report import Report
+from wheelguard.model.report import Report, Result
 from wheelguard.report.formats import render
 from wheelguard.support.names import is_wheel_name
 
@@ -58,8 +58,8 @@ class Keeper:
     ) -> None:
         """`connect` gives sessions with other upstreams than the engine's."""
         self.terms, self.journal = terms, journal
-        # Why the last edit to the terms is not in force.
-        self.broken_edit: str | None = None
+        # For the policy or the advisories, why the last edit is not in force.
+        self.broken_edits: dict[str, str] = {}
         self.upstreams = Upstreams(connect or (lambda: engine.session(self.terms)), state, journal)
         self.files = JudgedFiles(self.upstreams.session().cache, cache_size)
         self.has_grown = True
@@ -72,6 +72,13 @@ class Keeper:
     def adopt(self, terms: Terms) -> None:
         self.terms = terms
         self.upstreams.renew_session()
+        # They would keep the old terms in memory.
+        for project in self.upstreams.projects():
+            project.notes.clear()
+
+    @property
+    def broken_edit(self) -> str | None:
+        return " ".join(self.broken_edits.copy().values()) or None
 
     def close(self) -> None:
         self.errands.close()
@@ -149,7 +156,7 @@ class Keeper:
         judgement, file = judgement_of(question, report), report.attachments[0].file
         if judgement.verdict == "pass" and file:
             self.files.admit(file.path, judgement.sha256 or "")
-        if judgement.sha256 and judgement.verdict != "incomplete":
+        if _will_last(judgement, report.results[0]):
             self._verdicts.add(judgement)
         else:
             self._setbacks.put(question.key, (judgement, monotonic()))
@@ -162,7 +169,6 @@ class Keeper:
         session, sha256 = self.upstreams.session(), known.sha256 or ""
         cached = session.cache.path_for(known.name, sha256, known.filename)
         if self.files.admit(cached, sha256):
-            session.cache.note_use(cached)
             return True
         self.has_grown = True
         try:
@@ -175,6 +181,13 @@ class Keeper:
         judgement = judgement_of(question, report)
         page = str(render(replace(report, next_command=judgement.command), "html")).encode()
         return self._reviews.put(question.key, page, len(page)) if judgement.sha256 else page
+
+
+def _will_last(judgement: Judgement, result: Result) -> bool:
+    """Not if another try may end otherwise: a check was cut short, or a file could not be had."""
+    is_unreadable = any(each.blocks and each.rule.startswith("archive-") for each in result.findings)
+    lacks_baseline = result.checks["baseline"].status == "failed" and not is_unreadable
+    return bool(judgement.sha256) and judgement.verdict != "incomplete" and not lacks_baseline
 
 
 def _withheld(standing: Standing) -> list[Withheld]:

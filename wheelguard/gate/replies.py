@@ -26,9 +26,9 @@ class Reply(Struct, frozen=True):
 
     @property
     def status(self) -> str:
-        """One line of printable ASCII. pip reads `[/b]` as markup in some messages, so brackets go too."""
+        """One line of printable ASCII. Poetry would read `<b>` in it as markup."""
         phrase = inert(self.phrase or HTTPStatus(self.code).phrase).replace("…", "...")
-        plain = phrase.encode("ascii", "backslashreplace").decode().replace("[", "(").replace("]", ")")
+        plain = phrase.encode("ascii", "backslashreplace").decode().replace("<", r"\x3c")
         return f"{self.code} {plain[:_LONGEST_PHRASE]}"
 
 

@@ -165,7 +165,7 @@ class Routes:
                 return _NOT_FOUND
             page = standing.noted(form == simple.JSON, lambda: simple.project_page(standing, form))
         else:
-            page = simple.front_page(self._keeper.upstreams.names(), form)
+            page = simple.front_page(sorted(each.name for each in self._keeper.upstreams.projects()), form)
         return tagged(visit.environ, page.tag, {"Content-Type": form, "Vary": "Accept"}, page.body)
 
     def _file(self, visit: _Visit) -> Reply:

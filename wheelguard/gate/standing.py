@@ -104,7 +104,7 @@ class Standing:
                 criteria.policy.identity.sha256,
                 [each.expires < context.now.date() for each in criteria.policy.waivers],
                 criteria.reviews.of(project.name),
-                (self._terms.trust_root_sha256, context.request.all_code),
+                (self._terms.trust_root_sha256, context.request.all_code, context.request.repositories),
                 self._on_record(file.version),
             ]
         )

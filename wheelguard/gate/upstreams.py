@@ -27,8 +27,8 @@ _MOST_FILES = 300_000
 # What a project weighs beside its files.
 _OVERHEAD = 20
 _THREADS, _MOST_WAITING = 32, 2048
-# How long a client waits for upstream while an older answer is at hand.
-_PATIENCE = 4.0
+# How long a client waits for upstream while an older answer is at hand: at first, and once it has failed.
+_PATIENCE, _LITTLE_PATIENCE = 4.0, 0.2
 # A session reads the user's settings and logins once.
 _SESSION_SECONDS = 60.0
 
@@ -86,9 +86,9 @@ class Upstreams:
         """A session keeps its limits, and leaves a server alone for a minute once it has failed."""
         self._since = float("-inf")
 
-    def names(self) -> list[str]:
-        """The projects that have been asked for."""
-        return sorted(each.project.name for each in self._known.values() if each.project.found)
+    def projects(self) -> list[Project]:
+        """Those that have been asked for."""
+        return [each.project for each in self._known.values() if each.project.found]
 
     def project(self, name: str, seconds: float, wait: Wait) -> Project:
         """As upstream listed it within that many seconds, or else when it last answered.
@@ -100,8 +100,7 @@ class Upstreams:
             return known.project
         try:
             future = self._errands.share(name, functools.partial(self._refresh, name))
-            # While upstream is down, nobody waits to find that out again.
-            fresh: Project = wait(future, 0 if self.trouble else _PATIENCE)
+            fresh: Project = wait(future, _LITTLE_PATIENCE if self.trouble else _PATIENCE)
         except (IncompleteError, NotYetError, BusyError) as error:
             known = self._known.get(name) or self._stored(name)
             if known and known.project.found:

@@ -16,7 +16,6 @@ _FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
 )
 
 
@@ -27,14 +26,16 @@ def find_programs():
     return (browser, driver) if browser and driver else None
 
 
-def start_chromium():
+def start_chromium(reaching=None):
+    """`reaching` is the one host that it can connect to."""
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND" + (f", EXCLUDE {reaching}" if reaching else "")
     browser, driver = find_programs()
     # Given a driver's path, Selenium never starts its manager, which downloads and reports usage.
     os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
     options = webdriver.ChromeOptions()
     options.binary_location = browser
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*_FLAGS, *["--no-sandbox"] * is_root):
+    for flag in (*_FLAGS, rules, *["--no-sandbox"] * is_root):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(options, Service(driver))

@@ -6,6 +6,7 @@ from tests.kit.gates import LATER, hooked_wheel
 from tests.kit.index_fixtures import index, no_configured_index, other_index  # noqa: F401
 from tests.kit.wheels import build_wheel
 from wheelguard import Gate, IndexOptions, Request
+from wheelguard.engine.workers import Workers
 
 
 @pytest.fixture(autouse=True)
@@ -15,8 +16,10 @@ def _own_state(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def start(index):  # noqa: F811
+def start(index, monkeypatch):  # noqa: F811
     """Starts a gate in front of `index`. `gate.log` is what it has logged."""
+    # Examining in this process saves each test a worker's start. `Served` has real ones.
+    monkeypatch.setattr(Workers, "always_apart", property(lambda _: False, lambda *_: None), raising=False)
     with contextlib.ExitStack() as stack:
 
         def started(options=None, gate=None, **request):

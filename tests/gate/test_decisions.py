@@ -1,5 +1,6 @@
 """What the gate withholds and refuses, which baseline it takes, and how edits reach it."""
 
+import json
 import shlex
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.kit.gates import GOOD, LATER, NEW, entries, eventually, fetch, get, hooked_wheel, yanked
+from tests.kit.osv import record, span, write_dump
 from tests.kit.run import in_process
 from tests.kit.sdists import build_sdist
 from tests.kit.wheels import build_wheel, sha256_of
@@ -190,3 +192,24 @@ def test_shared_approvals_and_a_base_policy_are_watched_too(bad_upgrade, start):
     assert fetch(gate, NEW).status == 200
     edit(gate, "org/base.toml", 'version = 1\n[dependencies]\ndeny = ["demo"]')
     assert fetch(gate, NEW).json["rules"] == ["dependency-denied"]
+
+
+def test_advisories_withhold_malware_from_the_moment_that_they_arrive(index, start, tmp_path):
+    for at, version in enumerate(("1.0", "1.1", "1.2")):
+        index.add(build_wheel(tmp_path, version=version), uploaded=day(10 * at))
+    gate = start(advisories=write_dump(record("GHSA-1", span(), name="other"), path="osv"))
+    assert (fetch(gate, GOOD).status, fetch(gate, NEW).status, baseline_of(gate, "1.2")) == (200, 200, "1.1")
+
+    report = json.dumps(record("MAL-2026-1", versions=["1.1"], aliases=["GHSA-2"]))
+    edit(gate, "osv/MAL-2026-1.json", report)
+    assert yanked(gate) == {NEW}
+    assert b"wheelguard explain advisory-malicious" in get(gate, "/").body
+    assert (fetch(gate, NEW).json["rules"], baseline_of(gate, "1.2")) == (["advisory-malicious"], "1.0")
+    assert fetch(gate, GOOD).status == 200
+    assert [each["filename"] for each in gate.log if each["event"] == "judged"].count(GOOD) == 1
+
+    edit(gate, "osv/MAL-2026-1.json", report[:50], "reload-failed")
+    assert [fetch(gate, each).status for each in (GOOD, NEW)] == [200, 403]
+    waiver = 'rule = "advisory-malicious"\nsubject = "GHSA-2"\nreason = "False"\nexpires = 2999-01-01'
+    edit(gate, "wheelguard.toml", f"version = 1\n[[waivers]]\n{waiver}")
+    assert (yanked(gate), fetch(gate, NEW).status) == (set(), 200)

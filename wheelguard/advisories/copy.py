@@ -108,6 +108,10 @@ class Advisories(Struct, frozen=True):
         """Whether any record names the project."""
         return normalise(name) in self.projects
 
+    def tells_of_malware(self, name: str) -> bool:
+        """If not, no release of the project needs to be looked up for that."""
+        return any(each.malware for group in self._groups(name) for each in group)
+
     def only(self, names: Iterable[str]) -> "Advisories":
         """The part that concerns these projects, which is small enough to send with each task."""
         kept = {name: self.projects[name] for name in map(normalise, names) if name in self.projects}

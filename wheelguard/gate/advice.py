@@ -70,8 +70,10 @@ def _same_run(question: Question, baseline: str | None, path: str | None) -> Req
     )
 
 
-def approve_command(question: Question) -> str:
-    """For a file that is withheld, and has not been read."""
+def command_for(question: Question, rule: str) -> str:
+    """For a file that is withheld for that rule, and has not been read."""
+    if CATALOGUE.rules[rule].beyond_review:
+        return f"wheelguard explain {rule}"
     listed = question.baselines[-1].listed
     request = _same_run(question, str(listed.version) if listed else None, None)
     return command_line("approve", request, "--reason", "Reviewed and accepted")

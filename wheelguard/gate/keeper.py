@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelguard.errors import IncompleteError
-from wheelguard.gate.advice import approve_command, judgement_of
+from wheelguard.gate.advice import command_for, judgement_of
 from wheelguard.gate.engine import GateEngine, Terms
 from wheelguard.gate.errands import Errands, NotYetError, Wait
 from wheelguard.gate.examining import examine
@@ -205,6 +205,6 @@ def _withheld(standing: Standing) -> list[Withheld]:
                 wheels or files, key=lambda each: (bool(standing.judgement(each)), "-any." in each.filename)
             )
             hold, known = holds[file.filename], standing.judgement(file)
-            command = known.command if known else approve_command(standing.question(file))
+            command = known.command if known else command_for(standing.question(file), hold.rule)
             found.append(Withheld(project.name, str(version), file.filename, hold.rule, hold.reason, command))
     return found

@@ -14,6 +14,7 @@ from packaging.version import Version
 from wheelguard.index.address import is_local
 from wheelguard.index.choice import best_offer, candidates_in, conflicting_sources, offering
 from wheelguard.index.listing import Candidate, Listing, Offer
+from wheelguard.index.shapes import shape_of
 from wheelguard.support.grouping import grouped
 
 _PLAIN_LINK = re.compile(r"(https?://[^/?#\\]+/|/|(?:\.\./)*)((?:[\w+%~-][\w.+%~-]*/)*)[^/]*", re.ASCII)
@@ -61,6 +62,9 @@ class Project:
     def offer(self, candidate: Candidate) -> Offer:
         """With `contested_by` set if another source has the name and not these bytes."""
         offer = best_offer(candidate, self.listings)
+        if offer.release and not offer.release.unknown:
+            shape = shape_of([each.file for each in self.releases[candidate.version]])
+            offer = replace(offer, release=replace(offer.release, shape=shape))
         if len(self.listings) > 1 and conflicting_sources(candidate, self.listings):
             return replace(offer, contested_by=tuple(each.source for each in offering(self.listings)))
         return offer

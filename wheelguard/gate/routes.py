@@ -178,6 +178,7 @@ class Routes:
             filename, lambda file: unquote(path_of(file), "latin-1") == path, visit.wait
         )
         if answer is None:
+            self._journal.answered(filename)
             return _NOT_FOUND
         judgement, file = answer.judgement, answer.file
         asked = "metadata" if is_metadata else "head" if visit.environ["REQUEST_METHOD"] == "HEAD" else "file"

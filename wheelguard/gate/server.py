@@ -95,9 +95,10 @@ class Server:
         """Takes no more connections, and gives the answers that are on their way some time to arrive."""
         with self._lock:
             self._stopping.set()
-        if self._loop.is_alive():
+        if self._loop.ident:
             self._waitress.pull_trigger()
             self._loop.join()
+            self._waitress.trigger.close()
         self._socket.close()
 
     def _serve(self) -> None:
@@ -113,4 +114,3 @@ class Server:
         server.task_dispatcher.shutdown(timeout=1)
         for channel in list(server.active_channels.values()):
             channel.handle_close()
-        server.trigger.close()

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelguard.checks.advisory import COPY_OLD, HIT, MALICIOUS, why_unusable
 from wheelguard.checks.lock import rules as lock_rules
 from wheelguard.checks.release import YOUNG, is_young
 from wheelguard.checks.table import CATALOGUE
@@ -21,6 +22,7 @@ from wheelguard.model.findings import Finding
 from wheelguard.model.lock import Location, Pin
 from wheelguard.policy.excuses import Excuses
 from wheelguard.policy.loading import digest_of
+from wheelguard.support.grouping import grouped
 from wheelguard.support.names import is_wheel_name
 from wheelguard.version import __version__
 
@@ -55,10 +57,12 @@ class Standing:
         self._context = terms.at_present()
         self._policy = self._context.policy_for(project.name)
         self._flawed = {name: each for name, each in judgements.items() if each.is_flawed}
-        now = self._context.now
+        now, copy = self._context.now, self._context.advisories
+        self._why_unusable = why_unusable(copy, self._policy, now) if copy else None
         self._circumstances = (
             terms,
             now.date(),
+            self._why_unusable,
             project.young_files(self._policy.releases.minimum_age_days, now),
             # Passes matter only as exceptions within a release that is flawed.
             {(each.key, each.verdict) for each in judgements.values()} if self._flawed else None,
@@ -112,11 +116,35 @@ class Standing:
 
     def _on_record(self, version: Version) -> object:
         """A new copy of the advisories reopens only the verdicts that it bears on."""
-        copy = self._context.advisories
-        return copy and (copy.matching(self.project.name, str(version)), copy.damage)
+        if not (copy := self._context.advisories):
+            return None
+        is_about_all = any(self._policy.rules.get(each.name) == "error" for each in (HIT, COPY_OLD))
+        whole = (copy.identity, self._context.now.date()) if is_about_all else None
+        return copy.matching(self.project.name, str(version)), self._why_unusable, whole
+
+    def _malware(self) -> dict[Version, list[Finding]]:
+        """A record for the whole name leaves nothing to take instead, and may mean a public namesake."""
+
+        def work_out() -> dict[Version, list[Finding]]:
+            copy, name = self._context.advisories, self.project.name
+            if not (copy and copy.tells_of_malware(name)):
+                return {}
+            return grouped(
+                (
+                    version,
+                    MALICIOUS.finding(each.id, f"{each.id} calls it malware.", observed=", ".join(each.ids)),
+                )
+                for version in self.project.releases
+                for each in copy.matching(name, str(version))
+                if each.malicious and not each.whole_project
+            )
+
+        return self.noted("malware", work_out)
 
     def _is_bad(self, file: Candidate) -> bool:
         """Whether its release is known to fail. Another platform's wheel most likely carries the same."""
+        if file.version in self._malware():
+            return True
         if not self._flawed or self._is_approved(file):
             return False
         if known := self._judgements.get(file.filename):
@@ -154,8 +182,10 @@ class Standing:
     def _holds(self) -> dict[str, Hold]:
         excuses, holds = Excuses(self._context.criteria, self._context.now.date()), {}
         any_young = self.project.young_files(self._policy.releases.minimum_age_days, self._context.now)
+        malware = self._malware()
         for file in self.project.files.values():
-            for finding in (*self._on_its_kind(file), *(self._on_its_age(file) if any_young else ())):
+            age = self._on_its_age(file) if any_young else ()
+            for finding in (*malware.get(file.version, ()), *self._on_its_kind(file), *age):
                 seen = Examination(
                     name=self.project.name,
                     version=str(file.version),
@@ -171,10 +201,9 @@ class Standing:
         if any(not self.project.files[each].file.is_yanked for each in left):
             return failures | holds
         # With nothing to take instead, pip and Poetry tell the reason only if they go on to ask for a file.
-        if failures:
-            return holds
         has_wheels = any(map(is_wheel_name, self.project.files))
-        return {name: each for name, each in holds.items() if has_wheels or each.rule == YOUNG.name}
+        kept = (YOUNG.name, lock_rules.SDIST_ONLY.name) if has_wheels else (YOUNG.name,)
+        return {name: each for name, each in holds.items() if each.rule in kept}
 
     def _failures(self) -> Iterator[tuple[str, Hold]]:
         for filename in self._flawed:

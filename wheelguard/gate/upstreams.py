@@ -75,6 +75,7 @@ class Upstreams:
         self._errands = Errands(_THREADS, _MOST_WAITING)
         # Why the last request failed, until one succeeds.
         self.trouble: str | None = None
+        self._answered = float("-inf")
 
     def session(self) -> Session:
         with self._lock:
@@ -104,7 +105,7 @@ class Upstreams:
         except (IncompleteError, NotYetError, BusyError) as error:
             known = self._known.get(name) or self._stored(name)
             if known and known.project.found:
-                if isinstance(error, NotYetError):
+                if isinstance(error, NotYetError) and monotonic() - self._answered > _PATIENCE:
                     self._note_trouble(self.trouble or "It is slow to answer.")
                 return known.project
             if not isinstance(error, NotYetError):
@@ -131,6 +132,7 @@ class Upstreams:
                 self.renew_session()
                 self._note_trouble(str(error))
             raise
+        self._answered = monotonic()
         self._note_trouble(None)
         if known and listings.keys() == old.keys() and all(listings[at] is old[at] for at in old):
             return self._keep(_Known(known.project, old, asked))

@@ -53,7 +53,7 @@ def test_twenty_clients_cause_one_download_and_one_verdict(index, start, held, t
     gate = start({"timeout": 60})
     with ThreadPoolExecutor(20) as clients:
         asked = [clients.submit(fetch, gate, GOOD) for _ in range(20)]
-        eventually(lambda: gate._server._waiters == 20)
+        eventually(lambda: index.downloads and gate._server._waiters == 20)
         # Those who wait do not keep others waiting.
         assert get(gate, "/health").json["checking"] == 1
         held.set()

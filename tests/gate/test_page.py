@@ -55,7 +55,7 @@ def test_a_wheels_text_stays_text(gate, tmp_path):
             row.find_element(By.LINK_TEXT, f"demo {version}").click()
             eventually(lambda rule=rule: rule in browser.find_element(By.TAG_NAME, "body").text)
             assert version in browser.find_element(By.TAG_NAME, "body").text
-        assert "approve demo==1.2 --baseline demo==1.0" in browser.page_source
+        assert "approve demo==1.2 --baseline demo==1.0" in browser.find_element(By.TAG_NAME, "body").text
         assert browser.get_log("browser") == []
 
 

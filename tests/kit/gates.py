@@ -55,7 +55,7 @@ def yanked(gate, name="demo"):
     return {filename for filename, each in entries(gate, name).items() if each.get("yanked")}
 
 
-def eventually(condition, seconds=float(os.environ.get("EV", 60))):
+def eventually(condition, seconds=60):
     end = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < end, "it never came true"

@@ -186,9 +186,7 @@ class Engine:
 
         Raises UsageError if they are wrong, and the last good ones then stay in force.
         """
-        if working_directory() != self._folder:
-            # Another folder's policy, or the default one, would take the place of this one.
-            raise UsageError(f"This engine's policy was found from {self._folder}.", "Reload it from there.")
+        self._require_same_folder()
         with self._own.lock:
             self._criteria, self._advisories = self._load(), self._place.load()
 
@@ -217,6 +215,11 @@ class Engine:
         """A forked copy of the engine must neither use nor end what its parent started."""
         pid = os.getpid()
         return self._by_process.get(pid) or self._by_process.setdefault(pid, _Resources(self._settings))
+
+    def _require_same_folder(self) -> None:
+        if working_directory() != self._folder:
+            # Another folder's policy, or the default one, would take the place of this one.
+            raise UsageError(f"This engine's policy was found from {self._folder}.", "Reload it from there.")
 
     def _load(self) -> Criteria:
         criteria = load_criteria(self._settings, CATALOGUE, self._default_policy)

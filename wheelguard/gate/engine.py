@@ -12,14 +12,12 @@ from wheelguard.engine.pipeline import Pipeline
 from wheelguard.engine.plan import Context, Plan, Work
 from wheelguard.engine.repositories import check_places
 from wheelguard.errors import IncompleteError
-from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.index.client import Session
 from wheelguard.index.digests import sha256_of
 from wheelguard.model.examination import Remarks
 from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.report import Report
 from wheelguard.model.request import Request
-from wheelguard.support.process import working_directory
 
 
 class Terms(Struct, frozen=True, eq=False):
@@ -58,8 +56,7 @@ class GateEngine(Engine):
 
     def reread_terms(self, request: Request) -> Terms:
         """All but the advisories. Raises UsageError."""
-        if working_directory() != self._folder:
-            raise UsageError(f"The gate's policy was found from {self._folder}.", "Go back to that folder.")
+        self._require_same_folder()
         self._criteria = self._load()
         return self.terms(request)
 

@@ -61,6 +61,15 @@ def test_a_young_release_is_withheld_until_it_is_approved(index, start, tmp_path
     assert (yanked(gate), fetch(gate, NEW).status, gate.report().verdict) == (set(), 200, "pass")
 
 
+@pytest.mark.parametrize(("since", "withheld", "status"), [("1.0", set(), 200), ("1.0.5", {NEW}, 403)])
+def test_a_fix_for_the_baseline_can_be_excused_the_wait(since, withheld, status, index, start, tmp_path):
+    index.add(build_wheel(tmp_path))
+    index.add(build_wheel(tmp_path, version="1.1"), uploaded=datetime.now(UTC))
+    Path("wheelguard.toml").write_text('version = 1\nextends = "gate"\nreleases.excuse-fixes = true')
+    gate = start(advisories=write_dump(record("GHSA-1", span(since, fixed="1.1"))))
+    assert (yanked(gate), fetch(gate, NEW).status) == (withheld, status)
+
+
 def test_a_release_comes_of_age_by_itself(index, start, tmp_path):
     gate = start()
     served = index.add(build_wheel(tmp_path), uploaded=datetime.now(UTC) - timedelta(days=3, seconds=-3))

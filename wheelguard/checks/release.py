@@ -125,11 +125,17 @@ def project_findings(name: str, release: IndexFacts) -> Iterator[Finding]:
         yield rule.finding(name, message, expected="active", observed=status)
 
 
+def came_with_its_release(release: IndexFacts) -> bool:
+    """A file that was added later is not what an advisory's author saw."""
+    first = release.shape.first_upload if release.shape else None
+    return bool(first and release.uploaded and release.uploaded - first <= _ADDED_LATE)
+
+
 def _young(name: str, job: Job, release: IndexFacts, uploaded: datetime) -> Finding:
-    policy, first = job.policy.releases, release.shape and release.shape.first_upload
+    policy = job.policy.releases
     days = f"{policy.minimum_age_days:g} day{'' if policy.minimum_age_days == 1 else 's'}"
     rule, message, advice = YOUNG, f"{job.wheel.filename} was uploaded less than {days} ago.", None
-    if job.fixes and first and uploaded - first <= _ADDED_LATE:
+    if job.fixes and came_with_its_release(release):
         message += f" It fixes {listed(job.fixes, 3)}."
         if policy.excuse_fixes:
             rule = YOUNG_FIX

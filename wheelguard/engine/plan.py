@@ -97,10 +97,11 @@ class Context(Struct, frozen=True, kw_only=True):
     def policy_for(self, name: str) -> PackagePolicy:
         return self.criteria.policy.for_package(name)
 
-    def _fixes(self, name: str, wheel: WheelFile, baseline: WheelFile | None) -> tuple[str, ...]:
-        if not (self.advisories and wheel.release):
+    def fixes(self, name: str, filename: str, baseline: str | None) -> tuple[str, ...]:
+        """The advisories that name the file's release as their fix, and that the baseline file has."""
+        if not self.advisories:
             return ()
-        new, old = (split_filename(each.filename).version if each else None for each in (wheel, baseline))
+        new, old = (split_filename(each).version if each else None for each in (filename, baseline))
         # A fix that has entered the lock stays excused while the lock leaves it as it is.
         return self.advisories.fixed_by(name, new or "", None if old == new else old)
 
@@ -124,7 +125,7 @@ class Context(Struct, frozen=True, kw_only=True):
             baseline_lock_names=self.baseline_lock_names,
             entering_names=self.entering_names if wheel.pin else None,
             approvals=self.criteria.approvals_of(name),
-            fixes=self._fixes(name, wheel, baseline.file),
+            fixes=self.fixes(name, wheel.filename, baseline.file.filename if baseline.file else None),
             findings=findings,
             trust_root=self.request.trust_root,
             repository=access_for(self.request, name, self.policy_for(name)),

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from wheelguard.checks.advisory import COPY_OLD, HIT, MALICIOUS, why_unusable
 from wheelguard.checks.lock import rules as lock_rules
-from wheelguard.checks.release import YOUNG, is_young
+from wheelguard.checks.release import YOUNG, came_with_its_release, is_young
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.plan import Context
 from wheelguard.gate.baselines import BaselineChooser, Choice
@@ -120,7 +120,8 @@ class Standing:
             return None
         is_about_all = any(self._policy.rules.get(each.name) == "error" for each in (HIT, COPY_OLD))
         whole = (copy.identity, self._context.now.date()) if is_about_all else None
-        return copy.matching(self.project.name, str(version)), self._why_unusable, whole
+        release = self.project.name, str(version)
+        return copy.matching(*release), copy.fixed_by(*release), self._why_unusable, whole
 
     def _malware(self) -> dict[Version, list[Finding]]:
         """A record for the whole name leaves nothing to take instead, and may mean a public namesake."""
@@ -173,9 +174,18 @@ class Standing:
             found = lock_rules.sdist_only(pin, file.filename, self._policy, "It is an sdist")
             yield replace(found, evidence=replace(found.evidence, path=None, observed=file.filename))
 
+    def _is_excused_fix(self, file: Candidate) -> bool:
+        """As its verdict will have it, against each of its baselines."""
+        context, name = self._context, self.project.name
+        if not (self._policy.releases.excuse_fixes and context.fixes(name, file.filename, None)):
+            return False
+        question = self.question(file)
+        is_a_fix = all(context.fixes(name, file.filename, each.filename) for each in question.baselines)
+        return bool(is_a_fix and question.offer.release and came_with_its_release(question.offer.release))
+
     def _on_its_age(self, file: Candidate) -> Iterator[Finding]:
         policy, uploaded = self._policy.releases, file.file.uploaded
-        if uploaded and is_young(uploaded, policy, self._context.now):
+        if uploaded and is_young(uploaded, policy, self._context.now) and not self._is_excused_fix(file):
             message = f"It was uploaded on {uploaded:%Y-%m-%d}, and the minimum age in days is "
             yield YOUNG.finding(self.project.name, f"{message}{policy.minimum_age_days:g}.")
 

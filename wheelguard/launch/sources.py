@@ -22,7 +22,7 @@ from wheelguard.gate.standing import Standing
 from wheelguard.gate.state import State
 from wheelguard.index.address import Origin, is_local, origin, public, without_login
 from wheelguard.index.client import IndexClient, Session
-from wheelguard.index.digests import sha256_of
+from wheelguard.index.digests import agreement, sha256_of
 from wheelguard.index.listing import Candidate, ListedFile, Listing, Offer
 from wheelguard.index.settings import Connection, IndexSource, Settings
 from wheelguard.index.source_access import Access, server_of
@@ -189,11 +189,19 @@ class Sources:
                 continue
             if file and unquote(public(self.link(source, file))) == unquote(public(url)):
                 # Where the installer chose between sources, they are judged together, as by `verify`.
-                keeper = self.keeper(source, *(each for each in offering if each != source))
+                together = sorted(
+                    dict.fromkeys((source, *offering)), key=lambda each: not self._dates(each, file)
+                )
+                keeper = self.keeper(*together)
                 return keeper, keeper.find(filename, wait)[1] or file
         if failure:
             raise failure
         return None
+
+    def _dates(self, source: IndexSource, file: Candidate) -> bool:
+        """Whether it lists those bytes with their upload time, by which a baseline is chosen."""
+        _, copy = self.keeper(source).find(file.filename, wait)
+        return bool(copy and copy.file.uploaded and agreement(copy.file.digests, file.file.digests))
 
     def download(self, url: str, name: str, filename: str) -> str:
         """The path of a file that no source lists."""

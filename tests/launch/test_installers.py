@@ -1,5 +1,6 @@
 """Real installers behind `run`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -238,3 +239,16 @@ def test_the_gate_serves_nobody_without_its_password(index):
     )
     assert run([sys.executable, "-c", ask, f"{index.url}/demo/"], index).exit_code == 7
     assert index.requests == []
+
+
+def test_pypis_own_api_is_answered_from_what_passed(releases):
+    releases.add(build_wheel("w", requires=["other>1"], metadata="Summary: Small"))
+    ask = "import sys, urllib.request as r; [r.urlretrieve(f'{sys.argv[1]}/{v}/json', v) for v in ('1', '2')]"
+    assert run([sys.executable, "-c", ask, f"{releases.root}/pypi/Demo"], releases).exit_code == 0
+    good, bad = (json.loads(Path(each).read_text()) for each in "12")
+    assert (good["info"]["summary"], good["info"]["requires_dist"]) == ("Small", ["other>1"])
+    assert [(each["packagetype"], each["yanked"]) for each in good["urls"]] == [
+        ("bdist_wheel", False),
+        ("sdist", True),
+    ]
+    assert bad["info"]["requires_dist"] is None

@@ -8,8 +8,6 @@ from email.message import Message
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
-import msgspec
-
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.gate import simple
 from wheelguard.gate.journal import Journal
@@ -22,14 +20,14 @@ from wheelguard.index.listing import Candidate, identify, is_safe_filename
 from wheelguard.index.settings import IndexSource
 from wheelguard.launch.named import ARCHIVES
 from wheelguard.launch.proxy import Answer
+from wheelguard.launch.release_facts import release_facts
 from wheelguard.launch.sources import Sources, wait
 from wheelguard.support.names import normalise
+from wheelguard.support.versions import parse_version
 
 _PROJECT_PAGE = re.compile(r"(.+)/([A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?)/")
-# Poetry reads PyPI through this API of its own. It holds facts and links, and no file.
-_RELEASE_FACTS = re.compile(r"(.+)/pypi/[\w.-]+(?:/[\w.!+%-]+)?/json")
+_RELEASE_FACTS = re.compile(r"(.+)/pypi/([A-Za-z0-9][A-Za-z0-9._-]{0,200})/([\w.!+%-]+)/json")
 _INSTALLER = re.compile(r"(?i)(?:pip|uv|poetry|pdm|pipenv|unearth)/")
-_MOST_FACTS = 64 << 20
 _MOST_NOTED = 100
 _PIECE = 1 << 18
 _NOT_FOUND = problem(404, "Not Found")
@@ -126,7 +124,7 @@ class Interception:
             elif page and (is_installer or page[1] in self._sources.known):
                 return _answer(self._page(page[1], normalise(page[2]), accept))
             elif facts := _RELEASE_FACTS.fullmatch(place):
-                return _answer(self._facts(url, facts[1]))
+                return _answer(self._facts(*facts.groups()))
             elif is_installer and ("html" in accept or last.endswith((".html", ".htm"))):
                 return _answer(self._links(self._sources.at(url, flat=True)))
         host = origin(url)[1]
@@ -153,13 +151,13 @@ class Interception:
         page = simple.links_page(standings, functools.partial(self._sources.link, source))
         return Reply(200, {"Content-Type": "text/html; charset=utf-8"}, page.body)
 
-    def _facts(self, url: str, site: str) -> Reply:
-        body = self._sources.document(url, _MOST_FACTS)
-        try:
-            msgspec.json.decode(body, type=dict[str, msgspec.Raw])
-        except (msgspec.DecodeError, UnicodeError):
-            raise IncompleteError(f"{public(url)} is not a JSON document.") from None
-        self._sources.at(f"{site}/simple", flat=False)
+    def _facts(self, site: str, name: str, version: str) -> Reply:
+        source = self._sources.at(f"{site}/simple", flat=False)
+        standing, wanted = self._sources.page(source, normalise(name)), parse_version(unquote(version))
+        if self._no_index or not (release := wanted and standing.project.releases.get(wanted)):
+            return _NOT_FOUND
+        link = functools.partial(self._sources.link, source)
+        body = release_facts(self._sources.keeper(source), standing, release, link)
         return Reply(200, {"Content-Type": "application/json"}, body)
 
     def _file(self, url: str, name: str, filename: str, *, is_metadata: bool) -> tuple[Keeper, Candidate]:

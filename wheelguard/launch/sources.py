@@ -212,12 +212,6 @@ class Sources:
                 )
         return known()
 
-    def document(self, url: str, limit: int) -> bytes:
-        if self._options.offline:
-            raise IncompleteError(f"The run is offline, and cannot ask {public(url)}.")
-        transport = self._client.transport(self.session().settings.connection())
-        return transport.get(url, lambda reply: reply.read(limit), "application/json")
-
     def lone(self, path: str) -> tuple[Keeper, Candidate]:
         """A file on disk, with no release before it and no facts from an index."""
         file, sha256 = Path(os.path.abspath(path)), sha256_of(path)

@@ -18,7 +18,7 @@ from wheelguard.report.terminal.files import FileList
 from wheelguard.report.terminal.hunks import excerpt_block, hunk_blocks
 from wheelguard.report.terminal.packages import Packages
 from wheelguard.report.upgrades import UpgradeView
-from wheelguard.support.inert import shorten, visible
+from wheelguard.support.inert import inert, shorten, visible
 
 _SHELL_WORD = re.compile(r"""(?:[^\s'"\\]|\\.|'[^']*'|"[^"]*")+|\S+""")
 _UNQUOTED = re.compile(r"""[^'"\\]*""")
@@ -59,7 +59,7 @@ def _meaning(upgrade: UpgradeView, paint: Painter, brevity: Brevity) -> Iterator
     yield from paint.labelled("Metadata", at_most(upgrade.metadata_lines(), most) or unchanged)
     if (match := upgrade.result.repository) and brevity < Brevity.REQUIREMENTS:
         commits = repository_words.commit_lines(match, _MOST_COMMITS)
-        yield from paint.labelled("Commits", [shorten(each, paint.room - 1) for each in commits])
+        yield from paint.labelled("Commits", [shorten(inert(each), paint.room - 3) for each in commits])
 
 
 def _footer(report: Report, paint: Painter) -> list[str]:

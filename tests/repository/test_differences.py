@@ -95,6 +95,12 @@ def test_what_the_baseline_lacked_in_the_same_way_is_a_note():
     assert found(report) == {("note", each) for each in (*built, CORE)}
 
 
+@pytest.mark.parametrize(("was", "level"), [("import other\n", "note"), ("a = 1\n", "warning")])
+def test_generated_code_may_change_and_generated_data_may_not_become_code(was, level):
+    tagged()
+    assert found(upgrade(NEW | {EXTRA: "import other\nother.f(2)\n"}, OLD | {EXTRA: was})) == {(level, EXTRA)}
+
+
 @pytest.mark.parametrize("path", [EXTRA, CORE])
 def test_a_launch_beside_what_the_baseline_lacked_is_an_error(path):
     tagged()

@@ -16,6 +16,8 @@ from wheelguard.support.versions import parse_version
 
 # How far back a release with no tag is looked for, on the default branch and again on the others.
 SEARCHED_COMMITS = 10_000
+# After this many commits in a row that hold fewer of the files, the release is behind us.
+_PATIENCE = 500
 _MOST_TAGS = 16
 _CLOCK_SKEW = timedelta(hours=1)
 _PLAIN_WORDS = frozenset("v ver version versions r rel release releases tag tags py python pypi".split())
@@ -51,6 +53,8 @@ def _tags(clone: Clone, facts: ReleaseFacts) -> tuple[list[str], list[str]]:
 
 def _scores(clone: Clone, commits: Sequence[str], files: Sequence[File]) -> Iterator[tuple[str, int]]:
     """How many of the files each commit holds. Only what changes from one to the next is read."""
+    if not (commits and files):
+        return
     owners: dict[str, list[int]] = defaultdict(list)
     for at, file in enumerate(files):
         for blob in file.blobs:
@@ -90,22 +94,24 @@ def _search(clone: Clone, files: Sequence[File], uploaded: datetime | None) -> s
     files = [each for each in files if each.member.size]
     window = [f"--max-count={SEARCHED_COMMITS}", "--stdin"]
     window += [f"--min-age={int((uploaded + _CLOCK_SKEW).timestamp())}"] if uploaded else []
-    best, most = clone.head, 0
     trunk = clone.git.lines("rev-list", "--first-parent", *window, given=[clone.head])
-    tips = [*clone.branches.values(), *clone.tags.values()]
-    seen = set(trunk)
-    others = (
-        each for each in clone.git.rows("rev-list", "--topo-order", *window, given=tips) if each not in seen
-    )
-    for line in (trunk, others):
-        commits = list(line)
-        for commit, score in _scores(clone, commits, files) if commits and files else ():
+    best, most, seen, worse = clone.head, 0, list[str](), 0
+    for commit, score in _scores(clone, trunk, files):
+        seen.append(commit)
+        worse = worse + 1 if score < most else 0
+        if score > most or score == len(files):
+            best, most = commit, score
+        elif most == len(files) or worse > _PATIENCE:
+            break
+    if most < len(files):
+        tips = [*clone.branches.values(), *clone.tags.values(), *(f"^{each}" for each in seen[-1:])]
+        on_trunk = set(seen)
+        later = clone.git.rows("rev-list", "--topo-order", *window, given=tips)
+        for commit, score in _scores(clone, [each for each in later if each not in on_trunk], files):
             if score > most or score == len(files):
                 best, most = commit, score
             elif most == len(files):
                 break
-        if most == len(files):
-            break
     return best
 
 

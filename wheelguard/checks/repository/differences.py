@@ -52,6 +52,11 @@ def _is_generated_text(gap: Gap, version: str) -> bool:
     )
 
 
+def _was_data(gap: Gap) -> bool:
+    """Code where the baseline had a version file is not what its build made before."""
+    return is_stamped(gap.file.path, gap.reference(), b"", is_committed=False)
+
+
 def _way(gap: Gap, case: Case) -> Way:
     member = gap.member
     if gap.is_known:
@@ -63,6 +68,8 @@ def _way(gap: Gap, case: Case) -> Way:
     if member.kind in _COMPILED:
         is_first = case.baseline and not any(each.kind in _COMPILED for each in case.baseline.facts.members)
         return Way.ADDED if is_first else Way.COMPILED
+    if gap.was_lacked and not (gap.is_python and _was_data(gap)):
+        return Way.KNOWN
     if gap.is_python:
         return Way.ADDED
     if member.kind in _RUNNING or member.path.lower().endswith(_RUNNING_TEXT):

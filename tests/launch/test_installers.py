@@ -92,6 +92,13 @@ def test_a_second_index_cannot_take_over_a_name(index, other_index, installed):
     assert (rules(outcome.report, "error"), installed()) == ({"lock-ambiguous-source"}, [])
 
 
+def test_an_index_that_is_down_does_not_leave_its_names_to_another(index, other_index, installed):
+    index.faults["/"] = status(503)
+    other_index.add(build_wheel("w"))
+    outcome = run([*pip(), "demo"], index, extra_index_urls=(other_index.url,), retries=0)
+    assert (outcome.report.verdict, other_index.downloads, installed()) == ("incomplete", [], [])
+
+
 def test_a_lock_comes_out_as_it_does_with_no_gate(releases, installed):
     project("demo<2", f'[[tool.uv.index]]\nurl = "{releases.url}"\ndefault = true\n')
     plainly("uv", "lock")
@@ -140,7 +147,7 @@ def test_a_login_that_only_the_installer_has_is_used(installed):
 def test_an_index_behind_tls_is_gated(installer, installed):
     with secure_index() as index:
         command = [*(pip() if installer == "pip" else UV), "demo"]
-        distrusted = run(command, index)
+        distrusted = run([*UV, "demo"], index)
         assert (distrusted.report.verdict, installed()) == ("incomplete", [])
         assert "--cert" in distrusted.report.problems[0]
         outcome = run(command, index, cert="server.pem")

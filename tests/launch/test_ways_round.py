@@ -38,6 +38,7 @@ def write(files):
         ("pipx install --pip-args '--cache-dir c' demo", {}, "--cache-dir"),
         ("poetry run pip install --isolated demo", {}, "--isolated"),
         ("uv run --no-project --python 3.11 pip install --isolated demo", {}, "--isolated"),
+        ("pdm sync", {"pdm.toml": "[install]\ncache = true"}, "hardlink"),
         ("sudo pip install demo", {}, "sudo"),
         ("env -i pip install demo", {}, "env -i"),
         ("env no_proxy=* pip install demo", {}, "no_proxy"),

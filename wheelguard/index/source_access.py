@@ -145,13 +145,22 @@ class PoetrySettings:
             )
 
 
-def _pdm_tables(folder: Path) -> list[dict[str, Any]]:
-    """The [pypi] tables of PDM's settings, from the strongest to the weakest."""
+def _pdm_tables(folder: Path, name: str = "pypi") -> list[dict[str, Any]]:
+    """The tables with that name in PDM's settings, from the strongest to the weakest."""
     import platformdirs
 
     user = os.environ.get("PDM_CONFIG_FILE") or platformdirs.user_config_path("pdm") / "config.toml"
     files = (folder / "pdm.toml", Path(user), platformdirs.site_config_path("pdm") / "config.toml")
-    return [table for file in files if isinstance(table := _toml(file).get("pypi"), dict)]
+    return [table for file in files if isinstance(table := _toml(file).get(name), dict)]
+
+
+def pdm_links_to_cache(folder: Path) -> bool:
+    """Whether what PDM installs are symbolic links into its cache."""
+    install = {
+        key: value for table in reversed(_pdm_tables(folder, "install")) for key, value in table.items()
+    }
+    is_cached = str(install.get("cache")).lower() in ("1", "true", "yes")
+    return is_cached and install.get("cache_method") != "hardlink"
 
 
 def pdm_stored_indexes(folder: Path) -> dict[str, str]:

@@ -18,6 +18,7 @@ from wheelguard.gate.routes import Routes
 from wheelguard.index.address import origin, public
 from wheelguard.index.listing import Candidate, identify, is_safe_filename
 from wheelguard.index.settings import IndexSource
+from wheelguard.index.source_access import server_of
 from wheelguard.launch.named import ARCHIVES
 from wheelguard.launch.proxy import Answer
 from wheelguard.launch.release_facts import release_facts
@@ -79,6 +80,8 @@ class Interception:
     def refuse_unjudgeable(self, place: str) -> Reply:
         why = "It is not named as a wheel or an sdist, so the gate cannot judge it."
         advice = "Pin a release or a commit and use `wheelguard install -r`."
+        if server := server_of(place):
+            advice += f" If it is no package, such as a Python for uv, add --allow-host {server[1]}."
         if len(self.unjudgeable) < _MOST_NOTED:
             self.unjudgeable[place] = f"{place} was refused. {why} {advice}"
         return problem(403, f"wheelguard refused {place}", f"{why} {advice}")

@@ -80,6 +80,8 @@ class Sources:
         self._stand_ins: dict[IndexSource, str] = {}
         # By project, the sources whose page of it the command was given.
         self._offering: dict[str, dict[IndexSource, None]] = {}
+        # Why a source gave the command no page of a project.
+        self._silent: dict[tuple[str, IndexSource], str] = {}
         self._logins: dict[Access, None] = {}
         self._shown: set[tuple[Origin, str]] = set()
         self._servers: set[tuple[str, int]] = set()
@@ -154,7 +156,13 @@ class Sources:
         return self._keeper(sources, functools.partial(self.session, sources))
 
     def page(self, source: IndexSource, name: str) -> Standing:
-        standing = self.keeper(source).page(name, wait)
+        try:
+            standing = self.keeper(source).page(name, wait)
+        except IncompleteError as error:
+            if getattr(error, "status", None) != 403:
+                self._silent[name, source] = str(error)
+            raise
+        self._silent.pop((name, source), None)
         if standing.project.files and not source.flat:
             self.note_offer(source, name)
         return standing
@@ -179,7 +187,16 @@ class Sources:
         """The file that a source lists at that URL. Raises IncompleteError if one that might is down."""
         with self._lock:
             offering, known = list(self._offering.get(name, ())), list(self.known.values())
-        known.sort(key=lambda each: server_of(each.url) != origin(url))
+        for source in known:
+            # pip passes over an index that is down, which would leave the name to any other.
+            if why := self._silent.get((name, source)):
+                raise IncompleteError(f"Another index may be the one that has {name}.", why)
+        if len(known) > 1 and not offering:
+            from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+            # The public index is not told a private name that another has.
+            last = server_of(PYPI_SIMPLE_ENDPOINT)
+            known.sort(key=lambda each: (server_of(each.url) != origin(url), server_of(each.url) == last))
         failure = None
         for source in dict.fromkeys((*offering, *known)):
             try:

@@ -12,7 +12,7 @@ from wheelguard.errors import UsageError
 from wheelguard.index.address import as_url, is_local, local_path, public
 from wheelguard.index.installer_config import is_true, pip_settings, uv_tables, uv_variables
 from wheelguard.index.settings import IndexSource
-from wheelguard.index.source_access import PoetrySettings, pdm_sources
+from wheelguard.index.source_access import PoetrySettings, pdm_links_to_cache, pdm_sources
 from wheelguard.launch.command_line import SETS_VARIABLES, Call, calls_in
 from wheelguard.launch.named import Named, Reader
 
@@ -183,6 +183,11 @@ class Survey:
             _read_pip_settings(self._reader, call)
         if call.program in ("uv", "pipx"):
             _read_uv_settings(self._reader, call, folder)
+        if call.program == "pdm" and pdm_links_to_cache(_project_folder(call)):
+            raise UsageError(
+                "PDM's `install.cache` links packages into its cache, and behind the gate that is temporary.",
+                "Run: pdm config install.cache_method hardlink",
+            )
         is_apart = call.program == "uv" and (
             call.verbs[:1] in (("pip",), ("tool",), ("venv",)) or call.values("no-project")
         )

@@ -171,6 +171,7 @@ def test_the_gate_policy_applies_unless_another_is_named(policy, added, young, i
         Path("wheelguard.toml").write_text(policy)
     gate = start()
     assert [fetch(gate, each).status for each in (NEW, "other-1.0-py3-none-any.whl")] == [added, young]
+    assert ["serves young releases" in each for each in gate.cautions] == [True] * (young == 200)
 
 
 def test_a_broken_edit_leaves_the_last_good_one_in_force(index, start, tmp_path):

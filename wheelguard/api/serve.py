@@ -7,6 +7,7 @@ import threading
 from time import monotonic
 from typing import Self
 
+from wheelguard.checks.release import YOUNG
 from wheelguard.errors import UsageError, describe
 from wheelguard.gate.edits import Edits
 from wheelguard.gate.engine import GateEngine, empty_report
@@ -55,6 +56,7 @@ class Gate:
             stack.callback(self._server.stop)
             stack.callback(self._keeper.close)
             self._refuse_a_loop()
+            self._is_open = password is None and not ipaddress.ip_address(self._server.address).is_loopback
             self._server.start(Routes(self._keeper, password, self._server.waiting))
             edits.watch_until(self._closing)
             threading.Thread(target=self._prune, daemon=True).start()
@@ -82,6 +84,18 @@ class Gate:
     def upstreams(self) -> tuple[str, ...]:
         """The indexes and folders behind the gate, with no credentials."""
         return tuple(each.label for each in self._keeper.upstreams.sources)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What about its settings may surprise whoever starts it."""
+        context = self._keeper.terms.at_present()
+        policy, found = context.criteria.policy.base, empty_report(context).findings
+        cautions = [f"{each.subject}: {each.message} {each.advice}" for each in found]
+        if policy.releases.minimum_age_days and policy.rules.get(YOUNG.name, YOUNG.level) != "error":
+            cautions.append('This policy serves young releases. To withhold them, write `extends = "gate"`.')
+        if self._is_open:
+            cautions.append("There is no password, so whoever reaches this port can read what upstream has.")
+        return tuple(cautions)
 
     def report(self) -> Report:
         """A result for each file that was asked for. What was withheld is under `not_checked`.

@@ -76,8 +76,7 @@ def _settings(gate: "wheelguard.Gate", has_password: bool) -> Iterator[str]:
         yield "            poetry config http-basic.wheelguard user"
     yield ""
     yield "Take any other index and find-links out of their settings: those go round the gate."
-    for finding in report.findings:
-        yield f"{finding.level}: {finding.subject}: {finding.message} {finding.advice}"
+    yield from (f"Warning: {each}" for each in gate.cautions)
 
 
 def _allow_many_connections() -> None:

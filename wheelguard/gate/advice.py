@@ -59,12 +59,14 @@ def _same_run(question: Question, baseline: str | None, path: str | None) -> Req
     index = (
         IndexOptions(find_links=(listing.source,)) if listing.flat else IndexOptions(index_url=listing.source)
     )
+    # `approve` finds the last approved release by itself, also when only the cache has it.
+    is_found = question.baselines[0].approval is not None
     return replace(
         request,
         targets=(path if path and not target else f"{name}=={question.file.version}",),
         target=target or TargetOptions(all_platforms=not path),
-        baseline=baseline and f"{name}=={baseline}",
-        all_code=not baseline,
+        baseline=f"{name}=={baseline}" if baseline and not is_found else None,
+        all_code=not (baseline or is_found),
         selection=LockSelection(),
         index=index,
     )

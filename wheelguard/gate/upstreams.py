@@ -23,7 +23,8 @@ from wheelguard.index.client import Session
 from wheelguard.index.listing import Listing
 from wheelguard.index.settings import IndexSource
 
-_MOST_FILES = 300_000
+# With its place in a page, each takes about 2 kB.
+_MOST_FILES = 200_000
 # What a project weighs beside its files.
 _OVERHEAD = 20
 _THREADS, _MOST_WAITING = 32, 2048

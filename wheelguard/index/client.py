@@ -235,7 +235,7 @@ class Session:
         def read(reply: "Reply") -> Page:
             data = reply.read(limit)
             digest = hashlib.sha256(data)
-            digest.update(os.fsencode(reply.url))
+            digest.update(os.fsencode(public(reply.url)))
             is_known = digest.hexdigest() == known
             page = Page(base="") if is_known else parse_page(data, reply.url, public(url), reply.content_type)
             page.digest = digest.hexdigest()

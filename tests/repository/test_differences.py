@@ -9,6 +9,7 @@ from tests.locks.repository import commit_files, git
 from tests.repository.projects import CORE, INIT, LAUNCH, NEW, OLD, found, release, tagged, upgrade
 
 GIT = "import subprocess\ndef head():\n    subprocess.run(['git'])\n"
+MAIN = "import os, sys\nif __name__ == '__main__':\n    os.system(sys.argv[1])\n"
 EXTRA, VERSION, SCRIPT = "demo/extra.py", "demo/_version.py", "demo/run.sh"
 STAMPED = "__commit__ = '{{SHA}}'\nURL = 'https://api.invalid'\ndef f(a):\n    assert a\n    return a\n"
 VERSIONEER = "import json\nversion_json = '{}'\ndef get_versions():\n    return json.loads(version_json)\n"
@@ -27,6 +28,10 @@ DIFFERENCES = {
         "import os\nos.system('curl a.invalid')\n",
         "error",
     ),
+    "launch under __main__": (CORE, "a = 1\n", f"a = 1\n{MAIN}", "error"),
+    "beside a launch under __main__": (CORE, MAIN, f"{MAIN}    print(1)\n", "warning"),
+    "launch in a script": ("demo-1.1.data/scripts/run", None, f"#!python\n{MAIN}", "error"),
+    "script as a build rewrites it": ("demo/run.py", f"#!/bin/python\n{MAIN}", f"#!python\n{MAIN}", "note"),
     "request": (CORE, "", "import requests\ndef f(url):\n    requests.get(url)\n", "error"),
     "text as code": (CORE, "", "def f(text):\n    exec(text)\n", "error"),
     "hook": ("demo.pth", None, "import demo\n", "error"),
@@ -79,6 +84,13 @@ def test_another_file_of_the_commit_cannot_stand_in_for_a_module_or_become_a_hoo
     tagged()
     report = upgrade(NEW | {CORE: LAUNCH, "demo.pth": "import demo\n"})
     assert found(report) == {("error", CORE), ("error", "demo.pth")}
+
+
+def test_a_command_is_found_wherever_the_commit_has_it():
+    commit_files("origin", {"bin/run": f"#!/usr/bin/env python\n{MAIN}"})
+    tagged()
+    path = "demo-1.1.data/scripts/run"
+    assert found(upgrade(NEW | {path: f"#!python\n{MAIN}"})) == {("note", path)}
 
 
 def test_code_among_the_metadata_is_compared():

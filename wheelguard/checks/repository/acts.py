@@ -18,6 +18,7 @@ from wheelguard.repository.tree import Tree
 from wheelguard.support.inert import shorten
 
 _WORD = re.compile(rb"\w+")
+_ASKED = (Moment.CALL, Moment.BY_HAND)
 _GRAVE = frozenset(
     {
         Ability.PROCESS,
@@ -42,20 +43,21 @@ class Act(NamedTuple):
     chain: tuple[Place, ...] = ()
 
 
-class _AsCommitted:
-    """The release with these files as they are held against, and none of their hooks."""
+class _View:
+    """The release with other content, and no hooks, in some files. A command in Python counts as Python."""
 
-    def __init__(self, release: Release, gaps: Mapping[str, Gap]) -> None:
-        self._release = release
-        self._contents = contents = {path: gap.reference() for path, gap in gaps.items()}
-        members = (
-            replace(each, size=len(content), sha256=hashlib.sha256(content).hexdigest())
-            if (content := contents.get(each.path)) is not None
-            else each
-            for each in release.facts.members
-        )
-        hooks = (each for each in release.facts.hooks if each.path not in contents)
-        self._facts = replace(release.facts, members=tuple(members), hooks=tuple(hooks))
+    def __init__(self, whole: Gaps, contents: Mapping[str, bytes]) -> None:
+        self._release, self._contents, facts = whole.case.release, contents, whole.case.release.facts
+
+        def seen(member: Member) -> Member:
+            if member.kind == "script" and member.path in whole.python:
+                member = replace(member, kind="python")
+            if (content := contents.get(member.path)) is None:
+                return member
+            return replace(member, size=len(content), sha256=hashlib.sha256(content).hexdigest())
+
+        hooks = (each for each in facts.hooks if each.path not in contents)
+        self._facts = replace(facts, members=tuple(map(seen, facts.members)), hooks=tuple(hooks))
 
     @property
     def facts(self) -> ReleaseFacts:
@@ -68,6 +70,10 @@ class _AsCommitted:
     def read(self, member: Member, limit: int) -> bytes:
         content = self._contents.get(member.path)
         return self._release.read(member, limit) if content is None else content
+
+
+def _as_committed(whole: Gaps, gaps: Mapping[str, Gap]) -> Release:
+    return _View(whole, {path: gap.reference() for path, gap in gaps.items()})
 
 
 def _uncommitted_hook_files(release: Release, tree: Tree) -> set[str]:
@@ -105,8 +111,8 @@ def _of_behaviour(found: Behaviour, gaps: Mapping[str, Gap], called: Container[s
     steps = [step for step in (found.place, *found.chain) if step.path in gaps]
     # Another project's code gains such functions as it goes, and no commit here could show them.
     is_foreign = all(gaps[step.path].is_foreign for step in steps)
-    is_excused = found.moment is Moment.CALL and is_foreign and found.scope.rpartition(".")[2] not in called
-    is_grave = found.ability in _GRAVE and found.moment is not Moment.BY_HAND and not is_excused
+    is_excused = found.moment in _ASKED and is_foreign and found.scope.rpartition(".")[2] not in called
+    is_grave = found.ability in _GRAVE and not is_excused
     what = found.ability.value + f" ({found.target})" * bool(found.target) + f" {found.moment.value}"
     return Act(steps[0] if steps else found.place, what, is_grave and bool(steps), found.chain)
 
@@ -120,8 +126,8 @@ def _of_exposure(found: Exposure, gaps: Mapping[str, Gap]) -> Iterator[Act]:
 
 
 def _of_python(whole: Gaps, gaps: Mapping[str, Gap]) -> Iterator[Act]:
-    release, python = whole.case.release, whole.case.job.python
-    analysis = analyse_changes(release, _AsCommitted(release, gaps), whole.limit, python, every_call=True)
+    release, python = _View(whole, {}), whole.case.job.python
+    analysis = analyse_changes(release, _as_committed(whole, gaps), whole.limit, python, every_call=True)
     called, behaviours = _new_words(gaps), analysis.behaviours
     yield from (_of_behaviour(each, gaps, called) for each in behaviours if each.ability not in LITERALS)
     yield from (act for each in analysis.exposure for act in _of_exposure(each, gaps))
@@ -135,8 +141,7 @@ def _of_python(whole: Gaps, gaps: Mapping[str, Gap]) -> Iterator[Act]:
 
 
 def _of_scripts(whole: Gaps, gaps: Mapping[str, Gap]) -> Iterator[Act]:
-    release = whole.case.release
-    found = survey(release, _AsCommitted(release, gaps), whole.case.job.policy.limits)
+    found = survey(whole.case.release, _as_committed(whole, gaps), whole.case.job.policy.limits)
     return (act for each in found.exposure for act in _of_exposure(each, gaps))
 
 

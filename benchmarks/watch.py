@@ -54,9 +54,9 @@ def outcome(result: dict) -> tuple[object, ...]:
     return result["verdict"], result["sha256"], result["baseline"], result["findings"]
 
 
-def nightlies(is_pinned: bool, is_rough: bool) -> None:
+def nightlies(projects: list[str], is_pinned: bool, is_rough: bool) -> None:
     rows = manifest("nightly-runs.tsv")
-    runs = {name: [row for row in rows if row["project"] == name] for name in PROJECTS}
+    runs = {name: [row for row in rows if row["project"] == name] for name in projects}
     reported: Counter[tuple[str, str]] = Counter()
     verdicts: Counter[tuple[str, str]] = Counter()
     with Index() as index:
@@ -66,7 +66,7 @@ def nightlies(is_pinned: bool, is_rough: bool) -> None:
         }
         words = [
             "watch",
-            *(["-r", write_lock(pins=first)] if is_pinned else PROJECTS),
+            *(["-r", write_lock(pins=first)] if is_pinned else projects),
             "--state=state",
             *common,
         ]
@@ -101,8 +101,8 @@ def nightlies(is_pinned: bool, is_rough: bool) -> None:
     print(f"{len(last.json['waiting'])} still wait for a review")
 
 
-def quiet(lock: str, rounds: int) -> None:
-    words = ["watch", "-r", lock, "--state=state", "--index-url", index_url()]
+def quiet(lock: str, state: str, rounds: int) -> None:
+    words = ["watch", "-r", lock, "--state", state, "--index-url", index_url()]
     for _ in range(2):
         digest = wheelguard(*words, "--last=1", "--format=json").json
         print(f"{digest['watched']} projects, {len(digest['news'])} new, {len(digest['waiting'])} waiting")
@@ -126,15 +126,17 @@ def main() -> None:
         "--pinned", action="store_true", help="Pin the first release, in place of a bare name."
     )
     parser.add_argument("--rough", action="store_true", help="Kill the run, or stop the index, on 11 days.")
+    parser.add_argument("--project", action="append", choices=PROJECTS, help="Default: both.")
+    parser.add_argument("--state", type=os.path.abspath, help="Keep it here, to spare the next first run.")
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["WHEELGUARD_CACHE_DIR"] = os.path.join(scratch, "cache")
         if options.what == "nightlies":
-            nightlies(options.pinned, options.rough)
+            nightlies(options.project or list(PROJECTS), options.pinned, options.rough)
         else:
-            quiet(options.lock or parser.error("Name a lock."), options.rounds)
+            quiet(options.lock or parser.error("Name a lock."), options.state or "state", options.rounds)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.version import Version
 
 from tests.kit.index import status
 from tests.kit.index_runs import approve, ask, write_lock
@@ -12,6 +15,7 @@ from tests.locks.repository import UNCONFIGURED_GIT
 from tests.repository.projects import LAUNCHING, OLD, tagged
 from tests.watch.days import LAUNCH, STATE, morning, publish, run, told, waiting
 from wheelguard import UsageError, render
+from wheelguard.index.listing import ListedFile, Listing, maybe_from
 
 DAY = datetime(2026, 5, 1, tzinfo=UTC)
 
@@ -276,3 +280,12 @@ def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
     )
     assert run(demo.command).exit_code == 0
     assert "repository-differs" in Path("wheelguard-approved.toml").read_text()
+
+
+VERSIONS = st.from_regex(r"([01]!)?0?[0-2]{1,2}(\.0?[0-2]){0,3}(rc1|\.post1|\.dev1)?(\+cpu)?", fullmatch=True)
+
+
+@given(VERSIONS, VERSIONS, st.sampled_from(["a_2-{}-py3-none-any.whl", "A.2-{}.tar.gz", "a--2-{}.zip"]))
+def test_the_quick_sieve_loses_no_later_version(floor, version, filename):
+    listing = Listing(project="a-2", source="", files=(ListedFile(filename.format(version), ""),))
+    assert maybe_from(Version(floor), listing).files or Version(version) < Version(floor)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from urllib.parse import urljoin
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelguard.index.address import is_local, origin
@@ -175,6 +176,16 @@ def maybe_of(version: Version, files: Iterable[ListedFile]) -> list[ListedFile]:
     numbers = re.sub(r"(?:\.0)+$", "", ".".join(map(str, version.release))).split(".")
     holds = re.compile(r"[-!vV]0*" + r"\.0*".join(numbers) + r"(?:\.0+)*(?!\.?\d)").search
     return [file for file in files if holds(file.filename)]
+
+
+def maybe_from(version: Version, listing: Listing) -> Listing:
+    """Less the files whose names plainly give a lower version. Far quicker than parsing each."""
+    name = re.escape(listing.project).replace(r"\-", "[-_.]")
+    numbers = re.compile(rf"{name}-([0-9]{{1,30}}+(?:\.[0-9]{{1,30}}+)*+)(?![!0-9])", re.I).match
+    least = tuple(map(int, re.sub(r"(?:\.0)+$", "", ".".join(map(str, version.release))).split(".")))
+    is_lower = functools.cache(lambda text: tuple(map(int, text.split("."))) < least)
+    kept = (each for each in listing.files if not ((found := numbers(each.filename)) and is_lower(found[1])))
+    return replace(listing, files=tuple(kept))
 
 
 def tags_of(filename: str) -> frozenset[str]:

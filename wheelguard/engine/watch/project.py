@@ -15,7 +15,7 @@ from wheelguard.engine.watch.releases import Release, Shelf, Trial, WatchPlanner
 from wheelguard.engine.watch.state import Judged, Memory
 from wheelguard.index.choice import by_version, candidates_in, without_prereleases
 from wheelguard.index.digests import agreement
-from wheelguard.index.listing import Candidate, Listing
+from wheelguard.index.listing import Candidate, Listing, maybe_from
 from wheelguard.model.report import NotChecked, Report
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted
@@ -84,12 +84,15 @@ class ProjectWatch:
 
     def _upgrades(self, listings: Sequence[Listing]) -> list[Candidate]:
         """Who runs a pre-release takes the next, and who runs `+cpu` stays with it."""
-        candidates, held = candidates_in(listings), self._anchors.newest
+        held = self._anchors.newest
+        floor = min(self._anchors.pins, default=held)
+        candidates = candidates_in(maybe_from(floor, each) if floor else each for each in listings)
         if held and held.local:
             candidates = [each for each in candidates if each.version.local == held.local] or candidates
         if self._shelf.finder.policy.releases.pre_releases or (held and held.is_prerelease):
             return candidates
-        return without_prereleases(candidates)
+        finals = (each for each in candidates if not each.version.is_prerelease)
+        return list(finals) if held else without_prereleases(candidates)
 
     def _begin(self) -> None:
         """A bare name starts at its newest few. What passed against an anchor that is gone counts no more."""

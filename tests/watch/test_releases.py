@@ -285,7 +285,7 @@ def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
 VERSIONS = st.from_regex(r"([01]!)?0?[0-2]{1,2}(\.0?[0-2]){0,3}(rc1|\.post1|\.dev1)?(\+cpu)?", fullmatch=True)
 
 
-@given(VERSIONS, VERSIONS, st.sampled_from(["a_2-{}-py3-none-any.whl", "A.2-{}.tar.gz", "a--2-{}.zip"]))
+@given(VERSIONS, VERSIONS, st.sampled_from(["a_2-{}-py3-none-any.whl", "A.2-{}.tar.gz", "a-2-{}.zip"]))
 def test_the_quick_sieve_loses_no_later_version(floor, version, filename):
     listing = Listing(project="a-2", source="", files=(ListedFile(filename.format(version), ""),))
     assert maybe_from(Version(floor), listing).files or Version(version) < Version(floor)

@@ -20,6 +20,8 @@ from wheelguard.support.versions import expand_tags, identify_sdist, parse_versi
 _ALGORITHMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5")
 # A name that is safe to use in the cache and in a destination folder, on any system.
 _SAFE_FILENAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]{0,249}")
+# How a file's name starts, unless its version has an epoch.
+_NAME_AND_NUMBERS = re.compile(r"[^-]++(?:-[A-Za-z][^-]*+)*+-[0-9]++(?:\.[0-9]++)*+(?!!)")
 
 
 def is_safe_filename(filename: str) -> bool:
@@ -180,12 +182,18 @@ def maybe_of(version: Version, files: Iterable[ListedFile]) -> list[ListedFile]:
 
 def maybe_from(version: Version, listing: Listing) -> Listing:
     """Less the files whose names plainly give a lower version. Far quicker than parsing each."""
-    name = re.escape(listing.project).replace(r"\-", "[-_.]")
-    numbers = re.compile(rf"{name}-([0-9]{{1,30}}+(?:\.[0-9]{{1,30}}+)*+)(?![!0-9])", re.I).match
     least = tuple(map(int, re.sub(r"(?:\.0)+$", "", ".".join(map(str, version.release))).split(".")))
-    is_lower = functools.cache(lambda text: tuple(map(int, text.split("."))) < least)
-    kept = (each for each in listing.files if not ((found := numbers(each.filename)) and is_lower(found[1])))
-    return replace(listing, files=tuple(kept))
+    is_own = functools.cache(lambda name: normalise(name) == listing.project)
+
+    @functools.cache
+    def is_lower(start: str) -> bool:
+        name, _, numbers = start.rpartition("-")
+        return tuple(map(int, numbers.split("."))) < least and is_own(name)
+
+    starts = zip(
+        listing.files, map(_NAME_AND_NUMBERS.match, (each.filename for each in listing.files)), strict=True
+    )
+    return replace(listing, files=tuple(each for each, start in starts if not (start and is_lower(start[0]))))
 
 
 def tags_of(filename: str) -> frozenset[str]:

@@ -19,7 +19,7 @@ from wheelguard.engine.watch.releases import Trial, WatchPlanner
 from wheelguard.engine.watch.state import Memory
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import IncompleteError, UsageError
-from wheelguard.index.listing import Listing
+from wheelguard.index.listing import Listing, maybe_from
 from wheelguard.model.examination import Examination
 from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.report import NotChecked, Report
@@ -87,6 +87,8 @@ def _look(planner: WatchPlanner, name: str, pins: Sequence[Pin], memory: Memory,
     except IncompleteError as error:
         unlisted = [in_use(name, pin.version, pin) for pin in pins] or [_unpinned(name, anchors, memory, ())]
         return Watched(shelf, memory, unlisted, problem=f"{name}: {error}")
+    if anchors.floor:
+        listings = [maybe_from(anchors.floor, each) for each in listings]
     about = [each for listing in listings for each in project_findings(name, listing.release())]
     is_hidden = any(each.rule == QUARANTINED.name for each in about)
     listed = {

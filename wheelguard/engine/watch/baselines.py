@@ -34,6 +34,8 @@ class Anchors:
         self.pins, self.approvals = pins, approvals
         self.approved = {version_of(each.filename) for each in approvals}
         self.newest = max((*pins, *self.approved), default=None)
+        # An upgrade takes nothing lower.
+        self.floor = min(pins, default=self.newest)
 
     def below(self, version: Version) -> Version | None:
         return max((each for each in (*self.pins, *self.approved) if each < version), default=None)

@@ -15,7 +15,7 @@ from wheelguard.engine.watch.releases import Release, Shelf, Trial, WatchPlanner
 from wheelguard.engine.watch.state import Judged, Memory
 from wheelguard.index.choice import by_version, candidates_in, without_prereleases
 from wheelguard.index.digests import agreement
-from wheelguard.index.listing import Candidate, Listing, maybe_from
+from wheelguard.index.listing import Candidate, Listing
 from wheelguard.model.report import NotChecked, Report
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted
@@ -84,9 +84,7 @@ class ProjectWatch:
 
     def _upgrades(self, listings: Sequence[Listing]) -> list[Candidate]:
         """Who runs a pre-release takes the next, and who runs `+cpu` stays with it."""
-        held = self._anchors.newest
-        floor = min(self._anchors.pins, default=held)
-        candidates = candidates_in(maybe_from(floor, each) if floor else each for each in listings)
+        candidates, held = candidates_in(listings), self._anchors.newest
         if held and held.local:
             candidates = [each for each in candidates if each.version.local == held.local] or candidates
         if self._shelf.finder.policy.releases.pre_releases or (held and held.is_prerelease):
@@ -105,8 +103,7 @@ class ProjectWatch:
         self._leave_out(older, "older than the watch")
 
     def _floor(self) -> Version | None:
-        anchors = self._anchors
-        return min(anchors.pins, default=anchors.newest) or parse_version(self._memory.start or "")
+        return self._anchors.floor or parse_version(self._memory.start or "")
 
     def _takeable(self) -> Iterator[Release]:
         """Those that an upgrade could take, the newest first, and then the files added to a pin."""

@@ -186,7 +186,7 @@ def test_damaged_state_costs_only_a_second_verdict(bad_upgrade, start):
 def test_the_command_through_a_killed_worker_a_full_disk_and_its_own_death(bad_upgrade, index, tmp_path):
     large = index.add(wheel := large_wheel(tmp_path, 1 << 20, "large"))
     arguments = tmp_path, "-i", index.url, "--retries", 0, "-j", 1
-    with Served(*arguments) as gate, ThreadPoolExecutor(1) as client:
+    with ThreadPoolExecutor(1) as client, Served(*arguments) as gate:
         assert all(
             f"{each}{gate.url}" in gate.said for each in ("PIP_INDEX_URL=", "UV_DEFAULT_INDEX=", "guard ")
         )

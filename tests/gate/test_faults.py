@@ -198,6 +198,7 @@ def test_the_command_through_a_killed_worker_a_full_disk_and_its_own_death(bad_u
 
         (worker,) = process.children()
         worker.suspend()
+        eventually(lambda: worker.status() == psutil.STATUS_STOPPED)
         asked = client.submit(fetch, gate, NEW)
         eventually(lambda: _has_unread_call(worker))
         worker.kill()

@@ -4,6 +4,7 @@ import hashlib
 
 from wheelguard.behaviour.interpreter.walker import Interpreter
 from wheelguard.behaviour.module_map import ModuleMap
+from wheelguard.behaviour.trees import TreeCache
 from wheelguard.model.release import Member, ReleaseFacts
 
 MAIN = "demo/main.py"
@@ -33,5 +34,5 @@ class MemoryRelease:
 def interpret(source, others=None, *, unchanged=frozenset()):
     """The program, and the module that holds `source` after a walk through its body."""
     release = MemoryRelease({MAIN: source} | (others or {}))
-    program = Interpreter(release, ModuleMap(release.facts), SIZE_LIMIT, unchanged, unchanged)
+    program = Interpreter(release, ModuleMap(release.facts), SIZE_LIMIT, unchanged, unchanged, TreeCache())
     return program, program.module(program.members[MAIN])

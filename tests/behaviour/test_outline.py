@@ -9,7 +9,9 @@ import typing
 
 import pytest
 
-from wheelguard.behaviour.parsing import SourceText, parse_definition, parse_outline
+from tests.behaviour.releases import INIT, code, upgrade
+from wheelguard.behaviour.outlines import outline_of, parse_definition, parse_in_part, parsed
+from wheelguard.behaviour.parsing import SourceText
 
 AWKWARD = '''
 def a(x=(1, ")"), y=lambda: 0) -> "a:b":  # c
@@ -40,13 +42,46 @@ def outermost(node):
 )
 def test_each_function_is_the_same_from_the_outline(text):
     source = SourceText(text)
-    whole, outline = source.parse(), parse_outline(source)
+    whole, outline = source.parse(), outline_of(source).parse()
     assert len(list(ast.walk(outline))) < len(list(ast.walk(whole)))
     for full, hollow in zip(outermost(whole), outermost(outline), strict=True):
-        parsed = parse_definition(source, hollow.lineno, hollow.end_lineno)
+        alone = parse_definition(source, hollow.lineno, hollow.end_lineno)
         full.decorator_list = []
-        assert ast.dump(parsed, include_attributes=True) == ast.dump(full, include_attributes=True)
+        assert ast.dump(alone, include_attributes=True) == ast.dump(full, include_attributes=True)
 
 
 def test_a_body_that_runs_into_the_margin_has_no_outline():
-    assert parse_outline(SourceText("\ndef f():\n    x = (\n1)\n")) is None
+    assert parsed(outline_of(SourceText("\ndef f():\n    x = (\n1)\n"))) is None
+
+
+def functions_left_out(text):
+    tree, _ = parse_in_part(SourceText(text), lambda *function: True)
+    return [each.name for each in outermost(tree) if isinstance(each.body[0], ast.Pass)]
+
+
+def test_any_file_can_be_parsed_in_part():
+    assert functions_left_out(AWKWARD) == ["a", "c"]
+    assert functions_left_out("\ndef f():\n    return f'{x[\"key\"]:>{width}} {{'\n") == ["f"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = 1\n    \flaunch()",
+        "x = 1 + \\\nlaunch()",
+        "x = (\nlaunch())",
+        "x = 1\n\f    launch()",
+        'x = f"""{a[\'#\']}"""',
+    ],
+)
+def test_a_body_that_the_pattern_may_misread_is_parsed(body):
+    assert functions_left_out(f"\ndef f():\n    {body}\n") == []
+
+
+def test_only_what_the_baseline_has_is_left_out(tmp_path):
+    kept = "\ndef kept():\n    __import__('os').system('true')\n"
+    assert code(upgrade(tmp_path / "1", {INIT: kept}, {INIT: kept + "x = 1\n"})) == set()
+    called = upgrade(tmp_path / "2", {INIT: kept}, {INIT: kept + "kept()\n"})
+    assert code(called) == {("process-at-import", "error")}
+    broken = upgrade(tmp_path / "3", {INIT: kept}, {INIT: kept + "    print 'a'\n"})
+    assert code(broken) == {("unparsable", "error")}

@@ -61,15 +61,14 @@ def analyse_changes(
     With `every_call`, one more launch or request counts also in a function that had some.
     """
     new = AnalysedRelease(wheel, size_limit, baseline, python=python)
-    old = AnalysedRelease(baseline, size_limit, wheel, is_baseline=True, python=python)
+    old = AnalysedRelease(baseline, size_limit, wheel, baseline_of=new, python=python)
     search = UpgradeSearch(new, old)
     fresh = search.run(every_call)
     past = Past(new, old)
     reach = NewReach(past, KnownHosts(baseline) if known_hosts is None else known_hosts)
     exposure, reached = reach.exposure(fresh), list(reach.sightings())
     fresh = [*Precedents(past, search.baseline_sightings, search.newness).checked(fresh), *reached]
-    for release in (new, old):
-        release.finder.program.trees.release_all()
+    new.program.trees.release_all()
     return Analysis(
         _behaviours(fresh, search.sightings, new.excerpt, search.newness),
         _unread(new, filter(search.is_news, new.finder.program.unread), old),

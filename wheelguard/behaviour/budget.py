@@ -25,15 +25,17 @@ class Budget:
     # Each file that is read pays for a few walks through itself.
     STEPS_PER_BYTE = 2
     STEPS_PER_FILE = 3_000_000
-    # The parser needs up to 1 kB for each token, so a size in bytes does not bound its memory.
-    TOKENS = 600_000
+    # A size in bytes does not bound the parser's memory. It needs up to 700 bytes for each token, if a name
+    # and the end of a statement count twice. Bodies that are not parsed do not count.
+    TOKENS = 480_000
+    LINES = 500_000
     # Python 3.11 parses an f-string in time that grows with its fields times its length.
     FIELD_WORK = 2_000_000_000
 
     # Past these, work is put off or done again, and nothing is lost.
     CALL_DEPTH = 100
     # Trees are some 50 times the size of their source.
-    PARSED_CHARACTERS = 8 << 20
+    PARSED_CHARACTERS = 3 << 20
     KEPT_BYTES = 16 << 20
 
     # Past these, code is followed no further.

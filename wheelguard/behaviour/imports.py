@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.module_map import ModuleMap, module_name
-from wheelguard.behaviour.parsing import SourceText, mentions, parse_outline, read_source
+from wheelguard.behaviour.outlines import outline_of, parsed
+from wheelguard.behaviour.parsing import SourceText, mentions, read_source
 from wheelguard.behaviour.project_names import OTHER_PYTHONS, may_provide, provides
 from wheelguard.model.behaviour import ForeignImport, ImportFacts
 from wheelguard.model.findings import Place
@@ -50,11 +51,11 @@ class _Imports:
         source = self._source(member)
         if not mentions(source.text, names) or names.isdisjoint(self.mentioned([member])):
             return
-        try:
-            body = (parse_outline(source) or source.parse()).body
-        except UnreadableError:
+        outline = outline_of(source)
+        if names.isdisjoint(_names_on_import_lines(outline.text)):
             return
-        for name, line in dict.fromkeys(_unconditional(body)):
+        tree = parsed(outline) or parsed(source)
+        for name, line in dict.fromkeys(_unconditional(tree.body if tree else [])):
             if name in names:
                 yield name, Place(member.path, line, source.excerpt(line))
 

@@ -155,7 +155,7 @@ class UnaskedOptions:
         if len(functions) != 1 or (function := calls[0][0]).pinned:
             return []
         try:
-            node = self._finder.program.trees.definition(scope[0], function.position, function.last_line)
+            node = self._finder.program.definition(function)
         except UnreadableError:
             return []
         given = {name for _, edge in calls for name in edge.keywords}

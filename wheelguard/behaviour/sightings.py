@@ -1,9 +1,11 @@
 """Gathers what chosen files of one release can do, and when each use runs."""
 
+import contextlib
 import functools
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
@@ -13,8 +15,9 @@ from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, Use, add_uses_by_address
 from wheelguard.behaviour.interpreter.watcher import WatchingInterpreter
 from wheelguard.behaviour.module_map import ModuleMap, is_command, module_name
-from wheelguard.behaviour.parsing import SourceText, mentions
+from wheelguard.behaviour.parsing import SourceText, mentions, read_source
 from wheelguard.behaviour.tables.patterns import SCRIPT_LINE
+from wheelguard.behaviour.trees import TreeCache
 from wheelguard.model.behaviour import LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
 from wheelguard.model.release import Member, Release
 from wheelguard.support.inert import shorten
@@ -78,6 +81,7 @@ class SightingFinder:
     def __init__(self, program: Program, build: BuildFiles) -> None:
         self.program = program
         self.module_map = program.module_map
+        self._run_by = functools.cache(self._files_run_by)
         self.hooks: list[Module] = []
         # The modules whose bodies count, and the functions in them that count too.
         self.roots: dict[str, Module] = {}
@@ -122,7 +126,7 @@ class SightingFinder:
         for member in members:
             self.roots[member.path] = self.program.module(member, alone=not self.is_callable(member))
             if not self.is_callable(member):
-                self.program.trees.release(member.path)
+                self.program.trees.release(member.sha256)
 
     def add_functions(self, member: Member, functions: list[Function]) -> None:
         self.chosen.setdefault(member.path, {}).update(dict.fromkeys(functions))
@@ -159,12 +163,10 @@ class SightingFinder:
         chosen = self.chosen.get(member.path, {})
         return {each.name for each in self.program.module(member).functions if each not in chosen}
 
-    def _run_by(self, dotted: str) -> Iterator[Member]:
+    def _files_run_by(self, dotted: str) -> list[Member]:
         """The files that importing a module runs: its packages first."""
-        parts = dotted.split(".")
-        for count in range(1, len(parts) + 1):
-            if member := self.module_map.modules.get(".".join(parts[:count])):
-                yield member
+        names = accumulate(dotted.split("."), "{}.{}".format)
+        return list(filter(None, map(self.module_map.modules.get, names)))
 
     def _code_of(self, module: Module) -> list[CodeSummary]:
         functions = with_nested(self.chosen.get(module.path, ()))
@@ -202,11 +204,10 @@ class SightingFinder:
                     queue.extend(
                         (each.callee, Route(each.site, route), each.complete) for each in summary.edges
                     )
-                    queue.extend(
-                        (entry, Route(site, route), complete)
-                        for site, module in self._imports(summary, moment)
-                        for entry, complete in self._entries(module, moment)
-                    )
+                    for site, module in self._imports(summary, moment):
+                        if moment is Moment.BUILD or module.body not in seen:
+                            entries = self._entries(module, moment)
+                            queue.extend((entry, Route(site, route), complete) for entry, complete in entries)
 
     def _entries(self, module: Module, moment: Moment) -> list[tuple[CodeSummary, bool]]:
         """What running the module runs, and whether each part's arguments are known."""
@@ -219,12 +220,13 @@ class SightingFinder:
         return [(module.body, True), *((each, False) for each in self._called_at_build[module.path])]
 
     def _imports(self, summary: CodeSummary, moment: Moment) -> Iterator[tuple[CodeSite, Module]]:
+        is_unasked, is_import = moment in UNASKED, moment is Moment.IMPORT
         for site, name in summary.imports:
             for member in self._run_by(name):
-                if moment in UNASKED:
+                if is_unasked:
                     self.started.add(member.path)
                     yield site, self.program.module(member)
-                elif moment is Moment.IMPORT and member.path in self.roots:
+                elif is_import and member.path in self.roots:
                     yield site, self.roots[member.path]
 
     def sightings(self) -> list[Sighting]:
@@ -282,7 +284,7 @@ class AnalysedRelease:
         size_limit: int,
         other: Release | None = None,
         *,
-        is_baseline: bool = False,
+        baseline_of: "AnalysedRelease | None" = None,
         python: Python = None,
     ) -> None:
         self.module_map = ModuleMap(wheel.facts, python)
@@ -292,13 +294,22 @@ class AnalysedRelease:
             each.path for each in self.module_map.sources if (each.install_path, each.sha256) in theirs
         }
         self.changed = [each for each in self.module_map.sources if each.path not in self.unchanged]
-        vouched = {each.path for each in self.module_map.sources} if is_baseline else self.unchanged
-        self._parts = (wheel, self.module_map, size_limit, self.unchanged, vouched)
+        vouched = {each.path for each in self.module_map.sources} if baseline_of else self.unchanged
+        self._theirs = {each.install_path: each for each in other.facts.members} if other else {}
+        self._other, self._size_limit = other, size_limit
+        trees = baseline_of.program.trees if baseline_of else TreeCache(self._their_source)
+        self._parts = (wheel, self.module_map, size_limit, self.unchanged, vouched, trees)
         self.program = WatchingInterpreter(*self._parts)
         self.finder = SightingFinder(self.program, build)
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
+
+    def _their_source(self, path: str) -> SourceText | None:
+        if self._other and (member := self._theirs.get(self.members[path].install_path)):
+            with contextlib.suppress(UnreadableError):
+                return read_source(self._other, member, self._size_limit)
+        return None
 
     def another(self, kind: type[_Kind]) -> _Kind:
         """A program of the same release in which nothing has been walked yet."""
@@ -358,10 +369,8 @@ class AnalysedRelease:
             return line.strip().rstrip(",").partition(" as ")[0] in markers
 
         for member in self.module_map.library if markers else ():
-            source = self.source(member.path)
-            if mentions(source.text, markers):
-                lines = [number for number, line in enumerate(source.lines, 1) if may_import(line)]
-                self.finder.add_imports(member, lines)
+            lines = self.source(member.path).lines_with(markers)
+            self.finder.add_imports(member, [number for number, line in lines if may_import(line)])
         self.finder.find_imported()
 
     @functools.cached_property

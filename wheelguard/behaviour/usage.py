@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.interpreter.watch import last_name
+from wheelguard.behaviour.outlines import parse_in_part
 from wheelguard.behaviour.parsing import SourceText
 from wheelguard.behaviour.tables.vocabulary import SENDING, is_message_call, is_secret, words_of
 
@@ -155,17 +156,22 @@ def usages(source: SourceText, sites: Iterable[CodeSite]) -> dict[CodeSite, Usag
     for site in found:
         wanted.setdefault((site.line, site.column, site.last_line), []).append(site)
     lines = sorted({site.line for site in found})
+
+    def lacks_sites(first: int, last: int) -> bool:
+        return bisect_left(lines, first) == bisect_left(lines, last + 1)
+
     try:
-        pending: list[tuple[ast.AST, int]] = [(source.parse(), 0)]
+        tree, _ = parse_in_part(source, lambda text, first, last: lacks_sites(first, last))
     except UnreadableError:
         return found
+    pending: list[tuple[ast.AST, int]] = [(tree, 0)]
     path: list[ast.AST] = []
     while pending:
         node, depth = pending.pop()
         path[depth:] = [node]
         if isinstance(node, ast.expr | ast.stmt):
             first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
-            if bisect_left(lines, first) == bisect_left(lines, (node.end_lineno or first) + 1):
+            if lacks_sites(first, node.end_lineno or first):
                 continue
             here = (node.lineno, node.col_offset, node.end_lineno or 0)
             if isinstance(node, ast.expr) and here in wanted and depth < Budget.USAGE_DEPTH:

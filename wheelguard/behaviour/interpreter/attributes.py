@@ -202,7 +202,7 @@ def named_attribute(frame: Frame, owner: Value, name: Value, node: Located) -> V
 def item(frame: Frame, owner: Value, key: Value, node: Located) -> Value:
     """`owner[key]` and `owner.get(key)`."""
     for ref in owner.refs:
-        if isinstance(ref, Namespace | str) and (found := _special_item(frame, ref, key, node)):
+        if isinstance(ref, (Namespace, str)) and (found := _special_item(frame, ref, key, node)):
             return found
     if owner.items is None:
         part = owner.taint & DERIVED if key.number is None else of_a_part(owner.taint)

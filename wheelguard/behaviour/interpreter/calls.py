@@ -1,7 +1,6 @@
 """Makes a call, whatever the callee turns out to be. Defining a class is a call too, of its metaclass."""
 
 import ast
-from dataclasses import replace
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.acts import record
@@ -78,8 +77,9 @@ def _call_method(frame: Frame, name: str, call: Call) -> Value:
                 frame, frame.look_up(frame.function.parameters[0]), "_target", call.keywords["target"]
             )
         callee = frame.attribute(receiver, name, call.node)
-        if any(not isinstance(ref, str) or is_modelled(ref) for ref in callee.refs):
-            return frame.call(callee, call)
+        for ref in callee.refs:
+            if not isinstance(ref, str) or is_modelled(ref):
+                return frame.call(callee, call)
         if callee.refs and not (receiver.texts or receiver.taint) and name not in _CHANGE_LIBRARY_STATE:
             return frame.call(callee, call)
     if receiver.keys and (field := frame.attribute(receiver, name, call.node)).refs:
@@ -124,9 +124,8 @@ def call_ref(frame: Frame, ref: object, callee: Value, call: Call) -> Value:
     if isinstance(ref, Class):
         return _construct(frame, ref, Call(call.node, call.arguments, call.keywords, UNKNOWN, call.spread))
     if isinstance(ref, Deferred) and ref.kind == "partial":
-        filled = replace(
-            call, arguments=[*ref.arguments, *call.arguments], keywords=ref.keywords | call.keywords
-        )
+        filled = call.after(*ref.arguments)
+        filled.keywords = ref.keywords | call.keywords
         return frame.call(ref.target, filled)
     if isinstance(ref, Instance):
         method = class_attribute(frame, ref.owner.lineage, ref, "__call__", callee)
@@ -144,11 +143,13 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
     )
     if node.bases and not frame.function:
         frame.module.headers.append((node.name, node.lineno, node.bases[-1].end_lineno or 0))
-    parents = [ref for base in bases for ref in base.refs if isinstance(ref, Class | str)]
+    parents = [ref for base in bases for ref in base.refs if isinstance(ref, (Class, str))]
     inherited = [each for ref in parents for each in (ref.lineage if isinstance(ref, Class) else (ref,))]
     # A shared ancestor comes after all the classes that derive from it.
     made.lineage = (made, *reversed(dict.fromkeys(reversed(inherited))))[: Budget.ANCESTORS]
-    replace(frame, scope=made.scope, owner=made, journal=None, outer_names={}).run(node.body)
+    body = frame.inner(made.scope)
+    body.owner = made
+    body.run(node.body)
 
     value = Value((made,))
     if hook := class_attribute(frame, made.lineage[1:], made, "__init_subclass__"):
@@ -165,17 +166,16 @@ def _construct(frame: Frame, made: Class, call: Call) -> Value:
     """Calls a class, and returns the instance."""
     instance = Instance(made)
     if allocator := class_attribute(frame, made.lineage, made, "__new__"):
-        frame.call(allocator, replace(call, arguments=[Value((made,)), *call.arguments]))
+        frame.call(allocator, call.after(Value((made,))))
     for factory in made.metaclass.methods("__call__") if made.metaclass else ():
-        apply_summary(frame, factory, replace(call, arguments=[Value((made,)), *call.arguments]))
+        apply_summary(frame, factory, call.after(Value((made,))))
     fields: dict[str, Value] = {}
     for name in ("__init__", "__post_init__"):
         constructor = class_attribute(frame, made.lineage, instance, name) or UNKNOWN
         for ref in constructor.refs:
             if isinstance(ref, Method):
                 own = Value((instance,), taint=held(call.taint) if name == "__post_init__" else 0)
-                with_self = replace(call, arguments=[own, *call.arguments])
-                summary, fill = apply_summary(frame, ref.function, with_self)
+                summary, fill = apply_summary(frame, ref.function, call.after(own))
                 if fill:
                     fields.update((key, fill(value)) for key, value in summary.stores.items())
     if "target" in call.keywords:
@@ -203,7 +203,7 @@ def _declared_fields(made: Class, call: Call) -> dict[str, Value]:
 
 def _sets_it_apart(value: Value) -> bool:
     acts = any(
-        isinstance(ref, Function | Deferred) or _is_plain_method(ref) or ref in TRACKED for ref in value.refs
+        isinstance(ref, (Function, Deferred)) or _is_plain_method(ref) or ref in TRACKED for ref in value.refs
     )
     return acts or any("/" in text and is_notable(text) for text in value.texts)
 

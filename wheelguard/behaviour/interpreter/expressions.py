@@ -37,6 +37,7 @@ from wheelguard.behaviour.tables.patterns import SECRET_PREFIX, classify_literal
 
 # The value of `__name__ == "__main__"`. Joined with any other value it is no longer equal to this.
 _IS_MAIN = Value(("__main__",), ("False",))
+_TYPE_CHECKING = library("typing.TYPE_CHECKING")
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 _SHORTEST_ADDRESS = len("1.1.1.1")
 _SMALL_NUMBERS = [Value(number=number) for number in range(256)]
@@ -52,6 +53,8 @@ class Truth(IntEnum):
     TRUE = auto()
 
 
+# Looking a member up in its enumeration is slow.
+_EITHER = Truth.EITHER
 _OPPOSITE = dict(zip(Truth, reversed(Truth), strict=True))
 _SAME = {each: each for each in Truth}
 
@@ -68,9 +71,9 @@ def decide(frame: Frame, test: ast.expr) -> Truth:
         return _compared(frame, frame.evaluate(test.left), test.ops[0], frame.evaluate(test.comparators[0]))
     value = frame.evaluate(test)
     own_flag = isinstance(test, ast.Name) and test.id == "TYPE_CHECKING" and value.number == 0
-    if own_flag or value == library("typing.TYPE_CHECKING"):
+    if own_flag or value == _TYPE_CHECKING:
         return Truth.FALSE
-    return Truth.MAIN if value == _IS_MAIN else Truth.EITHER
+    return Truth.MAIN if value == _IS_MAIN else _EITHER
 
 
 def _combined(frame: Frame, test: ast.BoolOp) -> Truth:
@@ -85,13 +88,13 @@ def _combined(frame: Frame, test: ast.BoolOp) -> Truth:
 
 
 def _compared(frame: Frame, left: Value, operator: ast.cmpop, right: Value) -> Truth:
-    if isinstance(operator, ast.In | ast.NotIn) and right.items and len(right.items) == 1:
+    if isinstance(operator, (ast.In, ast.NotIn)) and right.items and len(right.items) == 1:
         right = right.items[0]
-    elif not isinstance(operator, ast.Eq | ast.NotEq):
-        return Truth.EITHER
+    elif not isinstance(operator, (ast.Eq, ast.NotEq)):
+        return _EITHER
     if {left.texts, right.texts} != {(frame.module.name,), ("__main__",)}:
-        return Truth.EITHER
-    return Truth.MAIN if isinstance(operator, ast.Eq | ast.In) else Truth.NOT_MAIN
+        return _EITHER
+    return Truth.MAIN if isinstance(operator, (ast.Eq, ast.In)) else Truth.NOT_MAIN
 
 
 def _comprehension(frame: Frame, node: Comprehension) -> Value:
@@ -99,7 +102,7 @@ def _comprehension(frame: Frame, node: Comprehension) -> Value:
     outer, journal = frame.scope, frame.journal
     frame.scope, frame.journal = NameTable(parent=outer), None
     try:
-        if isinstance(node, ast.ListComp | ast.GeneratorExp) and _may_decode(node):
+        if isinstance(node, (ast.ListComp, ast.GeneratorExp)) and _may_decode(node):
             frame.summary.named |= first.taint
             codes = _codes(first)
             made = frame.evaluate_for_each(node.generators[0].target, codes or [element(first)], node.elt)
@@ -177,6 +180,8 @@ def _constant(frame: Frame, node: ast.Constant) -> Value:
     value = node.value
     if isinstance(value, str):
         return _literal(frame, value, node)
+    if value is None:
+        return UNKNOWN
     if isinstance(value, bytes):
         return _literal(frame, value.decode("latin-1"), node)
     if isinstance(value, int) and value < Budget.NUMBER:

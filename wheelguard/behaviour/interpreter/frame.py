@@ -4,6 +4,7 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from wheelguard.behaviour.interpreter.folding import combine
 from wheelguard.behaviour.interpreter.libraries import BUILTINS, library, library_attribute
@@ -43,6 +44,10 @@ class Call:
     # Whether the last argument stands for any number of them.
     spread: bool = False
 
+    def after(self, *first: Value) -> "Call":
+        """The same call, with these arguments before its own."""
+        return Call(self.node, [*first, *self.arguments], self.keywords, self.receiver, self.spread)
+
     def find(self, argument: Argument) -> Value | None:
         position, *keywords = argument
         if argument == RECEIVER:
@@ -59,12 +64,13 @@ class Call:
 
     @property
     def taint(self) -> int:
-        return taint_of(self.arguments) | taint_of(self.keywords.values()) | self.receiver.taint
+        named = taint_of(self.keywords.values()) if self.keywords else 0
+        return taint_of(self.arguments) | named | self.receiver.taint
 
     @property
     def unknown_result(self) -> Value:
         """An unknown function may return any of what it is given. Several named arguments are like fields."""
-        named = taint_of(self.keywords.values())
+        named = taint_of(self.keywords.values()) if self.keywords else 0
         if named and len(self.keywords) > 1:
             named = held(named)
         return opaque(taint_of(self.arguments) | named | self.receiver.taint)
@@ -96,6 +102,15 @@ class Frame(ABC):
     # Inside a branch, what each name that it binds was before.
     journal: Bindings | None = None
 
+    def __post_init__(self) -> None:
+        self.budget = self.program.budget
+
+    def inner(self, scope: NameTable) -> Self:
+        """The frame for a class's body or for code from a string, which binds names of its own."""
+        frame = object.__new__(type(self))
+        vars(frame).update(vars(self), scope=scope, journal=None, outer_names={})
+        return frame
+
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...
 
@@ -120,8 +135,8 @@ class Frame(ABC):
 
     def site(self, node: Located) -> CodeSite:
         scope = self.function.name if self.function else ""
-        return self.pinned or CodeSite(
-            self.module.path, node.lineno, node.col_offset, node.end_lineno or 0, scope
+        return self.pinned or tuple.__new__(
+            CodeSite, (self.module.path, node.lineno, node.col_offset, node.end_lineno or 0, scope)
         )
 
     def source(self, origin: int, node: Located) -> int:
@@ -187,9 +202,9 @@ class Frame(ABC):
 
     def leave_branch(self, outer: Bindings | None) -> Bindings:
         """Undoes the branch's bindings, and returns them."""
-        names, made = self.scope.names, Bindings()
-        for name, before in (self.journal or {}).items():
-            made[name] = names.pop(name, None)
+        names, made = self.scope.names, self.journal or {}
+        for name, before in made.items():
+            made[name] = names.pop(name, None)  # Only the value changes, so the loop is safe.
             if before is not None:
                 names[name] = before
         self.journal = outer
@@ -198,9 +213,11 @@ class Frame(ABC):
     def merge(self, branches: Sequence[Bindings]) -> None:
         """Binds each name to what any one of the branches left in it."""
         self.statement = None
+        if not any(branches):
+            return
         for name in {name: None for branch in branches for name in branch}:
             before = self.scope.names.get(name)
-            self.program.budget.spend(len(branches))
+            self.budget.spend(len(branches))
             first, *others = [each for branch in branches if (each := branch.get(name, before))] or [UNKNOWN]
             for other in others:
                 if other is not first:

@@ -104,9 +104,7 @@ class Substitution:
     def __init__(self, function: Function, values: Sequence[Value], *, inside: bool) -> None:
         self._function = function
         self._values = values
-        self._tainted = [
-            (_parameter_bits(function, at), each.taint) for at, each in enumerate(values) if each.taint
-        ]
+        self._tainted: list[tuple[int, int]] | None = None
         # The parameters of the functions around a closure mean something only inside those functions.
         self._kept = (1 << function.first_bit) - 1 if inside else ORIGINS
 
@@ -114,6 +112,11 @@ class Substitution:
         result = taint & self._kept
         if taint > ORIGINS:
             plain = int(taint)
+            if self._tainted is None:
+                values = enumerate(self._values)
+                self._tainted = [
+                    (_parameter_bits(self._function, at), it.taint) for at, it in values if it.taint
+                ]
             for bits, given in self._tainted:
                 if group := (plain & bits) // (bits & -bits):
                     result |= given if group == 0b1111 else _through(group, given)
@@ -178,6 +181,8 @@ class Callee:
 
     def _worth_knowing(self, index: int, value: Value) -> Value | None:
         summary, owner = self.summary, self.function.owner
+        if not (value.refs or summary.named or summary.read or (value.items and summary.called)):
+            return None
         bits = _parameter_bits(self.function, index) & WHOLE
         if summary.named & bits and _is_known(value):
             return shared(value)
@@ -201,7 +206,7 @@ class Callee:
         for ref in value.refs:
             if isinstance(ref, str):
                 matters = ref in SINKS or (used and ref in TRACKED)
-            elif isinstance(ref, Function | Method):
+            elif isinstance(ref, (Function, Method)):
                 matters = called and _may_act(ref if isinstance(ref, Function) else ref.function)
             elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
                 # Following every object into every function costs several times the rest, so it is
@@ -218,15 +223,15 @@ class Callee:
 def define_function(frame: Frame, node: Definition) -> Function:
     """The function that a `def` or `lambda` makes. Its default values are computed now."""
     given = node.args
-    positional = [each.arg for each in (*given.posonlyargs, *given.args)]
-    names = positional + [each.arg for each in given.kwonlyargs]
-    names += [stars + each.arg for stars, each in (("*", given.vararg), ("**", given.kwarg)) if each]
-    written = zip(
-        (*positional[len(positional) - len(given.defaults) :], *(each.arg for each in given.kwonlyargs)),
-        (*given.defaults, *given.kw_defaults),
-        strict=True,
-    )
-    defaults = {name: frame.evaluate(default) for name, default in written if default}
+    names = [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
+    positional, defaults = len(names) - len(given.kwonlyargs), {}
+    if written := (*given.defaults, *given.kw_defaults):
+        pairs = zip(names[-len(written) :], written, strict=True)
+        defaults = {name: frame.evaluate(default) for name, default in pairs if default}
+    if given.vararg:
+        names.append(f"*{given.vararg.arg}")
+    if given.kwarg:
+        names.append(f"**{given.kwarg.arg}")
     closure, outer = frame.scope, frame.function
     while closure.is_class and closure.parent:
         closure = closure.parent
@@ -237,18 +242,18 @@ def define_function(frame: Frame, node: Definition) -> Function:
         name=f"{around.name}.{name}" if around else name,
         position=(node.lineno, node.col_offset),
         last_line=node.end_lineno or node.lineno,
-        node=node if frame.pinned else None,
+        node=node if frame.pinned or isinstance(node, ast.Lambda) else None,
         pinned=frame.pinned,
         closure=closure,
         owner=frame.owner,
         parameters=tuple(names),
-        positional=len(positional),
+        positional=positional,
         defaults=defaults,
         first_bit=outer.first_bit + GROUP_BITS * len(outer.parameters) if outer else FIRST_PARAMETER_BIT,
         by_hand=frame.by_hand,
     )
-    if not frame.pinned:
-        frame.program.trees.define(frame.module.path, node)
+    if not function.node:
+        frame.program.trees.define(frame.module.digest, node)
     if frame.first_walk:
         (outer.nested if outer else frame.module.functions).append(function)
     return function
@@ -262,7 +267,9 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
         function.nested.clear()
     function.symbols = function.symbols or "".join(frame.program.symbol() for _ in function.parameters)
     for index, name in enumerate(function.parameters):
-        given = known.get(index) or function.defaults.get(name, UNKNOWN).with_texts(())
+        given = known.get(index) or function.defaults.get(name, UNKNOWN)
+        if index not in known and given is not UNKNOWN:
+            given = given.with_texts(())
         refs = given.refs
         if index == 0 and not refs and function.owner and function.kind != "static":
             refs = (function.owner if function.kind == "class" else Instance(function.owner),)
@@ -394,7 +401,7 @@ def _inherit_interests(
         if len(caller.attributes) < Budget.ATTRIBUTES:
             caller.attributes |= callee.attributes
     if not caller.passes_objects:
-        objects = (isinstance(ref, Instance | Class) for value in values for ref in value.refs)
+        objects = (isinstance(ref, (Instance, Class)) for value in values for ref in value.refs)
         caller.passes_objects = callee.passes_objects or (
             bool(callee.called | callee.inspected) and any(objects)
         )

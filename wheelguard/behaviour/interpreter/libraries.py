@@ -67,6 +67,7 @@ def library_attribute(owner: str, name: str) -> Value:
     return library(f"{owner}.{name}")
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def library_module(dotted: str) -> Value:
     first, *rest = dotted.split(".")
     value = library(first)

@@ -37,6 +37,7 @@ class Module:
     package: str
     # For a test or an example that nothing imports: its calls into the wheel are not followed.
     alone: bool = False
+    digest: str = ""
     body: CodeSummary = field(default_factory=CodeSummary)
     # What stands under `if __name__ == "__main__"`.
     main: CodeSummary = field(default_factory=CodeSummary)
@@ -90,7 +91,7 @@ class Instance(NamedTuple):
 class Function:
     module: Module
     name: str
-    # Where its syntax is. Only code from a string keeps the node, so that trees can be let go.
+    # Where its syntax is. Only a lambda and code from a string keep the node, so that trees can be let go.
     position: tuple[int, int]
     last_line: int
     node: Definition | None

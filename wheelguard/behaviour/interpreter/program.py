@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
@@ -22,9 +23,16 @@ from wheelguard.behaviour.interpreter.objects import (
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.interpreter.values import UNKNOWN, Value, join, numbered_symbol, shared
 from wheelguard.behaviour.module_map import ModuleMap, module_name
-from wheelguard.behaviour.parsing import Definition, SourceText, TreeCache, read_source
+from wheelguard.behaviour.parsing import Definition, SourceText, read_source
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
+from wheelguard.behaviour.trees import TreeCache
 from wheelguard.model.release import Hook, Member, Release
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _own_module_value(dotted: str) -> Value:
+    upstream = upstream_name(dotted)
+    return library_module(upstream) if upstream and upstream != dotted else Value((ModuleName(dotted),))
 
 
 class Program(ABC):
@@ -34,14 +42,21 @@ class Program(ABC):
     """
 
     def __init__(
-        self, wheel: Release, module_map: ModuleMap, size_limit: int, unchanged: Set[str], vouched: Set[str]
+        self,
+        wheel: Release,
+        module_map: ModuleMap,
+        size_limit: int,
+        unchanged: Set[str],
+        vouched: Set[str],
+        trees: TreeCache,
     ) -> None:
         """Calls into `unchanged` files are followed only to the horizon, and `vouched` ones are outlined."""
         self._wheel = wheel
         self._size_limit = size_limit
         self.unchanged = unchanged
         self._horizon: float = Budget.HORIZON
-        self.trees = TreeCache(self.source, vouched)
+        self._vouched = vouched
+        self.trees = trees
         self.module_map = module_map
         self.members = {member.path: member for member in module_map.facts.members}
         self.modules: dict[str, Module] = {}
@@ -101,7 +116,7 @@ class Program(ABC):
         if member.path not in self.modules or (self.modules[member.path].alone and not alone):
             name = module_name(member.site_path) if member.site_path else "__script__"
             package = name if member.path.endswith("/__init__.py") else name.rpartition(".")[0]
-            module = self.modules[member.path] = Module(name, member.path, package, alone)
+            module = self.modules[member.path] = Module(name, member.path, package, alone, member.sha256)
             file = f"{SITE_PACKAGES}/{member.site_path}"
             known = {"__name__": name, "__package__": package, "__file__": file}
             module.scope.names.update({key: Value(texts=(value,)) for key, value in known.items()})
@@ -111,8 +126,13 @@ class Program(ABC):
         return self.modules[member.path]
 
     def _run(self, module: Module) -> None:
+        path = module.path
         try:
-            tree = self.trees.module(module.path)
+            if path in self._vouched:
+                is_shared = path in self.unchanged
+                tree = self.trees.vouched_module(module.digest, self.source(path), is_shared=is_shared)
+            else:
+                tree = self.trees.changed_module(module.digest, self.source(path), path)
         except UnreadableError as error:
             self.unread[module.path] = error
             return
@@ -149,10 +169,11 @@ class Program(ABC):
             self.attempt(hook.path, run)
         return module
 
-    def _definition(self, function: Function) -> Definition:
-        before = self.trees.repeated
+    def definition(self, function: Function) -> Definition:
+        """The function's syntax, with its body."""
+        before, module = self.trees.repeated, function.module
         node = function.node or self.trees.definition(
-            function.module.path, function.position, function.last_line
+            module.digest, lambda: self.source(module.path), function.position, function.last_line
         )
         self.budget.spend((self.trees.repeated - before) // 16)
         return node
@@ -193,7 +214,7 @@ class Program(ABC):
         before, self._horizon = self._horizon, horizon
         self._walking.add((function.module, function.position))
         try:
-            node = self._definition(function)
+            node = self.definition(function)
             self.budget.spend(10 + len(function.parameters))
             self._walk_function(function, node, context, summary, first=first)
         except BaseException:
@@ -256,6 +277,8 @@ class Program(ABC):
             return None
         if self.module_map.holds(dotted):
             return dotted
+        if not self.search_path:
+            return None
         return next(
             (name for prefix in self.search_path if self.module_map.holds(name := prefix + dotted)), None
         )
@@ -265,8 +288,7 @@ class Program(ABC):
         own = self.own_module(dotted)
         if own is None:
             return library_module(dotted)
-        upstream = upstream_name(own)
-        return library_module(upstream) if upstream and upstream != own else Value((ModuleName(own),))
+        return _own_module_value(own)
 
     def module_attribute(self, dotted: str, name: str) -> Value:
         """What a name holds in one of the release's modules, which is walked if it has not been."""

@@ -64,7 +64,7 @@ class SecretProgram(Interpreter):
 
 def _is_data(value: Value) -> bool:
     """A literal in the source is nobody's secret, and nor is a module, a class or a function."""
-    is_code = any(isinstance(ref, ModuleName | Class | Function | Method) for ref in value.refs)
+    is_code = any(isinstance(ref, (ModuleName, Class, Function, Method)) for ref in value.refs)
     return not is_code and value.number is None and not value.constant
 
 
@@ -93,6 +93,7 @@ class SecretWalker(Walker):
     connected: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._values: dict[ast.expr, Value] = {}
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -110,12 +111,12 @@ class SecretWalker(Walker):
             self.statement.targets[0], ast.Attribute
         )
         for ref in (ref.function if isinstance(ref, Method) else ref for ref in value.refs):
-            if isinstance(ref, Function | Class):
+            if isinstance(ref, (Function, Class)):
                 self.program.references.setdefault(ref, {})[self.site(node)] = is_patch or bool(self.function)
 
     def _marked(self, node: ast.expr, value: Value) -> Value:
         if any(_ITS_OWN in text for text in value.texts):
-            is_key = isinstance(node, ast.BoolOp | ast.Name | ast.Attribute) and _ITS_OWN in value.texts
+            is_key = isinstance(node, (ast.BoolOp, ast.Name, ast.Attribute)) and _ITS_OWN in value.texts
             return Value(texts=(_ITS_OWN,)) if is_key else value
         name = next(filter(is_secret, self._names(node)), "") if _is_data(value) else ""
         if name and self.program.is_its_own(name):
@@ -128,9 +129,9 @@ class SecretWalker(Walker):
 
     def _names(self, node: ast.expr) -> Iterable[str]:
         """What the code calls the value: a variable, a field, an entry, or what it is fetched by."""
-        if isinstance(node, ast.Name | ast.Attribute):
+        if isinstance(node, (ast.Name, ast.Attribute)):
             return [last_name(node)]
-        if isinstance(node, ast.Subscript | ast.Call):
+        if isinstance(node, (ast.Subscript, ast.Call)):
             given = [node.slice] if isinstance(node, ast.Subscript) else node.args[:1]
             if isinstance(node, ast.Call) and last_name(node.func) == "getattr":
                 given = node.args[1:2]
@@ -141,13 +142,13 @@ class SecretWalker(Walker):
     def _holds_a_secret(self, node: ast.expr, value: Value) -> bool:
         """For the values whose own name says too little."""
         name = last_name(node.func if isinstance(node, ast.Call) else node).strip("_")
-        if isinstance(node, ast.JoinedStr | ast.BinOp) or (name == "format" and isinstance(node, ast.Call)):
+        if isinstance(node, (ast.JoinedStr, ast.BinOp)) or (name == "format" and isinstance(node, ast.Call)):
             return any(
                 text.lower().startswith(("bearer ", "basic ", "token ")) for text in value.texts
             ) and _is_data(value)
         if name == "locals":
             return any(map(is_secret, self.scope.names))
-        if name in ("vars", "dict") and not (name == "dict" and isinstance(node, ast.Call | ast.Name)):
+        if name in ("vars", "dict") and not (name == "dict" and isinstance(node, (ast.Call, ast.Name))):
             owners = node.args[:1] if isinstance(node, ast.Call) else [getattr(node, "value", node)]
             return any(self._has_secret_field(self._seen(each)) for each in owners)
         if isinstance(node, ast.Call) or not _is_data(value):

@@ -1,7 +1,7 @@
 """The effect of each kind of statement. Every branch that may run is walked, and the results are joined."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,7 @@ from wheelguard.behaviour.interpreter.values import (
 from wheelguard.behaviour.module_map import absolute_name
 
 _LEAVES = (ast.Name, ast.Constant)
+_HAS_TYPE_PARAMETERS = hasattr(ast, "TypeVar")
 _METHOD_KINDS: dict[object, Any] = {
     "builtins.staticmethod": "static",
     "builtins.classmethod": "class",
@@ -88,7 +89,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             if HOLE in text:
                 value = Value((), (text.replace(HOLE, frame.program.symbol(), 1),), value.taint)
         frame.bind(target.id, value)
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif isinstance(target, (ast.Tuple, ast.List)):
         exact = value.items if value.keys is None and len(value.items or ()) == len(target.elts) else None
         parts = exact if exact and value.ordered else [_any_part(value)] * len(target.elts)
         for each, part in zip(target.elts, parts, strict=True):
@@ -158,15 +159,21 @@ def _annotation(frame: Frame, node: ast.expr | None) -> None:
 
 
 def _holds_call(node: ast.expr) -> bool:
-    if isinstance(node, _LEAVES):
-        return False
-    if isinstance(node, ast.Attribute):
-        return _holds_call(node.value)
-    if isinstance(node, ast.Subscript):
-        return _holds_call(node.value) or _holds_call(node.slice)
-    if isinstance(node, ast.BinOp):
-        return _holds_call(node.left) or _holds_call(node.right)
-    return not isinstance(node, ast.Tuple | ast.List) or any(map(_holds_call, node.elts))
+    parts: list[Any] = [node]
+    for part in parts:
+        if (kind := type(part)) in _LEAVES:
+            continue
+        if kind is ast.Subscript:
+            parts += (part.value, part.slice)
+        elif kind is ast.Attribute:
+            parts.append(part.value)
+        elif kind is ast.BinOp:
+            parts += (part.left, part.right)
+        elif kind in (ast.Tuple, ast.List):
+            parts += part.elts
+        else:
+            return True
+    return False
 
 
 def _augmented(frame: Frame, node: ast.AugAssign) -> None:
@@ -178,7 +185,9 @@ def _expression(frame: Frame, node: ast.Expr) -> None:
         frame.evaluate(node.value)
 
 
-def _branch(frame: Frame, body: Iterable[ast.stmt]) -> Bindings:
+def _branch(frame: Frame, body: Sequence[ast.stmt]) -> Bindings:
+    if not body:
+        return {}
     outer = frame.enter_branch()
     frame.run(body)
     return frame.leave_branch(outer)
@@ -258,7 +267,7 @@ def _match(frame: Frame, node: ast.Match) -> None:
     for case in node.cases:
         outer = frame.enter_branch()
         for pattern in ast.walk(case.pattern):
-            if isinstance(pattern, ast.MatchAs | ast.MatchStar) and pattern.name:
+            if isinstance(pattern, (ast.MatchAs, ast.MatchStar)) and pattern.name:
                 frame.bind(pattern.name, subject if pattern is case.pattern else element(subject))
         if case.guard:
             frame.evaluate(case.guard)
@@ -272,7 +281,8 @@ def _decorated(
 ) -> Value:
     """The definition, or whatever function a decorator puts in its place."""
     defined = value.refs[0]
-    _type_parameters(frame, node)
+    if _HAS_TYPE_PARAMETERS:
+        _type_parameters(frame, node)
     for expression in reversed(node.decorator_list):
         decorator = frame.evaluate(expression)
         match expression:
@@ -290,7 +300,7 @@ def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Non
     function.kind = _IMPLICIT_KINDS.get(node.name, "plain")
     given = node.args
     for parameter in (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg):
-        if parameter and parameter.annotation:
+        if parameter and parameter.annotation and type(parameter.annotation) not in _LEAVES:
             _annotation(frame, parameter.annotation)
     _annotation(frame, node.returns)
     frame.bind(node.name, _decorated(frame, node, Value((function,))))

@@ -46,7 +46,7 @@ def unsafe_setting(name: str) -> int | None:
 
 
 def _is_unsafe(name: str, value: Value) -> bool:
-    if any(ref in _NO_CHECK for ref in value.refs[:1]) or value.constant == "CERT_NONE":
+    if (value.refs and value.refs[0] in _NO_CHECK) or value.texts == ("CERT_NONE",):
         return len(value.refs) < 2
     return value.number is not None and value.number == unsafe_setting(name)
 
@@ -123,11 +123,11 @@ def verifies_something_else(
     if name != "verify":
         return False
     nodes = list(islice(ast.walk(function), _MOST_NODES))
-    names = {last_name(each) for each in nodes if isinstance(each, ast.Name | ast.Attribute)}
+    names = {last_name(each) for each in nodes if isinstance(each, (ast.Name, ast.Attribute))}
     is_about_tls = any(_TLS_HINTS.intersection(words_of(each)) for each in names)
     if is_about_tls or len(nodes) == _MOST_NODES:
         return False
-    harmless = {each.test for each in nodes if isinstance(each, ast.If | ast.IfExp)}
+    harmless = {each.test for each in nodes if isinstance(each, (ast.If, ast.IfExp))}
     harmless |= {each.operand for each in nodes if isinstance(each, ast.UnaryOp) and each in harmless}
     harmless |= {
         part for each in nodes if isinstance(each, ast.BoolOp) and each in harmless for part in each.values
@@ -204,7 +204,7 @@ def watch_patch(frame: Watch, owner: Value, name: str, value: Value, node: Locat
         dotted, top = f"{library}.{name}", library.partition(".")[0]
         if "()" in library or top in frame.program.module_map.top_level:
             continue
-        is_code = any(isinstance(ref, Function | Class | Deferred | Instance) for ref in value.refs)
+        is_code = any(isinstance(ref, (Function, Class, Deferred, Instance)) for ref in value.refs)
         is_client = top in hazards.HTTP_LIBRARIES
         if hazards.TRUST_SETTINGS.fullmatch(dotted):
             _note_redirect(frame, dotted, node)

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterable
-from dataclasses import replace
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter import attributes, statements
@@ -26,7 +25,7 @@ class Walker(Frame):
     assign = statements.assign
 
     def evaluate(self, node: ast.expr) -> Value:
-        self.program.budget.steps -= 1  # Not through a call: this is the hottest line.
+        self.budget.steps -= 1
         return EXPRESSIONS.get(type(node), unknown_syntax)(self, node)
 
     def call(self, callee: Value, call: Call) -> Value:
@@ -41,12 +40,18 @@ class Walker(Frame):
         return result or call.unknown_result.tainted(callee.taint)
 
     def run(self, body: Iterable[ast.stmt]) -> None:
+        budget = self.budget
         for node in body:
-            self.program.budget.require(1)
+            budget.steps -= 1
+            if budget.steps < 0:
+                budget.require()
             self.current = node
             if self.function is None:
                 self.statement = node
-            statements.STATEMENTS.get(type(node), unknown_syntax)(self, node)
+            self.run_statement(node)
+
+    def run_statement(self, node: ast.stmt) -> None:
+        statements.STATEMENTS.get(type(node), unknown_syntax)(self, node)
 
     def run_text(self, text: str, site: CodeSite) -> Value | None:
         self.program.budget.require(40 + len(text))
@@ -57,7 +62,8 @@ class Walker(Frame):
         if self.text_depth >= Budget.NESTED_EXECS:
             return UNKNOWN
         # It may be given a namespace of its own, so what it binds adds to the names here and hides none.
-        inner = replace(self, scope=NameTable(parent=self.scope), pinned=site, journal=None, outer_names={})
+        inner = self.inner(NameTable(parent=self.scope))
+        inner.pinned = site
         inner.text_depth += 1
         if len(body) == 1 and isinstance(body[0], ast.Expr):
             return inner.evaluate(body[0].value)

@@ -1,6 +1,7 @@
 """The state of a walk that also notes what the code reaches."""
 
 import ast
+import functools
 from dataclasses import dataclass, field
 
 from wheelguard.behaviour.budget import Budget
@@ -15,7 +16,9 @@ from wheelguard.model.behaviour import Ability
 class WatchedProgram(Interpreter):
     """A program whose walks keep a ledger."""
 
-    ledger: Ledger
+    @functools.cached_property
+    def ledger(self) -> Ledger:
+        return Ledger()
 
 
 @dataclass(eq=False)

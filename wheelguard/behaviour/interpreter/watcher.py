@@ -2,18 +2,21 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from wheelguard.behaviour.interpreter import hazards, trust
 from wheelguard.behaviour.interpreter.commands import read_command
+from wheelguard.behaviour.interpreter.expressions import EXPRESSIONS, unknown_syntax
 from wheelguard.behaviour.interpreter.frame import Call, Located
-from wheelguard.behaviour.interpreter.ledger import Ledger, Named
+from wheelguard.behaviour.interpreter.ledger import Named
 from wheelguard.behaviour.interpreter.objects import Class, Function, Method, Namespace
+from wheelguard.behaviour.interpreter.statements import STATEMENTS
 from wheelguard.behaviour.interpreter.summaries import Act, Use
 from wheelguard.behaviour.interpreter.values import (
     CONTENT,
     ENVIRONMENT,
+    UNKNOWN,
     Value,
     is_constant,
     opaque,
@@ -21,13 +24,11 @@ from wheelguard.behaviour.interpreter.values import (
     words,
 )
 from wheelguard.behaviour.interpreter.walker import Walker
-from wheelguard.behaviour.interpreter.watch import Watch, WatchedProgram, last_name, libraries_of
-from wheelguard.behaviour.module_map import ModuleMap
+from wheelguard.behaviour.interpreter.watch import Watch, WatchedProgram, last_name
 from wheelguard.behaviour.tables.hazards import DELETING_METHODS, STREAMS
 from wheelguard.behaviour.tables.sinks import SinkKind
 from wheelguard.behaviour.tables.vocabulary import ADDRESSES, CONNECTING, HOSTS, MESSAGES, words_of
 from wheelguard.model.behaviour import Ability
-from wheelguard.model.release import Release
 
 _BARE_HOST = re.compile(r"[^\s/@]{1,200}\.[\w-]{1,63}(?::\d{1,5})?(?:/\S{0,200})?")
 # No file, module or attribute is named like these, so they are hosts wherever they stand.
@@ -48,6 +49,13 @@ def _is_environment(value: Value) -> bool:
     return "os.environ" in value.refs
 
 
+def _is_stream(refs: tuple[object, ...]) -> bool:
+    for ref in refs:  # noqa: SIM110
+        if isinstance(ref, str) and ref.startswith(STREAMS):
+            return True
+    return False
+
+
 def _is_copy(frame: Watch, node: ast.expr) -> bool:
     return "copy" in last_name(node.func) if isinstance(node, ast.Call) else last_name(node) in frame.copies
 
@@ -61,6 +69,8 @@ def _note_hosts(frame: Watch, value: Value, node: Located) -> None:
 def _bound(frame: Watch, name: str, node: ast.expr) -> None:
     """A name is given the expression's value."""
     value = frame.seen(node)
+    if value is UNKNOWN:
+        return
     if value.number is not None or value.refs:
         trust.watch_setting(frame, name, value, node)
     elif (value.texts or value.items) and not HOSTS.isdisjoint(words_of(name)[-2:]):
@@ -82,11 +92,13 @@ def _keywords(frame: Watch, node: ast.Call) -> None:
 def _call(frame: Watch, node: ast.Call) -> None:
     name = last_name(node.func)
     receiver = frame.seen(node.func.value) if isinstance(node.func, ast.Attribute) else None
-    _keywords(frame, node)
-    if receiver and _is_environment(receiver):
+    owners = receiver.refs if receiver else ()
+    if node.keywords:
+        _keywords(frame, node)
+    if "os.environ" in owners:
         is_copy = isinstance(node.func, ast.Attribute) and _is_copy(frame, node.func.value)
         hazards.watch_environment_method(frame, node, name, is_copy=is_copy)
-    elif name in MESSAGES or (receiver and any(ref.startswith(STREAMS) for ref in libraries_of(receiver))):
+    elif name in MESSAGES or (owners and _is_stream(owners)):
         given = (*node.args, *(each.value for each in node.keywords))
         # A variable's name gives nothing away.
         shown = (each for each in given if _NAMES.isdisjoint(words_of(last_name(each))[-1:]))
@@ -148,7 +160,7 @@ def _condition(frame: Watch, test: ast.expr) -> None:
     """`"NAME" in os.environ`. A condition's own value is never asked for, only those of its operands."""
     if isinstance(test, ast.Compare) and _is_environment(frame.seen(test.comparators[0])):
         hazards.read_variable(frame, frame.seen(test.left), test)
-    elif isinstance(test, ast.BoolOp | ast.UnaryOp):
+    elif isinstance(test, (ast.BoolOp, ast.UnaryOp)):
         for part in test.values if isinstance(test, ast.BoolOp) else [test.operand]:
             _condition(frame, part)
 
@@ -182,6 +194,8 @@ def _merged_into(frame: Watch, node: ast.AugAssign) -> None:
 
 def _defaults(frame: Watch, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     given = node.args
+    if not (given.defaults or given.kw_defaults):
+        return
     positional = zip(reversed((*given.posonlyargs, *given.args)), reversed(given.defaults), strict=False)
     for parameter, default in (*positional, *zip(given.kwonlyargs, given.kw_defaults, strict=True)):
         if default and not trust.verifies_something_else(frame, node, parameter.arg):
@@ -205,9 +219,15 @@ class Watcher(Watch):
     """Hands each piece of syntax, once it has been walked, to the function that watches its kind."""
 
     def evaluate(self, node: ast.expr) -> Value:
-        if isinstance(node, ast.IfExp):
-            self.conditions.append(node.test)
-        value = self.values[node] = Walker.evaluate(self, node)
+        # These are the hottest lines, so they do what `Walker` does without calling it.
+        self.budget.steps -= 1
+        kind = type(node)
+        if kind is ast.Name:
+            value = self.values[node] = self.look_up(node.id)  # type: ignore[attr-defined]
+        else:
+            if kind is ast.IfExp:
+                self.conditions.append(node.test)  # type: ignore[attr-defined]
+            value = self.values[node] = EXPRESSIONS.get(kind, unknown_syntax)(self, node)
         for text in value.texts:
             if "." in text and (
                 "://" in text
@@ -216,23 +236,23 @@ class Watcher(Watch):
                 or (":" in text and _WITH_PORT.fullmatch(text))
             ):
                 self.note("address", text, node)
-        if watch := _WATCHED.get(type(node)):
-            watch(self, node)
+        if kind in _WATCHED:
+            _WATCHED[kind](self, node)
         return value
 
-    def run(self, body: Iterable[ast.stmt]) -> None:
-        for node in body:
-            asked = len(self.conditions)
-            if isinstance(node, ast.If):
-                self.conditions.append(node.test)
-            Walker.run(self, (node,))
-            if watch := _WATCHED.get(type(node)):
-                watch(self, node)
-            # In a function, a condition also decides what follows it, by returning early.
-            if self.function is None:
-                del self.conditions[asked:]
-            elif isinstance(node, ast.If) and not _may_leave(node):
-                del self.conditions[asked]
+    def run_statement(self, node: ast.stmt) -> None:
+        conditions, kind = self.conditions, type(node)
+        asked = len(conditions)
+        if kind is ast.If:
+            conditions.append(node.test)  # type: ignore[attr-defined]
+        STATEMENTS.get(kind, unknown_syntax)(self, node)
+        if kind in _WATCHED:
+            _WATCHED[kind](self, node)
+        # In a function, a condition also decides what follows it, by returning early.
+        if self.function is None:
+            del conditions[asked:]
+        elif kind is ast.If and not _may_leave(node):  # type: ignore[arg-type]
+            del conditions[asked]
 
     def call(self, callee: Value, call: Call) -> Value:
         result = Walker.call(self, callee, call)
@@ -245,7 +265,7 @@ class Watcher(Watch):
                     hazards.run_errands(self, ref, call)
             elif isinstance(ref, Method):
                 if ref.function in errands:
-                    hazards.run_errands(self, ref.function, _with_receiver(call))
+                    hazards.run_errands(self, ref.function, call.after(UNKNOWN))
             elif isinstance(ref, Class):
                 hazards.watch_construction(self, ref, call)
         return result
@@ -286,20 +306,10 @@ class Watcher(Watch):
 
 def _may_leave(node: ast.If) -> bool:
     ends = (*node.body[-1:], *node.orelse[-1:])
-    return not all(isinstance(each, ast.Assign | ast.AugAssign | ast.Expr) for each in ends)
-
-
-def _with_receiver(call: Call) -> Call:
-    return Call(call.node, [Value(), *call.arguments], call.keywords, spread=call.spread)
+    return not all(isinstance(each, (ast.Assign, ast.AugAssign, ast.Expr)) for each in ends)
 
 
 class WatchingInterpreter(WatchedProgram):
     """A program whose code is walked by `Watcher`."""
 
     walker: type[Walker] = Watcher
-
-    def __init__(
-        self, wheel: Release, module_map: ModuleMap, size_limit: int, unchanged: Set[str], vouched: Set[str]
-    ) -> None:
-        super().__init__(wheel, module_map, size_limit, unchanged, vouched)
-        self.ledger = Ledger()

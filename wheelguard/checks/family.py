@@ -3,13 +3,16 @@
 A check changes nothing that it is given, and sees nothing that another found. So their order is free.
 """
 
+import contextlib
 import functools
+import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
+from wheelguard.errors import IncompleteError
 from wheelguard.model.advisories import AdvisoryChanges
 from wheelguard.model.behaviour import Analysis
 from wheelguard.model.changes import Changes
@@ -34,6 +37,8 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 # What is analysed: the changes since a baseline, a whole wheel with no past, or only what runs unasked.
 Extent = Literal["changes", "wheel", "hooks"]
+# From this many bytes of changed source on, collecting the analysis's garbage takes longer than a fork.
+_WORTH_A_PROCESS = 1 << 20
 
 
 class Case:
@@ -48,6 +53,7 @@ class Case:
         self.baseline = baseline
         # Gives the whole file's digest by an algorithm, in hex.
         self.digest = digest
+        self._finish_analysis: Callable[[], Analysis | Exception] | None = None
 
     @property
     def has_code_to_analyse(self) -> bool:
@@ -73,6 +79,35 @@ class Case:
     @functools.cached_property
     def _analysis(self) -> Analysis | Exception:
         """A failure is kept too, so that the next check does not spend the same time on it."""
+        try:
+            return (self._finish_analysis or self._analyse)()
+        except IncompleteError as error:
+            return error
+
+    def start_analysis(self, stack: contextlib.ExitStack) -> None:
+        """Moves a large analysis to a process of its own, and any other if the job has a core to spare."""
+        if not (self.has_code_to_analyse and self.release.facts.readable) or self.extent == "hooks":
+            return
+        old = {each.sha256 for each in self.baseline.facts.members} if self.baseline else set()
+        sources = (each for each in self.release.facts.members if each.kind == "python")
+        changed = sum(each.size for each in sources if each.sha256 not in old)
+        if changed < (1 if self.job.threads > 1 else _WORTH_A_PROCESS):
+            return
+        from wheelguard.support.forking import Aside, can_work_aside
+
+        if not can_work_aside():
+            return
+        if self.job.threads == 1:
+            # The next job's child then has it too.
+            importlib.import_module("wheelguard.behaviour.analysis")
+        with contextlib.suppress(OSError):
+            aside = Aside(self._analyse)
+            stack.callback(aside.close)
+            self._finish_analysis = aside.result
+            if self.job.threads == 1:
+                _ = self._analysis
+
+    def _analyse(self) -> Analysis | Exception:
         # Most wheels have nothing to analyse, and need not pay for this import.
         from wheelguard.behaviour.analysis import analyse_alone, analyse_changes
 

@@ -24,7 +24,9 @@ def examine(job: Job) -> Examination:
     """Never raises: whatever goes wrong is a failed check, so one wheel cannot stop the others."""
     try:
         with contextlib.ExitStack() as stack:
-            return _examine(_open_case(job, stack))
+            case = _open_case(job, stack)
+            case.start_analysis(stack)
+            return _examine(case)
     except Exception as error:
         return abandoned(job, describe(error))
 

@@ -1,6 +1,8 @@
 """Gets a plan's work done: downloads on threads, and wheels on every core as they arrive."""
 
 import functools
+import heapq
+import itertools
 import os
 import queue
 import threading
@@ -26,6 +28,8 @@ _DOWNLOADS = 8
 _WORTH_PROCESSES = 1 << 20
 _WORTH_THREADS = 1 << 20
 _ALWAYS_THREADED = 64 << 20
+# About how many times as long a wheel takes when its code is analysed.
+_UPGRADE_WEIGHT = 20
 
 
 def execute(plan: Plan, workers: Workers, progress: Progress) -> tuple[list[Examination], list[Remarks]]:
@@ -47,6 +51,10 @@ def _size(work: Work) -> int:
         return 0
 
 
+def _is_analysed(job: Job) -> bool:
+    return job.baseline.filename != job.wheel.filename if job.baseline else job.enters_lock or job.all_code
+
+
 class _Execution:
     """Threads and workers only post what they have to a queue. The calling thread does the rest."""
 
@@ -64,7 +72,9 @@ class _Execution:
         self._waiting = deque(plan.pending)
         self._events: queue.SimpleQueue[Sequence[Work] | Exception] = queue.SimpleQueue()
         self._awaited = len(plan.pending)
-        self._submitted: list[Future[Examination]] = []
+        self._held: list[tuple[int, int, Job]] = []
+        self._arrivals = itertools.count()
+        self._running: set[Future[Examination]] = set()
         self._done: list[Examination | Remarks] = []
 
     def finish(self) -> list[Examination | Remarks]:
@@ -73,6 +83,7 @@ class _Execution:
                 threading.Thread(target=self._download, daemon=True).start()
             for size, work in self._ready:
                 self._start(work, size)
+            self._submit()
             while self._awaited:
                 event = self._events.get()
                 self._awaited -= 1
@@ -80,11 +91,12 @@ class _Execution:
                     raise event
                 for work in [Remarks(problems=(describe(event),))] if isinstance(event, Exception) else event:
                     self._start(work, _size(work))
+                self._submit()
         finally:
             # The workers may be serving other runs, so one that ends early takes only its own work back.
             self._waiting.clear()
             if self._executor:
-                self._executor.withdraw(self._submitted)
+                self._executor.withdraw(list(self._running))
         return self._done
 
     def _download(self) -> None:
@@ -102,21 +114,26 @@ class _Execution:
         if isinstance(work, Job):
             job = replace(work, threads=self._cores) if size >= self._threaded_from else work
             if self._executor or not (examination := examine_here(job)):
-                self._submit(job)
+                weight = _UPGRADE_WEIGHT if _is_analysed(job) else 1
+                heapq.heappush(self._held, (-size * weight, next(self._arrivals), job))
                 return
             work = examination
         self._done.append(work)
         if isinstance(work, Examination):
             self._progress.advance()
 
-    def _submit(self, job: Job) -> None:
-        self._executor = self._executor or self._workers.processes(1)
-        future = self._executor.submit(examine, job)
-        self._submitted.append(future)
-        self._awaited += 1
-        future.add_done_callback(functools.partial(self._collect, job))
+    def _submit(self) -> None:
+        """Hands the workers the longest of the held jobs, and no more than keeps them busy."""
+        while self._held and (self._workers.scheduler or len(self._running) < 2 * self._cores):
+            job = heapq.heappop(self._held)[-1]
+            self._executor = self._executor or self._workers.processes(1)
+            future = self._executor.submit(examine, job)
+            self._running.add(future)
+            self._awaited += 1
+            future.add_done_callback(functools.partial(self._collect, job))
 
     def _collect(self, job: Job, future: "Future[Examination]") -> None:
+        self._running.discard(future)
         try:
             self._events.put([future.result()])
         except Exception as error:

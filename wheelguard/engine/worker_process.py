@@ -10,10 +10,11 @@ import queue
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, NoReturn
 
 from wheelguard.errors import IncompleteError
+from wheelguard.support.forking import LISTENER, Fork, stop_signals_held
 from wheelguard.support.process import claim_process, keep_all_objects, working_directory
 from wheelguard.support.signals import STOP_SIGNALS
 
@@ -29,37 +30,11 @@ class WorkerDiedError(IncompleteError):
     """The process that had a task ended before it answered."""
 
 
-class _Fork:
-    """A forked child, with the methods of a Popen."""
-
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
-        self._status: int | None = None
-
-    def poll(self, options: int = getattr(os, "WNOHANG", 0)) -> int | None:
-        if self._status is None:
-            try:
-                pid, status = os.waitpid(self._pid, options)
-            except ChildProcessError:
-                pid, status = self._pid, 0
-            self._status = status if pid else None
-        return self._status
-
-    def kill(self) -> None:
-        # Where SIGCHLD is ignored, a child that has ended frees its id for any other process.
-        if self.poll() is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self._pid, signal.SIGKILL)
-
-    def wait(self) -> None:
-        self.poll(0)
-
-
 class WorkerProcess:
     """Runs one call at a time. It ends when its pipe closes, so it never outlives its parent."""
 
     def __init__(self) -> None:
-        with _stop_signals_held():
+        with stop_signals_held():
             self.process, self._calls, self._answers = _fork() if _can_fork() else _spawn()
         self._is_ready = False
 
@@ -94,19 +69,6 @@ def _send(message: bytes, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-@contextlib.contextmanager
-def _stop_signals_held() -> Iterator[None]:
-    """A child must not meet these before it has its own handlers. The parent gets them afterwards."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 def _can_fork() -> bool:
     """Forking saves a worker its imports, but is safe only while no other thread can hold a lock."""
     with contextlib.suppress(OSError):
@@ -114,12 +76,12 @@ def _can_fork() -> bool:
     return False
 
 
-def _fork() -> tuple["_Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
+def _fork() -> tuple["Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
     (their_calls, our_calls), (our_answers, their_answers) = os.pipe(), os.pipe()
     if pid := os.fork():
         os.close(their_calls)
         os.close(their_answers)
-        return _Fork(pid), open(our_calls, "wb"), open(our_answers, "rb")
+        return Fork(pid), open(our_calls, "wb"), open(our_answers, "rb")
     try:
         keep_all_objects()
         # The parent's sockets, pipes and locks must close when the parent closes them. Objects here still
@@ -137,7 +99,7 @@ def _fork() -> tuple["_Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
         os._exit(1)
 
 
-def _spawn() -> tuple["_Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
+def _spawn() -> tuple["Fork | Popen[bytes]", IO[bytes], IO[bytes]]:
     import subprocess
 
     if not sys.executable or getattr(sys, "frozen", False):
@@ -183,7 +145,7 @@ def _serve(calls: int, answers: int) -> NoReturn:
         finally:
             os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=listen, name=LISTENER, daemon=True).start()
     with contextlib.suppress(OSError), open(answers, "wb") as pipe:
         pipe.write(_READY)
         pipe.flush()

@@ -1,0 +1,83 @@
+"""The analysis in a process of its own gives what it gives in place, and the longest jobs start first."""
+
+import os
+import signal
+import sys
+from concurrent.futures import Future
+
+import pytest
+
+from tests.behaviour.releases import INIT, LAUNCH, code, upgrade
+from tests.kit.run import check
+from tests.kit.wheels import build_wheel
+from wheelguard.behaviour import analysis
+from wheelguard.checks import family
+from wheelguard.engine import executor
+from wheelguard.engine.workers import Workers
+from wheelguard.support import forking
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+
+
+@pytest.fixture
+def always_aside(monkeypatch):
+    monkeypatch.setattr(family, "_WORTH_A_PROCESS", 1)
+    # Other tests leave idle threads behind.
+    monkeypatch.setattr(forking, "can_work_aside", lambda: True)
+
+
+@on_linux
+@pytest.mark.usefixtures("always_aside")
+def test_the_findings_come_back_from_the_child(tmp_path, monkeypatch):
+    analyse, parent = analysis.analyse_changes, os.getpid()
+    monkeypatch.setattr(analysis, "analyse_changes", lambda *given: os.getpid() != parent and analyse(*given))
+    assert code(upgrade(tmp_path, {}, {INIT: LAUNCH})) == {("process-at-import", "error")}
+
+
+@on_linux
+@pytest.mark.usefixtures("always_aside")
+def test_a_child_that_is_killed_leaves_the_run_incomplete(tmp_path, monkeypatch):
+    parent = os.getpid()
+    monkeypatch.setattr(
+        analysis,
+        "analyse_changes",
+        lambda *given: os.getpid() != parent and os.kill(os.getpid(), signal.SIGKILL),
+    )
+    report = upgrade(tmp_path, {}, {INIT: "x = 1\n"})
+    assert report.verdict == "incomplete"
+    assert "was killed" in report.results[0].checks["code"].detail
+
+
+@on_linux
+def test_closing_ends_the_child_and_frees_its_pipes():
+    before = sorted(os.listdir("/proc/self/fd"))
+    reader, writer = os.pipe()
+    aside = forking.Aside(signal.pause)
+    os.close(writer)
+    aside.close()
+    with open(reader, "rb") as pipe:
+        assert pipe.read() == b""
+    assert sorted(os.listdir("/proc/self/fd")) == before
+
+
+def test_an_upgrade_starts_before_a_larger_wheel_that_is_only_hashed(tmp_path, monkeypatch):
+    started = []
+
+    class InPlace:
+        def submit(self, function, job):
+            started.append(job.wheel.filename.partition("-")[0])
+            future = Future()
+            future.set_result(executor.examine(job))
+            return future
+
+        def withdraw(self, futures):
+            pass
+
+    monkeypatch.setattr(Workers, "executor", lambda self, tasks: InPlace())
+    build_wheel(tmp_path / "old", "upgraded")
+    build_wheel(tmp_path / "new", "upgraded", version="2")
+    for folder in (tmp_path / "old", tmp_path / "new"):
+        build_wheel(folder, "small")
+        build_wheel(folder, "large", files={"large/data.txt": " ".join(map(str, range(2000)))})
+    check(tmp_path / "new", baseline=tmp_path / "old")
+    assert started == ["upgraded", "large", "small"]

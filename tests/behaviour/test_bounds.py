@@ -16,11 +16,14 @@ def lines(template, count):
 
 REFUSED = {
     "brackets": ("x = " + "(" * 5000 + ")" * 5000, "syntax"),
-    "attribute chain": ("x = a" + ".b" * 200_000, "nested too deeply"),
+    "attribute chain": ("x = a" + ".b" * 100_000, "nested too deeply"),
     "unary operators": ("x = " + "-" * 100_000 + "1", "nested too deeply"),
     "long sum": ("x = 1" + "+1" * 200_000, "nested too deeply"),
     "chain of elif": ("if a: pass\n" + "elif a: pass\n" * 20_000, "nested too deeply"),
     "too many tokens": ("a;" * 600_000, "tokens"),
+    "too many short lines": ("a\n" * 130_000, "tokens"),
+    "too many lines": ("#\n" * 500_001, "lines"),
+    "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 25_000, "tokens"),
     "too many f-string fields": ("x = f'" + "{a}" * 150_000 + "'", "f-string"),
     "too many bytes": ("#" * (9 << 20), "limits.source-size"),
     "null byte": ("x = 1\0", "null"),
@@ -81,6 +84,32 @@ def test_a_long_chain_of_modules_is_followed(tmp_path):
         INIT: "from .m0 import go\ngo('true')\n",
     }
     assert code(upgrade(tmp_path, {}, files)) == {("process-at-import", "error")}
+
+
+@pytest.mark.parametrize("at_import", ["", "print(len(f{next}.__name__)); f{next}()\n"])
+def test_a_long_chain_of_star_imports_is_followed(at_import, tmp_path):
+    module = "from .m{next} import *\ndef f{this}():\n    print(len(f{far}))\n    f{next}()\n" + at_import
+    files = {
+        f"demo/m{each}.py": module.format(this=each, next=each + 1, far=2000 - each) for each in range(2000)
+    }
+    files["demo/m2000.py"] = "import os\ndef f2000():\n    os.system('true')\n"
+    files[INIT] = "from .m0 import *\nf0()\n"
+    assert code(upgrade(tmp_path, {}, files, policy=ROOMY)) == {("process-at-import", "error")}
+
+
+def test_a_star_import_may_give_a_builtins_name_late(tmp_path):
+    files = {
+        "demo/a.py": "from .b import *\nlen(x)\nprint('true')\n",
+        "demo/b.py": "from .c import *\nlen(x)\nfrom .d import *\n",
+        "demo/c.py": "",
+        "demo/d.py": "from os import system as print\n",
+    }
+    assert code(upgrade(tmp_path, {}, files)) == {("process-at-import", "error")}
+
+
+def test_a_large_table_is_read(tmp_path):
+    table = "TABLE = {\n" + lines("    'k{this}': {this},\n", 80_000) + "}\n"
+    assert code(upgrade(tmp_path, {}, {INIT: table + LAUNCH})) == {("process-at-import", "error")}
 
 
 def test_modules_that_import_each_other(tmp_path):

@@ -28,9 +28,11 @@ def _unread(
     release: AnalysedRelease, paths: Iterable[str], baseline: AnalysedRelease | None = None
 ) -> tuple[Unread, ...]:
     finder, members = release.finder, [release.members[path] for path in sorted(paths)]
-    templates = {
-        each for each in members if each.path.endswith(".py") and is_template(release.source(each.path).text)
-    }
+    # What was refused for its cost has no line, and is not searched again.
+    invalid = (
+        each for each in members if each.path.endswith(".py") and finder.program.unread[each.path].line
+    )
+    templates = {each for each in invalid if is_template(release.source(each.path).text)}
     if baseline:
         # One in the place of a working module breaks whoever imports that.
         earlier = ((each, baseline.counterpart(each)) for each in members if each in templates)

@@ -29,6 +29,11 @@ class Budget:
     # and the end of a statement count twice. Bodies that are not parsed do not count.
     TOKENS = 480_000
     LINES = 500_000
+    # A step pays for searching this many modules for a name that a star import may give.
+    STARS_PER_STEP = 8
+    # Modules in a row whose import needs the next one's, and the depth that each adds.
+    NESTED_MODULES = 5000
+    FRAMES_PER_MODULE = 50
     # Python 3.11 parses an f-string in time that grows with its fields times its length.
     FIELD_WORK = 2_000_000_000
 

@@ -9,7 +9,7 @@ from wheelguard.behaviour.interpreter.objects import Function, Module, with_nest
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.parsing import mentioned, mentions
 
-_IMPORT = re.compile(r"\n[ \t]*+(?:lazy )?(?:from (\S++) )?import (\([^()]*+\)|.*)")
+_IMPORT = re.compile(r"\n([ \t]*+(?:lazy )?)(?:from (\S++) )?import (\([^()]*+\)|.*)")
 
 
 class FileEdit:
@@ -35,20 +35,18 @@ class FileEdit:
         if self._rebound is None:
             changed = {(first, last) for _, first, last in module.bindings}
             changed = {span for span in changed if not self._is_old(*span)}
-            self._rebound = {name for name, first, last in module.bindings if (first, last) in changed}
+            names = {name for name, first, last in module.bindings if (first, last) in changed}
+            # One more name in a list of imports does not bind the others anew.
+            kept = names and (now := _clauses(self._lines, names)) and now & _clauses(self._old_lines, names)
+            counts = Counter(name for name, _, _ in module.bindings) if kept else Counter[str]()
+            self._rebound = names - {each[-1] for each in kept or () if counts[each[-1]] == 1}
         return self._rebound
 
     def redefined(self, module: Module) -> set[str]:
         """The baseline's names that may stand for something else now: variables, imports and subclasses."""
         edited = self.rebound(module) | {name for name, *span in module.headers if not self._is_old(*span)}
-        if edited := edited - {"__all__", "__slots__"}:
-            text, old_text = ("\n".join(["", *lines]) for lines in (self._lines, self._old_lines))
-            edited = set(mentioned(old_text, edited))
-            # One more name in a list of imports does not redefine the others.
-            kept = (now := _clauses(text, edited)) and now & _clauses(old_text, edited)
-            counts = Counter(name for name, _, _ in module.bindings)
-            edited -= {each[-1] for each in kept if counts[each[-1]] == 1}
-        return edited
+        edited -= {"__all__", "__slots__"}
+        return set(mentioned("\n".join(self._old_lines), edited)) if edited else edited
 
     def affected(self, module: Module, uses_gain: Callable[[Module, str], bool] | None) -> list[Function]:
         """The functions whose text changed, or that use a variable whose binding changed, or a gain."""
@@ -80,11 +78,11 @@ class FileEdit:
         return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in self._old_places)
 
 
-def _clauses(text: str, names: set[str]) -> set[tuple[str, ...]]:
-    """What is imported beside the names, as words: where from, what, and last the name that it gets."""
+def _clauses(lines: list[str], names: set[str]) -> set[tuple[str, ...]]:
+    """What is imported beside the names: indentation, origin, what, and last the name that it gets."""
     return {
-        (origin, *clause.split())
-        for origin, listed in _IMPORT.findall(text)
+        (indent, origin, *clause.split())
+        for indent, origin, listed in _IMPORT.findall("\n".join(["", *lines]))
         if mentions(listed, names)
         for clause in re.sub(r"#.*|[()]", "", listed).split(",")
     }

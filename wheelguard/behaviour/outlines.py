@@ -73,7 +73,7 @@ def parse_in_part(source: SourceText, skips: Skips) -> tuple[ast.Module, int]:
     if the parser finds a function there that ends with it.
     """
     text, line, counted = source.text, 1, 0
-    parts, taken, hollowed = [], 0, set()
+    parts, taken, hollowed = list[str](), 0, set()
     for found in _function_pattern().finditer(text):
         if found.lastgroup:
             first = line + text.count("\n", counted, found.start() + 1)

@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.dialects import STRING
@@ -10,6 +12,7 @@ _STRING_OR_COMMENT = rf"({STRING})|#[^\n]*+"
 _FORMATTED = re.compile(r"(?i)(?<!\w)(?:[ft]r?|r[ft])\Z")
 # No character weighs more than this.
 _HEAVIEST = 2
+_BATCH = 40_000
 _DEPTHS = {**dict.fromkeys(b"([{", 1), **dict.fromkeys(b")]}", -1), ord("\n"): 0}
 _NOT_NESTING = bytes(set(range(256)) - _DEPTHS.keys())
 _WORD_BYTES = b"".join(re.findall(rb"[\w\x80-\xff]", bytes(range(256))))
@@ -21,20 +24,32 @@ def refuse_costly(text: str) -> None:
     """Raises UnreadableError past `Budget.TOKENS` or `Budget.FIELD_WORK`."""
     if _HEAVIEST * len(text) <= Budget.TOKENS and text.count("{") * len(text) <= Budget.FIELD_WORK:
         return
-    # Code, then a string or None for a comment, and so on. Each takes a line or a token, which are bounded.
-    parts = re.split(_STRING_OR_COMMENT, text, maxsplit=Budget.TOKENS + Budget.LINES, flags=re.DOTALL)
-    code, strings = parts[::2], parts[1::2]
-    pairs = zip(code, strings, strict=False)
-    formatted = [each for before, each in pairs if each and "{" in each and _FORMATTED.search(before[-3:])]
-    if sum(each.count("{") * len(each) for each in formatted) > Budget.FIELD_WORK:
-        raise UnreadableError("it holds an f-string with too many fields")
-    fields = " ".join(formatted).encode(errors="replace")
-    plain = " ".join(code).encode(errors="replace")
-    weight = len(strings) - strings.count(None) + _tokens(plain) + _tokens(fields) + fields.count(b"{")
-    if weight > Budget.TOKENS or weight + 2 * _statements(plain) > Budget.TOKENS:
+    weight, field_work, all_code = 0, 0, []
+    for code, strings in _code_and_strings(text):
+        pairs = zip(code, strings, strict=False) if "{" in text else ()
+        formatted = [
+            each for before, each in pairs if each and "{" in each and _FORMATTED.search(before[-3:])
+        ]
+        field_work += sum(each.count("{") * len(each) for each in formatted)
+        if field_work > Budget.FIELD_WORK:
+            raise UnreadableError("it holds an f-string with too many fields")
+        fields, plain = (" ".join(each).encode(errors="replace") for each in (formatted, code))
+        weight += len(strings) - strings.count(None) + _tokens(plain) + _tokens(fields) + fields.count(b"{")
+        if weight > Budget.TOKENS:
+            break
+        all_code.append(plain)
+    if weight > Budget.TOKENS or weight + 2 * _statements(b" ".join(all_code)) > Budget.TOKENS:
         raise UnreadableError(
             f"it holds more than {Budget.TOKENS:,} tokens, counting each name and end of a statement twice"
         )
+
+
+def _code_and_strings(text: str) -> Iterator[tuple[list[str], list[Any]]]:
+    """Stretches of code, and the string or None for the comment that follows each, a batch at a time."""
+    while text:
+        parts = re.split(_STRING_OR_COMMENT, text, maxsplit=_BATCH, flags=re.DOTALL)
+        text = parts.pop() if len(parts) > 2 * _BATCH else ""
+        yield parts[::2], parts[1::2]
 
 
 def _tokens(code: bytes) -> int:

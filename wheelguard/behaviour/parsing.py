@@ -1,6 +1,7 @@
 """Decodes, searches and parses source as Python does, and no more of it than is needed."""
 
 import ast
+import codecs
 import io
 import re
 import tokenize
@@ -95,7 +96,9 @@ def _decode_source(data: bytes) -> SourceText:
     if data.count(b"\n") > Budget.LINES:
         raise UnreadableError(f"it holds more than {Budget.LINES:,} lines")
     # The interpreter finds a coding line among bytes that are not UTF-8, which `tokenize` refuses.
-    head = re.sub(rb"(?<!^\xef\xbb)(?<!^\xef)(?<!^)[\x80-\xff]", b"?", b"\n".join(data.split(b"\n", 2)[:2]))
+    head = b"\n".join(data.split(b"\n", 2)[:2])
+    head = head if b"coding" in head else head[: len(codecs.BOM_UTF8)]
+    head = re.sub(rb"[\x80-\xff](?<!^.)(?<!^\xef.)(?<!^\xef\xbb.)", b"?", head)
     if slow := _SLOW_CODEC.search(head):
         raise UnreadableError(f"its coding line names {slow[1].decode()}", 1)
     try:

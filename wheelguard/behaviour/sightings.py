@@ -299,7 +299,7 @@ class AnalysedRelease:
         self._other, self._size_limit = other, size_limit
         trees = baseline_of.program.trees if baseline_of else TreeCache(self._their_source)
         self._parts = (wheel, self.module_map, size_limit, self.unchanged, vouched, trees)
-        self.program = WatchingInterpreter(*self._parts)
+        self.program: WatchingInterpreter = WatchingInterpreter(*self._parts)
         self.finder = SightingFinder(self.program, build)
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}

@@ -4,7 +4,6 @@ To avoid comparing each file with each, a file gets a sketch: the smallest few h
 Similar files share most of their sketch, so an index from hash to file offers a few candidates.
 """
 
-import heapq
 import posixpath
 import re
 import zlib
@@ -108,7 +107,7 @@ def _sketch(release: Release, member: Member, split: _Splitter) -> _Sketch:
         sample += chunk[: _SAMPLE_BYTES - len(sample)]
         if len(sample) == _SAMPLE_BYTES:
             break
-    return frozenset(heapq.nsmallest(_SKETCH_SIZE, map(zlib.crc32, split(sample))))
+    return frozenset(sorted(map(zlib.crc32, split(sample)))[:_SKETCH_SIZE])
 
 
 def _likeness(one: _Sketch, other: _Sketch) -> float:

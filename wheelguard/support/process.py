@@ -69,6 +69,17 @@ def _deep_recursion() -> Iterator[None]:
             gc.enable()
 
 
+@contextlib.contextmanager
+def deeper(frames: int) -> Iterator[None]:
+    """Inside `with_deep_stack`, allows that many more nested calls."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + frames)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def with_deep_stack(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Runs the function on a new thread with a large stack, a high recursion limit and no garbage collection.
 

@@ -192,8 +192,10 @@ class Frame(ABC):
         names = self.scope.names
         if self.journal is not None and name not in self.journal:
             self.journal[name] = names.get(name)
-        if self.module.early and self.scope is self.module.scope and name in names:
-            self.program.forget_early(self.module)
+        if self.scope is self.module.scope:
+            self.program.global_names.add(name)
+            if self.module.early and name in names:
+                self.program.forget_early(self.module)
         names[name] = value
 
     def enter_branch(self) -> Bindings | None:

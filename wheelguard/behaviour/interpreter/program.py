@@ -27,6 +27,7 @@ from wheelguard.behaviour.parsing import Definition, SourceText, read_source
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.behaviour.trees import TreeCache
 from wheelguard.model.release import Hook, Member, Release
+from wheelguard.support.process import deeper
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -68,6 +69,11 @@ class Program(ABC):
         self.search_path: dict[str, None] = {}
         self.budget = Budget()
         self._resolving: set[Imported] = set()
+        # Every name that any module has had, and the modules whose star imports have all been read to their
+        # ends. Together they tell at once that a builtin comes from no star import.
+        self.global_names: set[str] = set()
+        self._stars_read: set[str] = set()
+        self._nested_modules = 0
         self._symbols = 0
         self._walking: set[tuple[Module, tuple[int, int]]] = set()
         self._walks: dict[CodeSummary, tuple[Function, Context, float]] = {}
@@ -139,8 +145,14 @@ class Program(ABC):
         self.budget.earn(self.members[module.path].size)
         if docstring := ast.get_docstring(tree, clean=False):
             module.scope.names["__doc__"] = Value(texts=(docstring,))
-        with self.seeing(math.inf):
-            self._walk_module(module, tree)
+        # Depth is bounded for the syntax of each file, so a chain of imports must not use it up.
+        room = Budget.FRAMES_PER_MODULE if self._nested_modules < Budget.NESTED_MODULES else 0
+        self._nested_modules += 1
+        try:
+            with self.seeing(math.inf), deeper(room):
+                self._walk_module(module, tree)
+        finally:
+            self._nested_modules -= 1
 
     @contextlib.contextmanager
     def seeing(self, horizon: float) -> Iterator[None]:
@@ -248,6 +260,8 @@ class Program(ABC):
     def store(self, scope: NameTable, name: str, value: Value) -> None:
         """Adds to a global, a field or a closure's variable, which other functions may read at any time."""
         value = shared(value)
+        if scope.parent is None:
+            self.global_names.add(name)
         before = self.force(scope.names[name]) if name in scope.names else None
         scope.names[name] = value if before is None else join(before, value)
         before = before or UNKNOWN
@@ -310,14 +324,24 @@ class Program(ABC):
 
     def starred(self, module: Module, name: str) -> Value:
         """A name that may come from a star import of the wheel's own modules."""
-        pending, seen = list(module.stars), {module.name}
-        while pending:
-            origin = pending.pop()
-            self.budget.spend(1)
-            if origin not in seen and (member := self.module_map.modules.get(origin)):
-                seen.add(origin)
-                other = self.module(member)
-                if name in other.scope.names and not name.startswith("__"):
-                    return self.module_attribute(origin, name)
-                pending += other.stars
+        pending, seen, tried = list(module.stars), {module.name}, 0
+        try:
+            while pending:
+                origin, tried = pending.pop(), tried + 1
+                if origin in seen or (name not in self.global_names and origin in self._stars_read):
+                    continue
+                if member := self.module_map.modules.get(origin):
+                    seen.add(origin)
+                    other = self.module(member)
+                    if name in other.scope.names and not name.startswith("__"):
+                        return self.module_attribute(origin, name)
+                    pending += other.stars
+        finally:
+            self.budget.spend(1 + tried // Budget.STARS_PER_STEP)
+        self._stars_read |= seen
         return UNKNOWN
+
+    def import_star(self, module: Module, origin: str) -> None:
+        module.stars.append(origin)
+        if module.name in self._stars_read:
+            self._stars_read.clear()

@@ -74,7 +74,7 @@ def _import_from(frame: Frame, node: ast.ImportFrom) -> None:
             for name in exported_by(str(origin)) if alias.name == "*" else [alias.name]:
                 frame.bind(alias.asname or name, frame.attribute(module, name, node))
         elif alias.name == "*":
-            frame.module.stars.append(origin.name)
+            frame.program.import_star(frame.module, origin.name)
         else:
             frame.note_import(f"{origin.name}.{alias.name}", node)
             frame.bind(alias.asname or alias.name, Imported(origin.name, alias.name))

@@ -39,6 +39,7 @@ _USES = {
 # What a string names when it is a key in brackets, or a module.
 _BY_STRING = {"eval": "eval", "Function": "Function", "cookie": "document.cookie"}
 _MODULES = {"child_process": "child_process", "node:child_process": "child_process"}
+_TELLING = frozenset({*_MODULES, *_BY_STRING, "constructor"})
 _REQUESTS = {
     r"fetch(?<![\w$]fetch)\s*\(": "fetch",
     r"sendBeacon\s*\(": "sendBeacon",
@@ -87,7 +88,8 @@ def _in_strings(script: Script, values: Values) -> Iterator[Sighting]:
         elif _GOES_ON.match(code, end) or "\\" in value:
             whole, after = values.at(start - 1, follow_names="//" in value)
             value, end = (value, end) if whole == HOLE else (whole, max(end, after - 1))
-        yield from _in_value(script, value, start - 1, end + 1)
+        if value in _TELLING or (len(value) > 5 and _MAY_NAME_A_HOST.search(value)):
+            yield from _in_value(script, value, start - 1, end + 1)
     for found in (found for pattern in _BUILDS for found in re.finditer(pattern, code)):
         value, end = values.at(found.start(), follow_names=found[0] != "[")
         yield from _in_value(script, value, found.start(), end)

@@ -164,7 +164,7 @@ class Values:
         self._steps -= reach >> 10
         start, at = max(0, before - reach), before
         for _ in range(8):
-            at = max(self._code.rfind(name + sign, start, at) for sign in ("=", " =", ":", "+=", " +="))
+            at = self._last_assignment(name, start, at)
             if at < 0:
                 break
             if sign := _ASSIGNS.match(self._code, at):
@@ -173,6 +173,15 @@ class Values:
                     return (_text(self._assigned(name, at, depth + 1)) + _text(value))[:_LONGEST]
                 return value
         return HOLE
+
+    def _last_assignment(self, name: str, start: int, end: int) -> int:
+        """Each search covers only what lies after the best place so far, and before the last mention."""
+        last = -1
+        if (mention := self._code.rfind(name, start, end)) >= 0:
+            end = min(end, mention + len(name) + len(" +="))
+            for sign in ("=", " =", ":", "+=", " +="):
+                last = max(last, self._code.rfind(name + sign, max(start, last), end))
+        return last
 
 
 def _after_method(value: Value, method: str, arguments: list[str]) -> Value:

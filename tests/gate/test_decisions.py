@@ -127,13 +127,43 @@ def test_the_baseline_is_old_enough_and_not_known_to_fail(index, start, tmp_path
     index.add(build_wheel(tmp_path), uploaded=day(0))
     index.add(build_wheel(tmp_path, version="1.0.1"), uploaded=day(1), yanked=True)
     index.add(build_wheel(tmp_path, version="1.1rc1"), uploaded=day(2))
-    for version, uploaded in (("1.1", 10), ("1.2", 10.02), ("1.3", 20)):
+    for version, uploaded in (("1.1", 10), ("1.2", 10.02), ("1.3", 50)):
         index.add(hooked_wheel(tmp_path, version), uploaded=day(uploaded))
     gate = start()
     assert [baseline_of(gate, each) for each in ("1.0", "1.3")] == [None, "1.2"]
     # What passed against a release is judged again once that release has failed.
     assert [baseline_of(gate, each) for each in ("1.2", "1.1", "1.3")] == ["1.0"] * 3
     assert [each.verdict for each in gate.report().results] == ["pass", "fail", "fail", "fail"]
+
+
+@pytest.mark.parametrize(
+    "days",
+    [(0, 100, 105, 110, 115, 120), (0, 5, 10), (0, 0, 0), (None, None, None, None)],
+    ids=["within a month", "a new project", "a mirror's one date", "no dates"],
+)
+def test_a_bad_release_that_nobody_asked_for_does_not_vouch_for_the_next(days, index, start, tmp_path):
+    for minor, number in enumerate(days):
+        wheel = hooked_wheel(tmp_path, f"1.{minor}") if minor else build_wheel(tmp_path)
+        index.add(wheel, uploaded=None if number is None else day(number))
+    gate = start()
+    assert fetch(gate, wheel.name).json["rules"] == ["startup-hook"]
+    approve(gate, command_for(gate, wheel.name))
+    assert fetch(gate, wheel.name).status == 200
+
+
+def test_yanking_every_earlier_release_leaves_a_comparison(index, start, tmp_path):
+    index.add(build_wheel(tmp_path), yanked=True)
+    index.add(hooked_wheel(tmp_path), uploaded=LATER)
+    gate = start()
+    assert [fetch(gate, each).json["rules"] for each in (GOOD, NEW)] == [["release-yanked"], ["startup-hook"]]
+
+
+def test_one_yanked_wheel_does_not_withhold_the_others(index, start, tmp_path):
+    index.add(build_wheel(tmp_path))
+    index.add(other := build_wheel(tmp_path, version="1.1", tag="py2-none-any"), uploaded=LATER, yanked=True)
+    index.add(build_wheel(tmp_path, version="1.1"), uploaded=LATER)
+    gate = start()
+    assert (fetch(gate, other.name).status, yanked(gate)) == (403, {other.name})
 
 
 def test_an_approval_comes_before_a_lock_and_a_lock_before_the_index(index, start, tmp_path):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wheelguard.api.next_command import command_line, with_next_command
 from wheelguard.checks.lock.rules import AMBIGUOUS_SOURCE, SDIST_ONLY
 from wheelguard.checks.policy import WAIVER_UNUSED
-from wheelguard.checks.release import YOUNG
+from wheelguard.checks.release import YANKED, YOUNG
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.errors import UsageError
 from wheelguard.gate.standing import Question
@@ -22,7 +22,7 @@ from wheelguard.support.inert import encodable, shorten
 from wheelguard.support.names import is_wheel_name
 
 # These say nothing against the bytes, which may still be a later release's baseline.
-_CIRCUMSTANTIAL = (YOUNG.name, SDIST_ONLY.name, AMBIGUOUS_SOURCE.name)
+_CIRCUMSTANTIAL = (YOUNG.name, YANKED.name, SDIST_ONLY.name, AMBIGUOUS_SOURCE.name)
 _AGAIN = "Try again. If it lasts, tell whoever runs the gate."
 _LONGEST = 300
 
@@ -76,7 +76,7 @@ def command_for(question: Question, rule: str) -> str:
     """For a file that is withheld for that rule, and has not been read."""
     if CATALOGUE.rules[rule].beyond_review:
         return f"wheelguard explain {rule}"
-    listed = question.baselines[-1].listed
+    listed = next((each.listed for each in question.baselines if each.listed), None)
     request = _same_run(question, str(listed.version) if listed else None, None)
     return command_line("approve", request, "--reason", "Reviewed and accepted")
 

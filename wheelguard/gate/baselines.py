@@ -21,6 +21,10 @@ from wheelguard.support.versions import parse_version
 
 # Enough releases to find one for the same platform.
 _NEAREST_RELEASES = 12
+# A release that nobody asked for may be bad, and would hide what its successor shares with it. So a file is
+# also compared with one that had been public for this long, or where no date tells, this many releases back.
+_SETTLED, _RELEASES_BACK = timedelta(days=30), 3
+_UNREVIEWED = "an earlier release, which nobody reviewed"
 
 
 class Choice(Struct, frozen=True):
@@ -71,11 +75,21 @@ class BaselineChooser:
 
     def choose(self, file: Candidate) -> tuple[Choice, ...]:
         """The file must pass against each, and the first is the one to report."""
-        age = timedelta(days=self._policy.minimum_age_days)
-        if choice := self._approved(file) or self._pinned(file) or self._earlier(file, age):
+        if choice := self._approved(file) or self._pinned(file):
             return (choice,)
-        # A mirror may give every release the date of its import. Only a comparison shows what is new.
-        return NOTHING_EARLIER, *filter(None, [self._earlier(file, None)])
+        age = timedelta(days=self._policy.minimum_age_days)
+        nearest = self._earlier(file, age, file)
+        settled = file.file.uploaded and self._earlier(file, max(age, _SETTLED), file)
+        if nearest and settled:
+            others = [nearest, settled]
+        else:
+            # A mirror may give every release the date of its import. Only a comparison shows what is new.
+            lower = [file]
+            while len(lower) <= _RELEASES_BACK and (found := self._earlier(file, None, lower[-1])):
+                lower.append(found)
+            others = [nearest or lower[1], lower[-1]] if lower[1:] else []
+        choices = tuple(Choice(_UNREVIEWED, each) for each in {one.filename: one for one in others}.values())
+        return choices if nearest else (NOTHING_EARLIER, *choices)
 
     def _approved(self, file: Candidate) -> Choice | None:
         lower = [each for each in self._approvals if version_of(each.filename) < file.version]
@@ -107,12 +121,15 @@ class BaselineChooser:
         found = closest_release(file.filename, lower)
         return Choice("the lock's pin", found, hashes[found.filename][1]) if found else None
 
-    def _earlier(self, file: Candidate, age: timedelta | None) -> Choice | None:
-        """Bad releases come in pairs, so one that came shortly before proves nothing."""
+    def _earlier(self, file: Candidate, age: timedelta | None, below: Candidate) -> Candidate | None:
+        """Bad releases come in pairs, so one that came less than `age` before proves nothing.
+
+        With no `age`, a yanked one will do: whoever can upload a release can yank all the others.
+        """
         uploaded = file.file.uploaded
 
         def will_do(each: Candidate) -> bool:
-            if each.file.is_yanked or not can_follow(file.filename, each.filename):
+            if (each.file.is_yanked and age is not None) or not can_follow(file.filename, each.filename):
                 return False
             then = each.file.uploaded
             return not (age and uploaded and then and uploaded - then < age) and not self._is_bad(each)
@@ -120,11 +137,10 @@ class BaselineChooser:
         takes_any = self._policy.pre_releases or file.version.is_prerelease
         usable: list[Candidate] = []
         releases = 0
-        for version in sorted((each for each in self._project.releases if each < file.version), reverse=True):
+        for version in sorted(filter(below.version.__gt__, self._project.releases), reverse=True):
             files = list(filter(will_do, self._project.releases[version]))
             usable += files
             releases += bool(files) and (takes_any or not version.is_prerelease)
             if releases == _NEAREST_RELEASES:
                 break
-        found = closest_release(file.filename, usable if takes_any else without_prereleases(usable))
-        return Choice("an earlier release, which nobody reviewed", found) if found else None
+        return closest_release(file.filename, usable if takes_any else without_prereleases(usable))

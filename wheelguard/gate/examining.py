@@ -50,6 +50,8 @@ def examine(
 
     first, *others = question.baselines
     report = against(first)
-    if report.verdict == "pass" and not report.results[0].baseline:
+    # Approved bytes are their own baseline, whichever is offered.
+    own = report.results[0].baseline
+    if report.verdict == "pass" and not (own and own.sha256 == report.results[0].sha256):
         return next((each for each in map(against, others) if each.verdict != "pass"), report)
     return report

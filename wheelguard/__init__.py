@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from wheelguard.api.init import Initialised as Initialised
     from wheelguard.api.init import init as init
     from wheelguard.api.install import install as install
-    from wheelguard.api.next_command import with_next_command as with_next_command
     from wheelguard.api.reference import explain as explain
     from wheelguard.api.reference import list_rules as list_rules
     from wheelguard.api.reference import policy_schema as policy_schema
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from wheelguard.api.verify import verify as verify
     from wheelguard.api.watch import watch as watch
     from wheelguard.engine.engine import Engine as Engine
+    from wheelguard.engine.next_command import with_next_command as with_next_command
     from wheelguard.errors import IncompleteError as IncompleteError
     from wheelguard.errors import UsageError as UsageError
     from wheelguard.errors import WheelguardError as WheelguardError
@@ -116,7 +116,7 @@ _EXPORTS = {
     "wheelguard.api.fetch": "fetch",
     "wheelguard.api.init": "Initialised init",
     "wheelguard.api.install": "install",
-    "wheelguard.api.next_command": "with_next_command",
+    "wheelguard.engine.next_command": "with_next_command",
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
     "wheelguard.api.run": "RunOutcome run",
     "wheelguard.api.serve": "Gate",

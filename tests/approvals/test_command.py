@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from tests.kit.run import wheelguard
 from tests.kit.venvs import write_lock
 from tests.kit.wheels import build_wheel, repack, sha256_of
-from wheelguard.api.next_command import arguments
 from wheelguard.cli.options import verify_options
+from wheelguard.engine.next_command import arguments
 from wheelguard.model.policy import APPROVALS_FILE
 from wheelguard.model.request import IndexOptions, LockSelection, Request, TargetOptions
 from wheelguard.policy.approvals_editing import read_approvals

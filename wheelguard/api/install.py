@@ -7,9 +7,9 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from wheelguard.api.next_command import command_line, with_next_command
 from wheelguard.api.verify import verify
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.next_command import command_line, with_next_command
 from wheelguard.errors import IncompleteError, UsageError
 from wheelguard.handover.building import BUILD_LOCK, BuildNeeds
 from wheelguard.handover.installers import Choice, InstallerError, choose_installer, install_files

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from wheelguard.api.next_command import approval_command, command_line, with_next_command
 from wheelguard.engine.engine import Engine
+from wheelguard.engine.next_command import approval_command, command_line, with_next_command
 from wheelguard.engine.watch.news import Item
 from wheelguard.engine.watch.state import load_state, save_state
 from wheelguard.model.digest import Digest, DigestEntry

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from wheelguard.api.next_command import command_line, with_next_command
 from wheelguard.checks.lock.rules import AMBIGUOUS_SOURCE, SDIST_ONLY
 from wheelguard.checks.policy import WAIVER_UNUSED
 from wheelguard.checks.release import YANKED, YOUNG
 from wheelguard.checks.table import CATALOGUE
+from wheelguard.engine.next_command import command_line, with_next_command
 from wheelguard.errors import UsageError
 from wheelguard.gate.standing import Question
 from wheelguard.gate.verdicts import Judgement, packed

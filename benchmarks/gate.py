@@ -2,6 +2,7 @@
 
 Usage: python benchmarks/gate.py APP.in LOCK FOLDER [speed] [same] [load]
 
+With TMPDIR on a memory disk, no slow disk hides what the gate costs.
 FOLDER keeps the static index, which lists each pin's wheel for this machine and one earlier release.
   speed  `uv pip install --no-cache` of the lock: through a cold gate, and with its verdicts known
   same   pip, uv and Poetry install the application, from APP.in and from a lock, with and without a gate
@@ -131,13 +132,13 @@ def speed(servers: dict[str, tuple[str, int]], lock: Path) -> None:
             timed_install(url, lock, timings[label] if turn else Timing())
             served[label] += (cpu_seconds(pid) - before) / ROUNDS if turn else 0
         timed_install(static, lock, timings["run"] if turn else Timing(), *WHEELGUARD, "run", "--")
-    with listening([*WHEELGUARD, "serve", "-i", static, "--state-dir=s", "--cache-dir=c", "--port"]) as cold:
-        timed_install(cold[0], lock, first := Timing())
     for label, timing in timings.items():
         server = f", and {served[label]:.2f} s of the server's CPU" if label in served else ""
         print(f"{label:<8}{timing}{server}")
     for label in ("serve", "run"):
         print(f"{label} with verdicts known, as a multiple: {ratio(timings[label], timings['static'])}")
+    with listening([*WHEELGUARD, "serve", "-i", static, "--state-dir=s", "--cache-dir=c", "--port"]) as cold:
+        timed_install(cold[0], lock, first := Timing())
     print(f"serve, cold: {first.median:.1f} s, {first.median / timings['static'].median:.1f} times as long")
 
 

@@ -4,11 +4,12 @@ import base64
 import zipfile
 import zlib
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from pypi_simple import ACCEPT_HTML_ONLY, ACCEPT_JSON_ONLY, PyPISimple
 
-from tests.kit.gates import GOOD, JSON, NEW, entries, eventually, fetch, get
+from tests.kit.gates import GOOD, JSON, NEW, entries, eventually, fetch, get, install_with
 from tests.kit.index import Index
 from tests.kit.wheels import build_wheel, sha256_of
 from wheelguard import UsageError
@@ -136,6 +137,23 @@ def test_upstreams_credentials_reach_nobody(start, tmp_path, monkeypatch):
     said = repr([*answers, gate.log, gate.report(), zlib.decompress(listing.read_bytes())])
     assert "hunter22" not in said
     assert "opensesame" not in said
+
+
+@pytest.mark.parametrize(
+    "token", ["Zk3fQw9xLm2aPb7c", "ab-0f3e7a1c-9d2b-4c6e-8a5f-1b7d3e9c", "dG9r%2BZW4xMjM0"]
+)
+def test_a_token_in_upstreams_path_reaches_nobody(token, bad_upgrade, index, start, tmp_path):
+    prefix = unquote(f"/{token}/python3-releases")
+    index.faults[prefix] = lambda asked: asked.reply(*index.answer(unquote(asked.path).removeprefix(prefix)))
+    index.faults = {f"{prefix}/simple/down": lambda asked: asked.reply(500), **index.faults}
+    gate = start({"index_url": f"{index.root}/{token}/python3-releases/simple"})
+    good, bad = (each["url"].removeprefix("../..") for each in entries(gate).values())
+    assert good == f"/files/***/python3-releases/files/{GOOD}"
+    paths = (good, good.replace("***", token), bad, "/simple/demo/", "/simple/down/", "/", "/health")
+    answers = [get(gate, each) for each in (*paths, f"/review/{NEW}")]
+    assert [each.status for each in answers] == [200, 200, 403, 200, 502, 200, 200, 200]
+    assert token[-7:] not in repr([*answers, gate.log, gate.upstreams])
+    assert install_with("uv", gate.url, "demo==1.0", tmp_path)[1] == ["demo-1.0"]
 
 
 def test_a_password_guards_all_but_the_health_route(bad_upgrade, index, start):

@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import socket
 import threading
+from collections.abc import Mapping
 from time import monotonic
 from typing import Self
 
@@ -13,6 +14,7 @@ from wheelguard.gate.edits import Edits
 from wheelguard.gate.engine import GateEngine, empty_report
 from wheelguard.gate.journal import Journal, Log
 from wheelguard.gate.keeper import Keeper
+from wheelguard.gate.path_tokens import PathTokens
 from wheelguard.gate.routes import Routes
 from wheelguard.gate.server import Server
 from wheelguard.gate.state import State
@@ -45,12 +47,15 @@ class Gate:
     ) -> None:
         request = request or Request()
         check_gate_request(request, password)
-        self._journal, self._closing = Journal(log), threading.Event()
+        self._tokens = PathTokens()
+        self._journal = Journal(log and (lambda entry: log(self._masked(entry))))
+        self._closing = threading.Event()
         with contextlib.ExitStack() as stack:
             engine = stack.enter_context(GateEngine.for_request(request))
             engine.connect()
             self._state = State(None if state_dir is None else as_strings(state_dir)[0])
             self._keeper = Keeper(engine, engine.terms(request), self._state, self._journal, cache_size)
+            self._tokens = PathTokens(each.url for each in self._keeper.upstreams.sources)
             edits = Edits(engine, request, self._keeper)
             self._server = Server(host, port)
             stack.callback(self._server.stop)
@@ -83,7 +88,7 @@ class Gate:
     @property
     def upstreams(self) -> tuple[str, ...]:
         """The indexes and folders behind the gate, with no credentials."""
-        return tuple(each.label for each in self._keeper.upstreams.sources)
+        return tuple(self._tokens.masked(each.label) for each in self._keeper.upstreams.sources)
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -116,6 +121,9 @@ class Gate:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _masked(self, entry: Mapping[str, object]) -> dict[str, object]:
+        return {key: self._tokens.masked(to) if isinstance(to, str) else to for key, to in entry.items()}
 
     def _refuse_a_loop(self) -> None:
         """Whoever has followed the printed settings has made the gate their default index."""

@@ -1,12 +1,13 @@
 """`wheelguard serve`."""
 
 import contextlib
+import functools
 import os
 import queue
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import urlsplit
 
 import click
@@ -22,6 +23,7 @@ from wheelguard.support.user_files import decode_user_text, read_user_bytes
 
 _PASSWORD_VARIABLE = "WHEELGUARD_GATE_PASSWORD"
 _MOST_LINES = 20_000
+_M_ARENA_MAX = -8
 
 
 class _Log:
@@ -90,6 +92,18 @@ def _allow_many_connections() -> None:
             )
 
 
+def _ready_the_heap() -> Callable[[], object]:
+    """Gives what returns freed memory. glibc would keep each thread's, which after large pages is a third."""
+    with contextlib.suppress(ImportError, OSError, AttributeError, TypeError):
+        import ctypes
+
+        library = ctypes.CDLL(None)
+        trim = functools.partial(library.malloc_trim, 0)
+        library.mallopt(_M_ARENA_MAX, 1)
+        return trim
+    return lambda: None
+
+
 @click.command()
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here. Default: 127.0.0.1.")
 @click.option(
@@ -113,7 +127,7 @@ def serve(
     wheelguard serve --index-url https://mirror.example.invalid/simple -r uv.lock
     """
     _allow_many_connections()
-    password = _password(password_file)
+    password, trim = _password(password_file), _ready_the_heap()
     with contextlib.closing(_Log()) as log:
         gate = wheelguard.Gate(
             request,
@@ -127,7 +141,8 @@ def serve(
         try:
             click.echo("\n".join(map(inert, _settings(gate, password is not None))), err=True)
             while True:
-                time.sleep(1)
+                time.sleep(2)
+                trim()
         except Stopped:
             # A signal is how a server is meant to end.
             forget_signal()

@@ -16,6 +16,7 @@ from wheelguard.errors import IncompleteError, describe
 from wheelguard.gate import simple
 from wheelguard.gate.errands import BusyError, NotYetError
 from wheelguard.gate.keeper import Keeper
+from wheelguard.gate.path_tokens import PathTokens
 from wheelguard.gate.project import path_of
 from wheelguard.gate.replies import Reply, problem, refusal, tagged
 from wheelguard.index.listing import is_safe_filename
@@ -32,6 +33,7 @@ _REDIRECTS = 27
 _UV_HOLD_FACTOR, _UV_REDIRECTS = 2.4, 8
 _PROJECT = re.compile(r"/simple/([A-Za-z0-9](?:[A-Za-z0-9._-]{0,200}[A-Za-z0-9])?)(/?)")
 _HTML = {"Content-Type": "text/html; charset=utf-8", "Referrer-Policy": "no-referrer"}
+_FILE = {"Content-Type": "application/octet-stream"}
 _NOT_FOUND = problem(404, "Not Found", "The gate's indexes list nothing by that name.")
 
 
@@ -74,13 +76,16 @@ class Routes:
     ) -> None:
         self._keeper, self._journal, self._waiting = keeper, keeper.journal, waiting
         self._password = password
+        self._tokens = PathTokens(each.url for each in keeper.upstreams.sources)
 
     def __call__(self, environ: Environ, start: StartResponse) -> Iterable[bytes]:
         reply = self._reply(_Visit(environ, self._waiting))
         body, headers = reply.body, {"X-Content-Type-Options": "nosniff", **reply.headers}
         if isinstance(body, bytes) and reply.code != 304:
+            if headers.get("Content-Type") != _FILE["Content-Type"]:
+                body = self._tokens.masked_bytes(body)
             headers["Content-Length"] = str(len(body))
-        start(reply.status, list(headers.items()))
+        start(self._tokens.masked(reply.status), list(headers.items()))
         if environ["REQUEST_METHOD"] == "HEAD" or reply.code == 304:
             if not isinstance(body, bytes):
                 body.close()
@@ -174,8 +179,9 @@ class Routes:
         is_metadata = visit.path.endswith(".metadata")
         if not is_safe_filename(filename) or (is_metadata and not is_wheel_name(filename)):
             return _NOT_FOUND
+        masked = self._tokens.masked
         answer = self._keeper.file(
-            filename, lambda file: unquote(path_of(file), "latin-1") == path, visit.wait
+            filename, lambda file: masked(unquote(path_of(file), "latin-1")) == masked(path), visit.wait
         )
         if answer is None:
             self._journal.answered(filename)
@@ -185,15 +191,14 @@ class Routes:
         self._journal.decided(judgement, asked=asked, client=visit.environ.get("REMOTE_ADDR"))
         if file is None:
             return refusal(judgement)
-        headers = {"Content-Type": "application/octet-stream"}
         if not is_metadata:
-            return tagged(visit.environ, f'"{judgement.sha256}"', headers, file)
+            return tagged(visit.environ, f'"{judgement.sha256}"', _FILE, file)
         limit = self._keeper.terms.context.policy_for(judgement.name).limits.metadata_size
         with file:
             metadata = self._keeper.files.metadata(judgement.sha256 or "", file, limit)
         if metadata is None:
             return _NOT_FOUND
-        return tagged(visit.environ, f'"{judgement.sha256}.metadata"', headers, metadata)
+        return tagged(visit.environ, f'"{judgement.sha256}.metadata"', _FILE, metadata)
 
     def _review(self, visit: _Visit, filename: str) -> Reply:
         try:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from typing import Any
@@ -36,8 +37,14 @@ _ATTRIBUTES = ("requires-python", "upload-time", "provenance")
 
 
 class Page(Struct, frozen=True):
-    body: bytes
+    """Compressed, since it is kept for as long as its project is."""
+
+    packed: bytes
     tag: str
+
+    @property
+    def body(self) -> bytes:
+        return zlib.decompress(self.packed)
 
 
 def form_for(accept: str) -> str | None:
@@ -103,7 +110,7 @@ def _html(title: str, facts: dict[str, str], lines: Iterator[str]) -> bytes:
 
 
 def _page(body: bytes) -> Page:
-    return Page(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
+    return Page(zlib.compress(body, 1), f'"{hashlib.sha256(body).hexdigest()[:32]}"')
 
 
 def links_page(standings: Sequence[Standing], link: Callable[[Candidate], str]) -> Page:

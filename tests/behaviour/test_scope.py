@@ -137,6 +137,16 @@ def test_a_payload_in_the_packages_own_command_is_an_error(path, tmp_path):
     assert ("decode-execute", "error") in code(upgrade(tmp_path, {}, {path: DECODE_AND_RUN}))
 
 
+@pytest.mark.parametrize("first", ["#!python", "#!pythonw", "#! /usr/bin/env -S python3 -u", "#!/bin/pypy3"])
+def test_a_command_with_no_suffix_is_python_by_its_first_line(first, tmp_path):
+    old, new = ({"{data}/scripts/demo": f"{first}\n{each}"} for each in ("a = 1\n", DECODE_AND_RUN))
+    assert ("decode-execute", "error") in code(upgrade(tmp_path, old, new))
+
+
+def test_a_shell_script_that_names_python_is_not_parsed(tmp_path):
+    assert not code(upgrade(tmp_path, {}, {"{data}/scripts/demo": "#!/bin/sh # python\nexec python -m a\n"}))
+
+
 def test_a_payload_under_main_is_a_note(tmp_path):
     source = "import base64\nif __name__ == '__main__':\n    exec(base64.b64decode('cGFzcw=='))\n"
     assert code(upgrade(tmp_path, {}, {INIT: source})) == {("decode-execute", "note")}

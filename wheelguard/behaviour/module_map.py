@@ -42,9 +42,9 @@ def module_name(site_path: str) -> str:
     return site_path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
 
 
-def _is_source(member: Member) -> bool:
+def _is_source(member: Member, facts: ReleaseFacts) -> bool:
     """By name where Python goes by the name, whatever the content. A command may have no suffix."""
-    if member.install_path.lower().endswith(_SUFFIXES):
+    if member.install_path.lower().endswith(_SUFFIXES) or member.path in facts.python_commands:
         return True
     return member.kind == "python" and is_command(member) and member.site_path is None
 
@@ -88,7 +88,7 @@ class ModuleMap:
         self.facts = facts
         # The target's standard library, which comes first on sys.path. With no target, what all share.
         self.standard = standard_modules(python) if python else lasting_modules()
-        self.sources = [member for member in facts.members if _is_source(member)]
+        self.sources = [member for member in facts.members if _is_source(member, facts)]
         self.modules: dict[str, Member] = {}
         self.packages: set[str] = set()
         for member in self.sources:

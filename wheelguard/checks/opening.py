@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -21,12 +22,15 @@ from wheelguard.model.release import Member, ReleaseFacts
 from wheelguard.support.inert import encodable
 from wheelguard.support.names import normalise
 from wheelguard.wheel.hooks import find_hooks
+from wheelguard.wheel.kinds import is_run_by_python
 from wheelguard.wheel.names import WheelName, split_filename
 
 # A refusal at a limit must be quick, so a larger file goes without its digest.
 _LARGEST_HASHED_WHEN_REFUSED = 256 << 20
 # RECORD must list every member, so each one adds a row's worth to the room that it gets.
 _BYTES_PER_ROW = 160
+# As much of it as Linux reads for `#!`.
+_FIRST_LINE = 256
 
 
 def _line_count(data: bytes) -> int:
@@ -72,6 +76,14 @@ class OpenFile:
         return (*self.facts.findings_of("archive")[-1:], *self.facts.findings_of("metadata"))[0].message
 
 
+def _python_commands(archive: Archive, members: list[Member]) -> Iterator[str]:
+    for each in members:
+        if each.kind == "script" and each.sha256 and ".data/scripts/" in each.install_path:
+            head = bytes(islice(chain.from_iterable(archive.stream(each)), _FIRST_LINE))
+            if each.site_path is None and is_run_by_python(head):
+                yield each.path
+
+
 def _gather_facts(
     archive: Archive, known: ReleaseFacts, name: WheelName, limits: Limits, framing: list[Finding]
 ) -> tuple[ReleaseFacts, list[Finding]]:
@@ -106,6 +118,7 @@ def _gather_facts(
         metadata=metadata,
         entry_points=tuple(all_entry_points(members, read, findings)),
         hooks=tuple(find_hooks(members, read)),
+        python_commands=frozenset(_python_commands(archive, members)),
         hashes_checked=hashes_checked,
     )
     return facts, findings

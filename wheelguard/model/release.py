@@ -135,6 +135,8 @@ class ReleaseFacts(Struct, frozen=True, kw_only=True):
     metadata: Metadata | None = None
     entry_points: tuple[EntryPoint, ...] = ()
     hooks: tuple[Hook, ...] = ()
+    # The paths of the commands in `.data/scripts` that only their first line shows to be Python.
+    python_commands: frozenset[str] = frozenset()
     hashes_checked: int = 0
     # Set for an sdist or a commit. Its members' install paths start at the project's folder.
     build: Build | None = None

@@ -38,6 +38,8 @@ _MAGIC: dict[Kind, bytes] = {
 _KIND_BY_GROUP = dict(enumerate(_MAGIC, start=1))
 _ANY_MAGIC = re.compile(b"|".join(b"(%s)" % pattern for pattern in _MAGIC.values()), re.DOTALL)
 _SHEBANG = re.compile(rb"#![ \t]*(?:/|python)")
+# Installers point any line that starts with `#!python` at their own interpreter.
+_PYTHON_SHEBANG = re.compile(rb"#![ \t]*(?:\S*/)?(?:env[ \t]+(?:-\S+[ \t]+)*)?(?:python|pypy|uv run\b)")
 _TEXT_BYTES = bytes(range(0x20, 0x100)) + b"\a\b\t\n\v\f\r\x1a\x1b"
 _TEXT_MARKS = (b"\xff\xfe", b"\xfe\xff")
 # Formats that have a form in plain text.
@@ -47,6 +49,10 @@ _MAY_BE_TEXT = frozenset({"python", "script", "pickle", "image"})
 def claimed_kind(path: str) -> Kind | None:
     """What the suffix says that a file is, if it says anything."""
     return _KIND_BY_SUFFIX.get(path.rpartition(".")[2].lower()) if "." in path else None
+
+
+def is_run_by_python(head: bytes) -> bool:
+    return _PYTHON_SHEBANG.match(head) is not None
 
 
 def _binary_kind(head: bytes, claimed: Kind | None) -> Kind | None:

@@ -44,14 +44,12 @@ class Act(NamedTuple):
 
 
 class _View:
-    """The release with other content, and no hooks, in some files. A command in Python counts as Python."""
+    """The release with other content, and no hooks, in some files."""
 
     def __init__(self, whole: Gaps, contents: Mapping[str, bytes]) -> None:
         self._release, self._contents, facts = whole.case.release, contents, whole.case.release.facts
 
         def seen(member: Member) -> Member:
-            if member.kind == "script" and member.path in whole.python:
-                member = replace(member, kind="python")
             if (content := contents.get(member.path)) is None:
                 return member
             return replace(member, size=len(content), sha256=hashlib.sha256(content).hexdigest())
@@ -126,7 +124,7 @@ def _of_exposure(found: Exposure, gaps: Mapping[str, Gap]) -> Iterator[Act]:
 
 
 def _of_python(whole: Gaps, gaps: Mapping[str, Gap]) -> Iterator[Act]:
-    release, python = _View(whole, {}), whole.case.job.python
+    release, python = whole.case.release, whole.case.job.python
     analysis = analyse_changes(release, _as_committed(whole, gaps), whole.limit, python, every_call=True)
     called, behaviours = _new_words(gaps), analysis.behaviours
     yield from (_of_behaviour(each, gaps, called) for each in behaviours if each.ability not in LITERALS)

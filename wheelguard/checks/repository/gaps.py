@@ -4,9 +4,8 @@ import functools
 import posixpath
 from collections.abc import Iterator
 
-from wheelguard.behaviour.module_map import ModuleMap, is_command
+from wheelguard.behaviour.module_map import ModuleMap
 from wheelguard.checks.family import Case
-from wheelguard.model.release import Member, Release
 from wheelguard.repository.blobs import File, folded
 from wheelguard.repository.clone import Clone
 from wheelguard.repository.tree import Tree
@@ -21,12 +20,6 @@ def _folders(path: str) -> Iterator[str]:
     """The folders that a file lies in, the outermost first."""
     parts = path.split("/")
     return ("/".join(parts[:count]) for count in range(1, len(parts)))
-
-
-def _is_python_command(release: Release, member: Member) -> bool:
-    if member.kind != "script" or member.site_path is not None or not is_command(member):
-        return False
-    return b"python" in next(iter(release.stream(member)), b"").partition(b"\n")[0]
 
 
 def _foreign_folders(old: Tree) -> set[str]:
@@ -44,9 +37,6 @@ class Gaps:
         self.case, self.old, self.new = case, old, new
         self.limit = case.job.policy.limits.source_size
         self.python = {each.path for each in ModuleMap(case.release.facts, case.job.python).sources}
-        self.python |= {
-            each.member.path for each in new.lacked if _is_python_command(case.release, each.member)
-        }
         self.foreign_folders = _foreign_folders(old) if old else set()
         self.earlier = {each.member.install_path: each for each in old.files} if old else {}
         self.lacked_earlier = {each.member.install_path for each in old.lacked} if old else set()

@@ -118,17 +118,33 @@ def test_a_locks_own_urls_are_judged_against_its_index(releases, installed):
     assert (result.verdict, result.baseline.version, installed()) == ("fail", "1.0", [])
 
 
+@pytest.mark.parametrize("fate", ["deleted", "project deleted", "moved"])
+def test_a_locked_file_that_its_index_has_dropped_is_not_taken_for_a_direct_url(fate, releases, installed):
+    project("demo==2.0")
+    plainly("uv", "lock", "--default-index", releases.url)
+    filename, dropped = "demo-2.0-py3-none-any.whl", {"deleted": "2.0", "project deleted": "demo"}.get(fate)
+    data, releases.files[filename].url = releases.files[filename].data, f"/files/moved/{filename}"
+    releases.faults["/files/"] = lambda asked: asked.path.endswith(filename) and asked.reply(200, data)
+    releases.files = {
+        name: each for name, each in releases.files.items() if not (dropped and dropped in name)
+    }
+    outcome = run(["uv", "sync", "--frozen"])
+    assert (outcome.exit_code, installed()) == (1, [])
+    assert ("no longer lists" if dropped else RULE) in wheelguard.render(outcome.report)
+
+
 def test_poetry_keeps_its_source_its_login_and_its_lock(installed, monkeypatch, capfd):
     with Index(login="me:s3cret") as index:
         index.add(build_wheel("w", record=forged))
         index.add(build_wheel("w", "good"))
+        index.add(build_sdist("w", "good"))
         source = f'[[tool.poetry.source]]\nname = "own"\nurl = "{index.url}"\n'
         project("good", f"[tool.poetry]\npackage-mode = false\n{source}")
         monkeypatch.setenv("POETRY_HTTP_BASIC_OWN_USERNAME", "me")
         monkeypatch.setenv("POETRY_HTTP_BASIC_OWN_PASSWORD", "s3cret")
         assert (run([tool("poetry"), "install"]).exit_code, installed()) == (0, ["good-1.0"])
         assert Path("poetry.lock").read_text().count("127.0.0.1") == 1
-        assert index.url in Path("poetry.lock").read_text()
+        assert all(each in Path("poetry.lock").read_text() for each in (index.url, "good-1.0.tar.gz"))
         outcome = run([tool("poetry"), "add", "demo"])
     assert (outcome.exit_code, installed()) == (1, ["good-1.0"])
     assert "wheelguard refused demo 1.0 for record-" in "".join(capfd.readouterr())
@@ -219,6 +235,9 @@ def test_git_cannot_be_reached_unseen(index):
     Path("clone.sh").write_text(f"git clone -q file://{os.getcwd()}/origin copy")
     assert run(["sh", "clone.sh"], index).exit_code
     assert run(["sh", "clone.sh"], index, "localhost").exit_code == 0
+    plainly("git", "-C", "origin", "config", "http.proxy", index.root)
+    assert run(["git", "-C", "origin", "fetch", f"{index.root}/demo.git"], index).notes
+    assert index.requests == []
 
 
 @pytest.mark.parametrize("secure", [False, True])
@@ -256,6 +275,6 @@ def test_pypis_own_api_is_answered_from_what_passed(releases):
     assert (good["info"]["summary"], good["info"]["requires_dist"]) == ("Small", ["other>1"])
     assert [(each["packagetype"], each["yanked"]) for each in good["urls"]] == [
         ("bdist_wheel", False),
-        ("sdist", True),
+        ("sdist", False),
     ]
     assert bad["info"]["requires_dist"] is None

@@ -118,6 +118,10 @@ def test_an_ordinary_command_starts(command, files):
         (f"uv pip install --system {WHEEL}", {}),
         (f"uv run --with {WHEEL} python", {}),
         ("sh -c 'pip install wheels/*.whl'", {}),
+        ("sh -c 'pip install ~/wheels/*.whl'", {}),
+        (f"sh -c '2>&1 pip install {WHEEL}'", {}),
+        (f"conda run -n app python -m pip install {WHEEL}", {}),
+        (f"timeout -s KILL 60 pip install {WHEEL}", {}),
         ("pip install -r r.txt", {"r.txt": f"demo @ file:{WHEEL} ; os_name != 'x' --hash=sha256:00"}),
         ("uv sync --frozen", {"uv.lock": f'[[package]]\nsource = {{path = "{WHEEL}"}}'}),
         ("poetry install", {"poetry.lock": f'[[package]]\nsource = {{type = "file", url = "{WHEEL}"}}'}),
@@ -128,7 +132,8 @@ def test_an_ordinary_command_starts(command, files):
         ("pipenv install", {"Pipfile": f'[packages]\ndemo = {{file = "{WHEEL}"}}'}),
     ],
 )
-def test_a_local_file_is_seen(command, files):
+def test_a_local_file_is_seen(command, files, monkeypatch):
+    monkeypatch.setenv("HOME", os.getcwd())
     write(files)
     assert [os.path.abspath(each) for each in Survey(shlex.split(command), []).archives] == [
         os.path.abspath(WHEEL)

@@ -77,7 +77,7 @@ def run(
         _note_sources(sources, survey, request.index)
         for position, (written, source) in survey.folders.items():
             words[position] = words[position].removesuffix(written) + sources.address(source)
-        interception = Interception(sources, journal, hosts, no_index=request.index.no_index)
+        interception = Interception(sources, journal, survey, no_index=request.index.no_index)
         for path in survey.archives:
             _judge_local(path, sources, journal, interception)
         code = None

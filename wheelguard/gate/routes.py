@@ -168,10 +168,12 @@ class Routes:
             standing = self._keeper.page(found[1], visit.wait)
             if not standing.project.found:
                 return _NOT_FOUND
-            page = standing.noted(form == simple.JSON, lambda: simple.project_page(standing, form))
+            page = simple.project_page(standing, form, visit.environ.get("HTTP_USER_AGENT", ""))
         else:
             page = simple.front_page(sorted(each.name for each in self._keeper.upstreams.projects()), form)
-        return tagged(visit.environ, page.tag, {"Content-Type": form, "Vary": "Accept"}, page.body)
+        return tagged(
+            visit.environ, page.tag, {"Content-Type": form, "Vary": "Accept, User-Agent"}, page.body
+        )
 
     def _file(self, visit: _Visit) -> Reply:
         path = visit.path.removeprefix("/files").removesuffix(".metadata")

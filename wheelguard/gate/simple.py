@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 import msgspec
 from msgspec import Struct
 
-from wheelguard.gate.project import path_of
+from wheelguard.gate.project import Project, path_of
 from wheelguard.gate.standing import Hold, Standing
 from wheelguard.index.address import public
 from wheelguard.index.listing import Candidate
@@ -123,8 +123,18 @@ def links_page(standings: Sequence[Standing], link: Callable[[Candidate], str]) 
     return _page(_html("Links", {}, _anchors(entries)))
 
 
-def project_page(standing: Standing, form: str, link: Callable[[Candidate], str] = _own_link) -> Page:
-    project, holds = standing.project, standing.holds()
+def project_page(
+    standing: Standing, form: str, user_agent: str, link: Callable[[Candidate], str] = _own_link
+) -> Page:
+    is_poetry = user_agent.startswith("poetry/")
+    holds = standing.holds_for_poetry if is_poetry else standing.holds
+    subject = form == JSON, is_poetry
+    return standing.noted(subject, lambda: _project_page(standing.project, holds(), form, link))
+
+
+def _project_page(
+    project: Project, holds: dict[str, Hold], form: str, link: Callable[[Candidate], str]
+) -> Page:
     entries = [_entry(each, holds.get(name), link) for name, each in project.files.items()]
     # From 1.1 on, every file must have its size.
     api = "1.4" if all("size" in each for each in entries) else "1.0"

@@ -87,6 +87,21 @@ class Standing:
         """By file name, what an unpinned install is to pass over."""
         return self.noted("holds", self._holds)
 
+    def holds_for_poetry(self) -> dict[str, Hold]:
+        """It locks no yanked file, and reads no sdist that has a wheel beside it and a listed hash."""
+        holds = self.holds()
+
+        def is_only_locked(file: Candidate) -> bool:
+            wheels = (each for each in self._wheels_of(file.version) if not each.file.is_yanked)
+            has_hash = any(each.startswith("sha256:") for each in file.file.digests)
+            return has_hash and any(each.filename not in holds for each in wheels)
+
+        return {
+            filename: hold
+            for filename, hold in holds.items()
+            if not (hold.rule == lock_rules.SDIST_ONLY.name and is_only_locked(self.project.files[filename]))
+        }
+
     def _question(self, file: Candidate) -> Question:
         project, context, criteria = self.project, self._context, self._context.criteria
         offer = project.offer(file)

@@ -148,6 +148,11 @@ def calls_in(words: Sequence[str], folder: str = ".", offset: int | None = 0) ->
         yield from _installer_calls(program, words[1:], folder, after(1), _python_beside(words[0], folder))
 
 
+def _may_install(word: str, folder: str) -> bool:
+    is_known = _program(word) in (*_INSTALLERS, *_SHELLS, "python", "pypy")
+    return is_known and not os.path.isdir(os.path.join(folder, word))
+
+
 def _index_of(pattern: str, words: Sequence[str]) -> int | None:
     return next((at for at, word in enumerate(words) if re.fullmatch(pattern, word, re.S)), None)
 
@@ -163,11 +168,11 @@ def _shell_calls(text: str, folder: str) -> Iterator[Call]:
     words: list[str] = []
     for token in (*tokens, ";"):
         if token.strip("();|&\n"):
-            word = os.path.expandvars(token)
+            word = os.path.expanduser(os.path.expandvars(token))
             words += sorted(glob.glob(word, root_dir=folder)) or [word]
             continue
         if words[:1] == ["cd"] and len(words) > 1:
-            folder = os.path.join(folder, os.path.expanduser(words[1]))
+            folder = os.path.join(folder, words[1])
         elif words and words[0] not in _WITHOUT_EFFECT:
             yield from calls_in(words, folder, None)
         words = []
@@ -201,6 +206,10 @@ def _installer_calls(
 ) -> Iterator[Call]:
     if program not in _INSTALLERS:
         yield Call(program, folder=folder)
+        # It may be a wrapper that is not listed, such as `conda run` or `xargs`.
+        starts = (at for at, word in enumerate(words[:-1]) if _may_install(word, folder))
+        if (start := next(starts, None)) is not None:
+            yield from calls_in(words[start:], folder, None)
         return
     found: list[Word] = []
     verbs = ["tool", "run"] if program == "uvx" else []

@@ -63,6 +63,10 @@ def gated_environment(proxy: str, bundle: str, scratch: str, survey: Survey) -> 
         environment["UV_LINK_MODE"] = "copy"
     if survey.poetry:
         environment.update(_poetry_variables(survey.poetry, bundle))
+    # git's own `http.proxy` would beat the variables.
+    count = int(given) if (given := environment.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+    environment |= {f"GIT_CONFIG_KEY_{count}": "http.proxy", f"GIT_CONFIG_VALUE_{count}": proxy}
+    environment["GIT_CONFIG_COUNT"] = str(count + 1)
     if not survey.allowed_hosts:
         environment["GIT_ALLOW_PROTOCOL"] = "http:https"
     return environment

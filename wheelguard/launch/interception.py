@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from email.message import Message
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
@@ -23,6 +23,7 @@ from wheelguard.launch.named import ARCHIVES
 from wheelguard.launch.proxy import Answer
 from wheelguard.launch.release_facts import release_facts
 from wheelguard.launch.sources import Sources, wait
+from wheelguard.launch.survey import Survey
 from wheelguard.support.names import normalise
 from wheelguard.support.versions import parse_version
 
@@ -32,6 +33,10 @@ _INSTALLER = re.compile(r"(?i)(?:pip|uv|poetry|pdm|pipenv|unearth)/")
 _MOST_NOTED = 100
 _PIECE = 1 << 18
 _NOT_FOUND = problem(404, "Not Found")
+_DELISTED = (
+    "The index that the lock names for it no longer lists it, as happens to malware. "
+    "Find out why, and lock another release."
+)
 
 
 def _answer(reply: Reply) -> Answer:
@@ -51,11 +56,9 @@ def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
 class Interception:
     """Thread-safe. All but an index's pages and releases is turned away, unless its host is allowed."""
 
-    def __init__(
-        self, sources: Sources, journal: Journal, allowed_hosts: Sequence[str], *, no_index: bool
-    ) -> None:
+    def __init__(self, sources: Sources, journal: Journal, survey: Survey, *, no_index: bool) -> None:
         self._sources, self._journal = sources, journal
-        self._allowed, self._no_index = allowed_hosts, no_index
+        self._allowed, self._locked, self._no_index = survey.allowed_hosts, survey.locked, no_index
         # Files that cannot be judged, and hosts, each with what to tell the user.
         self.unjudgeable: dict[str, str] = {}
         self.turned_away: dict[str, str] = {}
@@ -82,9 +85,12 @@ class Interception:
         advice = "Pin a release or a commit and use `wheelguard install -r`."
         if server := server_of(place):
             advice += f" If it is no package, such as a Python for uv, add --allow-host {server[1]}."
+        return self._refuse(place, f"{why} {advice}")
+
+    def _refuse(self, place: str, detail: str) -> Reply:
         if len(self.unjudgeable) < _MOST_NOTED:
-            self.unjudgeable[place] = f"{place} was refused. {why} {advice}"
-        return problem(403, f"wheelguard refused {place}", f"{why} {advice}")
+            self.unjudgeable[place] = f"{place} was refused. {detail}"
+        return problem(403, f"wheelguard refused {place}", detail)
 
     @contextlib.contextmanager
     def answer(self, method: str, url: str, headers: Message) -> Iterator[Answer]:
@@ -120,12 +126,13 @@ class Interception:
                 return _answer(self._links(known))
             if (filename := last.removesuffix(".metadata")).lower().endswith(ARCHIVES):
                 if is_safe_filename(filename) and (identity := identify(filename)):
-                    found = self._file(url, identity[0], filename, is_metadata=filename != last)
-                    return self._from_gate(*found, last, method, headers, files)
+                    if found := self._file(url, identity[0], filename, is_metadata=filename != last):
+                        return self._from_gate(*found, last, method, headers, files)
+                    return _answer(self._refuse(place, _DELISTED))
                 if is_installer:
                     return _answer(self.refuse_unjudgeable(place))
             elif page and (is_installer or page[1] in self._sources.known):
-                return _answer(self._page(page[1], normalise(page[2]), accept))
+                return _answer(self._page(page[1], normalise(page[2]), headers))
             elif facts := _RELEASE_FACTS.fullmatch(place):
                 return _answer(self._facts(*facts.groups()))
             elif is_installer and ("html" in accept or last.endswith((".html", ".htm"))):
@@ -134,15 +141,15 @@ class Interception:
         detail = self._turn_away(host, "It asks for neither an index's page nor a release.")
         return _answer(problem(403, f"wheelguard turned away a request to {host}", detail))
 
-    def _page(self, index: str, name: str, accept: str) -> Reply:
+    def _page(self, index: str, name: str, headers: Message) -> Reply:
         if self._no_index:
             return _NOT_FOUND
-        source, form = self._sources.at(index, flat=False), simple.form_for(accept) or "text/html"
-        standing = self._sources.page(source, name)
+        form = simple.form_for(headers.get("Accept", "")) or "text/html"
+        standing = self._sources.page(source := self._sources.at(index, flat=False), name)
         if not standing.project.found:
             return _NOT_FOUND
         link = functools.partial(self._sources.link, source)
-        page = standing.noted(form, lambda: simple.project_page(standing, form, link))
+        page = simple.project_page(standing, form, headers.get("User-Agent", ""), link)
         return Reply(200, {"Content-Type": form}, page.body)
 
     def _links(self, source: IndexSource) -> Reply:
@@ -163,13 +170,18 @@ class Interception:
         body = release_facts(self._sources.keeper(source), standing, release, link)
         return Reply(200, {"Content-Type": "application/json"}, body)
 
-    def _file(self, url: str, name: str, filename: str, *, is_metadata: bool) -> tuple[Keeper, Candidate]:
+    def _file(
+        self, url: str, name: str, filename: str, *, is_metadata: bool
+    ) -> tuple[Keeper, Candidate] | None:
+        """None for a locked file that its index has dropped. Its file host may go on serving it."""
         if is_metadata:
             parts = urlsplit(url)
             url = parts._replace(path=parts.path.removesuffix(".metadata")).geturl()
-        return self._sources.find(url, name, filename) or self._sources.lone(
-            self._sources.download(url, name, filename)
-        )
+        if found := self._sources.find(url, name, filename):
+            return found
+        if index := self._locked.get(public(url)):
+            return self._sources.find_in(index, filename)
+        return self._sources.lone(self._sources.download(url, name, filename))
 
     def _from_gate(
         self,

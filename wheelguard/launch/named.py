@@ -7,7 +7,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from wheelguard.index.address import as_url, is_local, local_path
+from wheelguard.index.address import as_url, is_local, local_path, public
+from wheelguard.index.source_access import server_of
 from wheelguard.locks.lockfile import LockFile, read_from_disk
 from wheelguard.locks.requirement_lines import logical_lines
 from wheelguard.support.user_files import read_user_bytes
@@ -43,6 +44,8 @@ class Reader:
 
     def __init__(self) -> None:
         self.found: list[Named] = []
+        # By a locked file's URL, the index that it came from.
+        self.locked: dict[str, str] = {}
         self._seen: set[tuple[str, str]] = set()
 
     def _open(self, path: str, how: str) -> LockFile | None:
@@ -134,6 +137,8 @@ class Reader:
             table = [*map(table.get, _PROJECT_PARTS), *map(settings.get, tools)]
         is_lock = name.endswith(".lock") or name.startswith("pylock.")
         self._walk(table, file, _IDLE + _IDLE_IN_A_LOCK if is_lock else _IDLE)
+        if is_lock:
+            self.locked.update(_locked_files(table))
 
     def _walk(self, document: object, file: LockFile, idle: tuple[str, ...]) -> None:
         """These formats spell sources alike, and a key that none of them has yet may still name a file."""
@@ -156,6 +161,17 @@ class Reader:
                 self.requirement(text, base, where)
             elif key in ("editable", "directory"):
                 self._path(os.path.join(".", text), base, where)
+
+
+def _locked_files(lock: object) -> Iterator[tuple[str, str]]:
+    """Each URL in a uv.lock or a pylock.toml, with its package's index."""
+    packages = lock.get("package") or lock.get("packages") if isinstance(lock, dict) else None
+    for package in packages if isinstance(packages, list) else ():
+        texts = [(owner, key, text) for owner, _, key, text in _texts(package, _IDLE_IN_A_LOCK)]
+        index = next((text for _, key, text in texts if key in _INDEX_KEYS and server_of(text)), None)
+        for owner, key, text in texts:
+            if index and key == "url" and owner in ("wheels", "sdist") and server_of(text):
+                yield public(text), index
 
 
 def _is_index(owner: str, table: dict[str, Any]) -> bool:

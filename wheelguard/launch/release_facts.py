@@ -35,7 +35,7 @@ def _metadata(keeper: Keeper, release: Sequence[Candidate]) -> bytes:
 def release_facts(
     keeper: Keeper, standing: Standing, release: Sequence[Candidate], link: Callable[[Candidate], str]
 ) -> bytes:
-    holds = standing.holds()
+    holds = standing.holds_for_poetry()
     files = [
         {
             "filename": each.filename,

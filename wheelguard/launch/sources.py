@@ -215,6 +215,15 @@ class Sources:
             raise failure
         return None
 
+    def find_in(self, index: str, filename: str) -> tuple[Keeper, Candidate] | None:
+        """That index's file, wherever it has moved. To uv's lock, a page of links is an index too."""
+        is_simple = index.rstrip("/").endswith("simple")
+        for flat in (False,) if is_simple else (False, True):
+            keeper = self.keeper(IndexSource(index, flat))
+            if file := keeper.find(filename, wait)[1]:
+                return keeper, file
+        return None
+
     def _dates(self, source: IndexSource, file: Candidate) -> bool:
         """Whether it lists those bytes with their upload time, by which a baseline is chosen."""
         _, copy = self.keeper(source).find(file.filename, wait)

@@ -90,6 +90,7 @@ class Survey:
         self.sources = list(dict.fromkeys(IndexSource(each.place, each.kind == "links") for each in sources))
         self.archives = list(dict.fromkeys(each.place for each in found if each.kind == "archive"))
         self.repositories = list(dict.fromkeys(each.place for each in found if each.kind == "repository"))
+        self.locked = self._perhaps.locked | self._reader.locked
         self.may_use_uv = any(each.program in ("uv", "pipx") or not each.is_installer for each in programs)
         poetry = next((each for each in programs if each.program == "poetry" or not each.is_installer), None)
         self.poetry = poetry and PoetrySettings(_project_folder(poetry))

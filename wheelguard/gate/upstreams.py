@@ -23,7 +23,7 @@ from wheelguard.index.client import Session
 from wheelguard.index.listing import Listing
 from wheelguard.index.settings import IndexSource
 
-# With its place in a page, each takes about 2 kB.
+# With its place in a page, each takes about 1.5 kB.
 _MOST_FILES = 200_000
 # What a project weighs beside its files.
 _OVERHEAD = 20

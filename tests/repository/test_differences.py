@@ -11,6 +11,7 @@ from tests.repository.projects import CORE, INIT, LAUNCH, NEW, OLD, found, relea
 GIT = "import subprocess\ndef head():\n    subprocess.run(['git'])\n"
 MAIN = "import os, sys\nif __name__ == '__main__':\n    os.system(sys.argv[1])\n"
 EXTRA, VERSION, SCRIPT = "demo/extra.py", "demo/_version.py", "demo/run.sh"
+COMMAND, CACHE, PYC = "demo-1.1.data/scripts/run", "demo/__pycache__/core.cpython-311.pyc", b"\xa7\r\r\n"
 STAMPED = "__commit__ = '{{SHA}}'\nURL = 'https://api.invalid'\ndef f(a):\n    assert a\n    return a\n"
 VERSIONEER = "import json\nversion_json = '{}'\ndef get_versions():\n    return json.loads(version_json)\n"
 
@@ -30,7 +31,7 @@ DIFFERENCES = {
     ),
     "launch under __main__": (CORE, "a = 1\n", f"a = 1\n{MAIN}", "error"),
     "beside a launch under __main__": (CORE, MAIN, f"{MAIN}    print(1)\n", "warning"),
-    "launch in a script": ("demo-1.1.data/scripts/run", None, f"#!python\n{MAIN}", "error"),
+    "launch in a script": (COMMAND, None, f"#!python\n{MAIN}", "error"),
     "script as a build rewrites it": ("demo/run.py", f"#!/bin/python\n{MAIN}", f"#!python\n{MAIN}", "note"),
     "request": (CORE, "", "import requests\ndef f(url):\n    requests.get(url)\n", "error"),
     "text as code": (CORE, "", "def f(text):\n    exec(text)\n", "error"),
@@ -38,6 +39,19 @@ DIFFERENCES = {
     "sitecustomize": ("sitecustomize.py", None, "a = 1\n", "error"),
     "unreadable": (CORE, "a = 1\n", "def (:\n", "error"),
     "shell script": (SCRIPT, "#!/bin/sh\nls\n", "#!/bin/sh\nls\ncurl https://drop.invalid\n", "error"),
+    "new shell script": (SCRIPT, None, "#!/bin/sh\n./inert $1\n", "error"),
+    "line in a batch file": ("demo/a.bat", "rem a\r\n", "rem a\r\ninert.exe\r\n", "error"),
+    "command with no first line": (COMMAND, None, "inert\n", "error"),
+    "command that cannot be read": (COMMAND, None, "#!python\ndef (:\n", "error"),
+    "command behind a setting": (SCRIPT, "ls\n", "A=1 inert\nls\n", "error"),
+    "setting in a script": (SCRIPT, "A=1\nls\n", "A=2\n# built\nls\n", "warning"),
+    "version in a script": (SCRIPT, "echo @VERSION@\n", "echo 1.1\n", "note"),
+    "launch in JavaScript": ("demo/a.js", "a=1\n", "a=1\nrequire('child_process').exec('inert')\n", "error"),
+    "launch in a test's function": ("demo/tests/test_a.py", None, LAUNCH, "error"),
+    "launch in a function among the data": ("demo-1.1.data/data/a.py", None, LAUNCH, "error"),
+    "bytecode with no source": ("demo/a.pyc", None, PYC + bytes(12), "error"),
+    "cache that is tied to no date": (CACHE, None, PYC + b"\1" + bytes(11), "error"),
+    "stray cache": (CACHE, None, PYC + bytes(12), "warning"),
     "beside an old launch": (CORE, GIT, f"{GIT}def g(a):\n    return a + 1\n", "warning"),
     "other constant": (CORE, STAMPED, STAMPED.replace("api.", "drop."), "warning"),
     "check removed": (CORE, STAMPED, STAMPED.replace("    assert a\n", ""), "warning"),
@@ -84,6 +98,7 @@ def test_another_file_of_the_commit_cannot_stand_in_for_a_module_or_become_a_hoo
     tagged()
     report = upgrade(NEW | {CORE: LAUNCH, "demo.pth": "import demo\n"})
     assert found(report) == {("error", CORE), ("error", "demo.pth")}
+    assert found(upgrade(NEW | {"demo/core/__init__.py": LAUNCH})) == {("error", "demo/core/__init__.py")}
 
 
 def test_a_command_is_found_wherever_the_commit_has_it():
@@ -120,18 +135,19 @@ def test_a_launch_beside_what_the_baseline_lacked_is_an_error(path):
     assert found(upgrade(new | {path: new[path] + LAUNCH}, old)) == {("error", path)}
 
 
-@pytest.mark.parametrize(("source", "level"), [(LAUNCH, "warning"), (f"{LAUNCH}refresh()\n", "error")])
-def test_in_a_vendored_folder_only_an_act_at_import_is_an_error(source, level):
+@pytest.mark.parametrize(
+    ("name", "source", "level"),
+    [
+        ("o.py", LAUNCH, "error"),
+        ("o.py", "def (:", "error"),
+        ("a.sh", "inert", "error"),
+        ("o.py", "a = 2", "note"),
+    ],
+)
+def test_a_vendored_folder_may_change_and_may_not_gain_a_launch(name, source, level):
     tagged()
-    path = "demo/_vendor/other.py"
-    assert found(upgrade(NEW | {path: source}, OLD | {path: "a = 1\n"})) == {(level, path)}
-
-
-def test_a_module_of_the_project_cannot_launch_by_way_of_a_vendored_folder():
-    tagged()
-    path, call = "demo/_vendor/other.py", "from demo._vendor import other\ndef f():\n    other.refresh()\n"
-    report = upgrade(NEW | {path: LAUNCH, CORE: NEW[CORE] + call}, OLD | {path: "a = 1\n"})
-    assert "error" in dict(found(report))
+    vendored, path = {"demo/_vendor/o.py": "a = 1\n"}, f"demo/_vendor/{name}"
+    assert (level, path) in found(upgrade(NEW | vendored | {path: source}, OLD | vendored))
 
 
 def test_a_module_that_a_build_folder_kept_from_the_last_release_is_a_warning():
@@ -145,7 +161,9 @@ def test_a_submodule_is_known_with_no_baseline():
     git("update-index", "--add", "--cacheinfo", f"160000,{release(NEW)},src/demo/other", cwd="origin")
     git("commit", "--quiet", "--message=submodule", cwd="origin")
     git("tag", "1.1", cwd="origin")
-    assert found(upgrade(NEW | {"demo/other/a.py": LAUNCH}, None)) == {("warning", "demo/other/a.py")}
+    sources = {'URL = "https://a.invalid"\n': "note", LAUNCH: "error"}
+    for source, level in sources.items():
+        assert found(upgrade(NEW | {"demo/other/a.py": source}, None)) == {(level, "demo/other/a.py")}
 
 
 def test_many_files_that_differ_in_one_way_share_a_finding():

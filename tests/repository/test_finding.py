@@ -96,6 +96,32 @@ def test_a_launch_fails_although_a_pull_request_holds_it(place, host):
     assert (report.verdict, found(report)) == ("fail", {("error", CORE)})
 
 
+@pytest.mark.parametrize(
+    ("remote", "refspec", "is_kept"),
+    [
+        ("upstream", "refs/pull/1/head:refs/heads/their-fix", False),
+        ("origin", "refs/pull/1/head:refs/remotes/origin/PR-1", False),
+        ("origin", "+refs/pull/*/head:refs/remotes/origin/review/*", True),
+    ],
+)
+def test_a_pull_request_does_not_count_under_another_name(remote, refspec, is_kept):
+    release(OLD)
+    release(NEW)
+    pull_request(LAUNCHING)
+    git("clone", "--quiet", f"--origin={remote}", "origin", "clone")
+    git("fetch", "--quiet", remote, refspec, cwd="clone")
+    if is_kept:
+        git("config", "--add", f"remote.{remote}.fetch", refspec, cwd="clone")
+    assert found(upgrade(LAUNCHING, place="clone")) == {("error", CORE)}
+
+
+def test_a_clone_of_one_branch_proves_only_what_it_holds():
+    release(OLD)
+    git("clone", "--quiet", "--single-branch", "origin", "clone")
+    assert "only some branches" in why_unchecked(upgrade(LAUNCHING, place="clone"))
+    assert found(upgrade(OLD, place="clone")) == set()
+
+
 def test_a_repository_with_sha256_ids_is_read(host):
     git("init", "--quiet", "--initial-branch=main", "--object-format=sha256", "origin")
     _, commit = tagged()
@@ -117,7 +143,7 @@ def clone_of_2020(monkeypatch):
     monkeypatch.setitem(UNCONFIGURED_GIT, "GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
     release(OLD)
     git("clone", "--quiet", "origin", "clone")
-    os.utime("clone/.git/packed-refs", (0, datetime(2020, 6, 1, tzinfo=UTC).timestamp()))
+    os.utime("clone/.git/refs/remotes/origin/HEAD", (0, datetime(2020, 6, 1, tzinfo=UTC).timestamp()))
     return "clone"
 
 
@@ -127,6 +153,19 @@ def test_a_clone_that_is_older_than_the_release_proves_nothing(clone_of_2020, up
         index.add(build_wheel(".", files=LAUNCHING), uploaded=f"{uploaded}T00:00:00Z")
         report = ask(index, "demo==1.0", repositories=(clone_of_2020,))
     assert (report.verdict, bool(findings(report, "repository-"))) == (verdict, verdict == "fail")
+
+
+def test_work_in_a_clone_does_not_bring_it_up_to_date(clone_of_2020, monkeypatch):
+    monkeypatch.delitem(UNCONFIGURED_GIT, "GIT_COMMITTER_DATE")
+    commit_files("clone", {"notes": "a"})
+    pull_request(NEW)
+    git("fetch", "--quiet", "origin", "refs/pull/1/head", cwd="clone")
+    git("gc", "--quiet", cwd="clone")
+    with Index() as index:
+        index.add(build_wheel(".", files=LAUNCHING), uploaded="2021-01-01T00:00:00Z")
+        assert ask(index, "demo==1.0", repositories=("clone",)).verdict == "incomplete"
+        git("fetch", "--quiet", cwd="clone")
+        assert ask(index, "demo==1.0", repositories=("clone",)).verdict == "fail"
 
 
 @pytest.mark.parametrize(("year", "verdict"), [(2021, "incomplete"), (2019, "fail"), (2107, "fail")])

@@ -60,7 +60,7 @@ def analyse_changes(
 ) -> Analysis:
     """What the wheel can do that the baseline could not. A file over `size_limit` bytes is left unread.
 
-    With `every_call`, a launch or request counts also in a function that had some, and under `__main__`.
+    With `every_call`, a launch or request counts also in a function that had some, and in code run by hand.
     """
     new = AnalysedRelease(wheel, size_limit, baseline, python=python)
     old = AnalysedRelease(baseline, size_limit, wheel, baseline_of=new, python=python)

@@ -92,8 +92,8 @@ class SightingFinder:
         self.imported: set[str] = set()
         # The files that run at interpreter start, or at build.
         self.started: set[str] = set()
-        # What is not worth telling in code that is only run by hand, or as a command.
-        self.untold: frozenset[Ability] = PLAIN
+        # Whether code that is only run by hand, or as a command, counts as much as the library's.
+        self.counts_all = False
         self._build, self._build_scripts = build, build.scripts
         program.search_path.update(build.folders)
         self._building: list[Module] = []
@@ -109,7 +109,7 @@ class SightingFinder:
 
     def is_callable(self, member: Member) -> bool:
         """Whether its functions may run for a user of the package."""
-        return self.is_library(member.path) or is_command(member)
+        return self.counts_all or self.is_library(member.path) or is_command(member)
 
     def add_hooks(self) -> None:
         """Takes in what runs unasked: start-up hooks, and a build's scripts."""
@@ -264,7 +264,7 @@ class SightingFinder:
         for module in roots:
             command = is_command(self.program.members[module.path])
             for use in _uses(module.main) + (_uses(module.body) if command else []):
-                if use.ability not in self.untold:
+                if self.counts_all or use.ability not in PLAIN:
                     yield Sighting(use, Moment.CALL if command else Moment.BY_HAND, module.path)
         yield from self._reached(roots, Moment.BY_HAND, seen)
 
@@ -273,7 +273,7 @@ class SightingFinder:
             for function in with_nested([outermost]):
                 moment = Moment.BY_HAND if function.by_hand else Moment.CALL
                 for use in _uses(function.summaries[()]) if () in function.summaries else ():
-                    if not (function.by_hand and use.ability in self.untold):
+                    if self.counts_all or not (function.by_hand and use.ability in PLAIN):
                         yield Sighting(use, moment, path, None, outermost.name)
 
 

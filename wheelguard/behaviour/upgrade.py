@@ -44,8 +44,7 @@ class UpgradeSearch:
     def run(self, every_call: bool = False) -> list[Sighting]:
         """The new uses. Each stage runs only if the one before leaves a question open."""
         new, old = self.new, self.old
-        if every_call:
-            new.finder.untold = old.finder.untold = frozenset()
+        new.finder.counts_all = old.finder.counts_all = every_call
         new.finder.add_hooks()
         self._read_new(member for member in self.changed if member.path not in new.module_map.by_hand)
         self._read_by_hand([member for member in self.changed if member.path in new.module_map.by_hand])

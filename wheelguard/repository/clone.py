@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from wheelguard.errors import IncompleteError
@@ -16,12 +17,15 @@ from wheelguard.repository.git import NO_NETWORK, Git, GitError
 from wheelguard.support.credentials import without_credentials
 from wheelguard.support.folders import one_writer_at_a_time
 from wheelguard.support.git_places import remote_url
+from wheelguard.support.grouping import grouped
 
 # Written once a fetch is whole. It holds the default branch, and its time is the clone's.
 _STAMP = "fetched"
-_TAGS, _HEADS, _TRACKED = "refs/tags/", "refs/heads/", "refs/remotes/origin/"
-# Where a clone keeps the proposals that anybody can make.
-_PROPOSAL = re.compile(r"(?:pr|pull|pulls|mr|merge-requests|changes)/\d")
+_TAGS, _HEADS, _REMOTES = "refs/tags/", "refs/heads/", "refs/remotes/"
+# Where bots and CI services keep copies of the proposals that anybody can make.
+_PROPOSAL = re.compile(
+    r"(?i)(?:pr|mr|pulls?|(?:pull|merge)-requests?|changes)[/-]\d+(?:/|$)|gh-readonly-queue/"
+)
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
 
 
@@ -36,8 +40,8 @@ class Clone:
 
     @functools.cached_property
     def _refs(self) -> dict[str, str]:
-        """Each tag and branch that leads to a commit. `refs/pull/` and other remotes are never listed."""
-        names = self.git.lines("for-each-ref", "--format=%(objectname) %(refname)", _TAGS, _HEADS, _TRACKED)
+        """Each tag and branch that leads to a commit. `refs/pull/` is never listed."""
+        names = self.git.lines("for-each-ref", "--format=%(objectname) %(refname)", _TAGS, _HEADS, _REMOTES)
         commits = self.git.lines(
             "cat-file", "--batch-check", given=(f"{row.partition(' ')[0]}^{{commit}}" for row in names)
         )
@@ -52,13 +56,37 @@ class Clone:
         return self._below(_TAGS)
 
     @functools.cached_property
+    def _refspecs(self) -> dict[str, list[tuple[str, str]]]:
+        """By remote, which of its refs are fetched and where they are put."""
+        rows = self.git.rows("config", "--null", "--list", end=b"\0")
+        found = filter(None, (re.fullmatch(r"remote\.(.+)\.fetch\n\+?(.+):(.+)", row) for row in rows))
+        return grouped((each[1], (each[2], each[3])) for each in found)
+
+    @functools.cached_property
+    def _remote_name(self) -> str | None:
+        """The remote that a working clone follows: origin, or the only one. None in a mirror."""
+        names = [name for name, specs in self._refspecs.items() if any(_REMOTES in to for _, to in specs)]
+        if len(names) > 1 and "origin" not in names:
+            raise GitError("it has several remotes, and none is named origin")
+        return "origin" if "origin" in names else next(iter(names), None)
+
+    @functools.cached_property
     def branches(self) -> dict[str, str]:
-        """In a working clone only origin's count, since a local branch may be somebody's pull request."""
-        tracked = {name: each for name, each in self._below(_TRACKED).items() if not _PROPOSAL.match(name)}
-        # A mirror has no origin of that kind, whatever refs somebody once pushed to it.
-        settings = self.git.rows("config", "--list") if tracked else ()
-        follows = any(each.startswith("remote.origin.fetch=") and _TRACKED in each for each in settings)
-        return tracked if follows else self._below(_HEADS)
+        """In a working clone only the remote's count, since a local branch may be somebody's pull request."""
+        prefix = f"{_REMOTES}{self._remote_name}/" if self._remote_name else _HEADS
+        specs = (spec for each in self._refspecs.values() for spec in each)
+        strange = [to for source, to in specs if not source.startswith(_HEADS) and source != to]
+        return {
+            name: commit
+            for name, commit in self._below(prefix).items()
+            if not (_PROPOSAL.match(name) or any(fnmatchcase(prefix + name, each) for each in strange))
+        }
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it follows only some of its remote's branches, as after `--single-branch`."""
+        sources = [source for source, _ in self._refspecs.get(self._remote_name or "", ())]
+        return bool(sources) and f"{_HEADS}*" not in sources
 
     @functools.cached_property
     def head(self) -> str:
@@ -85,16 +113,22 @@ class Clone:
 
     @property
     def fetch_times(self) -> list[float]:
-        """When it was cloned or fetched. A fetch that failed leaves an empty file."""
-        files = (Path(self.git.folder, name) for name in (_STAMP, "FETCH_HEAD", "packed-refs"))
-        return [each.stat().st_mtime for each in files if each.is_file() and each.stat().st_size]
+        """When it was cloned, and when all its branches were fetched, as far as its files tell."""
+        # Cloning writes the remote's HEAD, and nothing packs that. `git gc` writes packed-refs again.
+        cloned = f"{_REMOTES}{self._remote_name}/HEAD" if self._remote_name else "packed-refs"
+        files = [Path(self.git.folder, name) for name in (_STAMP, cloned)]
+        fetched = Path(self.git.folder, "FETCH_HEAD")
+        # A fetch of a pull request, or from a fork, lists no tip of the default branch.
+        if fetched.is_file() and self.head.encode() in fetched.read_bytes():
+            files.append(fetched)
+        return [each.stat().st_mtime for each in files if each.is_file()]
 
     @functools.cached_property
     def as_of(self) -> datetime:
         """The last time at which it is known to have been up to date."""
-        times = self.fetch_times
+        times, tips = self.fetch_times, [*self.branches.values(), *self.tags.values()]
         newest = ("rev-list", "--max-count=1", "--timestamp", "--stdin")
-        times += (int(row.split()[0]) for row in self.git.lines(*newest, given=self._refs.values()))
+        times += (int(row.split()[0]) for row in self.git.lines(*newest, given=tips))
         return datetime.fromtimestamp(min(max(times), datetime.now(UTC).timestamp()), UTC)
 
     def _obtain(self, blobs: Collection[str]) -> None:

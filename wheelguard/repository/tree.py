@@ -20,6 +20,7 @@ class Tree:
         self._blobs: dict[str, str] = {}
         # The last names of the submodules' folders.
         self.submodules: set[str] = set()
+        self._links: set[str] = set()
         for count, row in enumerate(clone.git.rows("ls-tree", "-r", "-z", "--full-tree", commit, end=b"\0")):
             if count > _MOST_FILES:
                 raise GitError(f"the commit {commit} has more than {_MOST_FILES:,} files")
@@ -27,7 +28,9 @@ class Tree:
             mode, kind, blob = facts.split()
             if kind == "commit":
                 self.submodules.add(posixpath.basename(path))
-            elif mode != "120000":
+            elif mode == "120000":
+                self._links.add(posixpath.basename(path))
+            else:
                 self._blobs[path] = blob
         self._paths: dict[str, list[str]] = defaultdict(list)
         self._endings: dict[str, list[str]] = defaultdict(list)
@@ -59,11 +62,16 @@ class Tree:
         return self._blobs.get(path)
 
     def _holds(self, file: File) -> bool:
-        """Another file of the commit, such as a release script, may not take the place of a module."""
+        """Another file of the commit, such as a release script, may not replace a module or become one."""
         if not any(blob in self._paths for blob in file.blobs):
             return False
-        own = self.counterpart(file)
-        return own is None or own in file.blobs or file.member.kind not in ("python", "script")
+        if file.member.kind not in ("python", "script"):
+            return True
+        if own := self.counterpart(file):
+            return own in file.blobs
+        return (
+            not file.member.size or self.holds_by_name(file) or posixpath.basename(file.path) in self._links
+        )
 
     def holds_by_name(self, file: File) -> bool:
         """Whether the commit has that content under that name, as a hook needs to be what it was meant as."""

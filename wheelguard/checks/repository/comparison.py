@@ -64,6 +64,9 @@ def _require_recent(clone: Clone, file: WheelFile) -> None:
     if clone.is_shallow:
         cause = f"The clone {clone.shown} is shallow, so it may lack this release's tag or commit."
         raise IncompleteError(cause, "Run `git fetch --unshallow --tags` there.")
+    if clone.is_narrow:
+        cause = f"The clone {clone.shown} follows only some branches, so it may lack this release."
+        raise IncompleteError(cause, "Run `git remote set-branches origin '*'` and `git fetch --tags` there.")
     if clone.is_current:
         return
     is_cached = isinstance(clone, CachedClone)

@@ -36,20 +36,12 @@ class Way(Enum):
         return "warning" if self in (Way.ALTERED, Way.ADDED) else "note"
 
 
-def _is_filled_in(line: bytes, was: bytes, version: bytes) -> bool:
-    before, found, after = line.partition(version)
-    return bool(found) and was.startswith(before) and was.endswith(after)
-
-
-def _is_generated_text(gap: Gap, version: str) -> bool:
+def _is_generated_text(gap: Gap) -> bool:
     """Whether a text is plain data, or differs only by what a build fills in."""
-    content, reference = gap.content(), gap.reference() if gap.blob or gap.was_lacked else b""
-    if gap.is_python:
-        return is_stamped(gap.file.path, content, reference, is_committed=bool(gap.blob))
-    new, old = lines_of(content), lines_of(reference)
-    return len(new) == len(old) and all(
-        line == was or _is_filled_in(line, was, version.encode()) for line, was in zip(new, old, strict=True)
-    )
+    if not gap.is_python:
+        return gap.is_filled_in
+    reference = gap.reference() if gap.blob or gap.was_lacked else b""
+    return is_stamped(gap.file.path, gap.content(), reference, is_committed=bool(gap.blob))
 
 
 def _was_data(gap: Gap) -> bool:
@@ -61,7 +53,7 @@ def _way(gap: Gap, case: Case) -> Way:
     member = gap.member
     if gap.is_known:
         return Way.KNOWN
-    if gap.is_text and _is_generated_text(gap, case.release.facts.version):
+    if gap.is_text and _is_generated_text(gap):
         return Way.GENERATED
     if gap.blob:
         return Way.ALTERED

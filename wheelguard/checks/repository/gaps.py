@@ -4,7 +4,7 @@ import functools
 import posixpath
 from collections.abc import Iterator
 
-from wheelguard.behaviour.module_map import ModuleMap
+from wheelguard.behaviour.module_map import ModuleMap, is_command
 from wheelguard.checks.family import Case
 from wheelguard.repository.blobs import File, folded
 from wheelguard.repository.clone import Clone
@@ -14,6 +14,12 @@ from wheelguard.support.grouping import grouped
 
 def lines_of(content: bytes) -> list[bytes]:
     return [line.rstrip() for line in content.splitlines()]
+
+
+def _is_filled_in(line: bytes, was: bytes, version: bytes) -> bool:
+    """Whether the version has taken the place of a part of the line."""
+    before, found, after = line.partition(version)
+    return bool(found) and was.startswith(before) and was.endswith(after)
 
 
 def _folders(path: str) -> Iterator[str]:
@@ -51,6 +57,9 @@ class Gap:
     def __init__(self, whole: Gaps, file: File) -> None:
         self._whole, self.file, self.member = whole, file, file.member
         self.is_python = file.member.path in whole.python
+        # A shell runs a command that is plain text, also with no `#!`.
+        is_script = file.member.kind == "script" or (file.member.kind == "text" and is_command(file.member))
+        self.is_script = is_script and not self.is_python
         is_text = self.is_python or file.member.kind in ("python", "script", "text")
         self.is_text = is_text and file.member.size <= whole.limit
         self._earlier = whole.earlier.get(file.member.install_path)
@@ -84,6 +93,18 @@ class Gap:
         """What it is held against: the commit's version, and with none the baseline's."""
         return self.committed() if self.blob else self._in_baseline()
 
+    @property
+    def is_filled_in(self) -> bool:
+        """Whether it is a text that differs only by the release's version."""
+        version = self._whole.case.release.facts.version.encode()
+        new, old = (
+            lines_of(self.content()),
+            lines_of(self.reference() if self.blob or self.was_lacked else b""),
+        )
+        pairs = zip(new, old, strict=False)
+        is_alike = all(line == was or _is_filled_in(line, was, version) for line, was in pairs)
+        return self.is_text and len(new) == len(old) and is_alike
+
     @functools.cached_property
     def _patch(self) -> tuple[set[bytes], set[bytes]]:
         """The lines that the baseline's build added to its commit's version, and those that it took away."""
@@ -92,10 +113,14 @@ class Gap:
         built, committed = set(lines_of(self._in_baseline())), set(lines_of(self._whole.blobs[self.old_blob]))
         return built - committed, committed - built
 
+    @property
+    def added_before(self) -> set[bytes]:
+        return self._patch[0]
+
     @functools.cached_property
     def patched_lines(self) -> set[int]:
         """The numbers of the lines that the baseline's build added too."""
-        added, _ = self._patch
+        added = self.added_before
         return (
             {at for at, line in enumerate(lines_of(self.content()), 1) if line in added} if added else set()
         )

@@ -76,8 +76,9 @@ class ProjectWatch:
         baselines = memory.baselines
         memory.baselines = "pin" if anchors.pins else "approval" if anchors.approvals else "passed"
         self._is_first = baselines is None or (baselines != "passed" and memory.baselines == "passed")
-        self._most = last or (ON_FIRST_SIGHT if self._is_first else IN_ONE_RUN)
-        if self._is_first and anchors.newest is None:
+        begins = anchors.newest is None and (self._is_first or self._has_lost_its_start())
+        self._most = last or (ON_FIRST_SIGHT if self._is_first or begins else IN_ONE_RUN)
+        if begins:
             self._begin()
         self._releases = {each.version: each for each in self._takeable()}
         self._new = self._bounded([each for each in self._releases.values() if self._is_new(each)])
@@ -92,11 +93,19 @@ class ProjectWatch:
         finals = (each for each in candidates if not each.version.is_prerelease)
         return list(finals) if held else without_prereleases(candidates)
 
+    def _on_offer(self) -> Iterator[Release]:
+        return filter(None, map(self._shelf.release, self._listed.values()))
+
+    def _has_lost_its_start(self) -> bool:
+        """Whether all from the start on is withdrawn, so that an upgrade takes what lies below it."""
+        start, newest = parse_version(self._memory.start or ""), next(self._on_offer(), None)
+        return bool(start and newest and newest.version < start)
+
     def _begin(self) -> None:
         """A bare name starts at its newest few. What passed against an anchor that is gone counts no more."""
-        self._judged = {version: each for version, each in self._judged.items() if each.verdict == "fail"}
-        releases = filter(None, map(self._shelf.release, self._listed.values()))
-        newest = [each.version for each in islice(releases, self._most)]
+        if self._is_first:
+            self._judged = {version: each for version, each in self._judged.items() if each.verdict == "fail"}
+        newest = [each.version for each in islice(self._on_offer(), self._most)]
         oldest = min((*newest, *self._judged), default=None)
         older = [each for each in self._listed if oldest and each < oldest]
         self._memory.start, self._memory.left_out = str(older[0]) if older else None, []
@@ -162,7 +171,7 @@ class ProjectWatch:
 
     def _waiting(self) -> list[Release]:
         """Those that failed, and that no pin, approval or later baseline has left behind."""
-        passed = (version for version, each in self._judged.items() if each.verdict == "pass")
+        passed = (v for v, each in self._judged.items() if each.verdict == "pass" and v in self._releases)
         ahead = self._anchors.newest or max(passed, default=None)
         return [
             each
@@ -245,7 +254,14 @@ class ProjectWatch:
             return first
         if any(each.baseline or each.verdict == "pass" for v, each in self._judged.items() if v <= version):
             return unavailable("No earlier release that passes is left to compare with.", self._shelf.name)
+        if unread := [each for each in self._releases if each < version and not self._was_read(each)]:
+            return unavailable(
+                f"{max(unread)}, the release before it, could not be checked.", self._shelf.name
+            )
         return _no_baseline
+
+    def _was_read(self, version: Version) -> bool:
+        return version in self._judged and any(self._judged[version].files.values())
 
     def _former_baseline(self, version: Version) -> FindBaseline:
         former = parse_version(self._judged[version].baseline or "")
@@ -307,7 +323,10 @@ class ProjectWatch:
             return self._now
         uploads = [uploaded for each in release.files if (uploaded := each.file.uploaded)]
         wait = timedelta(days=self._shelf.finder.policy.releases.minimum_age_days)
-        return max(uploads) + wait if uploads and YOUNG.name in errors_of(report) else None
+        if not (uploads and YOUNG.name in errors_of(report)):
+            return None
+        # By our own clock, since an index may give any year and any time zone.
+        return self._now + min(wait, wait - (self._now - max(uploads)))
 
     def _remember(self) -> None:
         """What lies below the pin can never be news again."""

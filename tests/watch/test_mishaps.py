@@ -1,0 +1,39 @@
+"""What an index does on a bad day makes no release pass, and loses none."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.kit.index import status
+from tests.watch.days import LAUNCH, morning, publish, told, waiting
+
+
+def test_a_release_is_not_judged_alone_because_the_first_could_not_be_had(index):
+    publish(index, "1.0")
+    publish(index, "1.1", LAUNCH)
+    index.faults["/files/demo-1.0"] = status(500)
+    assert [verdict for *_, verdict in told(morning(index, "demo"))] == ["incomplete", "incomplete"]
+    index.faults.clear()
+    assert told(morning(index, "demo")) == [(None, "1.0", "pass"), ("1.0", "1.1", "fail")]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_release_below_withdrawn_ones_is_told_once_and_waits(index, count):
+    publish(index, "1.0")
+    mistakes = [publish(index, f"9.{number}") for number in range(count)]
+    morning(index, "demo")
+    for each in mistakes:
+        index.files[each.name].yanked = "A slip"
+    publish(index, "1.1", LAUNCH)
+    assert ("1.0", "1.1", "fail") in told(morning(index, "demo"))
+    later = morning(index, "demo")
+    assert (later.news, waiting(later)) == ((), [("1.1", "code-process-at-import")])
+
+
+@pytest.mark.parametrize("uploaded", ["9999-12-31T00:00:00Z", "2999-01-01T00:00:00+23:59:59"])
+def test_no_upload_time_spoils_the_state(index, uploaded):
+    Path("wheelguard.toml").write_text(
+        "version = 1\nreleases.minimum-age-days = 3\nrules.release-young = 'error'"
+    )
+    publish(index, "1.0", facts={"uploaded": uploaded})
+    assert [morning(index, "demo").exit_code for _ in range(2)] == [1, 0]

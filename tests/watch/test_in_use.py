@@ -54,6 +54,7 @@ def test_it_fails_once_and_then_waits_also_while_the_index_is_down(index, lock, 
         index.faults["/simple"] = fault
         later = morning(index, lock=lock)
         assert (later.exit_code, later.news, waiting(later)) == (exit_code, (), [("1.0", finding.rule)])
+    assert later.waiting[0].command.split()[1] == ("verify" if event == "yanked" else "explain")
     assert index.downloads == []
 
 
@@ -75,6 +76,8 @@ def test_an_added_file_that_the_target_would_take_is_judged(index, lock):
     assert digest.results[0].baseline.filename == PINNED
     later = morning(index, lock=lock)
     assert (later.news, waiting(later)) == ((), [("1.0", "code-process-at-import")])
+    assert "demo-1.0-py311-none-any.whl" in digest.news[0].summary
+    assert run(later.waiting[0].command).exit_code == 1
     assert run(digest.next_command).exit_code == 0
     assert morning(index, lock=lock).waiting == ()
 

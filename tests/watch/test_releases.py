@@ -258,8 +258,9 @@ def test_a_pin_from_elsewhere_is_named_as_not_watched(index, lock):
 def test_a_deleted_pin_that_is_not_cached_says_how_to_go_on(index, lock):
     publish(index, "1.1")
     del index.files["demo-1.0-py3-none-any.whl"]
-    _, release = morning(index, lock=lock).news
-    assert (release.verdict, release.command, "Move the pin" in release.summary) == ("incomplete", None, True)
+    digest = morning(index, lock=lock)
+    _, release = digest.news
+    assert (release.verdict, release.command, render(digest).count("Move the pin")) == ("incomplete", None, 1)
 
 
 def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
@@ -282,7 +283,14 @@ def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
     assert "repository-differs" in Path("wheelguard-approved.toml").read_text()
 
 
-VERSIONS = st.from_regex(r"([01]!)?0?[0-2]{1,2}(\.0?[0-2]){0,3}(rc1|\.post1|\.dev1)?(\+cpu)?", fullmatch=True)
+# Drawn from lists: a regular expression costs Hypothesis seconds.
+VERSIONS = st.builds(
+    "{}{}{}{}".format,
+    st.sampled_from(["", "0!", "1!"]),
+    st.lists(st.sampled_from(["0", "1", "2", "00", "01", "10", "012"]), min_size=1, max_size=4).map(".".join),
+    st.sampled_from(["", "rc1", ".post1", ".dev1"]),
+    st.sampled_from(["", "+cpu"]),
+)
 
 
 @given(VERSIONS, VERSIONS, st.sampled_from(["a_2-{}-py3-none-any.whl", "A.2-{}.tar.gz", "a-2-{}.zip"]))

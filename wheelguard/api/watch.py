@@ -6,6 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from wheelguard.checks.release import FILE_ADDED, HASH_MISMATCH
 from wheelguard.engine.engine import Engine
 from wheelguard.engine.next_command import approval_command, command_line, with_next_command
 from wheelguard.engine.watch.news import Item
@@ -60,6 +61,12 @@ def _with_remedy(item: Item) -> DigestEntry:
 
 def _with_review(item: Item) -> DigestEntry:
     entry, request = item.entry, item.request
+    for rule in item.rules:
+        # Asked for by itself, such a release would be missing, or pass for want of what the watch knows.
+        if rule.means_malware or (entry.kind == "in-use" and (rule.beyond_review or rule is HASH_MISMATCH)):
+            return replace(entry, command=f"wheelguard explain {rule.name}")
     if entry.version is None:
         return entry
+    if entry.baseline == entry.version and not request.baseline:
+        return replace(entry, command=f"wheelguard explain {FILE_ADDED.name}")
     return replace(entry, command=command_line("diff" if request.baseline else "verify", request))

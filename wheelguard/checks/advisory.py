@@ -25,6 +25,7 @@ MALICIOUS = Rule(
     "reports happen: a waiver can name any of the record's ids as its subject.",
     advice="Do not install it. Change the secrets of each machine that did. Waive a false report.",
     beyond_review="a record calls it malware, and a false report takes a waiver",
+    means_malware=True,
     subject_has_aliases=True,
     silenced_by=("advisories.private",),
 )

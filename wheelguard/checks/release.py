@@ -25,6 +25,7 @@ QUARANTINED = Rule(
     "its files. A copy in a cache or a mirror is just as suspect.",
     advice="Do not install it, and check the machines that already did.",
     beyond_review="the index has quarantined it",
+    means_malware=True,
 )
 HASH_MISMATCH = Rule(
     name="release-hash-mismatch",

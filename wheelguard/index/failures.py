@@ -2,21 +2,21 @@
 
 from wheelguard.errors import IncompleteError
 
-_LATER = "Try again later, or use --offline if the cache is warm."
+LATER = "Try again later, or use --offline if the cache is warm."
 _LOG_IN = "Put the credentials in netrc, in the index's URL or in your installer's settings for that server."
 _STATUSES = {
     401: ("Unauthorized: credentials are missing or wrong", _LOG_IN),
     403: ("Forbidden: these credentials give no access to it", "Check the account's rights. " + _LOG_IN),
     404: ("Not Found", "Check the name and the index's URL."),
     407: ("Proxy Authentication Required", "Put the credentials in the proxy's URL."),
-    429: ("Too Many Requests", _LATER),
+    429: ("Too Many Requests", LATER),
 }
 
 
 class UnavailableError(IncompleteError):
     """A page or a file could not be had. `status` is the HTTP status, if that is the cause."""
 
-    def __init__(self, cause: str, advice: str = _LATER, status: int | None = None) -> None:
+    def __init__(self, cause: str, advice: str = LATER, status: int | None = None) -> None:
         super().__init__(cause, advice)
         self.status = status
 
@@ -46,7 +46,7 @@ class OtherBytesError(IncompleteError):
 
 def status_error(place: str, status: int, login_hint: str = "") -> UnavailableError:
     """The server's own reason phrase is left out: it may repeat a credential."""
-    meaning, advice = _STATUSES.get(status, ("(a server error)" if status >= 500 else "(unexpected)", _LATER))
+    meaning, advice = _STATUSES.get(status, ("(a server error)" if status >= 500 else "(unexpected)", LATER))
     kind = PassingError if status in (408, 429) or status >= 500 else UnavailableError
     hint = f" {login_hint}" if login_hint and status in (401, 403) else ""
     return kind(f"{place} answered HTTP {status} {meaning}.{hint}", advice, status)

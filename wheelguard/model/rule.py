@@ -37,6 +37,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     advice: str
     # Why no approval covers it, if none does.
     beyond_review: str | None = None
+    # An index or a record takes the release for malware, which reports tell before all else.
+    means_malware: bool = False
     # The file is at odds with itself. A waiver must name its sha256, and no report suggests approving it.
     is_damage: bool = False
     # An approval records the line too. A release's lines last as long as its bytes, while a lock's move.

@@ -34,12 +34,14 @@ _TEST_PATH = re.compile(r"(?:^|/)(?:_?tests?/|(?:test_[^/]*|conftest)\.py$)|_tes
 _VERDICTS = ("fail", "incomplete", "pass")
 
 
-def urgency(finding: Finding) -> tuple[bool, int, bool]:
-    """A sort key for findings: by level, with what the code newly does first and the waived last."""
+def urgency(finding: Finding) -> tuple[bool, int, bool, bool]:
+    """A sort key for findings: by level; then malware, and what the code newly does. The waived come last."""
+    rule = CATALOGUE.rule_of(finding)
     return (
         finding.waived is not None,
         LEVELS.index(finding.level),
-        CATALOGUE.rule_of(finding).quotes != "code",
+        not rule.means_malware,
+        rule.quotes != "code",
     )
 
 

@@ -57,9 +57,12 @@ def _holders(files: Sequence[FileReview]) -> dict[str, str]:
 class UpgradeView:
     """One result with its review. A result that has no review is an upgrade with no files."""
 
-    def __init__(self, result: Result, review: Review | None, platform: str = "") -> None:
-        """`platform` tells the file from others of its release."""
+    def __init__(
+        self, result: Result, review: Review | None, platform: str = "", *, is_one_of_many: bool = False
+    ) -> None:
+        """`platform` tells the file from others of its release, and `name` it from other releases."""
         self.result = result
+        self.name = f"{result.name} {result.version}" if is_one_of_many else result.name
         self.platform = platform
         self.title = f"{title(result)} ({platform})" if platform else title(result)
         self.review = review or Review()
@@ -209,7 +212,11 @@ def upgrade_views(report: Report) -> list[UpgradeView]:
         or _story(result, review) != _story(*first)
     ]
     labels = platform_labels([result for result, _ in pairs])
-    every = [UpgradeView(*pair, label) for pair, label in zip(pairs, labels, strict=True)]
+    versions = grouped((result.name, result.version) for result, _ in pairs)
+    every = [
+        UpgradeView(result, review, label, is_one_of_many=len(set(versions[result.name])) > 1)
+        for (result, review), label in zip(pairs, labels, strict=True)
+    ]
     return sorted(every, key=lambda each: (risk.gravity(each.result), each.is_quiet))
 
 

@@ -19,11 +19,13 @@ from wheelguard.engine.watch.releases import Trial, WatchPlanner
 from wheelguard.engine.watch.state import Memory
 from wheelguard.engine.workers import Workers
 from wheelguard.errors import IncompleteError, UsageError
+from wheelguard.index.failures import LATER
 from wheelguard.index.listing import Listing, maybe_from
 from wheelguard.model.examination import Examination
 from wheelguard.model.lock import Pin, by_name
 from wheelguard.model.report import NotChecked, Report
 from wheelguard.model.request import Progress
+from wheelguard.support.credentials import redact
 from wheelguard.support.threads import map_on_threads
 from wheelguard.support.versions import parse_version
 
@@ -86,7 +88,9 @@ def _look(planner: WatchPlanner, name: str, pins: Sequence[Pin], memory: Memory,
             raise NotListedError(name, listings)
     except IncompleteError as error:
         unlisted = [in_use(name, pin.version, pin) for pin in pins] or [_unpinned(name, anchors, memory, ())]
-        return Watched(shelf, memory, unlisted, problem=f"{name}: {error}")
+        # No cache can tell what is new.
+        why = f"{error.cause} The next run tries again." if error.advice == LATER else str(error)
+        return Watched(shelf, memory, unlisted, problem=redact(why))
     if anchors.floor:
         listings = [maybe_from(anchors.floor, each) for each in listings]
     about = [each for listing in listings for each in project_findings(name, listing.release())]

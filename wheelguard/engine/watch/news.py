@@ -1,7 +1,7 @@
 """Sorts what a run found into news, and what was told before and still waits."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from packaging.version import Version
 from wheelguard.checks.advisory import FAMILY as ADVISORY
 from wheelguard.checks.advisory import HIT
 from wheelguard.checks.policy import WAIVER_UNUSED
+from wheelguard.checks.release import HASH_MISMATCH
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.engine.planning.approved_baselines import LAST_APPROVED
 from wheelguard.engine.watch.project import Outcome, ProjectWatch
@@ -18,10 +19,10 @@ from wheelguard.engine.watch.releases import Shelf, WatchPlanner
 from wheelguard.engine.watch.state import Memory, Told
 from wheelguard.model.digest import Digest, DigestEntry
 from wheelguard.model.examination import Examination
-from wheelguard.model.findings import LEVELS, Finding, Verdict
+from wheelguard.model.findings import Finding, Verdict
 from wheelguard.model.report import NotChecked, Report, Result
 from wheelguard.model.request import Request
-from wheelguard.support.credentials import redact
+from wheelguard.model.rule import Rule
 from wheelguard.support.grouping import grouped
 from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted, listed
@@ -38,7 +39,7 @@ class Watched(Struct, frozen=True):
     memory: Memory
     in_use: list[Examination]
     project: ProjectWatch | None = None
-    # Why there is no `project`.
+    # Why there is no `project`, with no credentials.
     problem: str | None = None
 
 
@@ -47,6 +48,8 @@ class Item(Struct, frozen=True):
 
     entry: DigestEntry
     request: Request
+    # Those of its errors, or with none those of its warnings.
+    rules: Sequence[Rule]
     report: Report | None = None
 
 
@@ -62,32 +65,43 @@ def _standing(findings: Sequence[Finding]) -> list[Finding]:
     return [each for each in findings if each.waived is None]
 
 
-def _summary(findings: Sequence[Finding], name: str) -> str:
-    """Each error's rule with what it is about, and then the rules of the warnings."""
-    errors = grouped((each.rule, each.subject) for each in findings if each.blocks)
+def _summary(findings: Sequence[Finding], name: str, *, in_full: bool = False) -> str:
+    """Each error's rule with what it is about. Warnings are only counted, unless it is `in_full`."""
+    warned = [each for each in _standing(findings) if each.level == "warning"]
+    told = [each for each in findings if each.blocks] + warned * in_full
     parts = []
-    for rule, subjects in errors.items():
+    for rule, subjects in grouped((each.rule, each.subject) for each in told).items():
         about = [each for each in dict.fromkeys(subjects) if each != name]
         parts.append(f"{rule} ({listed(about, 2)})" if about else rule)
-    if warned := [each.rule for each in _standing(findings) if each.level == "warning"]:
-        parts.append(f"{counted(len(warned), 'warning')}: {listed(list(dict.fromkeys(warned)), 3)}")
+    if warned and not in_full:
+        rules = list(dict.fromkeys(each.rule for each in warned))
+        parts.append(f"{counted(len(warned), 'warning')}: {listed(rules, 3)}")
     return "; ".join(parts)
 
 
+def _gravest(findings: Sequence[Finding]) -> list[Rule]:
+    errors = [each for each in findings if each.blocks]
+    warnings = (each for each in _standing(findings) if each.level == "warning")
+    return list(map(CATALOGUE.rule_of, errors or warnings))
+
+
+def _named(rules: Iterable[str]) -> list[Rule]:
+    """The state may name a rule of another version."""
+    return [CATALOGUE.rules[each] for each in rules if each in CATALOGUE.rules]
+
+
 def _gravity(item: Item) -> tuple[object, ...]:
-    """By verdict; then what is in use, what no review can settle, what code does, and the newest."""
-    findings = (
-        _standing([each for one in item.report.results for each in one.findings]) if item.report else []
-    )
-    level = min((LEVELS.index(each.level) for each in findings), default=len(LEVELS))
-    rules = [CATALOGUE.rule_of(each) for each in findings if LEVELS.index(each.level) == level]
+    """By verdict; then malware, what no review can settle, what code does, and what is in use."""
+    entry, rules = item.entry, item.rules
     return (
-        _WORST_FIRST.index(item.entry.verdict),
-        min(level, LEVELS.index("note")),
-        item.entry.kind != "in-use",
-        not any(each.beyond_review for each in rules),
+        _WORST_FIRST.index(entry.verdict),
+        not rules,
+        entry.verdict == "pass" and entry.kind != "in-use",
+        not any(each.means_malware for each in rules),
+        not any(each.beyond_review or each.is_damage or each is HASH_MISMATCH for each in rules),
         not any(each.quotes == "code" or each.family == "startup" for each in rules),
-        item.entry.name,
+        entry.kind != "in-use" and entry.baseline != entry.version,
+        entry.name,
     )
 
 
@@ -96,34 +110,58 @@ def _worst_first(items: Sequence[Item]) -> list[Item]:
     return sorted(by_version, key=_gravity)
 
 
+def _release_summary(name: str, outcome: Outcome, findings: Sequence[Finding], *, is_pinned: bool) -> str:
+    """Why a check was not done is told once, below the entries."""
+    results = outcome.report.results
+    added = [each.filename for each in outcome.trial.release.files] if is_pinned else []
+    fixed = list(dict.fromkeys(each.id for one in results if one.advisories for each in one.advisories.fixes))
+    undone = list(dict.fromkeys(check for one in results for check in one.unfinished))
+    parts = [
+        "it passes now" * outcome.is_cleared,
+        f"the added file {listed(added, 2)}" * is_pinned,
+        _summary(findings, name) or "no error or warning" * (outcome.report.verdict == "pass"),
+        f"fixes {listed(fixed, 3)}" * bool(fixed),
+        f"could not check: {listed(undone, 3)}" * bool(undone),
+    ]
+    return "; ".join(filter(None, parts)) or "could not be checked"
+
+
+def _in_a_watch(result: Result, shelf: Shelf) -> Result:
+    """Placed on the pin's line, and with no reason that asks for an option which was given or is none."""
+    reasons = {"installed": "watch reads no environment"}
+    if shelf.finder.lock:
+        reasons["lock"] = "a new release is in no lock yet"
+    checks = {
+        name: replace(check, detail=reasons[name]) if name in reasons and check.status == "skipped" else check
+        for name, check in result.checks.items()
+    }
+    return replace(result, checks=checks, location=shelf.pin.location if shelf.pin else result.location)
+
+
 def _release_item(planner: WatchPlanner, shelf: Shelf, outcome: Outcome) -> Item:
     trial, report = outcome.trial, outcome.report
     old = next((each.baseline.version for each in report.results if each.baseline), None)
-    undone = (one.checks[name].detail for one in report.results for name in one.unfinished)
-    said = _summary([each for one in report.results for each in one.findings], shelf.name)
-    said = "; ".join(filter(None, ["it passes now" * outcome.is_cleared, said, next(undone, "")]))
+    findings = [each for one in report.results for each in one.findings]
+    is_pinned = parse_version(old or "") == trial.release.version
     entry = DigestEntry(
         kind="release",
         name=shelf.name,
         version=str(trial.release.version),
         baseline=old,
         verdict=report.verdict,
-        summary=said or next(iter(report.problems), "no error or warning"),
+        summary=_release_summary(shelf.name, outcome, findings, is_pinned=is_pinned),
         since=planner.context.now.date(),
     )
     baseline = None
     if (chosen := next(iter(trial.baselines.values()), None)) and chosen.file:
         # No name leads to a file that the index has deleted, or to one of two in the same version.
-        is_named = not (chosen.file.release and chosen.file.release.unknown) and old != entry.version
+        is_named = not (chosen.file.release and chosen.file.release.unknown) and not is_pinned
         if chosen.check.detail != LAST_APPROVED:
             baseline = f"{shelf.name}=={old}" if old and is_named else chosen.file.path
-    if shelf.pin:
-        report = replace(
-            report, results=tuple(replace(each, location=shelf.pin.location) for each in report.results)
-        )
+    report = replace(report, results=tuple(_in_a_watch(each, shelf) for each in report.results))
     if outcome.is_cleared:
         report = replace(report, results=(), attachments=())
-    return Item(entry, planner.request_for(shelf, entry.version, baseline), report)
+    return Item(entry, planner.request_for(shelf, entry.version, baseline), _gravest(findings), report)
 
 
 def _untold(
@@ -162,12 +200,22 @@ def _in_use_items(
             name=result.name,
             version=result.version,
             verdict=verdict,
-            summary=_summary(fresh, result.name) or fresh[0].rule,
+            summary=_summary(fresh, result.name, in_full=True) or fresh[0].rule,
             since=today,
         )
         alone = replace(result, findings=fresh, verdict=verdict, unfinished=())
         report = replace(used, verdict=verdict, results=(alone,), findings=(), problems=())
-        yield Item(entry, planner.request_for(one.shelf, result.version), report)
+        yield Item(entry, planner.request_for(one.shelf, result.version), _gravest(fresh), report)
+
+
+def _first_file(one: Watched, version: str) -> str | None:
+    """Where the cache keeps the file that a pinned version's added one was compared with."""
+    pin, name = one.memory.pins.get(version), one.shelf.name
+    cache = one.shelf.finder.client.cache
+    kept = cache.listing_of(name, tuple(pin.first.values()) if pin else ()).files
+    return next(
+        (cache.path_for(name, each.digests[0].partition(":")[2], each.filename) for each in kept), None
+    )
 
 
 def _waiting_items(planner: WatchPlanner, one: Watched, fresh: Sequence[Item]) -> Iterator[Item]:
@@ -185,20 +233,32 @@ def _waiting_items(planner: WatchPlanner, one: Watched, fresh: Sequence[Item]) -
                 since=judged.since,
             )
             old = f"{name}=={judged.baseline}" if judged.baseline else None
-            yield Item(entry, planner.request_for(one.shelf, version, old))
+            if judged.baseline == version:
+                # By name, a file that was added to a pin would be compared with itself.
+                old = _first_file(one, version)
+            yield Item(entry, planner.request_for(one.shelf, version, old), _named(judged.errors))
     errors = grouped((each.version, each) for each in one.memory.told.values() if each.blocks)
     for used, told in errors.items():
         if ("in-use", used) not in news:
-            rules = listed(list(dict.fromkeys(each.rule for each in told)), 3)
+            rules = list(dict.fromkeys(each.rule for each in told))
             since = min(each.since for each in told)
             entry = DigestEntry(
-                kind="in-use", name=name, version=used, verdict="fail", summary=rules, since=since
+                kind="in-use", name=name, version=used, verdict="fail", summary=listed(rules, 3), since=since
             )
-            yield Item(entry, planner.request_for(one.shelf, used))
+            yield Item(entry, planner.request_for(one.shelf, used), _named(rules))
 
 
 def _failures(result: Result) -> list[str]:
     return [check.detail for check in result.checks.values() if check.status == "failed"]
+
+
+def _unlisted(watched: Sequence[Watched]) -> Iterator[str]:
+    """When an index is down every project has the same story, and it is told once."""
+    stories = grouped(
+        (one.problem.replace(f"/{one.shelf.name}/", "/"), one) for one in watched if one.problem
+    )
+    for same in stories.values():
+        yield f"{listed([one.shelf.name for one in same], 4)}: {same[0].problem}"
 
 
 def _on_the_run(used: Report, memories: dict[str, Memory], today: date) -> Iterator[Finding]:
@@ -223,7 +283,7 @@ def gather(
     fresh: list[Item] = []
     waiting: list[Item] = []
     left_out = list(used.not_checked)
-    problems = [redact(one.problem) for one in watched if one.problem]
+    problems = list(_unlisted(watched))
     problems += (why for each in used.results for why in _failures(each))
     for one in watched:
         items = list(_in_use_items(planner, one, used, of_project[one.shelf.name]))
@@ -235,7 +295,11 @@ def gather(
         waiting += _waiting_items(planner, one, items)
     if not watched:
         problems.append("The lock pins no release of an index for this target, so nothing was watched.")
-    elif not used.advisories:
+    elif not (
+        used.advisories
+        or any(each.entry.kind == "release" and each.report and each.report.results for each in fresh)
+    ):
+        # Where a release was judged, its skipped checks say so.
         left_out.append(
             NotChecked("advisories for what is in use", used.results[0].checks[ADVISORY.name].detail)
         )

@@ -115,7 +115,7 @@ def _packages(report: Report, every: Sequence[UpgradeView]) -> Iterator[str]:
 
 
 def _dependencies(upgrade: UpgradeView, alone: bool) -> Iterator[str]:
-    owner = "" if alone else f"{code(upgrade.result.name)}: "
+    owner = "" if alone else f"{code(upgrade.name)}: "
     groups = dependency_groups(upgrade.result.changes.dependencies if upgrade.result.changes else ())
     for group in groups:
         shifts = listed([code(shorten(text, 200)) for text in shift_texts(group)], 30)
@@ -128,7 +128,7 @@ def _dependencies(upgrade: UpgradeView, alone: bool) -> Iterator[str]:
 def _commits(every: Sequence[UpgradeView]) -> Iterator[str]:
     for each in every:
         if match := each.result.repository:
-            line = f"- {code(each.result.name)}: {prose(repository_words.summary(match))}"
+            line = f"- {code(each.name)}: {prose(repository_words.summary(match))}"
             log = [shorten(text, 160) for text in repository_words.commit_lines(match, _MOST_COMMITS)]
             yield f"{line}\n{fenced('text', log, '  ')}" if log else line
 
@@ -162,7 +162,7 @@ def _hunks(upgrade: UpgradeView, file: FileReview) -> str:
 
 def _change_parts(report: Report, every: Sequence[UpgradeView]) -> list[Part]:
     alone = len(every) == 1 and not report.lock_changes
-    owners = ["" if alone else f"{code(each.result.name)}: " for each in every]
+    owners = ["" if alone else f"{code(each.name)}: " for each in every]
     named = list(zip(owners, every, strict=True))
     packages = [] if alone else list(_packages(report, every))
     requires = list(dict.fromkeys(line for each in every for line in _dependencies(each, alone)))
@@ -207,6 +207,12 @@ def _news_item(entry: DigestEntry) -> str:
     return f"{line}\n{fenced('sh', [entry.command], '  ')}" if entry.command else line
 
 
+def _waiting_item(entry: DigestEntry) -> str:
+    line = f"- {prose(digest.waiting_line(entry))}"
+    is_whole = entry.command and entry.command in (span := code(entry.command))
+    return f"{line}. {span}" if is_whole else line
+
+
 def _digest_parts(report: Report) -> Iterator[Part]:
     """What passes gives way to the findings on what does not."""
     if isinstance(report, Digest):
@@ -214,7 +220,7 @@ def _digest_parts(report: Report) -> Iterator[Part]:
         green = [_news_item(each) for each in report.news if each.verdict == "pass"]
         yield part(0, "new release", red, "### New, and to be reviewed\n")
         yield part(4, "new release", green, "### New, with no error\n")
-        waiting = [f"- {prose(digest.waiting_line(each))}" for each in report.waiting]
+        waiting = list(map(_waiting_item, report.waiting))
         yield part(2, "waiting release", waiting, "### Still waiting for a review\n")
 
 

@@ -68,7 +68,7 @@ def finding_items(report: Report, stories: Sequence[Story]) -> dict[str, list[st
     groups += ((group, None) for group in phrases.group_findings(general_findings(report)))
     items: dict[str, list[str]] = {"error": [], "warning": [], "note": []}
     for group, upgrade in sorted(groups, key=lambda each: risk.urgency(each[0][0])):
-        owner = f" in {code(upgrade.result.name)}" if upgrade and len(stories) > 1 else ""
+        owner = f" in {code(upgrade.name)}" if upgrade and len(stories) > 1 else ""
         items.get(phrases.level_label(group[0]), items["note"]).append(_group(group, upgrade, owner))
     return items
 
@@ -97,7 +97,7 @@ def exposure_item(story: Story, row: ExposureRow, is_alone: bool) -> str:
     quote = quotation(exposure, exposure.places[0], _LONGEST_QUOTE) if places else ""
     level = f"**{phrases.level_label(finding)}** {code(finding.rule)}" if finding else ""
     return table_row(
-        *([] if is_alone else [code(story.result.name)]),
+        *([] if is_alone else [code(story.view.name)]),
         f"{NOUNS[exposure.kind]} {code(value_words(exposure))}",
         listed(places, _MOST_EXPOSED_PLACES if finding else 1),
         code(quote),
@@ -117,7 +117,7 @@ def listed_items(story: Story, same_kind: Sequence[ExposureRow], is_alone: bool)
         paths = dict.fromkeys(place.path for each in some for place in each.places)
         names = ", ".join(code(value_words(each)) for each in some)
         yield table_row(
-            *([] if is_alone else [code(story.result.name)]),
+            *([] if is_alone else [code(story.view.name)]),
             f"{counted(len(some), NOUNS[some[0].kind])}: {names}",
             listed([code(path) for path in paths], _MOST_EXPOSED_PLACES),
             "",

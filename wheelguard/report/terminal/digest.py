@@ -34,7 +34,9 @@ def render(digest: Digest, paint: Painter) -> str:
 
     def reviews(brevity: Brevity) -> Blocks:
         told = Packages(digest, stories, paint, brevity)
-        return [list(told.summary()), *told.stories(), *told.others(with_meaning=True)]
+        # The findings on what is in use come first.
+        *releases, in_use = told.stories()
+        return [list(told.summary()), in_use, *releases, *told.others(with_meaning=True)]
 
     waiting = [paint("Waiting  ", "bold") + paint(words.waiting_line(each)) for each in digest.waiting]
     # An entry has given that command already.
@@ -44,7 +46,7 @@ def render(digest: Digest, paint: Painter) -> str:
         [
             [frame.verdict(digest, paint)],
             list(_news(digest, paint)),
-            *budget.fullest(reviews, budget.MANY_UPGRADES)[1],
+            *budget.fullest(reviews, budget.ONE_UPGRADE)[1],
             waiting,
             list(footer),
         ]

@@ -152,7 +152,10 @@ class Packages:
             for why in phrases.unfinished_lines(each.result)
         )
         # When an index is down, every package has the same story, and it is told once.
-        reasons = [why if self._is_alone else f"{listed(names, 4)}: {why}" for why, names in stalled.items()]
+        reasons = [
+            why if self._is_alone else f"{listed(list(dict.fromkeys(names)), 4)}: {why}"
+            for why, names in stalled.items()
+        ]
         not_done = frame.not_done([*reasons, *self._report.problems], self._paint)
         return [self._block(not_done), [*self._notes(), *self._as_before()]]
 

@@ -36,9 +36,7 @@ def test_every_format_has_the_worst_first_with_its_command_and_then_what_waits(d
         text = render(busy, format)
         assert "\x1b" not in text
         plain = html.unescape(text)
-        places = [
-            plain.rindex(f"wheelguard approve {each.name}==", 0, None) for each in busy.news if each.results
-        ]
+        places = [plain.rindex(f"wheelguard approve {each.name}==", 0, None) for each in busy.news[1:]]
         assert places == sorted(places), format
         assert all(each.command in plain for each in busy.news), format
         later = html.unescape(render(quiet, format))

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.kit.index import status
-from tests.watch.days import LAUNCH, morning, publish, told, waiting
+from tests.kit.index_runs import write_lock
+from tests.kit.osv import record, write_dump
+from tests.watch.days import LAUNCH, alerts, morning, publish, run, told, waiting
 
 
 def test_a_release_is_not_judged_alone_because_the_first_could_not_be_had(index):
@@ -37,3 +39,23 @@ def test_no_upload_time_spoils_the_state(index, uploaded):
     )
     publish(index, "1.0", facts={"uploaded": uploaded})
     assert [morning(index, "demo").exit_code for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize(("first", "waits"), [("PYSEC-1", []), ("MAL-1", [("1.0", "advisory-malicious")])])
+def test_an_advisory_is_no_news_for_another_id_or_after_a_day_with_no_copy(index, first, waits):
+    lock = write_lock(pins={"demo==1.0": [publish(index, "1.0")]})
+    records = [record(first, versions=["1.0"]), record("GHSA-1", versions=["1.0"], aliases=[first])]
+    assert len(alerts(morning(index, lock=lock, advisories=write_dump(records[0])))) == 1
+    both = write_dump(*records)
+    for copy in (both, None, both):
+        digest = morning(index, lock=lock, advisories=copy)
+        assert (alerts(digest), waiting(digest)) == ([], waits)
+
+
+def test_each_approved_release_that_was_malware_is_told_once(index):
+    for version in ("1.0", "1.1", "1.2"):
+        publish(index, version)
+        assert run(f"wheelguard approve demo=={version} -i {index.url} --reason Read").exit_code == 0
+    for versions, count in ((["1.0"], 1), (["1.0", "1.1"], 1), (["1.0", "1.1"], 0)):
+        copy = write_dump(record("MAL-1", versions=versions, aliases=["GHSA-1"]))
+        assert alerts(morning(index, "demo", advisories=copy)) == [("advisory-hit", "warning")] * count

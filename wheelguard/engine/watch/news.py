@@ -164,6 +164,16 @@ def _release_item(planner: WatchPlanner, shelf: Shelf, outcome: Outcome) -> Item
     return Item(entry, planner.request_for(shelf, entry.version, baseline), _gravest(findings), report)
 
 
+def _keys(finding: Finding, version: str | None) -> Iterator[str]:
+    """A warning outlasts a change of version. An advisory has a key for each id, since it gains more."""
+    observed, subjects = finding.evidence.observed, [finding.subject]
+    if observed and CATALOGUE.rule_of(finding).subject_has_aliases:
+        observed, subjects = None, observed.split(", ")
+    which = (version, observed) if finding.blocks or finding.rule.startswith("release-") else ()
+    for subject in subjects:
+        yield hashlib.sha256(repr((finding.rule, finding.level, subject, *which)).encode()).hexdigest()[:16]
+
+
 def _untold(
     findings: Sequence[Finding],
     version: str | None,
@@ -171,13 +181,14 @@ def _untold(
     told: dict[str, Told],
     today: date,
 ) -> Iterator[Finding]:
-    """Those that are not `known`. All of them go into `told`. A warning outlasts a change of version."""
+    """Those that are not `known`. All of them go into `told`."""
     for each in _standing(findings):
-        which = (version, each.evidence.observed) if each.blocks or each.rule.startswith("release-") else ()
-        key = hashlib.sha256(repr((each.rule, each.level, each.subject, *which)).encode()).hexdigest()[:16]
-        if key not in known:
+        keys = list(_keys(each, version))
+        before = next(filter(None, map(known.get, keys)), None)
+        if not before:
             yield each
-        told[key] = known.get(key) or Told(version=version, rule=each.rule, blocks=each.blocks, since=today)
+        entry = before or Told(version=version, rule=each.rule, blocks=each.blocks, since=today)
+        told.update(dict.fromkeys(keys, entry))
 
 
 def _in_use_items(
@@ -189,6 +200,12 @@ def _in_use_items(
     one.memory.told = {} if is_whole else dict(known)
     for result in results:
         version = str(parsed) if (parsed := parse_version(result.version or "")) else None
+        if not used.advisories:
+            one.memory.told |= {
+                key: each
+                for key, each in known.items()
+                if each.rule.startswith(f"{ADVISORY.name}-") and (each.version == version or not each.blocks)
+            }
         if not (fresh := tuple(_untold(result.findings, version, known, one.memory.told, today))):
             continue
         if result.location:
@@ -268,7 +285,9 @@ def _on_the_run(used: Report, memories: dict[str, Memory], today: date) -> Itera
     told: dict[str, Told] = {}
     for each in once:
         known = memories[_THE_RUN].told if _THE_RUN in memories else {}
-        if any(_untold([replace(each, subject=each.message)], None, known, told, today)):
+        # Only the message names the release.
+        plain = replace(each, subject=each.message, evidence=replace(each.evidence, observed=None))
+        if list(_untold([plain], None, known, told, today)):
             yield each
     if told:
         memories[_THE_RUN] = Memory(told=told)

@@ -5,6 +5,7 @@ python benchmarks/watch.py quiet LOCK                       a morning with nothi
 """
 
 import argparse
+import compileall
 import os
 import signal
 import subprocess
@@ -19,7 +20,7 @@ from timing import ratio, side_by_side
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.kit.index import Index, stall, status
 from tests.kit.index_runs import write_lock
-from tests.kit.real import index_url, manifest, real_file
+from tests.kit.real import ROOT, index_url, manifest, real_file
 from tests.kit.run import COMMAND, wheelguard
 
 PROJECTS = ("skypilot-nightly", "torchx-nightly")
@@ -106,6 +107,8 @@ def quiet(lock: str, state: str, rounds: int) -> None:
     for _ in range(2):
         digest = wheelguard(*words, "--last=1", "--format=json").json
         print(f"{digest['watched']} projects, {len(digest['news'])} new, {len(digest['waiting'])} waiting")
+    # As an installer leaves it. Under PYTHONDONTWRITEBYTECODE each run would compile it anew.
+    compileall.compile_dir(ROOT / "wheelguard", quiet=1)
     # With an empty cache, any wheel that a run needed would have to arrive in it.
     commands: dict[str, list[object]] = {
         "watch": [*COMMAND, *words, "--cache-dir=empty"],

@@ -263,6 +263,15 @@ def test_a_deleted_pin_that_is_not_cached_says_how_to_go_on(index, lock):
     assert (release.verdict, release.command, render(digest).count("Move the pin")) == ("incomplete", None, 1)
 
 
+def test_only_a_project_with_news_has_its_listing_kept_for_offline_runs(index, lock):
+    assert (
+        morning(index, lock=lock).news,
+        run(f"wheelguard verify demo==1.0 -i {index.url} --offline").exit_code,
+    ) == ((), 3)
+    publish(index, "1.1")
+    assert run(morning(index, lock=lock).news[0].command + " --offline").exit_code == 0
+
+
 def test_a_release_is_compared_with_its_own_repository(index, monkeypatch):
     for name, value in UNCONFIGURED_GIT.items():
         monkeypatch.setenv(name, value)

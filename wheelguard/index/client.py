@@ -87,6 +87,8 @@ class Session:
         self.cache = client.cache
         self.offline = settings.options.offline
         self.settings = settings
+        # Whether each listing is kept for offline runs. Writing one costs as much as reading it.
+        self.keeps_listings = True
         self._client = client
         self._limits_for = limits_for
         self._progress = progress
@@ -118,7 +120,7 @@ class Session:
             )
         # Always asked anew: a file may have been yanked, and a cached answer may have been planted.
         listing = self._read_listing(source, project, known)
-        if listing is not known:
+        if listing is not known and self.keeps_listings:
             self.cache.save_listing(listing)
         return listing
 

@@ -174,10 +174,14 @@ def parse_page(data: bytes, url: str, place: str, content_type: str = "") -> Pag
 
     Static hosts label pages carelessly, so content that starts like JSON is read as JSON.
     """
-    text = data.decode(json.detect_encoding(data), "replace").lstrip("\ufeff \t\r\n")
     try:
-        is_json = "json" in content_type.lower() or text.startswith("{")
-        page = _from_json(text.encode(), url) if is_json else _from_html(text, url)
+        if data.startswith(b'{"') and data.isascii():
+            # Most pages, some of many megabytes, which need not be copied twice.
+            page = _from_json(data, url)
+        else:
+            text = data.decode(json.detect_encoding(data), "replace").lstrip("\ufeff \t\r\n")
+            is_json = "json" in content_type.lower() or text.startswith("{")
+            page = _from_json(text.encode(), url) if is_json else _from_html(text, url)
     except (ValueError, AssertionError, RecursionError, msgspec.DecodeError) as error:
         raise UnavailableError(f"{place} is not a valid index page: {error}.", _ADVICE) from None
     if page.api_version.partition(".")[0] != "1":

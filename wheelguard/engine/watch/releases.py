@@ -86,6 +86,7 @@ class WatchPlanner(RemotePlanner):
         # That of a run on one release.
         self.context: Context = replace(self._context, request=replace(alone, review=True))
         self._alone = alone
+        self._client.keeps_listings = False
 
     def shelf(self, name: str, pin: Pin | None) -> Shelf:
         finder, chooser = self._tools(name)
@@ -103,6 +104,9 @@ class WatchPlanner(RemotePlanner):
             return [each for each in release.files if any(each.file is other.file for other in listed)]
 
         try:
+            # So that the release can be reviewed again offline.
+            for listing in (each for each in shelf.listings() if each.digest):
+                self._client.cache.save_listing(listing)
             wanted = describe_wanted(shelf.chooser)
             cached = [each.listing.offer(each.file) for each in release.files if each.listing.unknown]
             offers = cached or find_version(

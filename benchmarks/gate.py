@@ -1,10 +1,13 @@
 """Holds `wheelguard serve` and `wheelguard run` against a plain static index, on loopback.
 
-Usage: python benchmarks/gate.py APP.in LOCK FOLDER [speed] [same] [load]
+Usage: python benchmarks/gate.py APP.in LOCK FOLDER [PART...]
 
-With TMPDIR on a memory disk, no slow disk hides what the gate costs.
-FOLDER keeps the static index, which lists each pin's wheel for this machine and one earlier release.
-  speed  `uv pip install --no-cache` of the lock: through a cold gate, and with its verdicts known
+FOLDER keeps the static index, which lists each pin's wheel for this machine and one earlier release, and the
+gate's cache, verdicts and approvals. So only the first run takes minutes to begin.
+With TMPDIR on a memory disk, no slow disk hides what the gate costs. With no PART, all are run.
+  warm   `uv pip install --no-cache` of the lock through `serve`, with its verdicts known
+  run    the same under `run`
+  cold   the same through a gate that knows nothing
   same   pip, uv and Poetry install the application, from APP.in and from a lock, with and without a gate
   load   fifty clients for two minutes, and the gate's memory meanwhile
 """
@@ -17,7 +20,6 @@ import os
 import platform
 import random
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -39,6 +41,7 @@ from tests.locks.tools import tool
 
 WHEELGUARD = [sys.executable, "-m", "wheelguard"]
 ROUNDS, CLIENTS, LOAD_SECONDS = 7, 50, 120
+PARTS = ("warm", "run", "cold", "same", "load")
 JSON = {"Accept": "application/vnd.pypi.simple.v1+json"}
 
 
@@ -102,8 +105,9 @@ def approve_refused(gate: str, names: Sequence[str]) -> None:
     for each in refusals:
         print(f"  {each['title']}")
         must(*WHEELGUARD, *shlex.split("approve" + each["detail"].rpartition("wheelguard approve")[2]))
-    print(f"{len(refusals)} of {len(names)} pins needed an approval")
-    time.sleep(2)
+    if refusals:
+        print(f"{len(refusals)} of {len(names)} pins needed an approval")
+        time.sleep(2)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -116,30 +120,35 @@ def megabytes(pid: int) -> float:
 
 
 def timed_install(index: str, lock: Path, timing: Timing, *before: str) -> None:
-    install = [tool("uv"), "pip", "install", "--no-cache", "--python", sys.executable, "--target", "site"]
-    if measure([*before, *install, "--default-index", index, "-r", lock], timing).exit_code:
-        sys.exit(f"The install from {index} failed.")
-    shutil.rmtree("site")
+    install = [tool("uv"), "pip", "install", "--no-cache", "--python", sys.executable]
+    with tempfile.TemporaryDirectory() as site:
+        if measure(
+            [*before, *install, "--target", site, "--default-index", index, "-r", lock], timing
+        ).exit_code:
+            sys.exit(f"The install from {index} failed.")
 
 
-def speed(servers: dict[str, tuple[str, int]], lock: Path) -> None:
-    static = servers["static"][0]
-    timings = {label: Timing() for label in (*servers, "run")}
-    served = dict.fromkeys(servers, 0.0)
+def warm(static: tuple[str, int], label: str, gate: tuple[str, int], lock: Path, *before: str) -> None:
+    """Each has a turn that does not count."""
+    ways = {"static": (*static, ()), label: (*gate, before)}
+    timings, served = {each: Timing() for each in ways}, dict.fromkeys(ways, 0.0)
     for turn in range(ROUNDS + 1):
-        for label, (url, pid) in servers.items():
-            before = cpu_seconds(pid)
-            timed_install(url, lock, timings[label] if turn else Timing())
-            served[label] += (cpu_seconds(pid) - before) / ROUNDS if turn else 0
-        timed_install(static, lock, timings["run"] if turn else Timing(), *WHEELGUARD, "run", "--")
-    for label, timing in timings.items():
-        server = f", and {served[label]:.2f} s of the server's CPU" if label in served else ""
-        print(f"{label:<8}{timing}{server}")
-    for label in ("serve", "run"):
-        print(f"{label} with verdicts known, as a multiple: {ratio(timings[label], timings['static'])}")
-    with listening([*WHEELGUARD, "serve", "-i", static, "--state-dir=s", "--cache-dir=c", "--port"]) as cold:
-        timed_install(cold[0], lock, first := Timing())
-    print(f"serve, cold: {first.median:.1f} s, {first.median / timings['static'].median:.1f} times as long")
+        for each, (url, pid, prefix) in ways.items():
+            spent = cpu_seconds(pid)
+            timed_install(url, lock, timings[each] if turn else Timing(), *prefix)
+            served[each] += (cpu_seconds(pid) - spent) / ROUNDS if turn else 0
+    for each, timing in timings.items():
+        print(f"{each:<8}{timing}, and {served[each]:.2f} s of the server's CPU")
+    print(f"{label} with verdicts known, as a multiple: {ratio(timings[label], timings['static'])}")
+
+
+def cold(static: str, lock: Path) -> None:
+    timed_install(static, lock, plain := Timing())
+    with tempfile.TemporaryDirectory() as empty:
+        folders = f"--state-dir={empty}/state", f"--cache-dir={empty}/cache"
+        with listening([*WHEELGUARD, "serve", "-i", static, *folders, "--port"]) as gate:
+            timed_install(gate[0], lock, first := Timing())
+    print(f"serve, cold: {first.median:.1f} s, {first.median / plain.median:.1f} times as long")
 
 
 def contents(environment: Path) -> dict[str, list[str]]:
@@ -240,20 +249,24 @@ def load(gate: str, pid: int, names: Sequence[str]) -> None:
 
 def main(wanted: Path, lock: Path, folder: Path, parts: Sequence[str]) -> None:
     static_index.fill(folder, lock)
-    tool("poetry")
+    (folder / "gate").mkdir(exist_ok=True)
     names = list(static_index.pins_of(lock))
     for name in [each for each in os.environ if each.startswith(("PIP_", "UV_", "POETRY_", "WHEELGUARD_"))]:
         del os.environ[name]
     with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.chdir(stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(contextlib.chdir(folder / "gate"))
         os.environ.update(PIP_CONFIG_FILE=os.devnull, PIP_DISABLE_PIP_VERSION_CHECK="1", UV_NO_CONFIG="1")
         os.environ.update(WHEELGUARD_CACHE_DIR="cache", WHEELGUARD_STATE_DIR="state")
         os.environ["POETRY_KEYRING_ENABLED"] = "false"
         static = stack.enter_context(listening([sys.executable, static_index.__file__, folder]))
         gate = stack.enter_context(listening([*WHEELGUARD, "serve", "--index-url", static[0], "--port"]))
         approve_refused(gate[0], names)
-        if "speed" in parts:
-            speed({"static": static, "serve": gate}, lock)
+        if "warm" in parts:
+            warm(static, "serve", gate, lock)
+        if "run" in parts:
+            warm(static, "run", static, lock, *WHEELGUARD, "run", "--")
+        if "cold" in parts:
+            cold(static[0], lock)
         if "load" in parts:
             load(*gate, names)
         if "same" in parts:
@@ -261,7 +274,7 @@ def main(wanted: Path, lock: Path, folder: Path, parts: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) < 4 or set(sys.argv[4:]) - set(PARTS):
         sys.exit(__doc__)
     app, pins, kept = (Path(each).absolute() for each in sys.argv[1:4])
-    main(app, pins, kept, sys.argv[4:] or ("speed", "same", "load"))
+    main(app, pins, kept, sys.argv[4:] or PARTS)

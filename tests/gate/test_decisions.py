@@ -46,6 +46,22 @@ def day(number):
     return datetime(2021, 1, 1, tzinfo=UTC) + timedelta(days=number)
 
 
+def test_an_approval_of_several_findings_lets_the_file_out(index, start, tmp_path):
+    index.add(build_wheel(tmp_path))
+    index.add(hooked_wheel(tmp_path), uploaded=datetime.now(UTC))
+    gate = start()
+    assert len(fetch(gate, NEW).json["rules"]) == 2
+    approve(gate, command_for(gate, NEW))
+    assert fetch(gate, NEW).status == 200
+
+
+def test_an_sdist_is_withheld_for_the_same_reason_as_its_wheels(index, start, tmp_path):
+    index.add(build_wheel(tmp_path))
+    for build in (build_wheel, build_sdist):
+        index.add(build(tmp_path, "demo", "1.1"), uploaded=datetime.now(UTC))
+    assert "release-young" in entries(start())["demo-1.1.tar.gz"]["yanked"]
+
+
 def test_a_young_release_is_withheld_until_it_is_approved(index, start, tmp_path):
     index.add(build_wheel(tmp_path))
     index.add(build_wheel(tmp_path, version="1.1"), uploaded=datetime.now(UTC))

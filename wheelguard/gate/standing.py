@@ -22,6 +22,7 @@ from wheelguard.model.findings import Finding
 from wheelguard.model.lock import Location, Pin
 from wheelguard.policy.excuses import Excuses
 from wheelguard.policy.loading import digest_of
+from wheelguard.policy.reviews import Entry
 from wheelguard.support.grouping import grouped
 from wheelguard.support.names import is_wheel_name
 from wheelguard.version import __version__
@@ -47,6 +48,14 @@ class Hold(Struct, frozen=True):
 
     rule: str
     reason: str
+
+
+def _ordered(entry: Entry) -> object:
+    """A digest needs an order, which a set of findings lacks."""
+    approval = entry.approval
+    return replace(entry, approval=replace(approval, findings=frozenset())), sorted(
+        map(repr, approval.findings)
+    )
 
 
 class Standing:
@@ -122,7 +131,7 @@ class Standing:
                 [each.identity for each in baselines],
                 criteria.policy.identity.sha256,
                 [each.expires < context.now.date() for each in criteria.policy.waivers],
-                criteria.reviews.of(project.name),
+                [_ordered(each) for each in criteria.reviews.of(project.name)],
                 (self._terms.trust_root_sha256, context.request.all_code, context.request.repositories),
                 self._on_record(file.version),
             ]
@@ -224,11 +233,21 @@ class Standing:
         failures = dict(self._failures())
         left = self.project.files.keys() - holds.keys() - failures.keys()
         if any(not self.project.files[each].file.is_yanked for each in left):
-            return failures | holds
+            return self._told_by_wheels(failures | holds)
         # With nothing to take instead, pip and Poetry tell the reason only if they go on to ask for a file.
         has_wheels = any(map(is_wheel_name, self.project.files))
         kept = (YOUNG.name, lock_rules.SDIST_ONLY.name) if has_wheels else (YOUNG.name,)
-        return {name: each for name, each in holds.items() if each.rule in kept}
+        return self._told_by_wheels({name: each for name, each in holds.items() if each.rule in kept})
+
+    def _told_by_wheels(self, holds: dict[str, Hold]) -> dict[str, Hold]:
+        """uv gives an sdist's reason for its whole release, where the wheels' is the one to act on."""
+        for filename, hold in holds.items():
+            if hold.rule == lock_rules.SDIST_ONLY.name:
+                wheels = [
+                    holds.get(each.filename) for each in self._wheels_of(self.project.files[filename].version)
+                ]
+                holds[filename] = (all(wheels) and next(iter(wheels), None)) or hold
+        return holds
 
     def _failures(self) -> Iterator[tuple[str, Hold]]:
         for filename in self._flawed:

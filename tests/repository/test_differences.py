@@ -44,6 +44,7 @@ DIFFERENCES = {
     "command with no first line": (COMMAND, None, "inert\n", "error"),
     "command that cannot be read": (COMMAND, None, "#!python\ndef (:\n", "error"),
     "command behind a setting": (SCRIPT, "ls\n", "A=1 inert\nls\n", "error"),
+    "command behind a comment": ("demo/a.bat", "dir\n", "dir\n# & inert.exe\n", "error"),
     "setting in a script": (SCRIPT, "A=1\nls\n", "A=2\n# built\nls\n", "warning"),
     "version in a script": (SCRIPT, "echo @VERSION@\n", "echo 1.1\n", "note"),
     "launch in JavaScript": ("demo/a.js", "a=1\n", "a=1\nrequire('child_process').exec('inert')\n", "error"),

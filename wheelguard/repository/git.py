@@ -29,7 +29,7 @@ class GitError(IncompleteError):
 
 
 class Git:
-    """`settings` go through the environment, where no other user and no file sees a URL's password."""
+    """`settings` go through the environment, so that no file holds a URL's password."""
 
     def __init__(
         self, folder: str, variables: Mapping[str, str], settings: Mapping[str, str] | None = None

@@ -21,9 +21,9 @@ from wheelguard.model.release import Member, Release, ReleaseFacts
 from wheelguard.repository.tree import Tree
 from wheelguard.support.inert import shorten
 
-# A line of a shell or batch script that starts nothing: a comment, or a variable that is given a plain value.
+# A plain comment or setting. What is a comment to one shell, or outside quotes, may run elsewhere.
 _IDLE_LINE = re.compile(
-    rb"""(?i)\s*(?:#.*|(?:::|rem\s)[^;&|`$]*|(?:export |set )?\w+=(?:[^\s;&|`(]*|"[^"`(]*")|)"""
+    rb'(?i)\s*(?:(?:#|::|rem\s)[^;&|`(]*|(?:export |set )?\w+=(?:[^\s;&|`(]*|"[^"`(]*"))?'
 )
 _GRAVE = frozenset(
     {

@@ -24,6 +24,14 @@ inputs:
   shared-approvals:
     description: More approvals, read only. Give each file or folder on a line of its own.
     default: ""
+  advisories:
+    description: >-
+      With `true`, fetch OSV's records and match the lock against them. A URL, a zip or a folder is taken in place
+      of OSV. If they cannot be had, the step fails.
+    default: "false"
+  repository:
+    description: Compare packages with their git repositories. Give each NAME=PLACE on a line of its own.
+    default: ""
   report-only:
     description: With `true`, a verdict of fail or incomplete is reported and does not fail the step.
     default: "false"
@@ -137,6 +145,22 @@ runs:
         since=$(commit "$since")
         printf 'since=%s\npolicy-ref=%s\n' "$since" "$trusted" >> "$GITHUB_OUTPUT"
 
+    - id: advisories
+      name: Refresh the advisories
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        ADVISORIES: ${{ inputs.advisories }}
+        REPORT_ONLY: ${{ inputs.report-only }}
+      run: |
+        case "$ADVISORIES" in
+          false | "") exit 0 ;;
+          true) ;;
+          *) export WHEELGUARD_ADVISORIES_URL=$ADVISORIES ;;
+        esac
+        "$PYTHON" -I -m wheelguard advisories refresh || [ "$REPORT_ONLY" = true ] || exit 3
+
     - id: verify
       name: Verify the lock
       shell: bash
@@ -149,20 +173,23 @@ runs:
         LOCKS: ${{ inputs.lock }}
         BASE_POLICY: ${{ inputs.base-policy }}
         SHARED_APPROVALS: ${{ inputs.shared-approvals }}
+        REPOSITORIES: ${{ inputs.repository }}
         REPORT_ONLY: ${{ inputs.report-only }}
         ARGS: ${{ inputs.args }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/wheelguard-reports.XXXXXX")
         options=()
-        while read -r lock; do
-          [ -z "$lock" ] || options+=(-r "$lock")
-        done <<< "${LOCKS//$'\r'/}"
+        for_each_line() {
+          while read -r line; do
+            [ -z "$line" ] || options+=("$1" "$line")
+          done <<< "${2//$'\r'/}"
+        }
+        for_each_line -r "$LOCKS"
+        for_each_line --shared-approvals "$SHARED_APPROVALS"
+        for_each_line --repository "$REPOSITORIES"
         [ -z "$SINCE" ] || options+=(--since "$SINCE")
         [ -z "$POLICY_REF" ] || options+=(--policy-ref "$POLICY_REF")
         [ -z "$BASE_POLICY" ] || options+=(--base-policy "$BASE_POLICY")
-        while read -r shared; do
-          [ -z "$shared" ] || options+=(--shared-approvals "$shared")
-        done <<< "${SHARED_APPROVALS//$'\r'/}"
         case "$REPORT_ONLY" in
           true) options+=(--report-only) ;;
           false | "") ;;

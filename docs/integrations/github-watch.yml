@@ -16,7 +16,8 @@ jobs:
   watch:
     runs-on: ubuntu-latest
     env:
-      # Names and locks to watch, and the project's own Python.
+      # Names and locks to watch, the project's own Python, and any --repository NAME=PLACE.
+      # For a mirror of the advisories, also set WHEELGUARD_ADVISORIES_URL.
       WHEELGUARD_ARGS: -r uv.lock --all-groups --python-version 3.12
     steps:
       - uses: actions/checkout@v4

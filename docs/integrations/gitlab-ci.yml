@@ -1,10 +1,12 @@
 # Copy into .gitlab-ci.yml, and set the first four variables. These are optional, and best set for the whole group:
 #   WHEELGUARD_BASE_POLICY       the path of the organisation's floor. A variable of type File gives one
 #   WHEELGUARD_SHARED_APPROVALS  the path of a file or a folder of more approvals
+#   WHEELGUARD_ADVISORIES        with true, match against OSV's records, or those at WHEELGUARD_ADVISORIES_URL
 #   WHEELGUARD_REPORT_ONLY       with true, a verdict of fail or incomplete does not fail the job
 wheelguard:
   stage: test
-  # The newest Python reads the newest syntax. Name the project's own in WHEELGUARD_ARGS.
+  # The newest Python reads the newest syntax. Name the project's own in WHEELGUARD_ARGS, beside any
+  # --repository NAME=PLACE.
   image: python:3.15
   variables:
     WHEELGUARD_REPOSITORY: https://git.example.invalid/tools/wheelguard.git
@@ -50,6 +52,9 @@ wheelguard:
     - |
       lenient=""
       [ "$WHEELGUARD_REPORT_ONLY" != true ] || lenient=--report-only
+      if [ "$WHEELGUARD_ADVISORIES" = true ]; then
+        "$python" -I -m wheelguard advisories refresh || [ -n "$lenient" ] || exit 3
+      fi
       # shellcheck disable=SC2086
       "$python" -I -m wheelguard verify -r "$WHEELGUARD_LOCK" $WHEELGUARD_ARGS $lenient \
         ${WHEELGUARD_SHARED_APPROVALS:+--shared-approvals "$WHEELGUARD_SHARED_APPROVALS"} \

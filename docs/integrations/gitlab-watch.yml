@@ -6,7 +6,8 @@ wheelguard-watch:
   variables:
     WHEELGUARD_REPOSITORY: https://git.example.invalid/tools/wheelguard.git
     WHEELGUARD_COMMIT: FULL_COMMIT_ID
-    # Names and locks to watch, and the project's own Python.
+    # Names and locks to watch, the project's own Python, and any --repository NAME=PLACE.
+    # For a mirror of the advisories, also set WHEELGUARD_ADVISORIES_URL.
     WHEELGUARD_ARGS: -r requirements.txt --python-version 3.12
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"

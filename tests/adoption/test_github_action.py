@@ -18,6 +18,7 @@ from tests.adoption.pipelines import (
     shallow_checkout,
     shellcheck,
 )
+from tests.kit.osv import record, write_dump
 from tests.kit.real import ROOT
 from tests.locks.reading import write
 from tests.locks.repository import git
@@ -143,6 +144,15 @@ def test_several_locks_and_more_options(shelf, tmp_path):
     }
     run = Runner(tmp_path, {"github.ref": "refs/heads/main"}, working_directory="app", **inputs)
     assert [result["name"] for result in json.loads(run.log)["results"]] == ["one", "two"]
+
+
+def test_advisories_and_repositories(shelf, tmp_path):
+    write("requirements.txt", f"--index-url {shelf.index.url}\n{shelf.pin('demo')}")
+    event, dump = {"github.ref": "refs/heads/main"}, write_dump(record("MAL-1", versions=["1.0"]))
+    assert Runner(tmp_path, event, advisories="missing.zip").exit_code == 3
+    git("init", "--quiet", "a clone")
+    run = Runner(tmp_path, event, advisories=dump, repository="idle=a clone\r\n")
+    assert (run.exit_code, "MAL-1" in run.log, "--repository idle" in run.log) == (1, True, True), run.log
 
 
 def test_an_organisations_floor_and_approvals_and_report_only(pull_request, tmp_path):

@@ -17,6 +17,7 @@ from tests.adoption.pipelines import (
     shallow_checkout,
     shellcheck,
 )
+from tests.kit.osv import record, write_dump
 from tests.kit.real import ROOT
 from tests.locks.repository import commit, git
 from tests.locks.shelf import write_lines
@@ -30,9 +31,9 @@ PARSE_DOCKERFILE = (
 )
 
 
-def test_the_gitlab_job_meets_gitlabs_schema():
-    done = run_tool("check-jsonschema", "--builtin-schema", "gitlab-ci", INTEGRATIONS / "gitlab-ci.yml")
-    assert "ok" in done.stdout
+def test_the_gitlab_jobs_meet_gitlabs_schema():
+    jobs = (INTEGRATIONS / name for name in ("gitlab-ci.yml", "gitlab-watch.yml"))
+    assert "ok" in run_tool("check-jsonschema", "--builtin-schema", "gitlab-ci", *jobs).stdout
 
 
 def test_shellcheck_accepts_the_gitlab_job():
@@ -86,10 +87,13 @@ def test_the_gitlab_job_takes_an_organisations_floor_and_approvals_and_report_on
         "WHEELGUARD_BASE_POLICY": floor,
         "WHEELGUARD_SHARED_APPROVALS": shared,
         "WHEELGUARD_REPORT_ONLY": "true",
+        "WHEELGUARD_ADVISORIES": "true",
+        "WHEELGUARD_ADVISORIES_URL": write_dump(record("PYSEC-1", name="newcomer", versions=["1.0"])),
     }
     run = run_script("\n".join(JOB["script"]), variables)
     assert run.returncode == 0, run.stdout
-    assert all(each in run.stdout for each in ("FAIL", "Read for all", "dependency-denied")), run.stdout
+    told = ("FAIL", "Read for all", "dependency-denied", "PYSEC-1")
+    assert all(each in run.stdout for each in told), run.stdout
 
 
 def test_the_dockerfiles_commands(pull_request, tmp_path):

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.adoption.pipelines import INTEGRATIONS, program, published_source, run_script, shellcheck
+from tests.adoption.pipelines import INTEGRATIONS, program, run_script, shellcheck
 from tests.kit.index import Index
 from tests.kit.index_runs import write_lock
 from tests.kit.osv import record, write_dump
+from tests.kit.real import ROOT
 from tests.locks.repository import git
-from tests.locks.tools import run_tool
 from tests.watch.days import publish
 
 WORKFLOW = (INTEGRATIONS / "github-watch.yml").read_text(encoding="utf-8")
@@ -31,7 +31,7 @@ def variables(tmp_path):
         write_lock("requirements.txt", {"demo==1.0": [publish(index, "1.0")]}, f"--index-url {index.url}")
         publish(index, "1.1", requires=["other"])
         yield {
-            "WHEELGUARD_ARGS": JOB["variables"]["WHEELGUARD_ARGS"],
+            "WHEELGUARD_ARGS": JOB["variables"]["WHEELGUARD_ARGS"] + " --jobs 1",
             "WHEELGUARD_ADVISORIES_URL": tmp_path / "all.zip",
         }
 
@@ -46,7 +46,8 @@ def mornings(script, variables):
 
 
 def test_the_github_workflow(variables, tmp_path):
-    published_source(Path(STEPS[1]["with"]["path"]).absolute())
+    # A link, so that the modules are compiled already.
+    Path(STEPS[1]["with"]["path"]).symlink_to(ROOT)
     variables |= {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary.md"}
     installed = run_script(SCRIPTS["install"], variables)
     assert installed.returncode == 0, installed.stdout
@@ -85,8 +86,3 @@ def test_the_gitlab_job(variables):
     mornings("\n".join(JOB["script"]), variables | {"python": sys.executable})
     kept = (*JOB["cache"]["paths"], *JOB["artifacts"]["paths"], JOB["artifacts"]["reports"]["junit"])
     assert all(Path(path).stat().st_size for path in kept)
-
-
-def test_the_gitlab_job_meets_gitlabs_schema():
-    done = run_tool("check-jsonschema", "--builtin-schema", "gitlab-ci", INTEGRATIONS / "gitlab-watch.yml")
-    assert "ok" in done.stdout

@@ -181,13 +181,20 @@ def called_as(function: Function) -> str:
 
 def uses_gain(variables: set[str], functions: set[str], module: Module, text: str) -> bool:
     """Whether a function's text uses one of the names. A call of `list` is no use of a method `list`."""
-    bound = functions if module.stars or "import" in text else functions & module.scope.names.keys()
-    # A default value sees the names of the class too.
-    header = text.partition("(")[2].partition(":\n")[0]
-    calls = mentions(text, bound) or mentions(header, functions) or mentions(text, functions, AS_ATTRIBUTE)
     # What a function returns or passes on matters only beside another source or sink. Unchanged
     # code is not the attacker's, so it names those plainly.
-    return mentions(text, variables) or (calls and mentions(text, PLAIN_WORDS))
+    return _uses(variables, module, text) or (_uses(functions, module, text) and mentions(text, PLAIN_WORDS))
+
+
+def _uses(names: set[str], module: Module, text: str) -> bool:
+    if not (names := {name for name in names if name in text} if text.isascii() else names):
+        return False
+    # Any other bare name is one of the function's own variables.
+    is_open = module.stars or "import" in text or "global" in text
+    bound = names if is_open else names & module.scope.names.keys()
+    # A default value sees the names of the class too.
+    header = text.partition("(")[2].partition(":\n")[0]
+    return mentions(text, bound) or mentions(header, names) or mentions(text, names, AS_ATTRIBUTE)
 
 
 def may_rename(text: str, names: set[str]) -> bool:

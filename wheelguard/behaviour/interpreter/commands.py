@@ -77,6 +77,7 @@ class Command:
         return [self.label, *others, *map(host_of, self.addresses)]
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def host_of(address: str) -> str:
     found = _HOST.match(address)
     return found[1].lower() if found and _HOST_NAME.fullmatch(found[1]) else ""

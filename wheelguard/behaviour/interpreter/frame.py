@@ -153,9 +153,10 @@ class Frame(ABC):
 
     def inspect(self, owner: Value, name: str) -> None:
         """Notes that an attribute is used on what may be a parameter."""
-        if owner.taint & WHOLE > ORIGINS:
-            self.summary.inspected |= owner.taint
+        if (taint := int(owner.taint)) & WHOLE > ORIGINS:
+            self.summary.inspected |= taint
             self.summary.attributes.add(name)
+            self.summary.use_attributes(taint, (name,))
 
     def look_up(self, name: str) -> Value:
         """What the name holds here."""

@@ -1,23 +1,24 @@
 """Defines a function, summarises it, and applies its summary to the arguments of a call."""
 
 import ast
+import io
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.interpreter.acts import add_combinations, judge
+from wheelguard.behaviour.interpreter.acts import FILE, add_combinations, judge
 from wheelguard.behaviour.interpreter.commands import host_of
 from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame
-from wheelguard.behaviour.interpreter.libraries import TRACKED
+from wheelguard.behaviour.interpreter.libraries import TRACKED, instance_of
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method, NameTable
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.refinement import is_refined, leaves_doubt, refined
-from wheelguard.behaviour.interpreter.summaries import Act, CodeSite, CodeSummary, Edge
+from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE, Act, CodeSite, CodeSummary, Edge
 from wheelguard.behaviour.interpreter.trails import passing
 from wheelguard.behaviour.interpreter.values import (
     DERIVED,
@@ -43,6 +44,7 @@ from wheelguard.behaviour.interpreter.values import (
     retainted,
     shared,
     taint_of,
+    unknowns_in,
     words,
 )
 from wheelguard.behaviour.parsing import Definition
@@ -51,12 +53,14 @@ from wheelguard.model.behaviour import Ability
 
 # In a context: the call is made while a module is imported.
 _AT_IMPORT = (-1, UNKNOWN)
+_OF_A_FILE = frozenset(dir(io.TextIOWrapper) + dir(io.BufferedReader))
+_LAST_SHIFT = Budget.TAINT_BITS - GROUP_BITS
 
 
 def _parameter_bits(function: Function, index: int) -> int:
     """The taint bits of a parameter. When they run out, the remaining parameters share the last ones."""
     shift = function.first_bit + GROUP_BITS * index
-    return 0b1111 << (shift if shift < Budget.TAINT_BITS else Budget.TAINT_BITS - GROUP_BITS)
+    return 0b1111 << (shift if shift < Budget.TAINT_BITS else _LAST_SHIFT)
 
 
 def called_parameters(function: Function, summary: CodeSummary) -> set[str]:
@@ -93,33 +97,39 @@ _LET_THROUGH = [WHOLE * (group if group & 1 else group & 0b1011) for group in ra
 def _through(group: int, given: int) -> int:
     """What is left of an argument's taint, where a value has these of the parameter's bits."""
     kept = given & _LET_THROUGH[group]
-    return kept | (given & PURE) >> 1 if group & 0b0100 else kept
+    return kept | int.__and__(given, PURE) >> 1 if group & 0b0100 else kept
 
 
 class Substitution:
     """Replaces a function's parameters, in taints and in texts, by one call's arguments."""
 
-    __slots__ = ("_function", "_kept", "_tainted", "_values")
+    __slots__ = ("_function", "_given", "_kept", "_values")
 
     def __init__(self, function: Function, values: Sequence[Value], *, inside: bool) -> None:
         self._function = function
         self._values = values
-        self._tainted: list[tuple[int, int]] | None = None
+        # What each taint that was met becomes, apart from the bits that are kept.
+        self._given: dict[int, int] = {}
         # The parameters of the functions around a closure mean something only inside those functions.
         self._kept = (1 << function.first_bit) - 1 if inside else ORIGINS
 
     def taint(self, taint: int) -> int:
-        result = taint & self._kept
-        if taint > ORIGINS:
-            plain = int(taint)
-            if self._tainted is None:
-                values = enumerate(self._values)
-                self._tainted = [
-                    (_parameter_bits(self._function, at), it.taint) for at, it in values if it.taint
-                ]
-            for bits, given in self._tainted:
-                if group := (plain & bits) // (bits & -bits):
-                    result |= given if group == 0b1111 else _through(group, given)
+        kept = taint & self._kept
+        if taint <= ORIGINS:
+            return kept
+        given = self._given.get(taint)
+        if given is None:
+            given = self._given[taint] = self._of_arguments(int(taint))
+        return kept | given if kept else given
+
+    def _of_arguments(self, taint: int) -> int:
+        result, shift = 0, self._function.first_bit
+        for value in self._values:
+            if not (rest := taint >> (shift if shift < Budget.TAINT_BITS else _LAST_SHIFT)):
+                break
+            if value.taint and (group := rest & 0b1111):
+                result |= value.taint if group == 0b1111 else _through(group, value.taint)
+            shift += GROUP_BITS
         return result
 
     def __call__(self, value: Value) -> Value:
@@ -127,8 +137,9 @@ class Substitution:
             return value
         taint, symbols = self.taint(value.taint), self._function.symbols
         if value.items is not None:
-            keys = value.keys and [self(key) for key in value.keys]
-            filled = collection([self(item) for item in value.items], ordered=value.ordered, keys=keys)
+            keys = value.keys and [self(key) if key.taint > ORIGINS else key for key in value.keys]
+            items = [self(item) if item.taint > ORIGINS else item for item in value.items]
+            filled = collection(items, ordered=value.ordered, keys=keys)
             return replace(filled, refs=value.refs, texts=self._texts(value), taint=taint)
         if len(value.texts) == 1 and len(value.texts[0]) == 1 and value.texts[0] in symbols:
             given = self._values[symbols.index(value.texts[0])]
@@ -137,12 +148,14 @@ class Substitution:
 
     def _texts(self, value: Value) -> tuple[str, ...]:
         texts, together = value.texts, "".join(value.texts)
-        for symbol, given in zip(self._function.symbols if texts else "", self._values, strict=False):
-            if symbol in together:
-                options = words(given) or (HOLE,)
-                texts = alternatives(
-                    clipped(text.replace(symbol, clipped(option), 4)) for text in texts for option in options
-                )
+        if together.isascii():
+            return texts
+        symbols = self._function.symbols
+        for index in sorted(set(map(symbols.find, unknowns_in(together))) - {-1}):
+            options = [clipped(each) for each in words(self._values[index])] or [HOLE]
+            texts = alternatives(
+                [clipped(text.replace(symbols[index], option, 4)) for text in texts for option in options]
+            )
         return texts
 
 
@@ -204,7 +217,9 @@ class Callee:
         used = called or bool(self.summary.inspected & bits)
         kept = []
         for ref in value.refs:
-            if isinstance(ref, str):
+            if ref == FILE[0] and not (called or self.at_import):
+                matters = used and self._uses_any(bits, _OF_A_FILE.__contains__)
+            elif isinstance(ref, str):
                 matters = ref in SINKS or (used and ref in TRACKED)
             elif isinstance(ref, (Function, Method)):
                 matters = called and _may_act(ref if isinstance(ref, Function) else ref.function)
@@ -213,11 +228,31 @@ class Callee:
                 # kept for the code that runs unasked.
                 made = ref if isinstance(ref, Class) else ref.owner
                 matters = used and self.at_import and self.program.has_acting_method(made, self.summary)
+            elif isinstance(ref, Instance) and not (called or self.at_import):
+                matters = used and self._uses_any(bits, partial(_has_member, ref))
             else:
                 matters = used
             if matters:
                 kept.append(ref)
         return tuple(kept)
+
+    def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
+        """Whether the parameter is used as such an object. Most that get here only shared a container."""
+        groups = (names for used_on, names in self.summary.attributes_on.items() if used_on & bits)
+        return any(ANY_ATTRIBUTE in names or any(map(is_member, names)) for names in groups)
+
+
+def _has_member(instance: Instance, name: str) -> bool:
+    """Whether knowing the object could tell anything of this attribute."""
+    if name.startswith("__") or any(name == key for key, _ in instance.fields):
+        return True
+    for each in instance.owner.lineage:
+        if isinstance(each, Class):
+            if name in each.scope.names or name in each.fields.names:
+                return True
+        elif each in TRACKED or instance_of(str(each)):
+            return True
+    return False
 
 
 def define_function(frame: Frame, node: Definition) -> Function:
@@ -398,6 +433,9 @@ def _inherit_interests(
     inspected = fill.taint(callee.inspected & WHOLE)
     if inspected > ORIGINS:
         caller.inspected |= inspected
+        for bits, names in list(callee.attributes_on.items()):
+            if (passed := fill.taint(bits)) > ORIGINS:
+                caller.use_attributes(passed, names)
         if len(caller.attributes) < Budget.ATTRIBUTES:
             caller.attributes |= callee.attributes
     if not caller.passes_objects:

@@ -19,6 +19,7 @@ from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame, Mod
 from wheelguard.behaviour.interpreter.libraries import instance_of, library
 from wheelguard.behaviour.interpreter.objects import Class, Deferred, Instance, ModuleName, Namespace, Super
 from wheelguard.behaviour.interpreter.trails import starting_in
+from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
     SUSPECT,
@@ -108,6 +109,7 @@ def _super(frame: Frame, name: str, call: Call) -> Value:
         return UNKNOWN
     own = frame.look_up(function.parameters[0])
     frame.summary.inspected |= own.taint
+    frame.summary.use_attributes(own.taint, (ANY_ATTRIBUTE,))
     receivers = (ref for ref in own.refs if isinstance(ref, Instance | Class))
     return own.with_refs(tuple(Super(function.owner, ref) for ref in receivers))
 

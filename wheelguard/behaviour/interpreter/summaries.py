@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.values import (
+    ORIGINS,
     SUSPECT,
+    WHOLE,
     Value,
     is_sure,
 )
@@ -17,6 +19,9 @@ from wheelguard.model.behaviour import COMMONPLACE, Ability
 # A use of these is as much the doing of whoever gives the address.
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
 _EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
+_PARAMETERS = WHOLE & ~ORIGINS
+# Stands for an attribute whose name is computed.
+ANY_ATTRIBUTE = "*"
 
 
 class CodeSite(NamedTuple):
@@ -114,8 +119,18 @@ class CodeSummary:
     passes_objects: bool = False
     # The attributes that are used on any parameter.
     attributes: set[str] = field(default_factory=set)
+    # The same, by the taint bits of the parameters that they are used on.
+    attributes_on: dict[int, set[str]] = field(default_factory=dict)
     # Whether it, or anything that it calls, uses an ability that is not commonplace.
     acts: bool = False
+
+    def use_attributes(self, taint: int, names: Iterable[str]) -> None:
+        """Notes them for the parameters that a value of this taint may be. Too many count as any."""
+        bits = int.__and__(taint, _PARAMETERS)
+        if bits not in self.attributes_on and len(self.attributes_on) >= Budget.ATTRIBUTES:
+            bits = _PARAMETERS
+        used = self.attributes_on.setdefault(bits, set())
+        used.update(names if len(used) < Budget.ATTRIBUTES else (ANY_ATTRIBUTE,))
 
     def add(self, use: Use) -> None:
         self.acts = self.acts or use.ability not in COMMONPLACE

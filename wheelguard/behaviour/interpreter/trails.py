@@ -6,6 +6,7 @@ from wheelguard.behaviour.interpreter.values import SOURCED, SURE, Value, is_sur
 
 Trail = tuple[CodeSite, ...]
 _SHARED = "the data is in an object or a container on the way, or names a file, so other data may be used"
+_both, _either = int.__and__, int.__or__
 
 
 class Traced(int):
@@ -17,24 +18,25 @@ class Traced(int):
     trails: dict[int, Trail]
 
     def __and__(self, mask: int) -> int:
-        bits = int.__and__(self, mask)
+        bits = _both(self, mask)
         if bits == self:
             return self
         return _traced(bits, self.trails) if bits & SOURCED else bits
 
     def __or__(self, other: int) -> int:
-        bits = int.__or__(self, other)
+        bits = _either(self, other)
         if bits == self:
             return self
-        trails = self.trails
-        if isinstance(other, Traced) and other.trails is not trails:
+        taint = Traced(bits)
+        taint.trails = trails = self.trails
+        if type(other) is Traced and other.trails is not trails and _both(self, SOURCED) != bits & SOURCED:
             better = {
                 origin: trail
                 for origin, trail in other.trails.items()
                 if _certainty(other, origin) > _certainty(self, origin)
             }
-            trails = trails | better
-        return _traced(bits, trails)
+            taint.trails = trails | better
+        return taint
 
     __rand__ = __and__
     __ror__ = __or__
@@ -47,7 +49,7 @@ def _traced(bits: int, trails: dict[int, Trail]) -> Traced:
 
 
 def _certainty(taint: int, origin: int) -> int:
-    bits = int.__and__(taint, origin)
+    bits = _both(taint, origin)
     return bool(bits) + bool(bits & SURE)
 
 
@@ -77,14 +79,17 @@ def traced_use(use: Use, taint: int, origin: int, last: CodeSite | None = None) 
 
 def passing(value: Value, site: CodeSite) -> Value:
     """The value, with one more step on its trails. Of a long trail the two ends are kept."""
+    # The parts of a collection mostly share their trails.
+    known: dict[int, dict[int, Trail]] = {}
 
     def extended(taint: int) -> int:
         if not isinstance(taint, Traced):
             return taint
-        trails = {
-            origin: trail if site in trail else (*trail[: Budget.TRAIL - 1], site)
-            for origin, trail in taint.trails.items()
-        }
+        if (trails := known.get(id(taint.trails))) is None:
+            trails = known[id(taint.trails)] = {
+                origin: trail if site in trail else (*trail[: Budget.TRAIL - 1], site)
+                for origin, trail in taint.trails.items()
+            }
         return _traced(taint, trails)
 
     return retainted(value, extended) if isinstance(value.taint, Traced) else value

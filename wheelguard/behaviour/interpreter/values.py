@@ -18,6 +18,7 @@ CONTENT = "\U00040001"
 _FIRST_SYMBOL = 0x40002
 _SYMBOLS = 0xE0000 - _FIRST_SYMBOL
 _UNKNOWN = re.compile("[\U00040000-\U000dffff]")
+unknowns_in = _UNKNOWN.findall
 
 # The texts that a value may be. Empty when nothing is known.
 Texts = tuple[str, ...]
@@ -49,7 +50,7 @@ _HELD_IN_TEXT = ~_IN_ANY_PART
 
 
 def is_sure(taint: int, origin: int) -> bool:
-    return bool(taint & origin & SURE)
+    return bool(int.__and__(taint, origin) & SURE)
 
 
 def doubted(taint: int) -> int:
@@ -59,7 +60,8 @@ def doubted(taint: int) -> int:
 
 def held(taint: int) -> int:
     """The taint of an object or a collection that has the data in it, perhaps beside other things."""
-    return taint & _NOT_PURE | (taint & PURE) >> 1
+    pure = int.__and__(taint, PURE)
+    return taint & _NOT_PURE | pure >> 1 if pure else taint
 
 
 def of_a_part(taint: int) -> int:
@@ -134,7 +136,7 @@ def concatenate(parts: Sequence[Texts], separator: str = "") -> Texts:
     return built
 
 
-class Value(Struct, frozen=True):
+class Value(Struct, frozen=True, cache_hash=True):
     """What a value may refer to, what text it may be, and where its data came from."""
 
     # Dotted names outside the wheel, and the wheel's own modules, functions, classes and instances.
@@ -155,7 +157,9 @@ class Value(Struct, frozen=True):
         return self.texts[0] if len(self.texts) == 1 and is_constant(self.texts[0]) else None
 
     def tainted(self, taint: int) -> "Value":
-        both = self.taint | taint
+        if not taint:
+            return self
+        both = self.taint | taint if self.taint else taint
         return self if both == self.taint else replace(self, taint=both)
 
     def with_texts(self, texts: Texts) -> "Value":
@@ -177,7 +181,8 @@ def opaque(taint: int) -> Value:
 def taint_of(values: Iterable[Value]) -> int:
     taint = 0
     for value in values:
-        taint |= value.taint
+        if value.taint:
+            taint = taint | value.taint if taint else value.taint
     return taint
 
 
@@ -185,7 +190,8 @@ def collection(items: Sequence[Value], *, ordered: bool = True, keys: Sequence[V
     """A list of the items, or with `keys` a mapping. One that is too large is merged into one item."""
     taint, weight = 0, 1
     for item in items if keys is None else (*items, *keys):
-        taint |= item.taint
+        if item.taint:
+            taint = taint | item.taint if taint else item.taint
         weight += item.weight
     taint = taint and held(taint)
     if weight <= Budget.WEIGHT:
@@ -281,8 +287,9 @@ def words(value: Value) -> Texts:
 
 def retainted(value: Value, change: Callable[[int], int]) -> Value:
     """The value, with its own taint changed and that of all that it holds."""
-    items = value.items and tuple(retainted(item, change) for item in value.items)
-    return replace(value, taint=change(value.taint), items=items)
+    items = value.items and tuple([retainted(item, change) for item in value.items])
+    taint = change(value.taint)
+    return replace(value, taint=taint, items=items) if items or taint is not value.taint else value
 
 
 def shared(value: Value) -> Value:

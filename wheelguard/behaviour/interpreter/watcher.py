@@ -300,7 +300,8 @@ class Watcher(Watch):
         """Each caller judges an open act again. Only the innermost that knows the text names it."""
         named = self.program.ledger.named
         for text in () if self.by_hand else texts:
-            if len(text) > 1 and not any((kind, text, site) in named for site in act.chain[1:]):
+            is_news = len(text) > 1 and (kind, text, act.chain[0]) not in named
+            if is_news and not any((kind, text, site) in named for site in act.chain[:0:-1]):
                 named[kind, text, act.chain[0]] = None
 
 

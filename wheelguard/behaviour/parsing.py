@@ -138,7 +138,7 @@ def mentioned(text: str, names: Set[str], place: re.Pattern[str] = _ALONE) -> It
         # Python reads identifiers in this form.
         text = unicodedata.normalize("NFKC", text)
     if len(names) > _FEW_NAMES:
-        return (word for word in _WORD.findall(text) if word in names)
+        return iter(names & set(_WORD.findall(text)))
     return (name for name in names if name in text and place.search(text.replace(name, "\0")))
 
 

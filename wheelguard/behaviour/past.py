@@ -84,13 +84,19 @@ class Past:
         earlier = self.path(path)
         return self.old.program.module(self.old.members[earlier]) if earlier else None
 
-    def walk(self, sites: Iterable[CodeSite]) -> None:
-        """Walks the baseline's version of the code around each site, so that its ledger holds that."""
+    def walk(self, sites: Iterable[CodeSite], *, deep: bool = True) -> None:
+        """Walks the baseline's version of the code around each site, so that its ledger holds that.
+
+        Unless `deep`, no call into an unchanged file is followed.
+        """
         for path, here in grouped((site.path, site) for site in sites).items():
             if module := self._module(path):
                 names = {function.name for function in self.new.functions_at(path, here)}
                 wanted = [function for function in module.functions if function.name in names]
-                self.old.finder.summarise(self.old.members[module.path], wanted)
+                if deep:
+                    self.old.finder.summarise(self.old.members[module.path], wanted)
+                else:
+                    self.old.program.glance(module.path, wanted)
 
     def _find_scopes(self, path: str) -> dict[str, list[Function]]:
         module = self._module(path)

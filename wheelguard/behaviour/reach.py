@@ -134,9 +134,12 @@ class NewReach:
         parts = {text: names_in(text) if kind == "write" else [text] for text, _ in entries}
         known = self._past.quotes(set().union(*parts.values()))
         entries = [each for each in entries if not known.issuperset(parts[each[0]])]
-        self._past.walk(site for _, site in entries)
-        had = {text for text, _ in _entries(self._old, kind)} if entries else ()
-        return _each_exposure(self._new, kind, [each for each in entries if each[0] not in had])
+        # Most are built in the same function as before, which a glance at that shows.
+        for deep in (False, True):
+            self._past.walk((site for _, site in entries), deep=deep)
+            had = {text for text, _ in _entries(self._old, kind)} if entries else ()
+            entries = [each for each in entries if each[0] not in had]
+        return _each_exposure(self._new, kind, entries)
 
     def exposure(self, fresh: Iterable[Sighting]) -> tuple[Exposure, ...]:
         replaced = {

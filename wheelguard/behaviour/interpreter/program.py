@@ -19,6 +19,7 @@ from wheelguard.behaviour.interpreter.objects import (
     Module,
     ModuleName,
     NameTable,
+    with_nested,
 )
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.interpreter.values import UNKNOWN, Value, join, numbered_symbol, shared
@@ -199,6 +200,11 @@ class Program(ABC):
         """The summary of a function that counts for its own sake."""
         with self.seeing(Budget.HORIZON + (function.module.path in self.unchanged)):
             return self.summary(function)
+
+    def glance(self, path: str, functions: list[Function]) -> None:
+        """Walks a file's functions, and follows no call into an unchanged file."""
+        with self.seeing(path in self.unchanged):
+            self.attempt(path, lambda: list(map(self.summary, with_nested(functions))))
 
     def summary(self, function: Function, context: Context = ()) -> CodeSummary:
         """What the function does. It is not `done` for a recursive call, or one too deep or too far."""

@@ -49,7 +49,7 @@ class Budget:
     # The same, from under `if __name__ == "__main__"`.
     MAIN_HORIZON = 1
     # How often in a row a name that gained something is followed to another name.
-    RENAMES = 8
+    RENAMES = 16
     NESTED_EXECS = 8
     OPEN_ACTS = 48
     ACT_CHAIN = 12

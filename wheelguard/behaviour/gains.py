@@ -22,7 +22,7 @@ from wheelguard.behaviour.interpreter.objects import (
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import ORIGINS, UNKNOWN, Value, is_notable, words
-from wheelguard.behaviour.parsing import AS_ATTRIBUTE, mentions
+from wheelguard.behaviour.parsing import AS_ATTRIBUTE, SourceText, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS, SINKS, SinkKind
 from wheelguard.behaviour.tables.sources import DECODERS
@@ -32,6 +32,7 @@ _Parts = dict[tuple[str, object], object]
 # A version or a commit changes with every release, and is no program or host.
 _VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}(?:\.?(?:a|b|rc|dev|post)\d+)*|g?[\da-f]{7,64}|")
 _CALLED = re.compile(r"(?:target=|submit\(|map\()(\w++)|(?<![\w.])(\w++)\(")
+_IMPORTING = re.compile(r"\s*+(?:from|import)\s")
 _RENAMING = re.compile(r"\n(?:\w++ *+[:=].*|[ \t]++\w++ = [\w.]++(?=\n)|.* as .*)")
 
 
@@ -197,8 +198,9 @@ def _uses(names: set[str], module: Module, text: str) -> bool:
     return mentions(text, bound) or mentions(header, names) or mentions(text, names, AS_ATTRIBUTE)
 
 
-def may_rename(text: str, names: set[str]) -> bool:
-    """Whether a line of the text looks as if it gives one of the names another."""
+def may_rename(source: SourceText, names: set[str]) -> bool:
+    """Whether a line looks as if it gives one of the names another."""
+    text = "\n".join(line for _, line in source.lines_with(names))
     return mentions("".join(_RENAMING.findall(f"\n{text}\n")), names)
 
 
@@ -210,6 +212,10 @@ def other_names(module: Module, lines: list[str], names: set[str], *, texts: boo
         bound = module.scope.names.get(name, UNKNOWN)
         if isinstance(bound, Imported):
             found |= {name} if bound.name in names else set()
+        elif _IMPORTING.match(lines[first - 1]) and ";" not in lines[first - 1] + lines[last - 1]:
+            # The other names of an import have nothing to do with this one.
+            given = {name, *re.findall(rf"(\w++)\s++as\s++{name}\b", "\n".join(lines[first - 1 : last]))}
+            found |= {name} if uses(first, last) and not names.isdisjoint(given) else set()
         elif uses(first, last) and (bound.refs or any(_offered(bound)) or (texts and any(_targets(bound)))):
             found.add(name)
     return found - {"__all__"}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from wheelguard.behaviour import gains
 from wheelguard.behaviour.budget import Budget
@@ -12,6 +12,7 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, le
 from wheelguard.behaviour.options import UnaskedOptions
 from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
+from wheelguard.behaviour.relays import Relayed, Relays
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
@@ -178,27 +179,37 @@ class UpgradeSearch:
             gained = gains.gained_variables(new, self.old, path, self._edit(path))
             variables.update(gained)
             self._rebound = self._rebound or any(gained.values())
-        seen_variables, seen_functions = set[str](), set[str]()
+        # A large release's texts do not all stay at hand from one round to the next.
+        vocabulary = cache(lambda path: new.source(path).vocabulary)
+        gained_names, relayed = set(variables), set[Relayed]()
+        seen_relayed, seen_functions = set[Relayed](), set[str]()
         for _ in range(1 + Budget.RENAMES):
-            seen_variables |= variables
+            seen_relayed |= relayed
             seen_functions |= functions
-            more_variables, more_functions = set[str](), set[str]()
-            for member in new.module_map.library if variables or functions else ():
-                source = new.source(member.path)
-                text = source.vocabulary if len(seen_variables) + len(seen_functions) > 8 else source.text
-                held, called = set(mentioned(text, variables)), set(mentioned(text, functions))
-                if held or (called and mentions(text, PLAIN_WORDS)):
+            is_many = len(gained_names) + len(seen_relayed) + len(seen_functions) > 8
+            relays, more_relayed, more_functions = Relays(relayed), set[Relayed](), set[str]()
+            for member in new.module_map.library if variables or relayed or functions else ():
+                path = member.path
+                words = vocabulary(path) if is_many else new.source(path).text
+                held, starred = relays.held_by(path, words, partial(new.source, path))
+                held.update(mentioned(words, variables))
+                called = set(mentioned(words, functions))
+                if held or (called and mentions(words, PLAIN_WORDS)):
                     self._read_new([member], partial(gains.uses_gain, held, called))
                 if held:
-                    self._users.add(member.path)
-                    more_variables |= gains.other_names(
-                        new.finder.roots[member.path], source.lines, held, texts=True
-                    )
-                    more_functions.update(gains.getters(new.finder.chosen[member.path], source.lines, held))
-                if called and gains.may_rename(source.text, called):
-                    module = new.finder.program.module(member)
-                    more_functions |= gains.other_names(module, source.lines, called, texts=False)
-            variables, functions = more_variables - seen_variables, more_functions - seen_functions
+                    self._users.add(path)
+                    lines = new.source(path).lines
+                    others = starred | gains.other_names(new.finder.roots[path], lines, held, texts=True)
+                    more_relayed.update((name, path) for name in others - gained_names)
+                    more_functions.update(gains.getters(new.finder.chosen[path], lines, held))
+                if called and gains.may_rename(new.source(path), called):
+                    module, lines = new.finder.program.module(member), new.source(path).lines
+                    more_functions |= gains.other_names(module, lines, called, texts=False)
+            variables, relayed, functions = (
+                set(),
+                more_relayed - seen_relayed,
+                more_functions - seen_functions,
+            )
 
     def _set_scripts_aside(self, fresh: list[Described]) -> bool:
         """Treats a module as a script if importing it could never work, and nothing tries."""

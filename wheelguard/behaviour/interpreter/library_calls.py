@@ -18,8 +18,8 @@ from wheelguard.behaviour.interpreter.folding import (
 from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame, Model
 from wheelguard.behaviour.interpreter.libraries import instance_of, library
 from wheelguard.behaviour.interpreter.objects import Class, Deferred, Instance, ModuleName, Namespace, Super
-from wheelguard.behaviour.interpreter.trails import starting_in
 from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE
+from wheelguard.behaviour.interpreter.trails import starting_in
 from wheelguard.behaviour.interpreter.values import (
     DECODED,
     SUSPECT,

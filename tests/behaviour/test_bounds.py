@@ -22,6 +22,8 @@ REFUSED = {
     "chain of elif": ("if a: pass\n" + "elif a: pass\n" * 20_000, "nested too deeply"),
     "too many tokens": ("a;" * 600_000, "tokens"),
     "too many short lines": ("a\n" * 130_000, "tokens"),
+    "too many lines of a string": ("''\n" * 170_000, "tokens"),
+    "too many keywords after numbers": ("1or " * 170_000 + "1", "tokens"),
     "too many lines": ("#\n" * 500_001, "lines"),
     "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 25_000, "tokens"),
     "too many f-string fields": ("x = f'" + "{a}" * 150_000 + "'", "f-string"),

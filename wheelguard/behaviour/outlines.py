@@ -27,7 +27,9 @@ def _function_pattern() -> re.Pattern[str]:
     header = rf"(?:async )?def \w++{brackets}(?:[^:#\n'\"]++|{STRING})*+:[ \t]*+(?:#[^\n]*+)?(?=\n)"
     blank = r"(?:\n[ \t]*+(?:#[^\n]*+)?(?=\n))*+"
     line = rf"{blank}\n(?P=indent)[ \t](?:[^\n'\"#]++|{skipped})*+"
-    return re.compile(rf"\n(?P<indent>[ \t]*+){header}(?P<body>(?:{line})++)|{skipped}", re.DOTALL)
+    # One match for all that lies between two functions, since a table may hold a million strings.
+    between = rf"(?:[^\n'\"#]++|{skipped}|\n(?![ \t]*+(?:async )?def ))++"
+    return re.compile(rf"\n(?P<indent>[ \t]*+){header}(?P<body>(?:{line})++)|{between}", re.DOTALL)
 
 
 @cache

@@ -10,6 +10,8 @@ from wheelguard.behaviour.dialects import STRING
 
 _STRING_OR_COMMENT = rf"({STRING})|#[^\n]*+"
 _FORMATTED = re.compile(r"(?i)(?<!\w)(?:[ft]r?|r[ft])\Z")
+# `1if` is two tokens.
+_KEYWORD_AFTER_NUMBER = re.compile(rb"\d(?<!\w\d)\w*+(?<=if|se|or|nd|in|is|ot)")
 # No character weighs more than this.
 _HEAVIEST = 2
 _BATCH = 40_000
@@ -33,8 +35,10 @@ def refuse_costly(text: str) -> None:
         field_work += sum(each.count("{") * len(each) for each in formatted)
         if field_work > Budget.FIELD_WORK:
             raise UnreadableError("it holds an f-string with too many fields")
+        # A string weighs as a number does, and can be a statement by itself.
+        code[: len(strings)] = map(str.__add__, code, [" 0 " if each else "" for each in strings])
         fields, plain = (" ".join(each).encode(errors="replace") for each in (formatted, code))
-        weight += len(strings) - strings.count(None) + _tokens(plain) + _tokens(fields) + fields.count(b"{")
+        weight += _tokens(plain) + _tokens(fields) + fields.count(b"{")
         if weight > Budget.TOKENS:
             break
         all_code.append(plain)
@@ -55,7 +59,8 @@ def _code_and_strings(text: str) -> Iterator[tuple[list[str], list[Any]]]:
 def _tokens(code: bytes) -> int:
     classes = (b" " + code).translate(_CLASSES)
     signs = code.translate(None, _WORD_BYTES + b" \t\n")
-    return 2 * classes.count(b" a") + classes.count(b" 0") + len(signs) + signs.count(b";")
+    names = classes.count(b" a") + (len(_KEYWORD_AFTER_NUMBER.findall(code)) if b"0a" in classes else 0)
+    return 2 * names + classes.count(b" 0") + len(signs) + signs.count(b";")
 
 
 def _statements(code: bytes) -> int:

@@ -8,6 +8,7 @@ from tests.kit.index import status
 from tests.kit.index_runs import write_lock, write_sdist
 from tests.kit.osv import record, write_dump
 from tests.watch.days import LAUNCH, alerts, morning, publish, run, told, waiting
+from wheelguard import UsageError
 
 PINNED = "demo-1.0-py3-none-any.whl"
 
@@ -93,6 +94,12 @@ def test_files_that_the_target_does_not_take_only_warn(index, lock):
 def test_a_name_that_was_never_listed_is_no_deletion(index):
     digest = morning(index, "dmeo")
     assert (digest.exit_code, "dmeo is not on" in digest.problems[0]) == (3, True)
+
+
+def test_a_lock_without_its_option_is_not_asked_for_as_a_project(index):
+    with pytest.raises(UsageError, match="write -r lock"):
+        morning(index, str(write_lock(pins={"demo==1.0": []})))
+    assert index.requests == []
 
 
 def test_a_bare_name_is_told_of_a_quarantine(index):

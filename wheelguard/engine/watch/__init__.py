@@ -1,6 +1,7 @@
 """Finds what is new on the indexes since the last run, and has the pipeline judge it."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -43,6 +44,8 @@ def look_for_news(
         raise UsageError("Nothing was named to watch.", "Give a project's name, or -r LOCK.")
     if last is not None and last < 1:
         raise UsageError(f"Cannot judge {last} releases.", "Ask for one or more.")
+    if file := next((each for each in request.targets if "." in each and os.path.isfile(each)), None):
+        raise UsageError(f"{file} is a file, and not a project's name.", f"For a lock, write -r {file}.")
     names = list(map(project_name, request.targets))
     check_places(replace(request, targets=tuple(f"{name}@latest" for name in names)))
     planner = WatchPlanner(context, connect)

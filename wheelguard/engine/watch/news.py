@@ -28,6 +28,8 @@ from wheelguard.support.versions import parse_version
 from wheelguard.support.wording import counted, listed
 
 _WORST_FIRST = ("fail", "incomplete", "pass")
+# An advisory on a pin is told only once, so its entry names many.
+_MOST_NAMED = 12
 # Under this name, which is no project's, the memory keeps what concerns a run as a whole.
 _THE_RUN = "*"
 
@@ -72,7 +74,7 @@ def _summary(findings: Sequence[Finding], name: str, *, in_full: bool = False) -
     parts = []
     for rule, subjects in grouped((each.rule, each.subject) for each in told).items():
         about = [each for each in dict.fromkeys(subjects) if each != name]
-        parts.append(f"{rule} ({listed(about, 2)})" if about else rule)
+        parts.append(f"{rule} ({listed(about, _MOST_NAMED if in_full else 2)})" if about else rule)
     if warned and not in_full:
         rules = list(dict.fromkeys(each.rule for each in warned))
         parts.append(f"{counted(len(warned), 'warning')}: {listed(rules, 3)}")

@@ -170,7 +170,7 @@ def _keys(finding: Finding, version: str | None) -> Iterator[str]:
     """A warning outlasts a change of version. An advisory has a key for each id, since it gains more."""
     observed, subjects = finding.evidence.observed, [finding.subject]
     if observed and CATALOGUE.rule_of(finding).subject_has_aliases:
-        observed, subjects = None, observed.split(", ")
+        subjects, observed = observed.split(", "), None
     which = (version, observed) if finding.blocks or finding.rule.startswith("release-") else ()
     for subject in subjects:
         yield hashlib.sha256(repr((finding.rule, finding.level, subject, *which)).encode()).hexdigest()[:16]

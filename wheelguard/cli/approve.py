@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import many, verify_options
+from wheelguard.cli.options import many, reword, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.inert import inert
@@ -45,6 +45,9 @@ def approve(
     outputs.emit(report, lambda report, colour: summary)
     if outputs.format != "text":
         click.echo(summary, nl=False, err=True)
+
+
+reword(approve, env=None)
 
 
 def _text(lines: Iterator[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import many, report_only_option, request_options
+from wheelguard.cli.options import many, report_only_option, request_options, reword
 from wheelguard.cli.outputs import progress_bar, wants_colour
 from wheelguard.model.report import AuditSummary
 from wheelguard.model.request import Request, TargetOptions
@@ -28,7 +28,7 @@ _NOT_FOR_AUDITS = {
 
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[FOLDER]...")
-@click.option("--out", required=True, metavar="FILE.jsonl", help="Gets one line for each wheel.")
+@click.option("--out", required=True, metavar="FILE.jsonl", help="Gets one line for each file.")
 @many("--project", "projects", metavar="NAME", help="Only this project of the index.")
 @click.option(
     "--resume/--restart",
@@ -38,7 +38,7 @@ _NOT_FOR_AUDITS = {
 @report_only_option
 @request_options
 def audit(request: Request, out: str, projects: tuple[str, ...], resume: bool | None) -> None:
-    """Check every wheel in some folders or on an index, each on its own.
+    """Check every wheel and sdist in some folders or on an index, each on its own.
 
     Results are written as they arrive. After an interruption, the same command goes on where it stopped.
     """
@@ -50,9 +50,7 @@ def audit(request: Request, out: str, projects: tuple[str, ...], resume: bool | 
 
 
 audit.params = [each for each in audit.params if each.name not in _NOT_FOR_AUDITS]
-for each in audit.params:
-    if isinstance(each, click.Option) and each.name == "index_url":
-        each.help = "Audit this index. There is no default."
+reword(audit, index_url="Audit this index. There is no default.")
 
 
 def _lines(summary: AuditSummary, out: str, paint: Painter) -> Iterator[str]:

@@ -101,9 +101,9 @@ def verify(
     subset: bool,
     output_format: str,
 ) -> None:
-    """Check that wheel files and folders hold exactly what a signed pass names.
+    """Check wheels against a signed verdict.
 
-    Exits 0 if they do, and 1 if not.
+    Exits 0 if the files and folders hold exactly what a signed pass names, and 1 if not.
     """
     outcome = wheelguard.verify_verdict(
         verdict,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import wheelguard
-from wheelguard.cli.options import many, verify_options
+from wheelguard.cli.options import many, reword, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     default="refuse",
     show_default=True,
     help="What to do about wheels and sdists in DIR that this run did not verify. "
-    "Only keep spares the last fetch's outdated files.",
+    "The last fetch's outdated files are removed, unless this is keep.",
 )
 @verify_options
 def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> None:
@@ -50,7 +50,7 @@ def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> No
     type=click.Choice(["auto", "pip", "uv"]),
     default="auto",
     show_default=True,
-    help="auto is the environment's own pip, or else uv.",
+    help="auto is the environment's own pip, else uv, else the pip beside wheelguard.",
 )
 @click.option(
     "--no-build-isolation",
@@ -111,3 +111,7 @@ def install(
     elif not said:
         click.echo("Nothing was installed.", err=True)
     raise SystemExit(report.exit_code)
+
+
+reword(fetch, env=None)
+reword(install, env=None, python="Install into this interpreter or environment. Default: the active one.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
-from wheelguard.cli.options import request_options
+from wheelguard.cli.options import many, request_options, reword
 from wheelguard.cli.outputs import progress_bar
 from wheelguard.model.request import Request
 from wheelguard.support.credentials import redact
@@ -15,27 +15,22 @@ from wheelguard.support.wording import counted, listed
 
 
 @click.command()
-@click.option(
-    "-r",
-    "--requirement",
-    "locks",
-    multiple=True,
-    metavar="LOCK",
-    help="Default: those found here, else in subfolders.",
-)
+@many("-r", "--requirement", "locks", metavar="LOCK", help="A lock. Default: those here, else in subfolders.")
 @click.option("--no-publishers", is_flag=True, help="Do not pin the publishers that signed the wheels.")
 @request_options
 def init(request: Request, no_publishers: bool) -> None:
     """Write a short wheelguard.toml for this project's lock. Nothing is overwritten.
 
-    The policy extends the one that --policy names. It allows the sdists and URLs that the lock has today,
-    and pins the publisher of each signed wheel.
+    It allows the sdists and URLs that the lock has today, and pins the publisher of each signed wheel.
     """
     with progress_bar() as progress:
         done = wheelguard.init(request, pin_publishers=not no_publishers, progress=progress)
     for line in _account(done):
         click.echo(inert(redact(line)), err=bool(done.problem))
     raise SystemExit(done.exit_code)
+
+
+reword(init, policy="The policy to extend: a file, or one of default, strict, nightly and gate.")
 
 
 def _account(done: "wheelguard.Initialised") -> Iterator[str]:

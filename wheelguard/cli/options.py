@@ -33,6 +33,14 @@ def _flag(name: str, help: str) -> Decorator:
     return option(name, is_flag=True, help=help)
 
 
+def reword(command: click.Command, **helps: str | None) -> None:
+    """Gives shared options this command's own help. None hides one that it refuses or ignores."""
+    for each in command.params:
+        if isinstance(each, click.Option) and each.name in helps:
+            each.help = helps[each.name]
+            each.hidden = each.help is None
+
+
 def format_options(formats: Sequence[str], listed: str) -> Decorator:
     """--format and --output. `listed` names the formats in the help."""
     kind = click.Choice(formats, case_sensitive=False)
@@ -47,7 +55,11 @@ _SUBJECT = (
     click.argument("targets", nargs=-1, metavar="[TARGET]..."),
     many("-r", "--requirement", "locks", metavar="LOCK", help="A lock file, in any common format."),
     option("--env", metavar="VENV", help="Check what is installed in this environment."),
-    option("--baseline", metavar="OLD", help='A wheel, a folder, name==version, a lock, or "previous".'),
+    option(
+        "--baseline",
+        metavar="OLD",
+        help='Compare with a wheel, an sdist, a folder, name==version, a lock, or "previous".',
+    ),
     option("--since", metavar="GIT_REF", help="Take the lock at this commit as the baseline."),
     option("--at", metavar="GIT_REF", help="Check the lock as this commit holds it."),
 )
@@ -55,15 +67,15 @@ _POLICY = (
     option(
         "--policy",
         metavar="FILE|NAME",
-        help="A file, default, strict, nightly or gate. Else wheelguard.toml.",
+        help="A file, or one of default, strict, nightly and gate. Default: wheelguard.toml.",
     ),
     option("--policy-ref", metavar="GIT_REF", help="Read the policy and the approvals from this commit."),
-    option("--approvals", metavar="FILE", help="In place of wheelguard-approved.toml."),
+    option("--approvals", metavar="FILE", help="The recorded reviews. Default: wheelguard-approved.toml."),
     option(
         "--base-policy", metavar="FILE", help="A floor under the policy. Default: $WHEELGUARD_BASE_POLICY."
     ),
     many("--shared-approvals", metavar="PATH", help="More approvals, read only: a file or a folder."),
-    option("--trust-root", metavar="FILE", help="The trusted root of a private Sigstore instance."),
+    option("--trust-root", metavar="FILE", help="A Sigstore trust root, in place of the shipped one."),
     many("--repository", "repositories", metavar="[NAME=]PLACE", help="Compare with this git URL or clone."),
     option("--advisories", metavar="PATH", help="OSV records: a zip or a folder. Default: the kept copy."),
     _flag("--all-code", "With no baseline, analyse all the code and not only start-up hooks."),
@@ -82,26 +94,45 @@ _SELECTION = (
 )
 _TARGET = (
     option(
-        "--python", metavar="PYTHON", help="Choose wheels for this interpreter. Default: the running one."
+        "--python",
+        metavar="PYTHON",
+        help="Choose wheels for this interpreter or environment. "
+        "Default: the project's version, else the running one.",
     ),
     many("--platform", "platforms", metavar="TAG", help="Choose wheels for this platform."),
     option("--python-version", metavar="X.Y", help="Choose wheels for this version of Python."),
     _flag("--all-platforms", "Check every wheel, whatever its platform."),
 )
 _INDEX = (
-    option("-i", "--index-url", metavar="URL", help="Default: the lock's index, else pip's or uv's."),
+    option(
+        "-i", "--index-url", metavar="URL", help="The main index. Default: the lock's, else pip's or uv's."
+    ),
     many("--extra-index-url", "extra_index_urls", metavar="URL", help="Another index."),
     many("-f", "--find-links", metavar="DIR", help="A folder or a page of wheels."),
     _flag("--no-index", "Use --find-links alone."),
     _flag("--offline", "Use the cache and local files alone."),
 )
 _CONNECTION = (
-    option("--cache-dir", metavar="DIR", help="Default: $WHEELGUARD_CACHE_DIR, else the user's cache."),
+    option(
+        "--cache-dir",
+        metavar="DIR",
+        help="Keep downloads here. Default: $WHEELGUARD_CACHE_DIR, else the user's cache.",
+    ),
     option("--cert", metavar="FILE", help="A CA bundle for the index."),
     option("--client-cert", metavar="FILE", help="A client certificate with its key."),
-    option("--proxy", metavar="URL", help="Default: pip's setting, else $HTTPS_PROXY."),
-    option("--timeout", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="Default: 15."),
-    option("--retries", metavar="N", type=click.IntRange(min=0), help="Default: 4."),
+    option("--proxy", metavar="URL", help="An HTTP proxy. Default: pip's, else $HTTPS_PROXY."),
+    option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
+        help="The longest silence of a server. Default: 15.",
+    ),
+    option(
+        "--retries",
+        metavar="N",
+        type=click.IntRange(min=0),
+        help="Further tries of a failed request. Default: 4.",
+    ),
 )
 
 

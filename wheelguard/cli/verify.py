@@ -22,7 +22,7 @@ _WIDEST = 120
 def verify(request: Request, outputs: Outputs) -> None:
     """Check wheels, a lock file or an environment against a policy.
 
-    A TARGET is a wheel, a folder of wheels, name==version or name@latest.
+    A TARGET is a wheel, an sdist, a folder of them, name==version or name@latest.
 
     \b
     wheelguard verify NEW.whl --baseline OLD.whl
@@ -65,6 +65,7 @@ def diff(request: Request, outputs: Outputs, paths: tuple[str, ...], hunks: bool
     """Verify an upgrade, and lay its changes out for a reviewer.
 
     The targets are OLD and NEW: two wheels, sdists, folders, name==version or lock files.
+    OLD may also be "previous".
 
     \b
     wheelguard diff OLD.whl NEW.whl

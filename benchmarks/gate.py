@@ -41,14 +41,16 @@ from tests.locks.tools import tool
 
 WHEELGUARD = [sys.executable, "-m", "wheelguard"]
 ROUNDS, CLIENTS, LOAD_SECONDS = 7, 50, 120
+# A verdict holds only for the index that it was reached on.
+STATIC_PORT = 8430
 PARTS = ("warm", "run", "cold", "same", "load")
 JSON = {"Accept": "application/vnd.pypi.simple.v1+json"}
 
 
 @contextlib.contextmanager
-def listening(command: Sequence[object]) -> Iterator[tuple[str, int]]:
+def listening(command: Sequence[object], port: int = 0) -> Iterator[tuple[str, int]]:
     """The index URL and process id of a server that takes its port last."""
-    port, quiet = free_port(), subprocess.DEVNULL
+    port, quiet = port or free_port(), subprocess.DEVNULL
     with subprocess.Popen([*map(str, command), str(port)], stdout=quiet, stderr=quiet) as server:
         try:
             while server.poll() is None:
@@ -258,7 +260,7 @@ def main(wanted: Path, lock: Path, folder: Path, parts: Sequence[str]) -> None:
         os.environ.update(PIP_CONFIG_FILE=os.devnull, PIP_DISABLE_PIP_VERSION_CHECK="1", UV_NO_CONFIG="1")
         os.environ.update(WHEELGUARD_CACHE_DIR="cache", WHEELGUARD_STATE_DIR="state")
         os.environ["POETRY_KEYRING_ENABLED"] = "false"
-        static = stack.enter_context(listening([sys.executable, static_index.__file__, folder]))
+        static = stack.enter_context(listening([sys.executable, static_index.__file__, folder], STATIC_PORT))
         gate = stack.enter_context(listening([*WHEELGUARD, "serve", "--index-url", static[0], "--port"]))
         approve_refused(gate[0], names)
         if "warm" in parts:

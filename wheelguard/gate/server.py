@@ -11,6 +11,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication
 
 from waitress import wasyncore
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from wheelguard.errors import UsageError
@@ -18,6 +19,7 @@ from wheelguard.errors import UsageError
 _THREADS = 8
 _MOST_CONNECTIONS = 2000
 _GRACE_SECONDS = 10.0
+_PIECE = 256 << 10
 
 
 def _most_connections() -> int:
@@ -28,6 +30,20 @@ def _most_connections() -> int:
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return _MOST_CONNECTIONS if limit < 0 else max(32, min(_MOST_CONNECTIONS, (limit - 192) // 2))
+
+
+class _Channel(HTTPChannel):
+    """One connection, which sends a file at half of waitress's own cost."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # waitress reads a socket buffer's worth, which is megabytes, and again whatever the socket did not take.
+        self.sendbuf_len = _PIECE
+
+    def handle_write(self) -> None:
+        """Waits for a thread that is sending. waitress would spin, and keep the interpreter from it."""
+        with self.outbuf_lock:
+            super().handle_write()
 
 
 class Server:
@@ -72,6 +88,7 @@ class Server:
             # A page must not go by way of a temporary file: the disk may be full.
             outbuf_overflow=256 << 20,
         )
+        self._waitress.channel_class = _Channel
         self._loop.start()
 
     @contextlib.contextmanager

@@ -55,6 +55,13 @@ def test_an_approval_of_several_findings_lets_the_file_out(index, start, tmp_pat
     assert fetch(gate, NEW).status == 200
 
 
+def test_a_refusal_offers_another_release_only_if_there_is_one(bad_upgrade, index, start, tmp_path):
+    index.add(build_sdist(tmp_path, "bare"))
+    gate = start()
+    assert "install again" in fetch(gate, NEW).json["detail"]
+    assert ". Review it and run: wheelguard approve" in fetch(gate, "bare-1.0.tar.gz").json["detail"]
+
+
 def test_an_sdist_is_withheld_for_the_same_reason_as_its_wheels(index, start, tmp_path):
     index.add(build_wheel(tmp_path))
     for build in (build_wheel, build_sdist):

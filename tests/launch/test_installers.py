@@ -278,3 +278,9 @@ def test_pypis_own_api_is_answered_from_what_passed(releases):
         ("sdist", False),
     ]
     assert bad["info"]["requires_dist"] is None
+
+
+def test_a_command_that_fails_for_want_of_a_withheld_release_is_told_the_next_step(releases, installed):
+    outcome = run([tool("uv"), "pip", "install", "demo>2.0"], releases)
+    (note,) = outcome.notes
+    assert (outcome.exit_code, "wheelguard approve demo==3.0" in note) == (1, True)

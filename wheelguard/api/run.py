@@ -98,12 +98,23 @@ def run(
         f"{source.label} was left out of the installer's sources: it would be read without asking the gate."
         for source in dict.fromkeys(variables.left_out)
     )
+    missed = _missed(journal, report) if code and not is_refused else ()
     return RunOutcome(
         report=report,
         exit_code=1 if is_refused or code is None else code,
         command_exit_code=code,
-        notes=tuple(map(redact, (*left_out, *interception.turned_away.copy().values()))),
+        notes=tuple(map(redact, (*left_out, *interception.turned_away.copy().values(), *missed))),
     )
+
+
+def _missed(journal: Journal, report: Report) -> Iterator[str]:
+    """The projects of which a failed command got nothing. pip never says why a release was withheld."""
+    told = {each.name for each in report.results}
+    for each in journal.withheld():
+        if each.name not in told:
+            told.add(each.name)
+            release = f"{each.name} {each.version}"
+            yield f"The command may need {release}, which was withheld. {each.reason} Next: {each.command}"
 
 
 def _hosts(given: StrPaths) -> list[str]:

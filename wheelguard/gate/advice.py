@@ -23,7 +23,7 @@ from wheelguard.support.names import is_wheel_name
 
 # These say nothing against the bytes, which may still be a later release's baseline.
 _CIRCUMSTANTIAL = (YOUNG.name, YANKED.name, SDIST_ONLY.name, AMBIGUOUS_SOURCE.name)
-_AGAIN = "Try again. If it lasts, tell whoever runs the gate."
+AGAIN = "Try again. If it lasts, tell whoever runs the gate."
 _LONGEST = 300
 
 
@@ -95,6 +95,16 @@ def _errors(report: Report) -> list[Finding]:
     )
 
 
+def _way_out(question: Question, rules: set[str], is_flawed: bool) -> str:
+    """What to do before the `approve` command, or in its place."""
+    file, files = question.file, question.project.files.values()
+    if not any(each.version < file.version and is_wheel_name(each.filename) for each in files):
+        return "Wait, or review it and run:" if rules == {YOUNG.name} else "Review it and run:"
+    if is_flawed:
+        return "Unless it is pinned, install again to get an earlier release. Or review it and run:"
+    return "Take another release, or review it and run:"
+
+
 def judgement_of(question: Question, report: Report) -> Judgement:
     (result,), errors, file = report.results, _errors(report), report.attachments[0].file
     baseline = result.baseline.version if result.baseline else None
@@ -104,18 +114,18 @@ def judgement_of(question: Question, report: Report) -> Judgement:
     )
     reason = next_step = ""
     command = None
+    is_flawed = any(each.rule not in _CIRCUMSTANTIAL for each in errors if each in result.findings)
     if errors:
         report = with_next_command(report, _same_run(question, baseline, file.path if file else None))
         reason, command = _reason(errors[0]), report.next_command
         is_approvable = bool(command and command.startswith("wheelguard approve"))
-        next_step = (
-            "Take another release, or review it and run:" if is_approvable else f"{errors[0].advice} See:"
-        )
+        rules = {each.rule for each in errors}
+        next_step = _way_out(question, rules, is_flawed) if is_approvable else f"{errors[0].advice} See:"
     elif verdict != "pass":
         undone = (
             f"The {name} check was not done: {result.checks[name].detail}" for name in result.unfinished
         )
-        reason, next_step = (*undone, *report.problems)[0], _AGAIN
+        reason, next_step = (*undone, *report.problems)[0], AGAIN
     return Judgement(
         key=question.key,
         name=question.project.name,
@@ -124,7 +134,7 @@ def judgement_of(question: Question, report: Report) -> Judgement:
         sha256=result.sha256,
         baseline=baseline,
         verdict=verdict,
-        is_flawed=any(each.rule not in _CIRCUMSTANTIAL for each in errors if each in result.findings),
+        is_flawed=is_flawed,
         rules=tuple(dict.fromkeys(each.rule for each in errors)),
         reason=encodable(shorten(reason, _LONGEST)),
         next_step=next_step,

@@ -14,6 +14,7 @@ from wsgiref.types import StartResponse
 
 from wheelguard.errors import IncompleteError, describe
 from wheelguard.gate import simple
+from wheelguard.gate.advice import AGAIN
 from wheelguard.gate.errands import BusyError, NotYetError
 from wheelguard.gate.keeper import Keeper
 from wheelguard.gate.path_tokens import PathTokens
@@ -102,6 +103,7 @@ class Routes:
         if not is_admitted:
             challenge = {"WWW-Authenticate": 'Basic realm="wheelguard", charset="UTF-8"'}
             return problem(401, "Unauthorized", "Give the gate's password, with any user name.", challenge)
+        told = None
         try:
             return self._route(visit)
         except NotYetError:
@@ -112,9 +114,11 @@ class Routes:
         except Exception as error:
             # Never 403 or 404 for a page: either sends a client on to its next index without a word.
             code, cause, headers = 502 if isinstance(error, IncompleteError) else 500, describe(error), {}
+            # Its advice names the gate's own options, which a client would take for its installer's.
+            told = f"{error.cause} {AGAIN}" if isinstance(error, IncompleteError) else None
         self._journal.unanswered(visit.subject, f"There was no answer for {visit.subject}. {cause}")
         self._journal.log("unanswered", subject=visit.subject, reason=cause)
-        return problem(code, f"wheelguard has no answer for {visit.subject}", cause, headers)
+        return problem(code, f"wheelguard has no answer for {visit.subject}", told or cause, headers)
 
     def _is_admitted(self, authorization: str) -> bool:
         if self._password is None:

@@ -37,7 +37,7 @@ class _Channel(HTTPChannel):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # waitress reads a socket buffer's worth, which is megabytes, and again whatever the socket did not take.
+        # waitress reads megabytes at a time, and again whatever the socket did not take.
         self.sendbuf_len = _PIECE
 
     def handle_write(self) -> None:

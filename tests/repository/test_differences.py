@@ -151,6 +151,14 @@ def test_a_vendored_folder_may_change_and_may_not_gain_a_launch(name, source, le
     assert (level, path) in found(upgrade(NEW | vendored | {path: source}, OLD | vendored))
 
 
+@pytest.mark.parametrize(("line", "level"), [("complete -c demo -l b", "note"), ("curl a.invalid", "error")])
+def test_a_shells_completions_may_be_written_anew(line, level):
+    tagged()
+    path, before = "{data}/data/share/fish/vendor_completions.d/demo.fish", "complete -c demo -l a\n"
+    report = upgrade(NEW | {path: f"{before}{line}\n"}, OLD | {path: before})
+    assert list(dict(found(report))) == [level]
+
+
 def test_a_module_that_a_build_folder_kept_from_the_last_release_is_a_warning():
     tagged(OLD | {EXTRA: GIT})
     git("rm", "--quiet", f"src/{EXTRA}", cwd="origin")

@@ -25,6 +25,8 @@ from wheelguard.support.inert import shorten
 _IDLE_LINE = re.compile(
     rb'(?i)\s*(?:(?:#|::|rem\s)[^;&|`(]*|(?:export |set )?\w+=(?:[^\s;&|`(]*|"[^"`(]*"))?'
 )
+# Builds write these anew from a program's options, so only the programs and hosts in them count.
+_COMPLETION = re.compile(r"(?:share|etc)/.*(?:completion|site-functions)")
 _GRAVE = frozenset(
     {
         Ability.PROCESS,
@@ -138,7 +140,7 @@ def _of_python(whole: Gaps, gaps: Mapping[str, Gap]) -> Iterator[Act]:
 
 def _of_commands(gap: Gap) -> Iterator[Act]:
     """To a shell every line is a program to start, whatever its name."""
-    if gap.is_filled_in:
+    if gap.is_filled_in or (gap.was_lacked and not gap.blob and _COMPLETION.match(gap.file.path)):
         return
     if not gap.is_text:
         yield Act(Place(gap.member.path, None, ""), "is a script that is too large to read", is_grave=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wheelguard.exposure.files import Use
 from wheelguard.exposure.members import MemberReader, Predecessor, form_of_member, is_aside, members_to_read
+from wheelguard.exposure.rebuilt import only_renamed
 from wheelguard.model.exposure import ExposureKind
 from wheelguard.model.policy import Limits
 from wheelguard.model.release import Member, Release
@@ -18,22 +19,26 @@ _LARGEST_RESTAMPED = 16 << 20
 class Past:
     """What the baseline could reach. The members that the upgrade replaced are asked first."""
 
-    def __init__(self, baseline: Release, release: Release, limits: Limits) -> None:
+    def __init__(
+        self, baseline: Release, release: Release, changed: Sequence[Member], limits: Limits
+    ) -> None:
         self._baseline, self._release = baseline, release
         self._reader = MemberReader(baseline, limits)
         self._gone: dict[str, dict[str, str]] = {}
         self._domains: dict[str, set[str]] = {}
-        self._replaced = [
-            each for each in members_to_read(baseline, release) if form_of_member(each) != "native"
-        ]
+        gone = members_to_read(baseline, release)
+        self._renamed, twins = only_renamed(release, changed, baseline, gone)
+        self._replaced = [each for each in gone if form_of_member(each) != "native" and each not in twins]
         self._in_place = {each.install_path: each for each in self._replaced}
         replaced = set(self._replaced)
         self._named = KnownHosts(
             baseline, sorted(baseline.facts.members, key=lambda each: each not in replaced), limits
         )
 
-    def differs_only_in_date(self, member: Member) -> bool:
-        """A build that compresses a file again with gzip stamps it with the time."""
+    def is_only_rebuilt(self, member: Member) -> bool:
+        """A build names a script's neighbours anew, and stamps what it compresses with gzip with the time."""
+        if member in self._renamed:
+            return True
         old = self._in_place.get(member.install_path)
         if not old or (old.kind, old.size) != ("archive", member.size) or member.size > _LARGEST_RESTAMPED:
             return False

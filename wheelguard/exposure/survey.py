@@ -22,12 +22,13 @@ _MOST_COMPARED = 20
 def survey(release: Release, baseline: Release | None, limits: Limits) -> Survey:
     """With no baseline, everything is new."""
     members = members_to_read(release, baseline)
-    reader, past = MemberReader(release, limits), Past(baseline, release, limits) if baseline else None
+    reader = MemberReader(release, limits)
+    past = Past(baseline, release, members, limits) if baseline else None
     binaries = [each for each in members if form_of_member(each) == "native"]
     uses = {
         use: member
         for member in members
-        if form_of_member(member) != "native" and not (past and past.differs_only_in_date(member))
+        if form_of_member(member) != "native" and not (past and past.is_only_rebuilt(member))
         for use in reader.uses(member, past.predecessor(member) if past else None)
     }
     gains = dict(_in_binaries(binaries, release, baseline, reader.unread)) if binaries else {}

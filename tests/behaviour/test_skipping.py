@@ -3,10 +3,14 @@
 import pytest
 
 from tests.behaviour.memory import SIZE_LIMIT, MemoryRelease, interpret
+from wheelguard.behaviour.analysis import analyse_changes
+from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.upgrade import UpgradeSearch
 
 RELAY = "from typing import Any\nfrom .leaf import thing, other\nname = thing\n"
+# With these, `name` is a common word.
+NAMESAKES = {f"demo/b{index}.py": "def f(x):\n    return x.name\n" for index in range(Budget.NAMESAKES)}
 
 
 def read(files, old_leaf="thing = print", new_leaf="thing = exec"):
@@ -22,6 +26,10 @@ def read(files, old_leaf="thing = print", new_leaf="thing = exec"):
     [
         ("from .relay import name", "name"),
         ("from demo.relay import (\n    a,\n    name as run,\n)", "run"),
+        ("from .relay import (  # (a)\n    name,\n)", "name"),
+        ("from .relay \\\n    import name", "name"),
+        ("from .relay import Settings", "Settings.name"),
+        ("import importlib\nr = importlib.import_module('.relay', 'demo')", "r.name"),
         ("from .relay import *", "name"),
         ("from .starred import name", "name"),
         ("from . import relay", "relay.name"),
@@ -32,31 +40,60 @@ def read(files, old_leaf="thing = print", new_leaf="thing = exec"):
     ],
 )
 def test_another_name_for_a_gain_is_followed_to_its_users(imports, use):
-    files = {"demo/relay.py": RELAY, "demo/starred.py": "from .relay import *\n"}
+    files = {"demo/relay.py": RELAY, "demo/starred.py": "from .relay import *\n"} | NAMESAKES
     assert read(files | {"demo/user.py": f"{imports}\ndef user(x):\n    {use}(x)\n"}) == {"user"}
+
+
+def test_a_rare_name_is_followed_to_a_file_that_does_not_name_its_module():
+    files = {"demo/relay.py": RELAY, "demo/hub.py": "from . import relay as settings\n"}
+    user = "from .hub import settings\ndef user(x):\n    settings.name(x)\n"
+    assert read(files | {"demo/user.py": user}) == {"user"}
 
 
 def test_a_packages_name_is_followed_through_a_relative_import():
     user = "from . import name\ndef user(x):\n    name(x)\n"
-    assert read({"demo/__init__.py": RELAY, "demo/user.py": user}) == {"user"}
+    assert read({"demo/__init__.py": RELAY, "demo/user.py": user} | NAMESAKES) == {"user"}
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "name = 'a'\ndef f(x):\n    return x.name, name\n",
-        "from .relay import other\ndef f(x):\n    return other, x.name\n",
+        "from .relay import other\ndef f(name):\n    return other, name\n",
         "def f(x):\n    thing = x\n",
         "from os import path, thing\ndef f():\n    return path\n",
     ],
 )
 def test_the_same_word_elsewhere_is_no_use_of_it(text):
-    assert read({"demo/relay.py": RELAY, "demo/bystander.py": text}) == set()
+    assert read({"demo/relay.py": RELAY, "demo/bystander.py": text} | NAMESAKES) == set()
 
 
 def test_one_more_imported_name_leaves_the_users_of_the_others_unread():
     users = "\ndef f():\n    join()\ndef g():\n    run()"
     assert read({}, f"from os.path import join{users}", f"from os.path import join, run{users}") == {"g"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", "'''\nfrom a import run\n'''\nrun = exec"),
+        ("", "'''\nfrom a import run #'''; from os import system as run"),
+        ("", "from a import other; _, run, _ = 0, exec, 0"),
+        ("'''\nfrom os import system as run\n'''\n", "from os import sep, system as run"),
+        ("def g():\n from os import system as run\n", "if 1:\n from os import sep, system as run"),
+    ],
+)
+def test_text_that_looks_like_the_old_import_hides_no_new_binding(old, new):
+    user = "\ndef user(x):\n    run(x)"
+    assert read({}, f"{old}from a import run{user}", new + user) == {"user"}
+
+
+def test_a_fault_in_a_body_that_was_left_out_is_placed_in_its_own_file():
+    leaf = "\ndef f():\n    print 1\n"
+    old = MemoryRelease({"demo/leaf.py": leaf})
+    new = MemoryRelease({"demo/leaf.py": f"{leaf}x = 1\n", "demo/user.py": "from .leaf import f\nf()\n"})
+    unread = analyse_changes(new, old, SIZE_LIMIT).unread
+    assert [(each.path, each.line) for each in unread] == [("demo/leaf.py", 3), ("demo/user.py", None)]
 
 
 @pytest.mark.parametrize(("use", "walks"), [("x.upper()", 1), ("x.run('a')", 2), ("getattr(x, y)", 2)])

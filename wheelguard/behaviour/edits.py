@@ -1,15 +1,18 @@
 """What an upgrade changed: the lines, functions and names of a file."""
 
+import ast
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.dialects import STRING
 from wheelguard.behaviour.interpreter.objects import Function, Module, with_nested
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
-from wheelguard.behaviour.parsing import mentioned, mentions
+from wheelguard.behaviour.outlines import outline_of, parsed
+from wheelguard.behaviour.parsing import SourceText, mentioned, mentions
 
-_IMPORT = re.compile(r"\n([ \t]*+(?:lazy )?)(?:from (\S++) )?import (\([^()]*+\)|.*)")
+_IMPORT = rf"\n([ \t]*+)((?:lazy )?(?:from \S++ )?import (?:\([^()]*+\)|[^\n'\"]*+))|{STRING}|#[^\n]*+"
 
 
 class FileEdit:
@@ -36,11 +39,27 @@ class FileEdit:
             changed = {(first, last) for _, first, last in module.bindings}
             changed = {span for span in changed if not self._is_old(*span)}
             names = {name for name, first, last in module.bindings if (first, last) in changed}
-            # One more name in a list of imports does not bind the others anew.
-            kept = names and (now := _clauses(self._lines, names)) and now & _clauses(self._old_lines, names)
-            counts = Counter(name for name, _, _ in module.bindings) if kept else Counter[str]()
-            self._rebound = names - {each[-1] for each in kept or () if counts[each[-1]] == 1}
+            self._rebound = names - self._imported_as_before(module, names)
         return self._rebound
+
+    def _imported_as_before(self, module: Module, names: set[str]) -> set[str]:
+        """One more name in a list of imports does not bind the others anew.
+
+        Only the parser is believed about the new file, where text may be made to look like an import.
+        """
+        counts = Counter(name for name, _, _ in module.bindings)
+        edited = (node for node in module.imports if not self._is_old(node.lineno, node.end_lineno or 0))
+        now = {each for node in edited for each in _clauses(node, node.col_offset)}
+        names = {name for name, *_ in now if name in names and counts[name] == 1}
+        if not (names and mentions(old_text := "\n".join(["", *self._old_lines]), names)):
+            return set()
+        before = {
+            clause
+            for indent, text in re.findall(_IMPORT, outline_of(SourceText(old_text)).text, re.DOTALL)
+            if mentions(text, names) and (tree := parsed(SourceText(text)))
+            for clause in _clauses(tree.body[0], len(indent))
+        }
+        return names & {name for name, *_ in now & before}
 
     def redefined(self, module: Module) -> set[str]:
         """The baseline's names that may stand for something else now: variables, imports and subclasses."""
@@ -78,11 +97,8 @@ class FileEdit:
         return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in self._old_places)
 
 
-def _clauses(lines: list[str], names: set[str]) -> set[tuple[str, ...]]:
-    """What is imported beside the names: indentation, origin, what, and last the name that it gets."""
-    return {
-        (indent, origin, *clause.split())
-        for indent, origin, listed in _IMPORT.findall("\n".join(["", *lines]))
-        if mentions(listed, names)
-        for clause in re.sub(r"#.*|[()]", "", listed).split(",")
-    }
+def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:
+    """Each name that an import binds, with all that decides what it stands for."""
+    origin = (getattr(node, "level", None), getattr(node, "module", None))
+    for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+        yield alias.asname or alias.name, (indent, origin, alias.name)

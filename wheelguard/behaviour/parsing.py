@@ -24,7 +24,7 @@ _WORD = re.compile(r"\w+")
 _SPACED = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 # Where a name may stand, with NUL for the name. A pattern for each name would take longer to compile.
 _ALONE = re.compile(r"\0(?![\w\0])(?<![\w\0]\0)")
-AS_ATTRIBUTE = re.compile(r"\0(?!\w)(?<=[.'\"]\0)")
+AS_ATTRIBUTE = re.compile(r"(?:['\"]|\.[\s\\]*+)\0(?!\w)")
 
 # Past this many names, one pass over the words of a text is quicker than a search for each.
 _FEW_NAMES = 100

@@ -1,17 +1,19 @@
-"""Finds the files that take a variable from the module which holds it.
+"""Finds the files that may use a variable which is only built from a gain.
 
-A name that is only built from a gain is often a common word. Sought everywhere, it would soon lead to all.
+Its name is often a common word. Sought everywhere, such a word would soon lead to all of a large release.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 
-from wheelguard.behaviour.parsing import SourceText, mentioned
+from wheelguard.behaviour.budget import Budget
+from wheelguard.behaviour.parsing import AS_ATTRIBUTE, SourceText, mentioned
 from wheelguard.support.grouping import grouped
 
 # A variable, and the path of the module that holds it.
 Relayed = tuple[str, str]
-_FROM = re.compile(r"\bfrom\s++([\w.]++)\s*+import\b\s*+(\([^()]*+\)|(?:\\\n|.)*+)")
+_FROM = re.compile(r"\bfrom\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)")
 
 
 def _module_name(path: str) -> str:
@@ -19,14 +21,18 @@ def _module_name(path: str) -> str:
 
 
 class Relays:
-    def __init__(self, variables: Iterable[Relayed]) -> None:
+    def __init__(self, variables: Iterable[Relayed], words: Iterable[str]) -> None:
+        """`words` are those of each of the release's files."""
         self._by_path = grouped((path, name) for name, path in variables)
         self._by_module = grouped((_module_name(path), name) for name, path in variables)
         self._modules = set(self._by_module)
+        names = {name for name, _ in variables}
+        files = Counter(name for each in (words if names else ()) for name in mentioned(each, names))
+        self._rare = {name for name in names if files[name] <= Budget.NAMESAKES}
 
     def held_by(self, path: str, words: str, source: Callable[[], SourceText]) -> tuple[set[str], set[str]]:
-        """The variables that a file with these words has or takes, and those that a star import gives it."""
-        held, starred = set(self._by_path.get(path, ())), set[str]()
+        """The variables that a file with these words may use, and those that a star import gives it."""
+        held, starred = {*self._by_path.get(path, ()), *mentioned(words, self._rare)}, set[str]()
         # A relative import need not name its package.
         around = {name for name in path.split("/")[:-1] if name in self._modules}
         if modules := around.union(mentioned(words, self._modules)):
@@ -35,18 +41,8 @@ class Relays:
                 for module in modules & ({origin.rpartition(".")[2]} if origin.strip(".") else around):
                     held.update(mentioned(listed, set(self._by_module[module])))
                     starred.update(self._by_module[module] if listed.startswith("*") else ())
-            for module in modules:
-                if names := set(mentioned(words, set(self._by_module[module]))) - held:
-                    held |= names.intersection(_attributes(text, module))
+            # The module, or a class from it, may be kept under any name.
+            for module in mentioned(words, modules):
+                names = set(mentioned(words, set(self._by_module[module]))) - held
+                held.update(mentioned(text, names, AS_ATTRIBUTE))
         return held | starred, starred
-
-
-def _attributes(text: str, module: str) -> Iterator[str]:
-    """The words that follow the module's name or an alias, as in `m.a` and `getattr(m, "a")`."""
-    module = re.escape(module)
-    aliases = re.findall(rf"{module}\s++as\s++(\w++)", text)
-    if re.search(rf"{module}['\"\])]*+[ \t]*+(?:#.*)?$(?<!import {module})", text, re.MULTILINE):
-        # It may be kept under any name.
-        yield from re.findall(r"[.'\"](\w++)", text)
-    for name in {module, *aliases}:
-        yield from re.findall(rf"{name}(?:\.__dict__)?(?=\W{{1,8}}+(\w++))", text)

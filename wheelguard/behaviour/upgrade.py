@@ -187,7 +187,8 @@ class UpgradeSearch:
             seen_relayed |= relayed
             seen_functions |= functions
             is_many = len(gained_names) + len(seen_relayed) + len(seen_functions) > 8
-            relays, more_relayed, more_functions = Relays(relayed), set[Relayed](), set[str]()
+            relays = Relays(relayed, (vocabulary(each.path) for each in new.module_map.library))
+            more_relayed, more_functions = set[Relayed](), set[str]()
             for member in new.module_map.library if variables or relayed or functions else ():
                 path = member.path
                 words = vocabulary(path) if is_many else new.source(path).text

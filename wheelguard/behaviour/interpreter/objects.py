@@ -1,5 +1,6 @@
 """The release's own modules, classes and functions, as the interpreter meets them."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -49,6 +50,8 @@ class Module:
     bindings: list[tuple[str, int, int]] = field(default_factory=list)
     # The same for each class, with the lines that name its bases.
     headers: list[tuple[str, int, int]] = field(default_factory=list)
+    # In a changed file, the imports that bind its global names.
+    imports: list[ast.stmt] = field(default_factory=list)
     running: bool = True
     # Functions that were summarised before the module's names were all bound.
     early: "list[Function]" = field(default_factory=list)

@@ -185,11 +185,18 @@ class Program(ABC):
     def definition(self, function: Function) -> Definition:
         """The function's syntax, with its body."""
         before, module = self.trees.repeated, function.module
-        node = function.node or self.trees.definition(
-            module.digest, lambda: self.source(module.path), function.position, function.last_line
-        )
-        self.budget.spend((self.trees.repeated - before) // 16)
-        return node
+        try:
+            return function.node or self.trees.definition(
+                module.digest, lambda: self.source(module.path), function.position, function.last_line
+            )
+        except UnreadableError as error:
+            # The body was left out when the file was parsed, so its fault shows only now.
+            self.unread.setdefault(module.path, error)
+            raise UnreadableError(
+                f"it calls into {module.path}, and {error.reason}", advice=error.advice
+            ) from None
+        finally:
+            self.budget.spend((self.trees.repeated - before) // 16)
 
     def summary_for_call(self, function: Function) -> CodeSummary:
         """The function's general summary. Every call of the release's own code is paid for here."""

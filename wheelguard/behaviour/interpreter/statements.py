@@ -57,7 +57,13 @@ def _module(frame: Frame, dotted: str) -> Value:
     return frame.program.module_value(dotted)
 
 
+def _keep_import(frame: Frame, node: ast.stmt) -> None:
+    if frame.scope is frame.module.scope and frame.module.path not in frame.program.unchanged:
+        frame.module.imports.append(node)
+
+
 def _import_modules(frame: Frame, node: ast.Import) -> None:
+    _keep_import(frame, node)
     for alias in node.names:
         frame.note_import(alias.name, node)
         bound = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -65,6 +71,7 @@ def _import_modules(frame: Frame, node: ast.Import) -> None:
 
 
 def _import_from(frame: Frame, node: ast.ImportFrom) -> None:
+    _keep_import(frame, node)
     dotted = absolute_name(frame.module.package, node.module or "", node.level)
     frame.note_import(dotted, node)
     module = _module(frame, dotted)

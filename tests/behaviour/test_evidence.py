@@ -42,6 +42,14 @@ def test_a_flow_shows_where_its_data_came_from(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("lookup", ["gethostbyname(host)", "getaddrinfo(host, 22)[0][4][0]"])
+def test_an_address_that_was_looked_up_is_no_download(tmp_path, lookup):
+    source = f"import os, socket\ndef f(host):\n    os.system(socket.{lookup} + ' up')\n"
+    assert {each.rule for each in findings(upgrade(tmp_path, {}, {INIT: source}), "code-")} == {
+        "code-new-call"
+    }
+
+
 def test_code_pushed_far_to_the_right_is_what_the_excerpt_shows(tmp_path):
     source = "x = 1" + " " * 5000 + ";__import__('os').system('true')\n"
     (finding,) = findings(upgrade(tmp_path, {}, {INIT: source}), "code-")

@@ -144,6 +144,9 @@ def _request(frame: Frame, name: str, address: Value, saved_to: Value | None, ca
     if name in LOOKUPS and address.constant in ("localhost", "127.0.0.1", "::1", ""):
         return UNKNOWN
     record(frame, SinkKind.REQUEST, call.node, address, sent_data(call))
+    if name in LOOKUPS:
+        # It gives an address, and a command that names one does not run a download.
+        return UNKNOWN
     reply = REPLY | frame.source(DOWNLOADED, call.node)
     if saved_to is None:
         made = instance_of(name)

@@ -201,11 +201,13 @@ def test_the_rules_that_are_beyond_review_exist():
         if CATALOGUE.rules[name].beyond_review and not name.startswith(("archive-", "installed-"))
     }
     assert refused == {
+        "advisory-malicious",
         "lock-ambiguous-source",
         "lock-hash-mismatch",
         "lock-stale",
         "policy-approval-void",
         "policy-below-floor",
         "provenance-invalid",
+        "release-deleted",
         "release-quarantined",
     }

@@ -38,8 +38,12 @@ def watch(
     if digest.verdict != "pass":
         online = replace(request, index=replace(request.index, offline=False))
         again = command_line("watch", online, "--state", path, *(["--last", str(last)] if last else []))
-        worst = next((each.command for each in news if each.verdict == "fail" and each.command), None)
-        digest = replace(digest, next_command=worst or again)
+        digest = replace(digest, next_command=again)
+        for item, entry in zip(found.fresh, news, strict=True):
+            if entry.verdict == "fail" and entry.command and item.report:
+                why = with_next_command(item.report, item.request).no_remedy
+                digest = replace(digest, next_command=entry.command, no_remedy=why)
+                break
     if publish:
         publish(digest)
     save_state(path, memories)

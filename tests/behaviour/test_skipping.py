@@ -96,7 +96,9 @@ def test_a_fault_in_a_body_that_was_left_out_is_placed_in_its_own_file():
     assert [(each.path, each.line) for each in unread] == [("demo/leaf.py", 3), ("demo/user.py", None)]
 
 
-@pytest.mark.parametrize(("use", "walks"), [("x.upper()", 1), ("x.run('a')", 2), ("getattr(x, y)", 2)])
+@pytest.mark.parametrize(
+    ("use", "walks"), [("x.upper()", 1), ("x.run('a')", 2), ("getattr(x, y)", 2), ("vars(x)", 2)]
+)
 def test_a_function_is_walked_again_only_for_an_object_that_it_uses(use, walks):
     source = (
         "import os\nclass Runner:\n    def __init__(self, run):\n        self.run = run\n"
@@ -106,3 +108,11 @@ def test_a_function_is_walked_again_only_for_an_object_that_it_uses(use, walks):
     *_, callee, caller = module.functions
     program.summary_as_root(caller)
     assert len(callee.summaries) == walks
+
+
+def test_a_file_is_followed_into_a_function_that_prints_to_it():
+    source = "def callee(x):\n    print(1, file=x)\ndef caller():\n    callee(open('/a', 'w'))\n"
+    program, module = interpret(source)
+    callee, caller = module.functions
+    program.summary_as_root(caller)
+    assert len(callee.summaries) == 2

@@ -99,6 +99,7 @@ def _setattr(frame: Frame, name: str, call: Call) -> Value:
 
 
 def _namespace(frame: Frame, name: str, call: Call) -> Value:
+    frame.inspect(call.get(0), "__dict__")
     owners = call.get(0).refs if call.arguments else (ModuleName(frame.module.name),)
     return Value(tuple(map(Namespace, owners)), taint=call.taint)
 
@@ -261,7 +262,9 @@ def _temporary_file(frame: Frame, name: str, call: Call) -> Value:
 
 
 def _print(frame: Frame, name: str, call: Call) -> Value:
-    if (file := call.keywords.get("file")) and FILE[0] in file.refs:
+    file = call.keywords.get("file", UNKNOWN)
+    frame.inspect(file, "write")
+    if FILE[0] in file.refs:
         record(frame, SinkKind.WRITE, call.node, file, joined(call.arguments, " "))
     return UNKNOWN
 

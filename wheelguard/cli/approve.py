@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import many, reword, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
@@ -14,7 +15,7 @@ from wheelguard.support.wording import counted
 _MOST_LINES = 10
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option("--reason", required=True, metavar="TEXT", help="What you reviewed, and why it is acceptable.")
 @many("--package", "packages", metavar="NAME", help="Approve only this package.")
 @click.option("--failing", is_flag=True, help="Approve only the wheels that do not pass.")

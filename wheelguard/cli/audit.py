@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import many, report_only_option, request_options, reword
 from wheelguard.cli.outputs import progress_bar, wants_colour
 from wheelguard.model.report import AuditSummary
@@ -26,7 +27,7 @@ _NOT_FOR_AUDITS = {
 }
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("targets", nargs=-1, metavar="[FOLDER]...")
 @click.option("--out", required=True, metavar="FILE.jsonl", help="Gets one line for each file.")
 @many("--project", "projects", metavar="NAME", help="Only this project of the index.")

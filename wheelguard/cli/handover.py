@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import many, reword, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.model.request import Request
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from wheelguard.handover.wheelhouse import Others
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option("--dest", required=True, metavar="DIR", help="The folder to fill. It is made if need be.")
 @click.option(
     "--others",
@@ -44,7 +45,7 @@ def fetch(request: Request, outputs: Outputs, dest: str, others: "Others") -> No
     raise SystemExit(report.exit_code)
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option(
     "--installer",
     type=click.Choice(["auto", "pip", "uv"]),

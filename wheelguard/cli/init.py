@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import many, request_options, reword
 from wheelguard.cli.outputs import progress_bar
 from wheelguard.model.request import Request
@@ -14,7 +15,7 @@ from wheelguard.support.inert import inert
 from wheelguard.support.wording import counted, listed
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @many("-r", "--requirement", "locks", metavar="LOCK", help="A lock. Default: those here, else in subfolders.")
 @click.option("--no-publishers", is_flag=True, help="Do not pin the publishers that signed the wheels.")
 @request_options

@@ -3,6 +3,7 @@
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import (
     COMMON_FORMATS,
     format_options,
@@ -18,7 +19,7 @@ from wheelguard.report.formats import request_for
 from wheelguard.report.replay import render_replay
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("name", required=False)
 @many("-r", "--requirement", "locks", metavar="LOCK", help="Replay the commits that changed this lock.")
 @click.option(

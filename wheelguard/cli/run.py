@@ -5,6 +5,7 @@ import sys
 import click
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import COMMON_FORMATS, format_options, gate_options, many
 from wheelguard.cli.outputs import Outputs, parse_output
 from wheelguard.errors import UsageError
@@ -13,7 +14,9 @@ from wheelguard.support.inert import inert
 
 
 # The first word that is no option of ours starts the command, even without `--`.
-@click.command(context_settings={"allow_interspersed_args": False}, options_metavar="[OPTIONS] --")
+@click.command(
+    cls=Sectioned, context_settings={"allow_interspersed_args": False}, options_metavar="[OPTIONS] --"
+)
 @click.argument("command", nargs=-1, metavar="COMMAND...")
 @many("--allow-host", "allow_hosts", metavar="HOST", help="Let the command reach this host unchecked.")
 @click.option("--state-dir", metavar="DIR", help="Keep verdicts here. Default: $WHEELGUARD_STATE_DIR.")

@@ -14,6 +14,7 @@ import click
 
 import wheelguard
 from wheelguard.cli.cache import Size
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import gate_options
 from wheelguard.model.request import Request
 from wheelguard.support.inert import inert
@@ -104,7 +105,7 @@ def _ready_the_heap() -> Callable[[], object]:
     return lambda: None
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here. Default: 127.0.0.1.")
 @click.option(
     "--port", default=8417, type=click.IntRange(0, 65535), metavar="N", help="Default: 8417. 0 takes any."

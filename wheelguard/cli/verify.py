@@ -7,6 +7,7 @@ import click
 from msgspec.structs import replace
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import many, report_only_option, verify_options
 from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
@@ -16,7 +17,7 @@ from wheelguard.support.names import is_wheel_name, sdist_stem
 _WIDEST = 120
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @report_only_option
 @verify_options
 def verify(request: Request, outputs: Outputs) -> None:
@@ -55,7 +56,7 @@ def _as_upgrade(request: Request) -> Request:
     return replace(request, baseline=old, targets=() if is_lock else (new,), locks=(new,) if is_lock else ())
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @many("--path", "paths", metavar="GLOB", help="Show the hunks of these files.")
 @click.option("--hunks", is_flag=True, help="Show the hunks of every file, through a pager on a terminal.")
 @click.option("--uncut", is_flag=True, help="Show hunks with no change left out and no line shortened.")

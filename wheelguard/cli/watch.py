@@ -6,6 +6,7 @@ import click
 from msgspec.structs import replace
 
 import wheelguard
+from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import (
     COMMON_FORMATS,
     format_options,
@@ -20,7 +21,7 @@ from wheelguard.model.request import Request
 from wheelguard.support.user_files import refuse_outputs
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @many("-r", "--requirement", "locks", metavar="LOCK", help="Watch every package that this lock pins.")
 @click.option(

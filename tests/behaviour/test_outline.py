@@ -85,3 +85,11 @@ def test_only_what_the_baseline_has_is_left_out(tmp_path):
     assert code(called) == {("process-at-import", "error")}
     broken = upgrade(tmp_path / "3", {INIT: kept}, {INIT: kept + "    print 'a'\n"})
     assert code(broken) == {("unparsable", "error")}
+
+
+def test_an_unchanged_body_that_does_not_parse_is_news_only_to_its_callers(tmp_path):
+    old = {"demo/legacy.py": "from . import tool\ndef f():\n    print tool\n", INIT: "tool = 'ls'\n"}
+    gained = old | {INIT: "tool = 'helper'\n"}
+    assert code(upgrade(tmp_path / "1", old, gained)) == set()
+    called = gained | {"demo/new.py": "from .legacy import f\ndef g():\n    f()\n"}
+    assert code(upgrade(tmp_path / "2", old, called)) == {("unparsable", "error")}

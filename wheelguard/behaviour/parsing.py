@@ -138,7 +138,8 @@ def mentioned(text: str, names: Set[str], place: re.Pattern[str] = _ALONE) -> It
         # Python reads identifiers in this form.
         text = unicodedata.normalize("NFKC", text)
     if len(names) > _FEW_NAMES:
-        return iter(names & set(_WORD.findall(text)))
+        words = text.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(text)
+        return iter(set(filter(names.__contains__, words)))
     return (name for name in names if name in text and place.search(text.replace(name, "\0")))
 
 

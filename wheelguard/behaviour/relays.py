@@ -27,6 +27,8 @@ class Relays:
         self._by_module = grouped((_module_name(path), name) for name, path in variables)
         self._modules = set(self._by_module)
         names = {name for name, _ in variables}
+        # All that `held_by` looks for among a file's words.
+        self.words = self._modules | names
         files = Counter(name for each in (words if names else ()) for name in mentioned(each, names))
         self._rare = {name for name in names if files[name] <= Budget.NAMESAKES}
 

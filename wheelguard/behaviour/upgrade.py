@@ -189,9 +189,10 @@ class UpgradeSearch:
             is_many = len(gained_names) + len(seen_relayed) + len(seen_functions) > 8
             relays = Relays(relayed, (vocabulary(each.path) for each in new.module_map.library))
             more_relayed, more_functions = set[Relayed](), set[str]()
+            wanted = variables | functions | relays.words | PLAIN_WORDS
             for member in new.module_map.library if variables or relayed or functions else ():
                 path = member.path
-                words = vocabulary(path) if is_many else new.source(path).text
+                words = " ".join(mentioned(vocabulary(path), wanted)) if is_many else new.source(path).text
                 held, starred = relays.held_by(path, words, partial(new.source, path))
                 held.update(mentioned(words, variables))
                 called = set(mentioned(words, functions))

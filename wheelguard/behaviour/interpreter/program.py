@@ -6,6 +6,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Set
+from typing import cast
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.dialects import GRAMMAR
@@ -29,6 +30,8 @@ from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.behaviour.trees import TreeCache
 from wheelguard.model.release import Hook, Member, Release
 from wheelguard.support.process import deeper
+
+_UNKNOWN_FUNCTION = cast(ast.Lambda, ast.parse("lambda: None", mode="eval").body)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -192,6 +195,9 @@ class Program(ABC):
         except UnreadableError as error:
             # The body was left out when the file was parsed, so its fault shows only now.
             self.unread.setdefault(module.path, error)
+            if module.path in self.unchanged and len(self._walking) == 1 and not self._nested_modules:
+                # Nothing calls it, so it is no more news than an unchanged file that does not parse at all.
+                return _UNKNOWN_FUNCTION
             raise UnreadableError(
                 f"it calls into {module.path}, and {error.reason}", advice=error.advice
             ) from None

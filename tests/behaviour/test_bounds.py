@@ -24,6 +24,10 @@ REFUSED = {
     "too many short lines": ("a\n" * 130_000, "tokens"),
     "too many lines of a string": ("''\n" * 170_000, "tokens"),
     "too many keywords after numbers": ("1or " * 170_000 + "1", "tokens"),
+    "too many tokens in a field with quotes": (
+        'f"{"+",' + "1," * 250_000 + '"+"}"',
+        "tokens" if sys.version_info >= (3, 12) else "f-string",
+    ),
     "too many lines": ("#\n" * 500_001, "lines"),
     "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 25_000, "tokens"),
     "too many f-string fields": ("x = f'" + "{a}" * 150_000 + "'", "f-string"),

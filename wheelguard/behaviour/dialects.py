@@ -31,8 +31,9 @@ _NEWER = (
 )
 # Placeholders of Jinja, cookiecutter, string.Template and their kin, where no expression can stand.
 _PLACEHOLDER = r"\{%|<%|\$\{?\w|_\{\{|\}\}_|(?<!\S)(?:import|def|class) [\w.]*+\{\{|\}\}[\w.]*+ import[ (]"
+_INNER_STRING = "|".join(rf"(?!{quote * 3}){quote}[^'\"\\{{}}#\n]*+{quote}" for quote in "'\"")
 # A formatted string with fields so plain that every Python ends it at the same place.
-_PLAIN_FIELDS = r"""(?:[^{]++|\{\{|\{(?:[^{}'"#\\]++|'\w++'|"\w++")*+\})*+"""
+PLAIN_FIELDS = rf"""(?:[^{{]++|\{{\{{|\{{(?:[^{{}}'"#\\]++|{_INNER_STRING}|\{{\w++\}})*+\}})*+"""
 
 
 def syntax_failure(error: SyntaxError) -> UnreadableError:
@@ -58,7 +59,7 @@ def is_template(text: str) -> bool:
             return True
         before = text[max(token.start() - 3, 0) : token.start()]
         is_plain = not token["string"] or re.search(r"(?i)(?<!\w)[rbu]*\Z", before)
-        if not (is_plain or re.fullmatch(_PLAIN_FIELDS, token["string"])):
+        if not (is_plain or re.fullmatch(PLAIN_FIELDS, token["string"])):
             # Since 3.12 a field can hold quotes, so what follows may be inside this string.
             return False
     return False

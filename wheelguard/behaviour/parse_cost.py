@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
-from wheelguard.behaviour.dialects import STRING
+from wheelguard.behaviour.dialects import GRAMMAR, PLAIN_FIELDS, STRING
 
 _STRING_OR_COMMENT = rf"({STRING})|#[^\n]*+"
 _FORMATTED = re.compile(r"(?i)(?<!\w)(?:[ft]r?|r[ft])\Z")
@@ -35,6 +35,10 @@ def refuse_costly(text: str) -> None:
         field_work += sum(each.count("{") * len(each) for each in formatted)
         if field_work > Budget.FIELD_WORK:
             raise UnreadableError("it holds an f-string with too many fields")
+        if GRAMMAR >= (3, 12) and not all(re.fullmatch(PLAIN_FIELDS, each) for each in formatted):
+            # A field can hold quotes, so whatever looks like a string may be code.
+            weight, all_code = _tokens(text.encode(errors="replace")) + 2 * text.count("\n"), []
+            break
         # A string weighs as a number does, and can be a statement by itself.
         code[: len(strings)] = map(str.__add__, code, [" 0 " if each else "" for each in strings])
         fields, plain = (" ".join(each).encode(errors="replace") for each in (formatted, code))

@@ -93,3 +93,5 @@ def test_an_unchanged_body_that_does_not_parse_is_news_only_to_its_callers(tmp_p
     assert code(upgrade(tmp_path / "1", old, gained)) == set()
     called = gained | {"demo/new.py": "from .legacy import f\ndef g():\n    f()\n"}
     assert code(upgrade(tmp_path / "2", old, called)) == {("unparsable", "error")}
+    armed = old | {INIT: "tool = exec\n"}
+    assert code(upgrade(tmp_path / "3", old, armed)) == {("unparsable", "error")}

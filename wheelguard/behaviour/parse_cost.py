@@ -26,7 +26,7 @@ def refuse_costly(text: str) -> None:
     """Raises UnreadableError past `Budget.TOKENS` or `Budget.FIELD_WORK`."""
     if _HEAVIEST * len(text) <= Budget.TOKENS and text.count("{") * len(text) <= Budget.FIELD_WORK:
         return
-    weight, field_work, all_code = 0, 0, []
+    weight, field_work, all_code = 0, 0, list[bytes]()
     for code, strings in _code_and_strings(text):
         pairs = zip(code, strings, strict=False) if "{" in text else ()
         formatted = [

@@ -35,8 +35,8 @@ class UpgradeSearch:
         self._old_lines = lru_cache(maxsize=16)(lambda path: set(map(str.strip, old.source(path).lines)))
         # The files that use a variable which gained something, so that their old lines may do new things.
         self._users: set[str] = set()
-        # Whether one gained a sink or a source, which may reach old lines in any file.
-        self._rebound = False
+        # The variables that gained a sink or a source, which may reach old lines in any file.
+        self._armed: set[str] = set()
         # The names of functions that newly do something with an argument, or return something that matters.
         self._carriers: set[str] = set()
         # What new lines of functions call.
@@ -141,7 +141,7 @@ class UpgradeSearch:
         edited = (site for site in steps if site.path in self._changed_paths)
         # No variable can change a literal that is written out.
         gained = not _is_written(sighting) and (
-            self._rebound or any(each.path in self._users for each in steps)
+            self._armed or any(each.path in self._users for each in steps)
         )
         # A hook's line is in no source file, so no edit shows it.
         if gained or sighting.moment in UNASKED:
@@ -178,7 +178,7 @@ class UpgradeSearch:
         for path in [each.path for each in self.changed if new.finder.is_library(each.path)]:
             gained = gains.gained_variables(new, self.old, path, self._edit(path))
             variables.update(gained)
-            self._rebound = self._rebound or any(gained.values())
+            self._armed.update(filter(gained.get, gained))
         # A large release's texts do not all stay at hand from one round to the next.
         vocabulary = cache(lambda path: new.source(path).vocabulary)
         gained_names, relayed = set(variables), set[Relayed]()
@@ -282,6 +282,10 @@ class UpgradeSearch:
         """Whether it is news that a file cannot be read."""
         member, finder = self.new.members[path], self.new.finder
         if path in finder.program.abandoned:
+            return True
+        # An unchanged function in a newer syntax does run, and nobody has read what it does with the gain.
+        is_read_in_part = path in self._users and bool(finder.chosen.get(path))
+        if is_read_in_part and mentions(self.new.source(path).text, self._armed):
             return True
         was_library = self.old.library_digests.get(member.sha256)
         return was_library is None or (finder.is_library(path) and not was_library)

@@ -9,8 +9,10 @@ from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.upgrade import UpgradeSearch
 
 RELAY = "from typing import Any\nfrom .leaf import thing, other\nname = thing\n"
-# With these, `name` is a common word.
-NAMESAKES = {f"demo/b{index}.py": "def f(x):\n    return x.name\n" for index in range(Budget.NAMESAKES)}
+# With these, `name` is a common word in a large release.
+COMMON = {f"demo/b{index}.py": "def f(x):\n    return x.name\n" for index in range(Budget.NAMESAKES)}
+LARGE = {f"demo/c{index}.py": "" for index in range(Budget.READABLE_MODULES)}
+NAMESAKES = COMMON | LARGE
 
 
 def read(files, old_leaf="thing = print", new_leaf="thing = exec"):
@@ -44,10 +46,11 @@ def test_another_name_for_a_gain_is_followed_to_its_users(imports, use):
     assert read(files | {"demo/user.py": f"{imports}\ndef user(x):\n    {use}(x)\n"}) == {"user"}
 
 
-def test_a_rare_name_is_followed_to_a_file_that_does_not_name_its_module():
+@pytest.mark.parametrize("others", [COMMON, LARGE], ids=["common in a small release", "rare in a large one"])
+def test_a_name_is_followed_to_a_file_that_does_not_name_its_module(others):
     files = {"demo/relay.py": RELAY, "demo/hub.py": "from . import relay as settings\n"}
     user = "from .hub import settings\ndef user(x):\n    settings.name(x)\n"
-    assert read(files | {"demo/user.py": user}) == {"user"}
+    assert read(files | others | {"demo/user.py": user}) - {"f"} == {"user"}
 
 
 def test_a_packages_name_is_followed_through_a_relative_import():

@@ -50,8 +50,10 @@ class Budget:
     MAIN_HORIZON = 1
     # How often in a row a name that gained something is followed to another name.
     RENAMES = 16
-    # Such a name that more files hold is a common word, and is sought only beside its module's name.
+    # Such a name that more files hold is a common word. In a release of more modules than can all be read,
+    # it is sought only beside its module's name.
     NAMESAKES = 8
+    READABLE_MODULES = 1000
     NESTED_EXECS = 8
     OPEN_ACTS = 48
     ACT_CHAIN = 12

@@ -29,7 +29,9 @@ class Relays:
         names = {name for name, _ in variables}
         # All that `held_by` looks for among a file's words.
         self.words = self._modules | names
-        files = Counter(name for each in (words if names else ()) for name in mentioned(each, names))
+        every = list(words) if names else []
+        counted = every if len(every) > Budget.READABLE_MODULES else ()
+        files = Counter(name for each in counted for name in mentioned(each, names))
         self._rare = {name for name in names if files[name] <= Budget.NAMESAKES}
 
     def held_by(self, path: str, words: str, source: Callable[[], SourceText]) -> tuple[set[str], set[str]]:

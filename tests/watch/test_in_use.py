@@ -7,7 +7,7 @@ import pytest
 from tests.kit.index import status
 from tests.kit.index_runs import write_lock, write_sdist
 from tests.kit.osv import record, write_dump
-from tests.watch.days import LAUNCH, alerts, morning, publish, run, told, waiting
+from tests.watch.days import CLOSER, LAUNCH, alerts, morning, publish, run, told, waiting
 from wheelguard import UsageError
 
 PINNED = "demo-1.0-py3-none-any.whl"
@@ -71,13 +71,13 @@ def test_an_approval_or_a_waiver_settles_it(index, lock):
 
 
 def test_an_added_file_that_the_target_would_take_is_judged(index, lock):
-    publish(index, "1.0", LAUNCH, tag="py311-none-any")
+    publish(index, "1.0", LAUNCH, tag=CLOSER)
     digest = morning(index, lock=lock)
     assert (alerts(digest), told(digest)) == ([("release-file-added", "warning")], [("1.0", "1.0", "fail")])
     assert digest.results[0].baseline.filename == PINNED
     later = morning(index, lock=lock)
     assert (later.news, waiting(later)) == ((), [("1.0", "code-process-at-import")])
-    assert "demo-1.0-py311-none-any.whl" in digest.news[0].summary
+    assert f"demo-1.0-{CLOSER}.whl" in digest.news[0].summary
     assert run(later.waiting[0].command).exit_code == 1
     assert run(digest.next_command).exit_code == 0
     assert morning(index, lock=lock).waiting == ()

@@ -13,7 +13,7 @@ from tests.kit.index_runs import approve, ask, write_lock
 from tests.kit.wheels import build_wheel, sha256_of
 from tests.locks.repository import UNCONFIGURED_GIT
 from tests.repository.projects import LAUNCHING, OLD, tagged
-from tests.watch.days import LAUNCH, STATE, morning, publish, run, told, waiting
+from tests.watch.days import CLOSER, LAUNCH, STATE, morning, publish, run, told, waiting
 from wheelguard import UsageError, render
 from wheelguard.index.listing import ListedFile, Listing, maybe_from
 
@@ -120,9 +120,9 @@ def test_a_backport_is_news_after_a_later_release(index, look):
 def test_a_release_that_gains_or_changes_a_file_is_judged_again(index, look):
     publish(index, "1.1")
     look()
-    publish(index, "1.1", LAUNCH, tag="py311-none-any")
+    publish(index, "1.1", LAUNCH, tag=CLOSER)
     assert told(look()) == [("1.0", "1.1", "fail")]
-    publish(index, "1.1", tag="py311-none-any")
+    publish(index, "1.1", tag=CLOSER)
     assert told(look()) == [("1.0", "1.1", "pass")]
 
 

@@ -51,6 +51,14 @@ def format_options(formats: Sequence[str], listed: str) -> Decorator:
     return lambda function: format(output(function))
 
 
+def common_outputs(output: Sequence[str]) -> list[tuple[str, str]]:
+    """Each --output as its format and its file, for a command that takes only the common formats."""
+    files = [parse_output(each) for each in output]
+    if refused := {each for each, _ in files}.difference(COMMON_FORMATS):
+        raise UsageError(f"Only `wheelguard diff` makes a {min(refused)}.", "Choose another format.")
+    return files
+
+
 _SUBJECT = (
     click.argument("targets", nargs=-1, metavar="[TARGET]..."),
     many("-r", "--requirement", "locks", metavar="LOCK", help="A lock file, in any common format."),

@@ -6,13 +6,14 @@ import wheelguard
 from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import (
     COMMON_FORMATS,
+    common_outputs,
     format_options,
     many,
     report_only_option,
     request_options,
     selection_options,
 )
-from wheelguard.cli.outputs import Outputs, parse_output, progress_bar
+from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 from wheelguard.report.formats import request_for
@@ -47,10 +48,8 @@ def replay(
     """
     if (name is None) != bool(request.locks):
         raise UsageError("replay takes a project's name or a lock.", "Give NAME, or -r LOCK.")
-    files = [parse_output(each) for each in output]
+    files = common_outputs(output)
     formats = {format, *(each for each, _ in files)}
-    if refused := formats.difference(COMMON_FORMATS):
-        raise UsageError(f"Only `wheelguard diff` makes a {min(refused)}.", "Choose another format.")
     outputs = Outputs(request, format, files)
     with progress_bar() as progress:
         asked = request_for(request, formats)

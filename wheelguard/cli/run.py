@@ -6,9 +6,8 @@ import click
 
 import wheelguard
 from wheelguard.cli.help_page import Sectioned
-from wheelguard.cli.options import COMMON_FORMATS, format_options, gate_options, many
-from wheelguard.cli.outputs import Outputs, parse_output
-from wheelguard.errors import UsageError
+from wheelguard.cli.options import COMMON_FORMATS, common_outputs, format_options, gate_options, many
+from wheelguard.cli.outputs import Outputs
 from wheelguard.model.request import Request
 from wheelguard.support.inert import inert
 
@@ -41,10 +40,7 @@ def run(
     wheelguard run -- pip install -r requirements.txt
     wheelguard run -- uv sync --locked
     """
-    files = [parse_output(each) for each in output]
-    if other := next((each for each, _ in files if each not in COMMON_FORMATS), None):
-        raise UsageError(f"Only `wheelguard diff` makes a {other}.", "Choose another format.")
-    outputs, is_text = Outputs(request, format, files), format == "text"
+    outputs, is_text = Outputs(request, format, common_outputs(output)), format == "text"
     outcome = wheelguard.run(
         command,
         request,

@@ -9,13 +9,14 @@ import wheelguard
 from wheelguard.cli.help_page import Sectioned
 from wheelguard.cli.options import (
     COMMON_FORMATS,
+    common_outputs,
     format_options,
     many,
     report_only_option,
     request_options,
     selection_options,
 )
-from wheelguard.cli.outputs import Outputs, parse_output, progress_bar
+from wheelguard.cli.outputs import Outputs, progress_bar
 from wheelguard.errors import UsageError
 from wheelguard.model.request import Request
 from wheelguard.support.user_files import refuse_outputs
@@ -55,10 +56,7 @@ def watch(
     """
     if not state:
         raise UsageError("--state is empty.", "Name a file.")
-    files = [parse_output(each) for each in output]
-    if refused := {each for each, _ in files}.difference(COMMON_FORMATS):
-        raise UsageError(f"Only `wheelguard diff` makes a {min(refused)}.", "Choose another format.")
-    outputs = Outputs(request, format, files)
+    outputs = Outputs(request, format, common_outputs(output))
     refuse_outputs(state)
     with contextlib.ExitStack() as bar:
 

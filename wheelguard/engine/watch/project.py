@@ -7,6 +7,7 @@ from itertools import filterfalse, islice
 from msgspec import Struct
 from packaging.version import Version
 
+from wheelguard.checks.advisory import is_known_malware
 from wheelguard.checks.release import YOUNG, is_young
 from wheelguard.engine.plan import Baseline, FindBaseline
 from wheelguard.engine.watch.baselines import BEFORE_THE_WATCH, LAST_PASSED, Anchors, among, unavailable
@@ -281,9 +282,7 @@ class ProjectWatch:
         return among(self._shelf, files, BEFORE_THE_WATCH) if files else None
 
     def _is_malware(self, files: list[Candidate]) -> bool:
-        copy = self._planner.context.advisories
-        records = copy.matching(self._shelf.name, str(files[0].version)) if copy else ()
-        return any(each.malicious and not each.whole_project for each in records)
+        return is_known_malware(self._planner.context.advisories, self._shelf.name, str(files[0].version))
 
     def _note(self, trial: Trial, report: Report, *, is_new: bool) -> None:
         """A release that failed before is news again only if it passes now, or breaks another rule."""

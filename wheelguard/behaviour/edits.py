@@ -1,9 +1,11 @@
 """What an upgrade changed: the lines, functions and names of a file."""
 
 import ast
+import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
+from itertools import chain
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.dialects import STRING
@@ -18,20 +20,25 @@ _IMPORT = rf"\n([ \t]*+)((?:lazy )?(?:from \S++ )?import (?:\([^()]*+\)|[^\n'\"]
 class FileEdit:
     """One file's lines, against those that it had in the baseline."""
 
-    def __init__(self, lines: list[str], old_lines: list[str]) -> None:
-        self._lines = lines
-        self._old_lines = old_lines
+    def __init__(self, source: Callable[[], SourceText], earlier: Callable[[], SourceText]) -> None:
+        """It keeps its answers and not the texts, since those of a large release do not all fit in memory."""
+        self._source, self._earlier = source, earlier
         self._rebound: set[str] | None = None
-        self._old_places: dict[str, list[int]] = defaultdict(list)
-        for index, line in enumerate(old_lines):
-            self._old_places[line].append(index)
+        self._is_old = functools.cache(self._find)
+        # How far the last lines that were found have moved.
+        self._shift = 0
 
-    def _is_old(self, first: int, last: int) -> bool:
-        own = self._lines[first - 1 : last]
+    def _find(self, first: int, last: int) -> bool:
+        own, earlier = self._source().lines[first - 1 : last], self._earlier()
         if not own or len(own[0]) > Budget.LINE_LENGTH or len(own[-1]) > Budget.LINE_LENGTH:
             return False
-        places = self._old_places.get(own[0], [])[: Budget.LINE_CANDIDATES]
-        return own in (self._old_lines[start : start + len(own)] for start in places)
+        if own == earlier.lines[first - 1 + self._shift : last + self._shift]:
+            return True
+        for start in _places(earlier).get(own[0], [])[: Budget.LINE_CANDIDATES]:
+            if own == earlier.lines[start : start + len(own)]:
+                self._shift = start - first + 1
+                return True
+        return False
 
     def rebound(self, module: Module) -> set[str]:
         """The variables that a changed statement binds, outside any function."""
@@ -51,11 +58,11 @@ class FileEdit:
         edited = (node for node in module.imports if not self._is_old(node.lineno, node.end_lineno or 0))
         now = {each for node in edited for each in _clauses(node, node.col_offset)}
         names = {name for name, *_ in now if name in names and counts[name] == 1}
-        if not (names and mentions(old_text := "\n".join(["", *self._old_lines]), names)):
+        if not (names and mentions((earlier := self._earlier()).text, names)):
             return set()
         before = {
             clause
-            for indent, text in re.findall(_IMPORT, outline_of(SourceText(old_text)).text, re.DOTALL)
+            for indent, text in re.findall(_IMPORT, f"\n{outline_of(earlier).text}", re.DOTALL)
             if mentions(text, names) and (tree := parsed(SourceText(text)))
             for clause in _clauses(tree.body[0], len(indent))
         }
@@ -65,22 +72,19 @@ class FileEdit:
         """The baseline's names that may stand for something else now: variables, imports and subclasses."""
         edited = self.rebound(module) | {name for name, *span in module.headers if not self._is_old(*span)}
         edited -= {"__all__", "__slots__"}
-        return set(mentioned("\n".join(self._old_lines), edited)) if edited else edited
+        return set(mentioned(self._earlier().text, edited)) if edited else edited
 
-    def affected(self, module: Module, uses_gain: Callable[[Module, str], bool] | None) -> list[Function]:
-        """The functions whose text changed, or that use a variable whose binding changed, or a gain."""
+    def affected(self, module: Module) -> set[str]:
+        """The names of the functions whose text changed, or that use a variable whose binding changed."""
         rebound = self.rebound(module)
-
-        def is_affected(function: Function) -> bool:
-            first, last = function.position[0], function.last_line
-            if function.pinned or not self._is_old(first, last):
-                return True
-            text = "\n".join(self._lines[first - 1 : last])
-            return mentions(text, rebound) or (uses_gain is not None and uses_gain(module, text))
-
-        # Functions of one name go together, so that the baseline's can be chosen by name.
-        chosen = {function.name for function in module.functions if is_affected(function)}
-        return [function for function in module.functions if function.name in chosen]
+        users = (
+            each for each, text in texts_with(rebound, module, self._source()) if mentions(text, rebound)
+        )
+        functions = module.functions
+        changed = (
+            each for each in functions if each.pinned or not self._is_old(each.position[0], each.last_line)
+        )
+        return {each.name for each in chain(changed, users)}
 
     def is_new(self, site: CodeSite, neighbours: int = 1) -> bool:
         """Whether the baseline lacks these lines with their neighbours. Alone they may be a copy."""
@@ -93,8 +97,25 @@ class FileEdit:
 
     def new_text(self, function: Function) -> str:
         """The function's lines that the baseline's file lacks."""
-        lines = self._lines[function.position[0] - 1 : function.last_line]
-        return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in self._old_places)
+        lines, old = (
+            self._source().lines[function.position[0] - 1 : function.last_line],
+            _places(self._earlier()),
+        )
+        return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in old)
+
+
+@functools.lru_cache(maxsize=8)
+def _places(source: SourceText) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for index, line in enumerate(source.lines):
+        places[line].append(index)
+    return places
+
+
+def texts_with(names: Set[str], module: Module, source: SourceText) -> Iterator[tuple[Function, str]]:
+    """The functions that may hold one of the names, each with its text."""
+    for function in module.functions_around([number for number, _ in source.lines_with(names)]):
+        yield function, "\n".join(source.lines[function.position[0] - 1 : function.last_line])
 
 
 def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:

@@ -16,7 +16,7 @@ from wheelguard.model.release import Member, Release
 from wheelguard.wheel.stdlib import Python, standard_modules
 
 # A quick first look, so that only the files that may matter are parsed.
-_IMPORT_LINE = re.compile(r"[\n;][ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
+_IMPORT_LINE = re.compile(r"\n[ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t\\]|import[ \t]++([\w., \t]++))")
 # Helpers for other people's tests, which have a test runner at hand.
 _TEST_HELPER = re.compile(r"(?:^|[/_])(?:testing|pytest)[/_.]")
 
@@ -77,7 +77,7 @@ class _Imports:
 
 
 def _names_on_import_lines(text: str) -> Iterator[str]:
-    for origin, listed in _IMPORT_LINE.findall("\n" + text):
+    for origin, listed in _IMPORT_LINE.findall("\n" + text.replace(";", "\n")):
         for part in (origin or listed).split(","):
             yield from part.replace(".", " ").split()[:1]
 

@@ -12,10 +12,15 @@ from functools import cache
 from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.dialects import STRING
 from wheelguard.behaviour.parsing import SourceText
+from wheelguard.behaviour.tables.hazards import TLS_WORDS
 
 # Is given a function's text from its `def`, and its first and last line.
 Skips = Callable[[str, int, int], bool]
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+# A default that is more than a word, a number or a constant.
+_RICH_DEFAULT = re.compile(r"""=\s*+(?!(?:None|True|False|-?[\d.]++|'\w{0,20}+'|"\w{0,20}+")\s*+[,)])""")
+# Even `False` is a finding as the default of a name like these.
+_SETTING = re.compile("|".join(sorted({"verif", "insecure", *TLS_WORDS})))
 
 
 @cache
@@ -24,7 +29,8 @@ def _function_pattern() -> re.Pattern[str]:
     brackets = rf"\((?:[^()'\"#]++|{skipped})*+\)"
     for _ in range(3):
         brackets = rf"\((?:[^()'\"#]++|{skipped}|{brackets})*+\)"
-    header = rf"(?:async )?def \w++{brackets}(?:[^:#\n'\"]++|{STRING})*+:[ \t]*+(?:#[^\n]*+)?(?=\n)"
+    signature = rf"(?P<signature>{brackets}(?:[^:#\n'\"]++|{STRING})*+)"
+    header = rf"(?:async )?def \w++{signature}:[ \t]*+(?:#[^\n]*+)?(?=\n)"
     blank = r"(?:\n[ \t]*+(?:#[^\n]*+)?(?=\n))*+"
     line = rf"{blank}\n(?P=indent)[ \t](?:[^\n'\"#]++|{skipped})*+"
     # One match for all that lies between two functions, since a table may hold a million strings.
@@ -47,16 +53,25 @@ def _plain_pattern() -> re.Pattern[str]:
     return re.compile(rf"(?:[^'\"#\f]++|#[^\n]*+|{other_string}|{'|'.join(formatted)})*+(?<!\\)", re.DOTALL)
 
 
+def _is_idle(signature: str) -> bool:
+    """Whether defining a function with it runs nothing and tells nothing, so that it can be read later."""
+    if signature.count("(") > 1 or "{" in signature:
+        return False
+    return "=" not in signature or not (_RICH_DEFAULT.search(signature) or _SETTING.search(signature.lower()))
+
+
 def _without_body(found: re.Match[str]) -> str:
-    body = found["body"]
-    if body is None:
+    if not found.lastgroup:
         return found[0]
+    text, is_idle = found.string, _is_idle(found["signature"])
+    cut = found.start("signature" if is_idle else "body")
     # The lines keep their numbers.
-    return found[0][: -len(body)] + "\n" * body.count("\n") + found["indent"] + " pass"
+    breaks = "\n" * text.count("\n", cut, found.end())
+    return f"{text[found.start() : cut]}{'():' * is_idle}{breaks}{found['indent']} pass"
 
 
 def outline_of(source: SourceText) -> SourceText:
-    """The text with `pass` for the body of each function that is in no other.
+    """The text with `pass` for the body of each function that is in no other, and no idle signature.
 
     Crafted text can mislead the pattern, so this is only for a file that the baseline vouches for.
     """
@@ -80,7 +95,7 @@ def parse_in_part(source: SourceText, skips: Skips) -> tuple[ast.Module, int]:
         if found.lastgroup:
             first = line + text.count("\n", counted, found.start() + 1)
             line, counted = first + text.count("\n", found.start() + 1, found.end()), found.end()
-            if skips(found[0], first, line) and _plain_pattern().fullmatch(text, *found.span("body")):
+            if skips(found[0], first, line) and _plain_pattern().fullmatch(found[0]):
                 parts += (text[taken : found.start()], _without_body(found))
                 taken = found.end()
                 hollowed.add((first, line))

@@ -11,7 +11,7 @@ from wheelguard.behaviour.edits import FileEdit
 from wheelguard.behaviour.interpreter.objects import Class, Function, Module
 from wheelguard.behaviour.interpreter.summaries import CodeSite
 from wheelguard.behaviour.interpreter.values import Value
-from wheelguard.behaviour.parsing import mentions
+from wheelguard.behaviour.parsing import SourceText, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
 from wheelguard.behaviour.usage import choices, off_by_default, switches
 from wheelguard.support.grouping import grouped
@@ -43,7 +43,7 @@ class Past:
         self._words = functools.lru_cache(maxsize=32)(lambda path: set(_WORD.findall(self.text(path))))
         self._off = functools.cache(lambda path: off_by_default(self.new.source(path).text))
         self._moved_from = functools.cache(self._find_origin)
-        self.edit = functools.lru_cache(maxsize=32)(self._make_edit)
+        self.edit = functools.cache(self._make_edit)
 
     def path(self, path: str) -> str | None:
         """The baseline's file in that one's place."""
@@ -75,7 +75,7 @@ class Past:
         return self.old.source(earlier).text if earlier else ""
 
     def _make_edit(self, path: str) -> FileEdit:
-        return FileEdit(self.new.source(path).lines, self.text(path).split("\n"))
+        return FileEdit(self.new.reader(path), self.old.reader(self.path(path)))
 
     def lacks_lines(self, site: CodeSite) -> bool:
         return site.path not in self.new.unchanged and self.edit(site.path).is_new(site, neighbours=0)
@@ -133,27 +133,27 @@ class Past:
         """Whether the file gives the function to a variable."""
         return f"= {name}\n" in self.text(path)
 
-    def _library(self) -> Iterator[str]:
+    def _library(self) -> Iterator[SourceText]:
         # What was moved came from a changed file.
         members = sorted(self.old.module_map.library, key=lambda each: each.path in self.old.unchanged)
-        return (self.old.source(member.path).text for member in members)
+        return (self.old.source(member.path) for member in members)
 
     def _search(self, word: str) -> bool:
         """Past the bound every word counts as old, which excuses nothing."""
         self._searches += 1
-        return self._searches > Budget.SEARCHES or any(mentions(text, {word}) for text in self._library())
+        return self._searches > Budget.SEARCHES or any(mentions(each.text, {word}) for each in self._library())
 
     @functools.cached_property
     def function_names(self) -> set[str]:
-        return {name for text in self._library() for name in _DEFINED.findall(text)}
+        return {name for source in self._library() for name in _DEFINED.findall(source.text)}
 
     def quotes(self, names: Set[str]) -> set[str]:
         """Those of the names that its library code holds in strings."""
         wanted = set(names)
-        for text in self._library() if wanted else ():
+        for source in self._library() if wanted else ():
             is_few = len(wanted) <= _FEW_NAMES
-            if not is_few or any(name in text for name in wanted):
-                wanted.difference_update(map("".join, _QUOTED.findall(text)))
+            text = "\n".join(line for _, line in source.lines_with(wanted)) if is_few else source.text
+            wanted.difference_update(map("".join, _QUOTED.findall(text)))
             if not wanted:
                 break
         return set(names) - wanted

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
@@ -25,6 +24,7 @@ from wheelguard.wheel.hooks import added_folders
 from wheelguard.wheel.stdlib import Python
 
 _Kind = TypeVar("_Kind", bound=Program)
+_NO_TEXT = SourceText("")
 
 
 class Route(NamedTuple):
@@ -64,15 +64,6 @@ class Sighting(NamedTuple):
 
 def _uses(summary: CodeSummary) -> list[Use]:
     return list((summary.general or summary).uses.values())
-
-
-def _around(module: Module, lines: list[int]) -> list[Function]:
-    """The functions that hold any of the lines, which are in order."""
-    return [
-        each
-        for each in module.functions
-        if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
-    ]
 
 
 class SightingFinder:
@@ -151,7 +142,7 @@ class SightingFinder:
         if not lines:
             return
         module = self.program.module(member)
-        self._importers += [module.body, *self.summarise(member, _around(module, lines))]
+        self._importers += [module.body, *self.summarise(member, module.functions_around(lines))]
 
     def summarise(self, member: Member, functions: list[Function]) -> list[CodeSummary]:
         made: list[CodeSummary] = []
@@ -322,7 +313,7 @@ class AnalysedRelease:
     def functions_at(self, path: str, sites: Iterable[CodeSite]) -> list[Function]:
         """The outermost functions that hold the sites."""
         module = self.program.modules.get(path)
-        return _around(module, sorted(site.line for site in sites)) if module else []
+        return module.functions_around(sorted(site.line for site in sites)) if module else []
 
     def text_of(self, function: Function) -> str:
         return "\n".join(
@@ -333,7 +324,11 @@ class AnalysedRelease:
         try:
             return self.finder.program.source(path)
         except UnreadableError:
-            return SourceText("")
+            return _NO_TEXT
+
+    def reader(self, path: str | None) -> Callable[[], SourceText]:
+        """Gives the file's text when it is asked. With no path, that is empty."""
+        return functools.partial(self.source, path) if path else lambda: _NO_TEXT
 
     def excerpt(self, site: CodeSite) -> str:
         if hook := self._hook_lines.get((site.path, site.line)):

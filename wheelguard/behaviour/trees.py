@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.outlines import functions_in, outline_of, parse_definition, parse_in_part, parsed
 from wheelguard.behaviour.parsing import Definition, SourceText
+from wheelguard.support.process import collects_garbage
 
 Position = tuple[int, int]
 
@@ -51,8 +52,9 @@ class TreeCache:
 
     def release_all(self) -> None:
         """Frees the trees now. Left to the garbage collector, they would first be searched for cycles."""
-        self._files.clear()
-        self._characters = 0
+        if collects_garbage():
+            self._files.clear()
+            self._characters = 0
 
     def vouched_module(self, digest: str, source: SourceText, *, is_shared: bool) -> ast.Module:
         """The outline of a file that the baseline holds."""
@@ -66,10 +68,14 @@ class TreeCache:
             self._grow(digest, len(outline.text)).outline = tree
         return tree
 
-    def changed_module(self, digest: str, source: SourceText, path: str) -> ast.Module:
-        """The tree of any other file, less the bodies of the functions that the baseline's version has."""
-        earlier = self._earlier(path)
-        if earlier and (had := functions_in(earlier)):
+    def changed_module(self, digest: str, source: SourceText, path: str, *, is_alone: bool) -> ast.Module:
+        """The tree of any other file, less the bodies of the functions that the baseline's version has.
+
+        Nothing calls the functions of a file that `is_alone`, so it is less all their bodies.
+        """
+        if is_alone:
+            tree, characters = parse_in_part(source, lambda text, first, last: True)
+        elif (earlier := self._earlier(path)) and (had := functions_in(earlier)):
             tree, characters = parse_in_part(source, lambda text, first, last: text in had)
         else:
             tree, characters = source.parse(), len(source.text)

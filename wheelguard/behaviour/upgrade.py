@@ -6,8 +6,8 @@ from functools import cache, lru_cache, partial
 
 from wheelguard.behaviour import gains
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.edits import FileEdit
-from wheelguard.behaviour.interpreter.objects import Function, Module
+from wheelguard.behaviour.edits import FileEdit, texts_with
+from wheelguard.behaviour.interpreter.objects import Function
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.options import UnaskedOptions
 from wheelguard.behaviour.pairing import Described, describe, unmatched
@@ -31,7 +31,7 @@ class UpgradeSearch:
         self.sightings: list[Sighting] = []
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
-        self._edit = lru_cache(maxsize=32)(self._make_edit)
+        self._edit = cache(self._make_edit)
         self._old_lines = lru_cache(maxsize=16)(lambda path: set(map(str.strip, old.source(path).lines)))
         # The files that use a variable which gained something, so that their old lines may do new things.
         self._users: set[str] = set()
@@ -74,22 +74,33 @@ class UpgradeSearch:
 
     def _make_edit(self, path: str) -> FileEdit:
         earlier = self.old.counterpart(self.new.members[path])
-        return FileEdit(self.new.source(path).lines, self.old.source(earlier.path).lines if earlier else [])
+        return FileEdit(self.new.reader(path), self.old.reader(earlier.path if earlier else None))
 
-    def _read_new(
-        self, members: Iterable[Member], uses_gain: Callable[[Module, str], bool] | None = None
-    ) -> None:
+    def _read_new(self, members: Iterable[Member]) -> None:
         finder = self.new.finder
         for member in members:
             finder.add_bodies([member])
             if finder.is_callable(member):
                 edit = self._edit(member.path)
-                functions = edit.affected(finder.roots[member.path], uses_gain)
-                finder.add_functions(member, functions)
+                functions = self._add_functions(member, edit.affected(finder.roots[member.path]))
                 self._new_calls += edit.new_calls(functions)
                 self._carriers |= {
                     gains.called_as(each) for each in functions if gains.carries_anew(each, edit)
                 }
+
+    def _read_users(self, member: Member, variables: set[str], functions: set[str]) -> None:
+        """Reads a file's body, and its functions that use one of the names."""
+        self.new.finder.add_bodies([member])
+        module, source = self.new.finder.roots[member.path], self.new.source(member.path)
+        texts = texts_with(variables | functions, module, source)
+        users = {each.name for each, text in texts if gains.uses_gain(variables, functions, module, text)}
+        self._add_functions(member, users | {each.name for each in module.functions if each.pinned})
+
+    def _add_functions(self, member: Member, names: set[str]) -> list[Function]:
+        """Functions of one name go together, so that the baseline's can be chosen by name."""
+        functions = [each for each in self.new.finder.roots[member.path].functions if each.name in names]
+        self.new.finder.add_functions(member, functions)
+        return functions
 
     def _read_by_hand(self, members: list[Member]) -> None:
         """Tests, examples and scripts count in full if the library imports them after all."""
@@ -193,11 +204,11 @@ class UpgradeSearch:
             for member in new.module_map.library if variables or relayed or functions else ():
                 path = member.path
                 words = " ".join(mentioned(vocabulary(path), wanted)) if is_many else new.source(path).text
-                held, starred = relays.held_by(path, words, partial(new.source, path))
+                held, starred = relays.held_by(path, words, new.reader(path))
                 held.update(mentioned(words, variables))
                 called = set(mentioned(words, functions))
                 if held or (called and mentions(words, PLAIN_WORDS)):
-                    self._read_new([member], partial(gains.uses_gain, held, called))
+                    self._read_users(member, held, called)
                 if held:
                     self._users.add(path)
                     lines = new.source(path).lines

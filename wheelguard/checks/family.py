@@ -37,7 +37,7 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 # What is analysed: the changes since a baseline, a whole wheel with no past, or only what runs unasked.
 Extent = Literal["changes", "wheel", "hooks"]
-# From this many bytes of changed source on, collecting the analysis's garbage takes longer than a fork.
+# From this many bytes of source on, collecting the analysis's garbage takes longer than a fork.
 _WORTH_A_PROCESS = 1 << 20
 
 
@@ -89,9 +89,9 @@ class Case:
         if not (self.has_code_to_analyse and self.release.facts.readable) or self.extent == "hooks":
             return
         old = {each.sha256 for each in self.baseline.facts.members} if self.baseline else set()
-        sources = (each for each in self.release.facts.members if each.kind == "python")
-        changed = sum(each.size for each in sources if each.sha256 not in old)
-        if changed < (1 if self.job.threads > 1 else _WORTH_A_PROCESS):
+        sources = [each for each in self.release.facts.members if each.kind == "python"]
+        is_large = sum(each.size for each in sources) >= _WORTH_A_PROCESS
+        if all(each.sha256 in old for each in sources) or not (is_large or self.job.threads > 1):
             return
         from wheelguard.support.forking import Aside, can_work_aside
 

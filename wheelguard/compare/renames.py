@@ -110,6 +110,13 @@ def _sketch(release: Release, member: Member, split: _Splitter) -> _Sketch:
     return frozenset(sorted(map(zlib.crc32, split(sample)))[:_SKETCH_SIZE])
 
 
+def _sketches(release: Release, members: list[Member], split: _Splitter) -> dict[str, _Sketch]:
+    """By path. Copies of one file share the work."""
+    distinct = {member.sha256: member for member in members}
+    by_digest = {digest: _sketch(release, member, split) for digest, member in distinct.items()}
+    return {member.path: by_digest[member.sha256] for member in members}
+
+
 def _likeness(one: _Sketch, other: _Sketch) -> float:
     sample = sorted(one | other)[:_SKETCH_SIZE]
     return len((one & other).intersection(sample)) / len(sample)
@@ -133,7 +140,7 @@ def _pair_similar(
     sides = [list(filter(takes_part, side.values())) for side in (unpaired.old, unpaired.new)]
     kinds = {member.kind for member in sides[0]} & {member.kind for member in sides[1]}
     olds, news = (
-        {member.path: _sketch(release, member, split) for member in side if member.kind in kinds}
+        _sketches(release, [member for member in side if member.kind in kinds], split)
         for release, side in zip((old, new), sides, strict=True)
     )
     pairs = []

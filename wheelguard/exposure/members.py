@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wheelguard.errors import IncompleteError
 from wheelguard.exposure.files import Form, Use, form_of, uses_in
 from wheelguard.exposure.sightings import Sighting, UnfinishedError
@@ -37,6 +39,8 @@ class MemberReader:
     def __init__(self, release: Release, limits: Limits) -> None:
         self._release, self._limits, self._allowance = release, limits, Allowance(limits)
         self._uses: dict[str, list[Use]] = {}
+        # Front ends often ship each script twice: in two folders, or plain and compressed.
+        self._in_scripts: dict[bytes, list[Use]] = {}
         self.unread: list[UnreadFile] = []
 
     def uses(self, member: Member, before: Predecessor | None = None) -> list[Use]:
@@ -85,6 +89,8 @@ class MemberReader:
                 raise UnfinishedError(problem)
             if form == "native":
                 uses += _in_packed_binary(name, data)
+            elif form == "script":
+                self._read_script(name, data, uses)
             elif form != "media":
                 uses.extend(uses_in(name, data, form, before))
         except (UnfinishedError, IncompleteError) as error:
@@ -93,6 +99,14 @@ class MemberReader:
             self.unread.append(
                 UnreadFile(name, str(error).rstrip("."), is_code=is_code, is_aside=is_aside(name))
             )
+
+    def _read_script(self, name: str, data: bytes, uses: list[Use]) -> None:
+        digest, start = hashlib.sha256(data).digest(), len(uses)
+        if digest in self._in_scripts:
+            uses += (each._replace(place=replace(each.place, path=name)) for each in self._in_scripts[digest])
+        else:
+            uses.extend(uses_in(name, data, "script"))
+            self._in_scripts[digest] = uses[start:]
 
 
 def _digest(content: Content) -> bytes:

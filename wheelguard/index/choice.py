@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelguard.index.address import is_local, local_path
-from wheelguard.index.digests import agreement, algorithm_of, sha256_of
+from wheelguard.index.digests import agreement, algorithm_of, last_sha256_of
 from wheelguard.index.listing import (
     Candidate,
     ListedFile,
@@ -242,7 +242,7 @@ def _identity(listing: Listing, file: ListedFile) -> set[str]:
     digests = set(strong(file.digests))
     if not digests and is_local(url := listing.offer(file).url):
         with contextlib.suppress(OSError):
-            return {f"sha256:{sha256_of(local_path(url))}"}
+            return {f"sha256:{last_sha256_of(local_path(url))}"}
     return digests
 
 

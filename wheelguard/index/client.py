@@ -12,7 +12,7 @@ from msgspec import UNSET
 from wheelguard.errors import describe
 from wheelguard.index.address import child, is_local, local_path, public
 from wheelguard.index.cache import Cache
-from wheelguard.index.digests import Promise
+from wheelguard.index.digests import Promise, last_sha256_of
 from wheelguard.index.failures import PassingError, UnavailableError
 from wheelguard.index.listing import ListedFile, Listing, Offer, by_release, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, local_page, parse_page, read_local
@@ -308,6 +308,9 @@ def _local_file(offer: Offer, accepted: tuple[str, ...]) -> tuple[str, str | Non
     if not (offer.digests or accepted):
         return path, None
     try:
+        # Whoever opens the file holds it to the digest that is given here.
+        if not offer.digests and f"sha256:{(sha256 := last_sha256_of(path))}" in accepted:
+            return path, sha256
         return path, Promise(offer.filename, offer.digests, accepted).read(path).keep()
     except OSError as error:
         raise UnavailableError(describe(error), "Check the file's permissions.") from None

@@ -1,6 +1,8 @@
 """Hashes written as `algorithm:hex`, and whether bytes match them."""
 
+import functools
 import hashlib
+import os
 from collections.abc import Callable, Iterable
 
 from wheelguard.index.failures import OtherBytesError
@@ -54,6 +56,17 @@ class Promise:
 
 def sha256_of(path: str) -> str:
     return Promise(path, (), ()).read(path).keep()
+
+
+def last_sha256_of(path: str) -> str:
+    """Without reading a file again that shows no sign of change. So it is no proof of what the file holds."""
+    now = os.stat(path)
+    return _sha256_when(path, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _sha256_when(path: str, *state: int) -> str:
+    return sha256_of(path)
 
 
 def has_digest(path: str, accepted: tuple[str, ...]) -> bool:

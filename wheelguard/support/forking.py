@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Generic, NoReturn, TypeVar
 
 from wheelguard.errors import IncompleteError
-from wheelguard.support.process import is_claimed, keep_all_objects
+from wheelguard.support.process import is_claimed, stop_collecting
 from wheelguard.support.signals import STOP_SIGNALS
 
 Result = TypeVar("Result")
@@ -106,7 +106,7 @@ def _work(work: Callable[[], object], answer: int, lifeline: int, parents_end: i
 
     try:
         os.close(parents_end)
-        keep_all_objects()
+        stop_collecting()
         threading.Thread(target=end_with_parent, daemon=True).start()
         with open(answer, "wb") as pipe:
             pickle.dump(work(), pipe)

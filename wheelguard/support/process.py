@@ -21,12 +21,16 @@ _STACK_BYTES = 200 << 20
 # A Dask worker has several threads, and they share the recursion limit.
 _turn = threading.Lock()
 _claimed = False
+_collects = True
+# Python keeps frames in blocks of 16 KB, and maps and frees one each time the depth crosses an edge. A first
+# frame of this many slots gets a block of twice its size, so that deep calls cross none.
+_FIRST_FRAME = 1 << 17
 
 
 def claim_process() -> None:
     """Declares that this process is wheelguard's own, and tunes its garbage collector."""
-    global _claimed
-    _claimed = True
+    global _claimed, _collects
+    _claimed = _collects = True
     gc.enable()
     # Facts and syntax trees hold no cycles, yet at the default threshold they are searched over and over.
     gc.set_threshold(50_000, 20, 20)
@@ -46,8 +50,15 @@ def working_directory() -> str | None:
 
 
 def stop_collecting() -> None:
-    """For a process that ends after one small job, where collecting garbage would only take time."""
+    """For a process that ends after one job, where collecting garbage would only take time."""
+    global _collects
+    _collects = False
     gc.disable()
+
+
+def collects_garbage() -> bool:
+    """Whether what a job leaves behind will ever be freed."""
+    return _collects
 
 
 def keep_all_objects() -> None:
@@ -98,6 +109,7 @@ def with_deep_stack(work: Callable[_Arguments, _Result]) -> Callable[_Arguments,
             except BaseException as error:
                 errors.append(error)
 
+        attempt.__code__ = attempt.__code__.replace(co_stacksize=_FIRST_FRAME)
         thread = threading.Thread(target=attempt, name="deep stack", daemon=True)
         with _turn:
             before = threading.stack_size(_STACK_BYTES)

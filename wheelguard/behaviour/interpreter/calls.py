@@ -65,7 +65,7 @@ def _arguments(frame: Frame, node: ast.Call, receiver: Value) -> Call:
 
 def _call_method(frame: Frame, name: str, call: Call) -> Value:
     receiver = call.receiver
-    frame.inspect(receiver, name)
+    frame.inspect(receiver, name, is_called=True)
     if receiver.refs:
         if name in ("start", "run") and _start(frame, name, call):
             return UNKNOWN

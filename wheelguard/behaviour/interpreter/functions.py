@@ -53,6 +53,7 @@ from wheelguard.model.behaviour import Ability
 
 # In a context: the call is made while a module is imported.
 _AT_IMPORT = (-1, UNKNOWN)
+_CALLING = ("__init__", "__call__")
 _OF_A_FILE = frozenset(dir(io.TextIOWrapper) + dir(io.BufferedReader))
 _LAST_SHIFT = Budget.TAINT_BITS - GROUP_BITS
 
@@ -227,7 +228,7 @@ class Callee:
                 # Following every object into every function costs several times the rest, so it is
                 # kept for the code that runs unasked.
                 made = ref if isinstance(ref, Class) else ref.owner
-                matters = used and self.at_import and self.program.has_acting_method(made, self.summary)
+                matters = used and self.at_import and self._has_acting_method(made, bits)
             elif isinstance(ref, Instance) and not (called or self.at_import):
                 matters = used and self._uses_any(bits, partial(_has_member, ref))
             else:
@@ -238,8 +239,26 @@ class Callee:
 
     def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
         """Whether the parameter is used as such an object. Most that get here only shared a container."""
-        groups = (names for used_on, names in self.summary.attributes_on.items() if used_on & bits)
-        return any(ANY_ATTRIBUTE in names or any(map(is_member, names)) for names in groups)
+        names = self.summary.attributes(bits)
+        return ANY_ATTRIBUTE in names or any(map(is_member, names))
+
+    def _has_acting_method(self, made: Class, bits: int) -> bool:
+        """Whether a method that is used on the parameter, if it is of this class, may lead to an act."""
+        names = self.summary.attributes(bits)
+        if any(map(made.methods, names - self.summary.methods)):
+            # Most that are only read are wrapped and never called, which one more walk of the reader shows.
+            return True
+        names.update(_CALLING if self.summary.called & bits else ())
+        pending, walked = sorted(names), 0
+        while pending and walked < Budget.METHODS_SEARCHED:
+            self.program.budget.spend(1)
+            for method in made.methods(pending.pop()):
+                summary, walked = self.program.summary(method), walked + 1
+                if summary.acts:
+                    return True
+                pending += sorted((used := summary.attributes(_parameter_bits(method, 0))) - names)
+                names |= used
+        return False
 
 
 def _has_member(instance: Instance, name: str) -> bool:
@@ -255,18 +274,24 @@ def _has_member(instance: Instance, name: str) -> bool:
     return False
 
 
-def define_function(frame: Frame, node: Definition) -> Function:
-    """The function that a `def` or `lambda` makes. Its default values are computed now."""
-    given = node.args
+def _sign(frame: Frame, function: Function, given: ast.arguments) -> None:
+    """Gives the function its parameters, and computes their default values."""
+    if not (given.args or given.posonlyargs or given.kwonlyargs or given.vararg or given.kwarg):
+        return
     names = [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
-    positional, defaults = len(names) - len(given.kwonlyargs), {}
+    function.positional = len(names) - len(given.kwonlyargs)
     if written := (*given.defaults, *given.kw_defaults):
         pairs = zip(names[-len(written) :], written, strict=True)
-        defaults = {name: frame.evaluate(default) for name, default in pairs if default}
+        function.defaults = {name: frame.evaluate(default) for name, default in pairs if default}
     if given.vararg:
         names.append(f"*{given.vararg.arg}")
     if given.kwarg:
         names.append(f"**{given.kwarg.arg}")
+    function.parameters = tuple(names)
+
+
+def define_function(frame: Frame, node: Definition) -> Function:
+    """The function that a `def` or `lambda` makes."""
     closure, outer = frame.scope, frame.function
     while closure.is_class and closure.parent:
         closure = closure.parent
@@ -281,12 +306,10 @@ def define_function(frame: Frame, node: Definition) -> Function:
         pinned=frame.pinned,
         closure=closure,
         owner=frame.owner,
-        parameters=tuple(names),
-        positional=positional,
-        defaults=defaults,
         first_bit=outer.first_bit + GROUP_BITS * len(outer.parameters) if outer else FIRST_PARAMETER_BIT,
         by_hand=frame.by_hand,
     )
+    _sign(frame, function, node.args)
     if not function.node:
         frame.program.trees.define(frame.module.digest, node)
     if frame.first_walk:
@@ -296,6 +319,9 @@ def define_function(frame: Frame, node: Definition) -> Function:
 
 def walk_function(frame: Frame, function: Function, node: Definition, context: Context) -> None:
     """Fills the frame's summary, from parameters of which only the context is known."""
+    if not function.parameters:
+        # An outline leaves most signatures out.
+        _sign(frame, function, node.args)
     known = dict(context)
     frame.pinned, frame.at_import = function.pinned, _AT_IMPORT in context
     if frame.first_walk:
@@ -354,8 +380,9 @@ def call_function(frame: Frame, function: Function, call: Call) -> Value:
 def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSummary, Substitution | None]:
     """Adds what the callee does to the caller. There is no substitution for an unfinished summary."""
     caller, site = frame.summary, frame.site(call.node)
+    general = frame.program.summary_for_call(function)
     values = bind_arguments(function, call)
-    summary, context = _summary_for(frame, function, values)
+    summary, context = _summary_for(frame, function, general, values)
     if summary.done and taint_of(values) & ORIGINS & SURE:
         summary, values = _refine(frame, function, summary, context, values, site)
     keywords = (*call.keywords, ANY_KEYWORD) if call.spread else tuple(call.keywords)
@@ -408,10 +435,11 @@ def _refine(
     return summary, values
 
 
-def _summary_for(frame: Frame, function: Function, values: list[Value]) -> tuple[CodeSummary, Context]:
-    program = frame.program
+def _summary_for(
+    frame: Frame, function: Function, general: CodeSummary, values: list[Value]
+) -> tuple[CodeSummary, Context]:
+    program, summary = frame.program, general
     assumed: Context = ()
-    summary = general = program.summary_for_call(function)
     # Knowing one argument, such as a module, can make another worth knowing, such as a name in it.
     for _ in range(2):
         context = Callee(program, function, summary, frame.at_import).context(values) if summary.done else ()
@@ -436,8 +464,8 @@ def _inherit_interests(
         for bits, names in list(callee.attributes_on.items()):
             if (passed := fill.taint(bits)) > ORIGINS:
                 caller.use_attributes(passed, names)
-        if len(caller.attributes) < Budget.ATTRIBUTES:
-            caller.attributes |= callee.attributes
+        if len(caller.methods) < Budget.ATTRIBUTES:
+            caller.methods |= callee.methods
     if not caller.passes_objects:
         objects = (isinstance(ref, (Instance, Class)) for value in values for ref in value.refs)
         caller.passes_objects = callee.passes_objects or (

@@ -1,7 +1,8 @@
 """The release's own modules, classes and functions, as the interpreter meets them."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -56,6 +57,14 @@ class Module:
     # Functions that were summarised before the module's names were all bound.
     early: "list[Function]" = field(default_factory=list)
 
+    def functions_around(self, lines: list[int]) -> "list[Function]":
+        """Those that hold any of the lines, which are in order."""
+        return [
+            each
+            for each in (self.functions if lines else ())
+            if bisect_left(lines, each.position[0]) < bisect_right(lines, each.last_line)
+        ]
+
 
 class ModuleName(NamedTuple):
     """A module or package of the wheel, which may not have been read yet."""
@@ -101,10 +110,10 @@ class Function:
     pinned: CodeSite | None
     closure: NameTable
     owner: Class | None
-    # Named parameters first, then `*args` and `**kwargs` with their stars.
-    parameters: tuple[str, ...]
-    positional: int
-    defaults: dict[str, Value]
+    # Named parameters first, then `*args` and `**kwargs` with their stars. Sure once it has been walked.
+    parameters: tuple[str, ...] = ()
+    positional: int = 0
+    defaults: Mapping[str, Value] = field(default_factory=dict)
     # A nested function's parameters take the taint bits after those of the functions around it.
     first_bit: int = FIRST_PARAMETER_BIT
     kind: Literal["plain", "static", "class", "property"] = "plain"

@@ -13,7 +13,6 @@ from wheelguard.behaviour.dialects import GRAMMAR
 from wheelguard.behaviour.interpreter.files import FileLedger
 from wheelguard.behaviour.interpreter.libraries import TRACKED, library, library_module, upstream_name
 from wheelguard.behaviour.interpreter.objects import (
-    Class,
     Context,
     Function,
     Imported,
@@ -142,7 +141,9 @@ class Program(ABC):
                 is_shared = path in self.unchanged
                 tree = self.trees.vouched_module(module.digest, self.source(path), is_shared=is_shared)
             else:
-                tree = self.trees.changed_module(module.digest, self.source(path), path)
+                tree = self.trees.changed_module(
+                    module.digest, self.source(path), path, is_alone=module.alone
+                )
         except UnreadableError as error:
             self.unread[module.path] = error
             return
@@ -289,20 +290,6 @@ class Program(ABC):
         ):
             readers = scope.readers.pop(name, ())
             self._stale.update((reader, None) for reader in readers if reader in self._walks)
-
-    def has_acting_method(self, made: Class, user: CodeSummary) -> bool:
-        """Whether a method that `user` may call on an object of this class leads to an act."""
-        names = {*user.attributes, *(("__init__", "__call__") if user.called else ())}
-        pending, walked = sorted(names), 0
-        while pending and walked < Budget.METHODS_SEARCHED:
-            self.budget.spend(1)
-            for method in made.methods(pending.pop()):
-                summary, walked = self.summary(method), walked + 1
-                if summary.acts:
-                    return True
-                pending += sorted(summary.attributes - names)
-                names |= summary.attributes
-        return False
 
     def own_module(self, dotted: str) -> str | None:
         """The name under which the wheel holds a module. The standard library comes first on sys.path."""

@@ -117,10 +117,10 @@ class CodeSummary:
     read: int = 0
     # Whether it hands one of the wheel's objects to code that uses it, directly or further down.
     passes_objects: bool = False
-    # The attributes that are used on any parameter.
-    attributes: set[str] = field(default_factory=set)
-    # The same, by the taint bits of the parameters that they are used on.
+    # The attributes that are used on parameters, by the taint bits of those.
     attributes_on: dict[int, set[str]] = field(default_factory=dict)
+    # Those that are called on any parameter.
+    methods: set[str] = field(default_factory=set)
     # Whether it, or anything that it calls, uses an ability that is not commonplace.
     acts: bool = False
 
@@ -131,6 +131,10 @@ class CodeSummary:
             bits = _PARAMETERS
         used = self.attributes_on.setdefault(bits, set())
         used.update(names if len(used) < Budget.ATTRIBUTES else (ANY_ATTRIBUTE,))
+
+    def attributes(self, bits: int) -> set[str]:
+        """Those that may be used on the parameter with these taint bits."""
+        return set[str]().union(*(names for used_on, names in self.attributes_on.items() if used_on & bits))
 
     def add(self, use: Use) -> None:
         self.acts = self.acts or use.ability not in COMMONPLACE

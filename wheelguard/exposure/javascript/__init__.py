@@ -49,7 +49,7 @@ _REQUESTS = {
     r"axios(?:\.\w+)?\s*\(": "axios",
 }
 _LOADS_SCRIPT = (r"import(?:Scripts)?\s*\(", r"import\s*(?=[\"'])", r"from\s*(?=[\"'])", r"Worker\s*\(")
-_SENDS = r"(?:post|send|upload|request|ajax)\s*\("
+_SENDS = tuple(rf"{name}\s*\(" for name in ("post", "send", "upload", "request", "ajax"))
 _SETS_ADDRESS = r"\.(?:src|action)\s*=(?!=)"
 _CONNECTS = r"\.(?:connect|createConnection|lookup|resolve(?:4|6|Txt|(?<=dns\.resolve)))\s*\((?:\s*\d+\s*,)?"
 _BUILDS = (
@@ -146,8 +146,9 @@ def _requests(script: Script, values: Values) -> Iterator[Sighting]:
         )
         yield from host_sighting(_absolute_host(address), start, end)
         yield from remote_script(address, start, end) if is_script else ()
-    for address, start, end in _arguments(script, values, _SENDS):
-        yield from host_sighting(_absolute_host(address), start, end)
+    for pattern in _SENDS:
+        for address, start, end in _arguments(script, values, pattern):
+            yield from host_sighting(_absolute_host(address), start, end)
     for pattern in (_CONNECTS, _AFTER_HOST_KEY):
         for address, start, end in _arguments(script, values, pattern):
             # A look-up carries its data in the first labels.

@@ -21,14 +21,13 @@ class FileEdit:
     """One file's lines, against those that it had in the baseline."""
 
     def __init__(self, source: Callable[[], SourceText], earlier: Callable[[], SourceText]) -> None:
-        """It keeps its answers and not the texts, since those of a large release do not all fit in memory."""
+        """It does not keep the texts, since those of a large release do not all fit in memory."""
         self._source, self._earlier = source, earlier
         self._rebound: set[str] | None = None
-        self._is_old = functools.cache(self._find)
         # How far the last lines that were found have moved.
         self._shift = 0
 
-    def _find(self, first: int, last: int) -> bool:
+    def _is_old(self, first: int, last: int) -> bool:
         own, earlier = self._source().lines[first - 1 : last], self._earlier()
         if not own or len(own[0]) > Budget.LINE_LENGTH or len(own[-1]) > Budget.LINE_LENGTH:
             return False

@@ -11,6 +11,7 @@ from wheelguard.behaviour.parsing import Definition, SourceText
 from wheelguard.support.process import collects_garbage
 
 Position = tuple[int, int]
+_SEARCHED_ANYWAY = 1 << 18
 
 
 @dataclass(slots=True)
@@ -75,12 +76,18 @@ class TreeCache:
         """
         if is_alone:
             tree, characters = parse_in_part(source, lambda text, first, last: True)
-        elif (earlier := self._earlier(path)) and (had := functions_in(earlier)):
+        elif had := self._functions_to_skip(source, path):
             tree, characters = parse_in_part(source, lambda text, first, last: text in had)
         else:
             tree, characters = source.parse(), len(source.text)
         self._grow(digest, characters)
         return tree
+
+    def _functions_to_skip(self, source: SourceText, path: str) -> set[str]:
+        """Those of the baseline's file. None if the search for them would take far longer than it saves."""
+        earlier = self._earlier(path)
+        is_worth_it = earlier and len(source.text) < _SEARCHED_ANYWAY + 8 * len(earlier.text)
+        return functions_in(earlier) if earlier and is_worth_it else set()
 
     def define(self, digest: str, node: Definition) -> None:
         """Keeps a function's syntax for when it is walked. Its body may have been left out."""

@@ -187,7 +187,7 @@ def set_attribute(frame: Frame, owner: Value, name: str, value: Value) -> None:
 def named_attribute(frame: Frame, owner: Value, name: Value, node: Located) -> Value:
     """`getattr`, where the name may be computed."""
     frame.summary.inspected |= owner.taint
-    frame.summary.use_attributes(owner.taint, (ANY_ATTRIBUTE,))
+    frame.summary.use_attribute(owner.taint, ANY_ATTRIBUTE)
     if any(ref in TRACKED or isinstance(ref, ModuleName) for ref in owner.refs):
         frame.summary.named |= name.taint
     found = [attribute(frame, owner, text, node) for text in name.texts if text.isidentifier()]

@@ -11,6 +11,7 @@ from wheelguard.behaviour.interpreter.libraries import TRACKED, library
 from wheelguard.behaviour.interpreter.library_calls import call_library, is_modelled
 from wheelguard.behaviour.interpreter.methods import call_unknown_method
 from wheelguard.behaviour.interpreter.objects import Class, Deferred, Function, Instance, Method, NameTable
+from wheelguard.behaviour.interpreter.summaries import CALLED
 from wheelguard.behaviour.interpreter.values import (
     ORIGINS,
     UNKNOWN,
@@ -65,7 +66,7 @@ def _arguments(frame: Frame, node: ast.Call, receiver: Value) -> Call:
 
 def _call_method(frame: Frame, name: str, call: Call) -> Value:
     receiver = call.receiver
-    frame.inspect(receiver, name, is_called=True)
+    frame.inspect(receiver, name, CALLED)
     if receiver.refs:
         if name in ("start", "run") and _start(frame, name, call):
             return UNKNOWN

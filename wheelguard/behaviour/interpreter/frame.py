@@ -151,13 +151,11 @@ class Frame(ABC):
             value = passing(value, self.site(self.current))
         self.program.store(scope, name, value)
 
-    def inspect(self, owner: Value, name: str, *, is_called: bool = False) -> None:
+    def inspect(self, owner: Value, name: str, called: int = 0) -> None:
         """Notes that an attribute is used on what may be a parameter."""
         if (taint := int(owner.taint)) & WHOLE > ORIGINS:
             self.summary.inspected |= taint
-            self.summary.use_attributes(taint, (name,))
-            if is_called:
-                self.summary.methods.add(name)
+            self.summary.use_attribute(taint, name, called)
 
     def look_up(self, name: str) -> Value:
         """What the name holds here."""

@@ -18,7 +18,7 @@ from wheelguard.behaviour.interpreter.libraries import TRACKED, instance_of
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method, NameTable
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.refinement import is_refined, leaves_doubt, refined
-from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE, Act, CodeSite, CodeSummary, Edge
+from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE, CALLED, MORE_ATTRIBUTES, Act, CodeSite, CodeSummary, Edge
 from wheelguard.behaviour.interpreter.trails import passing
 from wheelguard.behaviour.interpreter.values import (
     DERIVED,
@@ -239,13 +239,13 @@ class Callee:
 
     def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
         """Whether the parameter is used as such an object. Most that get here only shared a container."""
-        names = self.summary.attributes(bits)
-        return ANY_ATTRIBUTE in names or any(map(is_member, names))
+        names = self.summary.attributes_of(bits)
+        return ANY_ATTRIBUTE in names or MORE_ATTRIBUTES in names or any(map(is_member, names))
 
     def _has_acting_method(self, made: Class, bits: int) -> bool:
         """Whether a method that is used on the parameter, if it is of this class, may lead to an act."""
-        names = self.summary.attributes(bits)
-        if any(map(made.methods, names - self.summary.methods)):
+        names = self.summary.attributes_of(bits)
+        if MORE_ATTRIBUTES in names or any(map(made.methods, names - self.summary.attributes_of(CALLED))):
             # Most that are only read are wrapped and never called, which one more walk of the reader shows.
             return True
         names.update(_CALLING if self.summary.called & bits else ())
@@ -256,7 +256,7 @@ class Callee:
                 summary, walked = self.program.summary(method), walked + 1
                 if summary.acts:
                     return True
-                pending += sorted((used := summary.attributes(_parameter_bits(method, 0))) - names)
+                pending += sorted((used := summary.attributes_of(_parameter_bits(method, 0))) - names)
                 names |= used
         return False
 
@@ -461,11 +461,10 @@ def _inherit_interests(
     inspected = fill.taint(callee.inspected & WHOLE)
     if inspected > ORIGINS:
         caller.inspected |= inspected
-        for bits, names in list(callee.attributes_on.items()):
-            if (passed := fill.taint(bits)) > ORIGINS:
-                caller.use_attributes(passed, names)
-        if len(caller.methods) < Budget.ATTRIBUTES:
-            caller.methods |= callee.methods
+        passed = {bits: fill.taint(bits) for bits in set(callee.attributes.values())}
+        for name, bits in list(callee.attributes.items()):
+            if passed[bits] > ORIGINS:
+                caller.use_attribute(passed[bits], name, bits & CALLED)
     if not caller.passes_objects:
         objects = (isinstance(ref, (Instance, Class)) for value in values for ref in value.refs)
         caller.passes_objects = callee.passes_objects or (

@@ -110,7 +110,7 @@ def _super(frame: Frame, name: str, call: Call) -> Value:
         return UNKNOWN
     own = frame.look_up(function.parameters[0])
     frame.summary.inspected |= own.taint
-    frame.summary.use_attributes(own.taint, (ANY_ATTRIBUTE,))
+    frame.summary.use_attribute(own.taint, ANY_ATTRIBUTE)
     receivers = (ref for ref in own.refs if isinstance(ref, Instance | Class))
     return own.with_refs(tuple(Super(function.owner, ref) for ref in receivers))
 

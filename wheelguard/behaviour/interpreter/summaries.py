@@ -20,8 +20,10 @@ from wheelguard.model.behaviour import COMMONPLACE, Ability
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
 _EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
 _PARAMETERS = WHOLE & ~ORIGINS
-# Stands for an attribute whose name is computed.
-ANY_ATTRIBUTE = "*"
+# These stand for an attribute whose name is computed, and for those past the bound.
+ANY_ATTRIBUTE, MORE_ATTRIBUTES = "*", "…"
+# Marks an attribute that is called, in a bit that no parameter has.
+CALLED = 1
 
 
 class CodeSite(NamedTuple):
@@ -117,24 +119,21 @@ class CodeSummary:
     read: int = 0
     # Whether it hands one of the wheel's objects to code that uses it, directly or further down.
     passes_objects: bool = False
-    # The attributes that are used on parameters, by the taint bits of those.
-    attributes_on: dict[int, set[str]] = field(default_factory=dict)
-    # Those that are called on any parameter.
-    methods: set[str] = field(default_factory=set)
+    # The attributes that are used on parameters, each with the taint bits of those, and `CALLED`.
+    attributes: dict[str, int] = field(default_factory=dict)
     # Whether it, or anything that it calls, uses an ability that is not commonplace.
     acts: bool = False
 
-    def use_attributes(self, taint: int, names: Iterable[str]) -> None:
-        """Notes them for the parameters that a value of this taint may be. Too many count as any."""
-        bits = int.__and__(taint, _PARAMETERS)
-        if bits not in self.attributes_on and len(self.attributes_on) >= Budget.ATTRIBUTES:
-            bits = _PARAMETERS
-        used = self.attributes_on.setdefault(bits, set())
-        used.update(names if len(used) < Budget.ATTRIBUTES else (ANY_ATTRIBUTE,))
+    def use_attribute(self, taint: int, name: str, called: int = 0) -> None:
+        """Notes it for the parameters that a value of this taint may be."""
+        used = self.attributes
+        if name not in used and len(used) >= Budget.ATTRIBUTES:
+            name = MORE_ATTRIBUTES
+        used[name] = used.get(name, 0) | int.__and__(taint, _PARAMETERS) | called
 
-    def attributes(self, bits: int) -> set[str]:
+    def attributes_of(self, bits: int) -> set[str]:
         """Those that may be used on the parameter with these taint bits."""
-        return set[str]().union(*(names for used_on, names in self.attributes_on.items() if used_on & bits))
+        return {name for name, used_on in self.attributes.items() if used_on & bits}
 
     def add(self, use: Use) -> None:
         self.acts = self.acts or use.ability not in COMMONPLACE

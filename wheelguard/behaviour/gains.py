@@ -7,7 +7,6 @@ from itertools import chain
 
 from wheelguard.behaviour.edits import FileEdit
 from wheelguard.behaviour.interpreter.commands import host_of, label_of, read_command
-from wheelguard.behaviour.interpreter.functions import called_parameters
 from wheelguard.behaviour.interpreter.libraries import TRACKED
 from wheelguard.behaviour.interpreter.objects import (
     Class,
@@ -19,6 +18,7 @@ from wheelguard.behaviour.interpreter.objects import (
     ModuleName,
     NameTable,
 )
+from wheelguard.behaviour.interpreter.parameters import called_parameters
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import ORIGINS, UNKNOWN, Value, is_notable, words

@@ -141,7 +141,9 @@ class Past:
     def _search(self, word: str) -> bool:
         """Past the bound every word counts as old, which excuses nothing."""
         self._searches += 1
-        return self._searches > Budget.SEARCHES or any(mentions(each.text, {word}) for each in self._library())
+        return self._searches > Budget.SEARCHES or any(
+            mentions(each.text, {word}) for each in self._library()
+        )
 
     @functools.cached_property
     def function_names(self) -> set[str]:

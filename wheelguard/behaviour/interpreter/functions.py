@@ -1,277 +1,47 @@
 """Defines a function, summarises it, and applies its summary to the arguments of a call."""
 
 import ast
-import io
-import math
 import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.interpreter.acts import FILE, add_combinations, judge
+from wheelguard.behaviour.interpreter.acts import add_combinations, judge
 from wheelguard.behaviour.interpreter.commands import host_of
+from wheelguard.behaviour.interpreter.contexts import AT_IMPORT, Callee
 from wheelguard.behaviour.interpreter.frame import ANY_KEYWORD, Call, Frame
-from wheelguard.behaviour.interpreter.libraries import TRACKED, instance_of
-from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method, NameTable
-from wheelguard.behaviour.interpreter.program import Program
+from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, NameTable
+from wheelguard.behaviour.interpreter.parameters import Substitution, bind_arguments, parameter_bits
 from wheelguard.behaviour.interpreter.refinement import is_refined, leaves_doubt, refined
-from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE, CALLED, MORE_ATTRIBUTES, Act, CodeSite, CodeSummary, Edge
+from wheelguard.behaviour.interpreter.summaries import (
+    CALLED,
+    Act,
+    CodeSite,
+    CodeSummary,
+    Edge,
+)
 from wheelguard.behaviour.interpreter.trails import passing
 from wheelguard.behaviour.interpreter.values import (
     DERIVED,
     FIRST_PARAMETER_BIT,
     GROUP_BITS,
-    HOLE,
     ORIGINS,
-    PURE,
     SOURCED,
     SURE,
     UNKNOWN,
     WHOLE,
     Value,
-    alternatives,
-    clipped,
-    collection,
     doubted,
     held,
-    is_constant,
-    is_notable,
     join,
     opaque,
     retainted,
-    shared,
     taint_of,
-    unknowns_in,
     words,
 )
 from wheelguard.behaviour.parsing import Definition
-from wheelguard.behaviour.tables.sinks import SINKS
 from wheelguard.model.behaviour import Ability
-
-# In a context: the call is made while a module is imported.
-_AT_IMPORT = (-1, UNKNOWN)
-_CALLING = ("__init__", "__call__")
-_OF_A_FILE = frozenset(dir(io.TextIOWrapper) + dir(io.BufferedReader))
-_LAST_SHIFT = Budget.TAINT_BITS - GROUP_BITS
-
-
-def _parameter_bits(function: Function, index: int) -> int:
-    """The taint bits of a parameter. When they run out, the remaining parameters share the last ones."""
-    shift = function.first_bit + GROUP_BITS * index
-    return 0b1111 << (shift if shift < Budget.TAINT_BITS else _LAST_SHIFT)
-
-
-def called_parameters(function: Function, summary: CodeSummary) -> set[str]:
-    """The names of the parameters that the function may call."""
-    parameters = enumerate(function.parameters)
-    return {name for index, name in parameters if summary.called & _parameter_bits(function, index)}
-
-
-def bind_arguments(function: Function, call: Call) -> list[Value]:
-    """A value for each parameter, in order."""
-    arguments, keywords, values = call.arguments, call.keywords, []
-    for index, name in enumerate(function.parameters):
-        if index < function.positional and index < len(arguments):
-            values.append(arguments[index])
-        elif name in keywords:
-            values.append(keywords[name])
-        elif name.startswith("**"):
-            extra = {key: value for key, value in keywords.items() if key not in function.parameters}
-            keys = [UNKNOWN if key == ANY_KEYWORD else Value(texts=(key,)) for key in extra]
-            values.append(collection(list(extra.values()), keys=keys))
-        elif name.startswith("*"):
-            values.append(collection(arguments[function.positional :], ordered=not call.spread))
-        elif name in function.defaults:
-            values.append(function.defaults[name])
-        else:
-            values.append(arguments[-1] if call.spread else opaque(keywords.get(ANY_KEYWORD, UNKNOWN).taint))
-    return values
-
-
-# For each state of a parameter's four bits, the bits of an argument that they let through as they are.
-_LET_THROUGH = [WHOLE * (group if group & 1 else group & 0b1011) for group in range(16)]
-
-
-def _through(group: int, given: int) -> int:
-    """What is left of an argument's taint, where a value has these of the parameter's bits."""
-    kept = given & _LET_THROUGH[group]
-    return kept | int.__and__(given, PURE) >> 1 if group & 0b0100 else kept
-
-
-class Substitution:
-    """Replaces a function's parameters, in taints and in texts, by one call's arguments."""
-
-    __slots__ = ("_function", "_given", "_kept", "_values")
-
-    def __init__(self, function: Function, values: Sequence[Value], *, inside: bool) -> None:
-        self._function = function
-        self._values = values
-        # What each taint that was met becomes, apart from the bits that are kept.
-        self._given: dict[int, int] = {}
-        # The parameters of the functions around a closure mean something only inside those functions.
-        self._kept = (1 << function.first_bit) - 1 if inside else ORIGINS
-
-    def taint(self, taint: int) -> int:
-        kept = taint & self._kept
-        if taint <= ORIGINS:
-            return kept
-        given = self._given.get(taint)
-        if given is None:
-            given = self._given[taint] = self._of_arguments(int(taint))
-        return kept | given if kept else given
-
-    def _of_arguments(self, taint: int) -> int:
-        result, shift = 0, self._function.first_bit
-        for value in self._values:
-            if not (rest := taint >> (shift if shift < Budget.TAINT_BITS else _LAST_SHIFT)):
-                break
-            if value.taint and (group := rest & 0b1111):
-                result |= value.taint if group == 0b1111 else _through(group, value.taint)
-            shift += GROUP_BITS
-        return result
-
-    def __call__(self, value: Value) -> Value:
-        if value.taint <= ORIGINS:
-            return value
-        taint, symbols = self.taint(value.taint), self._function.symbols
-        if value.items is not None:
-            keys = value.keys and [self(key) if key.taint > ORIGINS else key for key in value.keys]
-            items = [self(item) if item.taint > ORIGINS else item for item in value.items]
-            filled = collection(items, ordered=value.ordered, keys=keys)
-            return replace(filled, refs=value.refs, texts=self._texts(value), taint=taint)
-        if len(value.texts) == 1 and len(value.texts[0]) == 1 and value.texts[0] in symbols:
-            given = self._values[symbols.index(value.texts[0])]
-            return (Value(value.refs, given.texts) if value.refs else given).tainted(taint)
-        return Value(value.refs, self._texts(value), taint)
-
-    def _texts(self, value: Value) -> tuple[str, ...]:
-        texts, together = value.texts, "".join(value.texts)
-        if together.isascii():
-            return texts
-        symbols = self._function.symbols
-        for index in sorted(set(map(symbols.find, unknowns_in(together))) - {-1}):
-            options = [clipped(each) for each in words(self._values[index])] or [HOLE]
-            texts = alternatives(
-                [clipped(text.replace(symbols[index], option, 4)) for text in texts for option in options]
-            )
-        return texts
-
-
-def _is_known(value: Value) -> bool:
-    if value.items:
-        return all(map(_is_known, value.items))
-    return value.number is not None or (bool(value.texts) and all(map(is_constant, value.texts)))
-
-
-def _may_act(function: Function) -> bool:
-    """False only if it is known to do nothing. It is not walked for this: most callbacks are only stored."""
-    summary = function.summaries.get(())
-    if summary is None or not summary.done or summary.horizon < math.inf:
-        return True
-    return summary.acts or bool(summary.open_acts or summary.sources or summary.uses)
-
-
-@dataclass(slots=True)
-class Callee:
-    """A function, with the summary that says which of its parameters it does something with."""
-
-    program: Program
-    function: Function
-    summary: CodeSummary
-    at_import: bool
-
-    def context(self, values: Sequence[Value]) -> Context:
-        """What the arguments tell that the summary lacks. It is empty for most calls."""
-        context = []
-        for index, value in enumerate(values):
-            if value is not UNKNOWN and (known := self._worth_knowing(index, value)):
-                context.append((index, known))
-        if self.at_import and (context or self.summary.passes_objects):
-            context.append(_AT_IMPORT)
-        return tuple(context)
-
-    def _worth_knowing(self, index: int, value: Value) -> Value | None:
-        summary, owner = self.summary, self.function.owner
-        if not (value.refs or summary.named or summary.read or (value.items and summary.called)):
-            return None
-        bits = _parameter_bits(self.function, index) & WHOLE
-        if summary.named & bits and _is_known(value):
-            return shared(value)
-        if summary.read & bits and any(map(is_notable, words(value))):
-            return shared(value)
-        if value.refs:
-            if index == 0 and owner and value.refs[0] in (owner, Instance(owner)):
-                return None
-            refs = self._refs_that_matter(value, bits)
-            return Value(refs) if refs else None
-        if value.items and summary.called & bits:
-            held = [Value(self._refs_that_matter(item, bits)) for item in value.items]
-            if any(item.refs for item in held):
-                return collection(held, ordered=value.ordered and value.keys is None)
-        return None
-
-    def _refs_that_matter(self, value: Value, bits: int) -> tuple[object, ...]:
-        called = bool(self.summary.called & bits)
-        used = called or bool(self.summary.inspected & bits)
-        kept = []
-        for ref in value.refs:
-            if ref == FILE[0] and not (called or self.at_import):
-                matters = used and self._uses_any(bits, _OF_A_FILE.__contains__)
-            elif isinstance(ref, str):
-                matters = ref in SINKS or (used and ref in TRACKED)
-            elif isinstance(ref, (Function, Method)):
-                matters = called and _may_act(ref if isinstance(ref, Function) else ref.function)
-            elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
-                # Following every object into every function costs several times the rest, so it is
-                # kept for the code that runs unasked.
-                made = ref if isinstance(ref, Class) else ref.owner
-                matters = used and self.at_import and self._has_acting_method(made, bits)
-            elif isinstance(ref, Instance) and not (called or self.at_import):
-                matters = used and self._uses_any(bits, partial(_has_member, ref))
-            else:
-                matters = used
-            if matters:
-                kept.append(ref)
-        return tuple(kept)
-
-    def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
-        """Whether the parameter is used as such an object. Most that get here only shared a container."""
-        names = self.summary.attributes_of(bits)
-        return ANY_ATTRIBUTE in names or MORE_ATTRIBUTES in names or any(map(is_member, names))
-
-    def _has_acting_method(self, made: Class, bits: int) -> bool:
-        """Whether a method that is used on the parameter, if it is of this class, may lead to an act."""
-        names = self.summary.attributes_of(bits)
-        if MORE_ATTRIBUTES in names or any(map(made.methods, names - self.summary.attributes_of(CALLED))):
-            # Most that are only read are wrapped and never called, which one more walk of the reader shows.
-            return True
-        names.update(_CALLING if self.summary.called & bits else ())
-        pending, walked = sorted(names), 0
-        while pending and walked < Budget.METHODS_SEARCHED:
-            self.program.budget.spend(1)
-            for method in made.methods(pending.pop()):
-                summary, walked = self.program.summary(method), walked + 1
-                if summary.acts:
-                    return True
-                pending += sorted((used := summary.attributes_of(_parameter_bits(method, 0))) - names)
-                names |= used
-        return False
-
-
-def _has_member(instance: Instance, name: str) -> bool:
-    """Whether knowing the object could tell anything of this attribute."""
-    if name.startswith("__") or any(name == key for key, _ in instance.fields):
-        return True
-    for each in instance.owner.lineage:
-        if isinstance(each, Class):
-            if name in each.scope.names or name in each.fields.names:
-                return True
-        elif each in TRACKED or instance_of(str(each)):
-            return True
-    return False
 
 
 def _sign(frame: Frame, function: Function, given: ast.arguments) -> None:
@@ -323,7 +93,7 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
         # An outline leaves most signatures out.
         _sign(frame, function, node.args)
     known = dict(context)
-    frame.pinned, frame.at_import = function.pinned, _AT_IMPORT in context
+    frame.pinned, frame.at_import = function.pinned, AT_IMPORT in context
     if frame.first_walk:
         function.nested.clear()
     function.symbols = function.symbols or "".join(frame.program.symbol() for _ in function.parameters)
@@ -335,7 +105,7 @@ def walk_function(frame: Frame, function: Function, node: Definition, context: C
         if index == 0 and not refs and function.owner and function.kind != "static":
             refs = (function.owner if function.kind == "class" else Instance(function.owner),)
         texts = given.texts or (function.symbols[index],)
-        bits = _parameter_bits(function, index)
+        bits = parameter_bits(function, index)
         taint = bits | given.taint & ORIGINS
         if given.items and is_refined(context):
             # A part may also be something that the caller was given.
@@ -413,7 +183,7 @@ def _continues_construction(caller: Function | None, callee: Function, values: l
     """Whether one constructor hands its object to another, as in `super().__init__(...)`."""
     if not (caller and values and caller.name.endswith(".__init__") and callee.name.endswith(".__init__")):
         return False
-    return bool(values[0].taint & _parameter_bits(caller, 0))
+    return bool(values[0].taint & parameter_bits(caller, 0))
 
 
 def _refine(

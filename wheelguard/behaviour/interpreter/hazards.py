@@ -8,9 +8,9 @@ from collections.abc import Callable
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter import trust
 from wheelguard.behaviour.interpreter.frame import Call, Located
-from wheelguard.behaviour.interpreter.functions import Substitution, bind_arguments
 from wheelguard.behaviour.interpreter.ledger import Errand
 from wheelguard.behaviour.interpreter.objects import Class, Function
+from wheelguard.behaviour.interpreter.parameters import Substitution, bind_arguments
 from wheelguard.behaviour.interpreter.values import (
     ENVIRONMENT,
     Value,

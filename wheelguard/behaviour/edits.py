@@ -57,11 +57,11 @@ class FileEdit:
         edited = (node for node in module.imports if not self._is_old(node.lineno, node.end_lineno or 0))
         now = {each for node in edited for each in _clauses(node, node.col_offset)}
         names = {name for name, *_ in now if name in names and counts[name] == 1}
-        if not (names and mentions((earlier := self._earlier()).text, names)):
+        if not (names and mentions(old_text := f"\n{self._earlier().text}", names)):
             return set()
         before = {
             clause
-            for indent, text in re.findall(_IMPORT, f"\n{outline_of(earlier).text}", re.DOTALL)
+            for indent, text in re.findall(_IMPORT, outline_of(SourceText(old_text)).text, re.DOTALL)
             if mentions(text, names) and (tree := parsed(SourceText(text)))
             for clause in _clauses(tree.body[0], len(indent))
         }

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from wheelguard.api.verify import replay as replay
     from wheelguard.api.verify import replay_lock as replay_lock
     from wheelguard.api.verify import verify as verify
-    from wheelguard.api.watch import watch as watch
+    from wheelguard.api.verify import watch as watch
     from wheelguard.engine.engine import Engine as Engine
     from wheelguard.engine.next_command import with_next_command as with_next_command
     from wheelguard.errors import IncompleteError as IncompleteError
@@ -120,8 +120,7 @@ _EXPORTS = {
     "wheelguard.api.reference": "explain list_rules policy_schema report_schema",
     "wheelguard.api.run": "RunOutcome run",
     "wheelguard.api.serve": "Gate",
-    "wheelguard.api.verify": "audit replay replay_lock verify",
-    "wheelguard.api.watch": "watch",
+    "wheelguard.api.verify": "audit replay replay_lock verify watch",
     "wheelguard.engine.engine": "Engine",
     "wheelguard.errors": "IncompleteError UsageError WheelguardError",
     "wheelguard.index.pruning": "CacheUsage Pruned",

@@ -7,7 +7,8 @@ import pytest
 from tests.kit.index import status
 from tests.kit.index_runs import write_lock
 from tests.kit.osv import record, write_dump
-from tests.watch.days import LAUNCH, alerts, morning, publish, run, told, waiting
+from tests.watch.days import LAUNCH, STATE, alerts, morning, publish, run, told, waiting
+from wheelguard import Engine, IndexOptions, Request
 
 
 def test_a_release_is_not_judged_alone_because_the_first_could_not_be_had(index):
@@ -17,6 +18,25 @@ def test_a_release_is_not_judged_alone_because_the_first_could_not_be_had(index)
     assert [verdict for *_, verdict in told(morning(index, "demo"))] == ["incomplete", "incomplete"]
     index.faults.clear()
     assert told(morning(index, "demo")) == [(None, "1.0", "pass"), ("1.0", "1.1", "fail")]
+
+
+def test_a_failed_download_does_not_advise_going_offline(index):
+    publish(index, "1.0")
+    index.faults["/files/demo-1.0"] = status(500)
+    (result,) = morning(index, "demo").results
+    assert result.checks["archive"].detail.endswith(". Try again later.")
+
+
+def test_one_engine_watches_morning_after_morning(index):
+    with Engine(index=IndexOptions(index_url=index.url), jobs=1) as engine:
+        for version, files, news in (
+            ("1.0", None, (None, "1.0", "pass")),
+            ("1.1", LAUNCH, ("1.0", "1.1", "fail")),
+        ):
+            publish(index, version, files)
+            digest = engine.watch(Request(targets=("demo",)), STATE)
+            assert told(digest) == [news]
+    assert index.url in digest.next_command
 
 
 @pytest.mark.parametrize("count", [1, 4])

@@ -1,9 +1,10 @@
-"""`verify`, `audit` and `replay`, each on an engine that lasts for the one call."""
+"""`verify`, `audit`, `replay` and `watch`, each on an engine that lasts for the one call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from wheelguard.engine.engine import Engine
+from wheelguard.model.digest import Digest
 from wheelguard.model.report import AuditSummary, Replay, Report
 from wheelguard.model.request import Progress, Request, StrPath
 
@@ -60,3 +61,21 @@ def replay(
     """
     with Engine.for_request(request or Request()) as engine:
         return engine.replay(name, last, request, until=until, progress=progress, now=now)
+
+
+def watch(
+    request: Request,
+    state: StrPath,
+    *,
+    publish: Callable[[Digest], object] | None = None,
+    last: int | None = None,
+    progress: Progress | None = None,
+    now: datetime | None = None,
+) -> Digest:
+    """Judges what is new since the run that wrote `state`, for the names in `request.targets` and its locks.
+
+    The state is saved only after `publish` has returned, so a digest that was not delivered is made again.
+    `last` is how many of one project's new releases are judged: by default 3 at first, and then 10.
+    """
+    with Engine.for_request(request) as engine:
+        return engine.watch(request, state, publish=publish, last=last, progress=progress, now=now)

@@ -1,9 +1,10 @@
 """The long-lived object behind every verification."""
 
+import functools
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
@@ -26,9 +27,8 @@ from wheelguard.policy.criteria import Criteria, load_criteria
 from wheelguard.support.process import working_directory
 
 if TYPE_CHECKING:
-    from wheelguard.engine.watch.news import News
-    from wheelguard.engine.watch.state import Memory
     from wheelguard.index.client import IndexClient, Session
+    from wheelguard.model.digest import Digest
 
 # The fields of a request that an engine fixes for its life.
 _SETTINGS = (
@@ -168,6 +168,30 @@ class Engine:
         context = self._context(request, progress, now)
         return audit_mirror(context, self._own.workers, os.fspath(out), as_strings(projects), resume)
 
+    def watch(
+        self,
+        request: Request,
+        state: StrPath,
+        *,
+        publish: "Callable[[Digest], object] | None" = None,
+        last: int | None = None,
+        progress: Progress | None = None,
+        now: datetime | None = None,
+    ) -> "Digest":
+        """The same as `wheelguard.watch`."""
+        from wheelguard.engine.watch import look_for_news
+        from wheelguard.engine.watch.commands import with_commands
+        from wheelguard.engine.watch.state import load_state, save_state
+
+        memories, context = load_state(path := os.fspath(state)), self._context(request, progress, now)
+        connect = functools.partial(self._session, context)
+        found = look_for_news(context, connect, self._own.workers, memories, last)
+        digest = with_commands(found, self.complete(request), path, last)
+        if publish:
+            publish(digest)
+        save_state(path, memories)
+        return digest
+
     def complete(self, request: Request) -> Request:
         """The request with the engine's settings filled in, as `with_next_command` needs it.
 
@@ -241,21 +265,6 @@ class Engine:
             now=(now or datetime.now(UTC)).astimezone(UTC),
             progress=progress or Progress(),
         )
-
-    def _look_for_news(
-        self,
-        request: Request,
-        memories: "dict[str, Memory]",
-        last: int | None,
-        progress: Progress | None,
-        now: datetime | None,
-    ) -> "News":
-        """The engine's part of `wheelguard.watch`, which also keeps the state."""
-        from wheelguard.engine.watch import look_for_news
-
-        context = self._context(request, progress, now)
-        workers = self._own.workers
-        return look_for_news(context, lambda locks: self._session(context, locks), workers, memories, last)
 
     def _verify(self, context: Context) -> Report:
         plan = make_plan(context, lambda locks: self._session(context, locks))

@@ -13,7 +13,7 @@ from wheelguard.errors import describe
 from wheelguard.index.address import child, is_local, local_path, public
 from wheelguard.index.cache import Cache
 from wheelguard.index.digests import Promise, last_sha256_of
-from wheelguard.index.failures import PassingError, UnavailableError
+from wheelguard.index.failures import LATER, PassingError, UnavailableError
 from wheelguard.index.listing import ListedFile, Listing, Offer, by_release, is_safe_filename
 from wheelguard.index.pages import ACCEPT, Page, local_page, parse_page, read_local
 from wheelguard.index.settings import Connection, IndexSource, Settings
@@ -211,6 +211,11 @@ class Session:
 
         try:
             return transport.get(offer.url, save)
+        except UnavailableError as error:
+            if error.advice != LATER:
+                raise
+            # The cache was asked first, so going offline would not help.
+            raise type(error)(error.cause, "Try again later.", error.status) from None
         except OSError as error:
             raise UnavailableError(
                 f"Cannot write to the cache in {self.cache.folder}: {error.strerror}.",

@@ -34,6 +34,14 @@ def test_a_domain_is_told_once_with_all_its_places(upgrade):
     assert second.subject == "second.invalid"
 
 
+def test_each_copy_of_a_script_has_its_own_place(upgrade):
+    script = f'1;\nfetch("{URL}")'
+    files = {"demo/a.js": script, "demo/b.js": script, "demo/c.js.gz": gzip.compress(script.encode())}
+    (finding,) = findings(upgrade({}, files), "exposure-host")
+    places = [(each.path, each.line) for each in (finding.evidence, *finding.evidence.places)]
+    assert places == [("demo/a.js", 2), ("demo/b.js", 2), ("demo/c.js", 2)]
+
+
 def test_a_long_list_of_domains_is_one_warning_and_loses_none(upgrade):
     report = upgrade({}, {"demo/a.txt": "".join(f"https://n{each}.invalid\n" for each in range(60))})
     assert len(findings(report, "exposure-host")) == 1

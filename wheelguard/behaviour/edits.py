@@ -5,7 +5,6 @@ import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Set
-from itertools import chain
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.dialects import STRING
@@ -76,14 +75,11 @@ class FileEdit:
     def affected(self, module: Module) -> set[str]:
         """The names of the functions whose text changed, or that use a variable whose binding changed."""
         rebound = self.rebound(module)
-        users = (
-            each for each, text in texts_with(rebound, module, self._source()) if mentions(text, rebound)
-        )
-        functions = module.functions
-        changed = (
-            each for each in functions if each.pinned or not self._is_old(each.position[0], each.last_line)
-        )
-        return {each.name for each in chain(changed, users)}
+        return users_of(rebound, module, self._source(), lambda text: mentions(text, rebound)) | {
+            each.name
+            for each in module.functions
+            if each.pinned or not self._is_old(each.position[0], each.last_line)
+        }
 
     def is_new(self, site: CodeSite, neighbours: int = 1) -> bool:
         """Whether the baseline lacks these lines with their neighbours. Alone they may be a copy."""
@@ -111,10 +107,12 @@ def _places(source: SourceText) -> dict[str, list[int]]:
     return places
 
 
-def texts_with(names: Set[str], module: Module, source: SourceText) -> Iterator[tuple[Function, str]]:
-    """The functions that may hold one of the names, each with its text."""
-    for function in module.functions_around([number for number, _ in source.lines_with(names)]):
-        yield function, "\n".join(source.lines[function.position[0] - 1 : function.last_line])
+def users_of(names: Set[str], module: Module, source: SourceText, uses: Callable[[str], bool]) -> set[str]:
+    """The names of the functions that hold one of the names, and whose text `uses` it."""
+    # One line may hold many lambdas.
+    is_user = functools.cache(lambda first, last: uses("\n".join(source.lines[first - 1 : last])))
+    around = module.functions_around([number for number, _ in source.lines_with(names)])
+    return {each.name for each in around if is_user(each.position[0], each.last_line)}
 
 
 def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:

@@ -17,6 +17,7 @@ from wheelguard.behaviour.tables.hazards import TLS_WORDS
 # Is given a function's text from its `def`, and its first and last line.
 Skips = Callable[[str, int, int], bool]
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_STRING = re.compile(STRING)
 # A default that is more than a word, a number or a constant.
 _RICH_DEFAULT = re.compile(r"""=\s*+(?!(?:None|True|False|-?[\d.]++|'\w{0,20}+'|"\w{0,20}+")\s*+[,)])""")
 # Even `False` is a finding as the default of a name like these.
@@ -29,7 +30,7 @@ def _function_pattern() -> re.Pattern[str]:
     brackets = rf"\((?:[^()'\"#]++|{skipped})*+\)"
     for _ in range(3):
         brackets = rf"\((?:[^()'\"#]++|{skipped}|{brackets})*+\)"
-    signature = rf"(?P<signature>{brackets}(?:[^:#\n'\"]++|{STRING})*+)"
+    signature = rf"(?P<signature>{brackets}(?P<returns>(?:[^:#\n'\"]++|{STRING})*+))"
     header = rf"(?:async )?def \w++{signature}:[ \t]*+(?:#[^\n]*+)?(?=\n)"
     blank = r"(?:\n[ \t]*+(?:#[^\n]*+)?(?=\n))*+"
     line = rf"{blank}\n(?P=indent)[ \t](?:[^\n'\"#]++|{skipped})*+"
@@ -53,9 +54,12 @@ def _plain_pattern() -> re.Pattern[str]:
     return re.compile(rf"(?:[^'\"#\f]++|#[^\n]*+|{other_string}|{'|'.join(formatted)})*+(?<!\\)", re.DOTALL)
 
 
-def _is_idle(signature: str) -> bool:
+def _is_idle(signature: str, returns: str) -> bool:
     """Whether defining a function with it runs nothing and tells nothing, so that it can be read later."""
     if signature.count("(") > 1 or "{" in signature:
+        return False
+    # Inside an open bracket the colon was a slice's or a lambda's, and the signature goes on.
+    if "[" in returns and (code := _STRING.sub("", returns)).count("[") != code.count("]"):
         return False
     return "=" not in signature or not (_RICH_DEFAULT.search(signature) or _SETTING.search(signature.lower()))
 
@@ -63,7 +67,7 @@ def _is_idle(signature: str) -> bool:
 def _without_body(found: re.Match[str]) -> str:
     if not found.lastgroup:
         return found[0]
-    text, is_idle = found.string, _is_idle(found["signature"])
+    text, is_idle = found.string, _is_idle(*found.group("signature", "returns"))
     cut = found.start("signature" if is_idle else "body")
     # The lines keep their numbers.
     breaks = "\n" * text.count("\n", cut, found.end())

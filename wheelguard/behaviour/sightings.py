@@ -296,6 +296,8 @@ class AnalysedRelease:
         self.finder = SightingFinder(self.program, build)
         self.members = self.finder.program.members
         self.by_install_path = {member.install_path: member for member in self.module_map.sources}
+        # Else a file that cannot be decoded would be tried anew for each question about it.
+        self.source = functools.lru_cache(maxsize=2)(self._read)
         self._hook_lines = {(hook.path, hook.line): hook.text for hook in wheel.facts.hooks if hook.line}
 
     def _their_source(self, path: str) -> SourceText | None:
@@ -320,7 +322,7 @@ class AnalysedRelease:
             self.source(function.module.path).lines[function.position[0] - 1 : function.last_line]
         )
 
-    def source(self, path: str) -> SourceText:
+    def _read(self, path: str) -> SourceText:
         try:
             return self.finder.program.source(path)
         except UnreadableError:

@@ -69,14 +69,9 @@ class TreeCache:
             self._grow(digest, len(outline.text)).outline = tree
         return tree
 
-    def changed_module(self, digest: str, source: SourceText, path: str, *, is_alone: bool) -> ast.Module:
-        """The tree of any other file, less the bodies of the functions that the baseline's version has.
-
-        Nothing calls the functions of a file that `is_alone`, so it is less all their bodies.
-        """
-        if is_alone:
-            tree, characters = parse_in_part(source, lambda text, first, last: True)
-        elif had := self._functions_to_skip(source, path):
+    def changed_module(self, digest: str, source: SourceText, path: str) -> ast.Module:
+        """The tree of any other file, less the bodies of the functions that the baseline's version has."""
+        if had := self._functions_to_skip(source, path):
             tree, characters = parse_in_part(source, lambda text, first, last: text in had)
         else:
             tree, characters = source.parse(), len(source.text)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache, partial
 
 from wheelguard.behaviour import gains
 from wheelguard.behaviour.budget import Budget
-from wheelguard.behaviour.edits import FileEdit, texts_with
+from wheelguard.behaviour.edits import FileEdit, users_of
 from wheelguard.behaviour.interpreter.objects import Function
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.options import UnaskedOptions
@@ -92,8 +92,8 @@ class UpgradeSearch:
         """Reads a file's body, and its functions that use one of the names."""
         self.new.finder.add_bodies([member])
         module, source = self.new.finder.roots[member.path], self.new.source(member.path)
-        texts = texts_with(variables | functions, module, source)
-        users = {each.name for each, text in texts if gains.uses_gain(variables, functions, module, text)}
+        uses_gain = partial(gains.uses_gain, variables, functions, module)
+        users = users_of(variables | functions, module, source, uses_gain)
         self._add_functions(member, users | {each.name for each in module.functions if each.pinned})
 
     def _add_functions(self, member: Member, names: set[str]) -> list[Function]:

@@ -23,7 +23,6 @@ from wheelguard.behaviour.interpreter.values import (
     WHOLE,
     Value,
     collection,
-    fill,
     is_constant,
     is_notable,
     shared,
@@ -43,13 +42,12 @@ def _is_known(value: Value) -> bool:
     return value.number is not None or (bool(value.texts) and all(map(is_constant, value.texts)))
 
 
-def _is_inert(summary: CodeSummary) -> bool:
-    """Whether a call of the function comes to no more than a call of an unknown one."""
-    if not summary.done or summary.horizon < math.inf or summary.called & WHOLE:
-        return False
-    returned = summary.returns or UNKNOWN
-    is_telling = returned.refs or returned.items or any(fill(text, "") for text in returned.texts)
-    return not (is_telling or summary.acts or summary.open_acts or summary.sources or summary.uses)
+def _may_act(function: Function) -> bool:
+    """False only if it is known to do nothing. It is not walked for this: most callbacks are only stored."""
+    summary = function.summaries.get(())
+    if summary is None or not summary.done or summary.horizon < math.inf:
+        return True
+    return summary.acts or bool(summary.open_acts or summary.sources or summary.uses)
 
 
 @dataclass(slots=True)
@@ -81,9 +79,10 @@ class Callee:
         if summary.read & bits and any(map(is_notable, words(value))):
             return shared(value)
         if value.refs:
-            own = (owner, Instance(owner)) if index == 0 and owner else ()
-            refs = () if value.refs[0] in own else self._refs_that_matter(value, bits)
-            return Value(refs) if any(ref not in own for ref in refs) else None
+            if index == 0 and owner and value.refs[0] in (owner, Instance(owner)):
+                return None
+            refs = self._refs_that_matter(value, bits)
+            return Value(refs) if refs else None
         if value.items and summary.called & bits:
             held = [Value(self._refs_that_matter(item, bits)) for item in value.items]
             if any(item.refs for item in held):
@@ -100,7 +99,7 @@ class Callee:
             elif isinstance(ref, str):
                 matters = ref in SINKS or (used and ref in TRACKED)
             elif isinstance(ref, (Function, Method)):
-                matters = called and self._may_matter(ref)
+                matters = called and _may_act(ref if isinstance(ref, Function) else ref.function)
             elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
                 # Following every object into every function costs several times the rest, so it is
                 # kept for the code that runs unasked.
@@ -111,22 +110,8 @@ class Callee:
             else:
                 matters = used
             if matters:
-                kept.append(self._essence(ref) if isinstance(ref, Instance) and ref.fields else ref)
+                kept.append(ref)
         return tuple(kept)
-
-    def _may_matter(self, ref: object) -> bool:
-        """A callback is walked for this, which costs less than walking the code that it is handed through."""
-        function = ref.function if isinstance(ref, Method) else ref
-        return not (isinstance(function, Function) and _is_inert(self.program.summary(function)))
-
-    def _essence(self, instance: Instance) -> Instance:
-        """Objects that differ only in inert callbacks share one walk."""
-        fields = (
-            (name, value)
-            for name, value in instance.fields
-            if any(map(self._may_matter, value.refs)) or any(map(is_notable, value.texts))
-        )
-        return Instance(instance.owner, tuple(fields))
 
     def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
         """Whether the parameter is used as such an object. Most that get here only shared a container."""
@@ -145,10 +130,10 @@ class Callee:
             self.program.budget.spend(1)
             for method in made.methods(pending.pop()):
                 summary, walked = self.program.summary(method), walked + 1
-                if summary.acts:
+                if summary.acts or MORE_ATTRIBUTES in summary.attributes:
                     return True
-                pending += sorted((used := summary.attributes_of(parameter_bits(method, 0))) - names)
-                names |= used
+                pending += sorted(summary.attributes.keys() - names)
+                names.update(summary.attributes)
         return False
 
 

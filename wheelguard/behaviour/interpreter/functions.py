@@ -231,7 +231,7 @@ def _inherit_interests(
     inspected = fill.taint(callee.inspected & WHOLE)
     if inspected > ORIGINS:
         caller.inspected |= inspected
-        passed = {bits: fill.taint(bits) for bits in set(callee.attributes.values())}
+        passed = {bits: fill.taint(bits & ~CALLED) for bits in set(callee.attributes.values())}
         for name, bits in list(callee.attributes.items()):
             if passed[bits] > ORIGINS:
                 caller.use_attribute(passed[bits], name, bits & CALLED)

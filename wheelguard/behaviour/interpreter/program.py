@@ -141,9 +141,7 @@ class Program(ABC):
                 is_shared = path in self.unchanged
                 tree = self.trees.vouched_module(module.digest, self.source(path), is_shared=is_shared)
             else:
-                tree = self.trees.changed_module(
-                    module.digest, self.source(path), path, is_alone=module.alone
-                )
+                tree = self.trees.changed_module(module.digest, self.source(path), path)
         except UnreadableError as error:
             self.unread[module.path] = error
             return

@@ -33,6 +33,7 @@ from wheelguard.behaviour.interpreter.values import (
     join,
     join_all,
     opaque,
+    retainted,
     taint_of,
     words,
 )
@@ -125,6 +126,9 @@ def call_sink(frame: Frame, name: str, sink: Sink, call: Call) -> Value:
 def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value:
     if program := call.keywords.get("executable"):
         command = join(command, collection([program, command]))
+    if name == "webbrowser.open":
+        # A browser shows an address from a reply, as in a device login. It runs no text.
+        command = retainted(command, lambda taint: taint & ~(DOWNLOADED | REPLY))
     given = call.keywords.get("input") or call.keywords.get("stdin") or UNKNOWN
     record(frame, SinkKind.PROCESS, call.node, command, given)
     output = 0

@@ -15,7 +15,6 @@ from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import (
     ANY_ATTRIBUTE,
     CALLED,
-    MORE_ATTRIBUTES,
     CodeSummary,
 )
 from wheelguard.behaviour.interpreter.values import (
@@ -103,8 +102,7 @@ class Callee:
             elif isinstance(ref, Class) or (isinstance(ref, Instance) and not ref.fields):
                 # Following every object into every function costs several times the rest, so it is
                 # kept for the code that runs unasked.
-                made = ref if isinstance(ref, Class) else ref.owner
-                matters = used and self.at_import and self._has_acting_method(made, bits)
+                matters = used and self.at_import and self._has_acting_method(ref, bits)
             elif isinstance(ref, Instance) and not (called or self.at_import):
                 matters = used and self._uses_any(bits, partial(_has_member, ref))
             else:
@@ -116,13 +114,13 @@ class Callee:
     def _uses_any(self, bits: int, is_member: Callable[[str], bool]) -> bool:
         """Whether the parameter is used as such an object. Most that get here only shared a container."""
         names = self.summary.attributes_of(bits)
-        return ANY_ATTRIBUTE in names or MORE_ATTRIBUTES in names or any(map(is_member, names))
+        return ANY_ATTRIBUTE in names or any(map(is_member, names))
 
-    def _has_acting_method(self, made: Class, bits: int) -> bool:
-        """Whether a method that is used on the parameter, if it is of this class, may lead to an act."""
-        names = self.summary.attributes_of(bits)
-        if MORE_ATTRIBUTES in names or any(map(made.methods, names - self.summary.attributes_of(CALLED))):
-            # Most that are only read are wrapped and never called, which one more walk of the reader shows.
+    def _has_acting_method(self, given: Class | Instance, bits: int) -> bool:
+        """Whether a method that is used on the parameter, if it is this one, may lead to an act."""
+        made, names = given if isinstance(given, Class) else given.owner, self.summary.attributes_of(bits)
+        if made is given and any(map(made.methods, names - self.summary.attributes_of(CALLED))):
+            # Most that are only read from a class are wrapped, which one more walk of the reader shows.
             return True
         names.update(_CALLING if self.summary.called & bits else ())
         pending, walked = sorted(names), 0
@@ -130,7 +128,7 @@ class Callee:
             self.program.budget.spend(1)
             for method in made.methods(pending.pop()):
                 summary, walked = self.program.summary(method), walked + 1
-                if summary.acts or MORE_ATTRIBUTES in summary.attributes:
+                if summary.acts:
                     return True
                 pending += sorted(summary.attributes.keys() - names)
                 names.update(summary.attributes)

@@ -15,6 +15,7 @@ from wheelguard.behaviour.interpreter.objects import Class, Context, Function, I
 from wheelguard.behaviour.interpreter.parameters import Substitution, bind_arguments, parameter_bits
 from wheelguard.behaviour.interpreter.refinement import is_refined, leaves_doubt, refined
 from wheelguard.behaviour.interpreter.summaries import (
+    ANY_ATTRIBUTE,
     CALLED,
     Act,
     CodeSite,
@@ -232,9 +233,11 @@ def _inherit_interests(
     if inspected > ORIGINS:
         caller.inspected |= inspected
         passed = {bits: fill.taint(bits & ~CALLED) for bits in set(callee.attributes.values())}
+        has_room = len(caller.attributes) < Budget.ATTRIBUTES
         for name, bits in list(callee.attributes.items()):
             if passed[bits] > ORIGINS:
-                caller.use_attribute(passed[bits], name, bits & CALLED)
+                known = name if has_room or name in caller.attributes else ANY_ATTRIBUTE
+                caller.use_attribute(passed[bits], known, bits & CALLED)
     if not caller.passes_objects:
         objects = (isinstance(ref, (Instance, Class)) for value in values for ref in value.refs)
         caller.passes_objects = callee.passes_objects or (

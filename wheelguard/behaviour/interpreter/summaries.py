@@ -20,8 +20,8 @@ from wheelguard.model.behaviour import COMMONPLACE, Ability
 _DIRECTED = frozenset({Ability.DOWNLOAD_EXECUTE, Ability.SEND_ENVIRONMENT, Ability.SEND_CREDENTIALS})
 _EXECUTING = (SinkKind.PROCESS, SinkKind.FEED, SinkKind.EXEC, SinkKind.EXEC_FILE, SinkKind.NATIVE)
 _PARAMETERS = WHOLE & ~ORIGINS
-# These stand for an attribute whose name is computed, and for those past the bound.
-ANY_ATTRIBUTE, MORE_ATTRIBUTES = "*", "…"
+# Stands for an attribute whose name is computed, and for those past the bound.
+ANY_ATTRIBUTE = "*"
 # Marks an attribute that is called, in a bit that no parameter has.
 CALLED = 1
 
@@ -126,10 +126,7 @@ class CodeSummary:
 
     def use_attribute(self, taint: int, name: str, called: int = 0) -> None:
         """Notes it for the parameters that a value of this taint may be."""
-        used = self.attributes
-        if name not in used and len(used) >= Budget.ATTRIBUTES:
-            name = MORE_ATTRIBUTES
-        used[name] = used.get(name, 0) | int.__and__(taint, _PARAMETERS) | called
+        self.attributes[name] = self.attributes.get(name, 0) | int.__and__(taint, _PARAMETERS) | called
 
     def attributes_of(self, bits: int) -> set[str]:
         """Those that may be used on the parameter with these taint bits."""

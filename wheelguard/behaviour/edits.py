@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Container, Iterator, Set
 
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.dialects import STRING
@@ -13,6 +13,8 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary
 from wheelguard.behaviour.outlines import outline_of, parsed
 from wheelguard.behaviour.parsing import SourceText, mentioned, mentions
 
+# With more, some are common words, and finding their lines spares few functions the search.
+_FEW_NAMES = 4
 _IMPORT = rf"\n([ \t]*+)((?:lazy )?(?:from \S++ )?import (?:\([^()]*+\)|[^\n'\"]*+))|{STRING}|#[^\n]*+"
 
 
@@ -72,14 +74,15 @@ class FileEdit:
         edited -= {"__all__", "__slots__"}
         return set(mentioned(self._earlier().text, edited)) if edited else edited
 
-    def affected(self, module: Module) -> set[str]:
-        """The names of the functions whose text changed, or that use a variable whose binding changed."""
+    def affected(self, module: Module) -> list[Function]:
+        """The functions whose text changed, or that use a variable whose binding changed."""
         rebound = self.rebound(module)
-        return users_of(rebound, module, self._source(), lambda text: mentions(text, rebound)) | {
-            each.name
+        users = set(users_of(rebound, module, self._source(), lambda text: mentions(text, rebound)))
+        return [
+            each
             for each in module.functions
-            if each.pinned or not self._is_old(each.position[0], each.last_line)
-        }
+            if each in users or each.pinned or not self._is_old(each.position[0], each.last_line)
+        ]
 
     def is_new(self, site: CodeSite, neighbours: int = 1) -> bool:
         """Whether the baseline lacks these lines with their neighbours. Alone they may be a copy."""
@@ -107,12 +110,20 @@ def _places(source: SourceText) -> dict[str, list[int]]:
     return places
 
 
-def users_of(names: Set[str], module: Module, source: SourceText, uses: Callable[[str], bool]) -> set[str]:
-    """The names of the functions that hold one of the names, and whose text `uses` it."""
+def users_of(
+    names: Set[str],
+    module: Module,
+    source: SourceText,
+    uses: Callable[[str], bool],
+    besides: Container[Function] = (),
+) -> list[Function]:
+    """The functions that hold one of the names, and whose text `uses` it."""
     # One line may hold many lambdas.
     is_user = functools.cache(lambda first, last: uses("\n".join(source.lines[first - 1 : last])))
-    around = module.functions_around([number for number, _ in source.lines_with(names)])
-    return {each.name for each in around if is_user(each.position[0], each.last_line)}
+    around = module.functions
+    if len(names) <= _FEW_NAMES:
+        around = module.functions_around([number for number, _ in source.lines_with(names)])
+    return [each for each in around if each not in besides and is_user(each.position[0], each.last_line)]
 
 
 def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:

@@ -13,11 +13,17 @@ from wheelguard.support.grouping import grouped
 
 # A variable, and the path of the module that holds it.
 Relayed = tuple[str, str]
+# The last part of each module that a file imports from, and the text that lists the names.
+Imports = list[tuple[str, str]]
 _FROM = re.compile(r"\bfrom\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)")
 
 
 def _module_name(path: str) -> str:
     return path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+
+
+def from_imports(source: SourceText) -> Imports:
+    return [(origin.rpartition(".")[2], listed) for origin, listed in _FROM.findall(source.text)]
 
 
 class Relays:
@@ -34,19 +40,20 @@ class Relays:
         files = Counter(name for each in counted for name in mentioned(each, names))
         self._rare = {name for name in names if files[name] <= Budget.NAMESAKES}
 
-    def held_by(self, path: str, words: str, source: Callable[[], SourceText]) -> tuple[set[str], set[str]]:
+    def held_by(
+        self, path: str, words: str, source: Callable[[], SourceText], imports: Callable[[], Imports]
+    ) -> tuple[set[str], set[str]]:
         """The variables that a file with these words may use, and those that a star import gives it."""
         held, starred = {*self._by_path.get(path, ()), *mentioned(words, self._rare)}, set[str]()
         # A relative import need not name its package.
         around = {name for name in path.split("/")[:-1] if name in self._modules}
         if modules := around.union(mentioned(words, self._modules)):
-            text = source().text
-            for origin, listed in _FROM.findall(text):
-                for module in modules & ({origin.rpartition(".")[2]} if origin.strip(".") else around):
+            for origin, listed in imports():
+                for module in modules & ({origin} if origin else around):
                     held.update(mentioned(listed, set(self._by_module[module])))
                     starred.update(self._by_module[module] if listed.startswith("*") else ())
             # The module, or a class from it, may be kept under any name.
             for module in mentioned(words, modules):
                 names = set(mentioned(words, set(self._by_module[module]))) - held
-                held.update(mentioned(text, names, AS_ATTRIBUTE))
+                held.update(mentioned(source().text if names else "", names, AS_ATTRIBUTE))
         return held | starred, starred

@@ -12,7 +12,7 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, le
 from wheelguard.behaviour.options import UnaskedOptions
 from wheelguard.behaviour.pairing import Described, describe, unmatched
 from wheelguard.behaviour.parsing import mentioned, mentions
-from wheelguard.behaviour.relays import Relayed, Relays
+from wheelguard.behaviour.relays import Relayed, Relays, from_imports
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
@@ -32,6 +32,7 @@ class UpgradeSearch:
         self._changed_paths = {member.path for member in self.changed}
         self._old: list[Described] = []
         self._edit = cache(self._make_edit)
+        self.newness = cache(self._find_newness)
         self._old_lines = lru_cache(maxsize=16)(lambda path: set(map(str.strip, old.source(path).lines)))
         # The files that use a variable which gained something, so that their old lines may do new things.
         self._users: set[str] = set()
@@ -93,11 +94,13 @@ class UpgradeSearch:
         self.new.finder.add_bodies([member])
         module, source = self.new.finder.roots[member.path], self.new.source(member.path)
         uses_gain = partial(gains.uses_gain, variables, functions, module)
-        users = users_of(variables | functions, module, source, uses_gain)
-        self._add_functions(member, users | {each.name for each in module.functions if each.pinned})
+        chosen = self.new.finder.chosen.get(member.path, ())
+        users = users_of(variables | functions, module, source, uses_gain, besides=chosen)
+        self._add_functions(member, users + [each for each in module.functions if each.pinned])
 
-    def _add_functions(self, member: Member, names: set[str]) -> list[Function]:
+    def _add_functions(self, member: Member, wanted: list[Function]) -> list[Function]:
         """Functions of one name go together, so that the baseline's can be chosen by name."""
+        names = {each.name for each in wanted}
         functions = [each for each in self.new.finder.roots[member.path].functions if each.name in names]
         self.new.finder.add_functions(member, functions)
         return functions
@@ -192,6 +195,7 @@ class UpgradeSearch:
             self._armed.update(filter(gained.get, gained))
         # A large release's texts do not all stay at hand from one round to the next.
         vocabulary = cache(lambda path: new.source(path).vocabulary)
+        from_lines = cache(lambda path: from_imports(new.source(path)))
         gained_names, relayed = set(variables), set[Relayed]()
         seen_relayed, seen_functions = set[Relayed](), set[str]()
         for _ in range(1 + Budget.RENAMES):
@@ -204,7 +208,7 @@ class UpgradeSearch:
             for member in new.module_map.library if variables or relayed or functions else ():
                 path = member.path
                 words = " ".join(mentioned(vocabulary(path), wanted)) if is_many else new.source(path).text
-                held, starred = relays.held_by(path, words, new.reader(path))
+                held, starred = relays.held_by(path, words, new.reader(path), partial(from_lines, path))
                 held.update(mentioned(words, variables))
                 called = set(mentioned(words, functions))
                 if held or (called and mentions(words, PLAIN_WORDS)):
@@ -280,7 +284,7 @@ class UpgradeSearch:
         line = "".join(self.new.source(site.path).lines[site.line - 1 : site.line])
         return line[: Budget.LINE_LENGTH].strip()
 
-    def newness(self, site: CodeSite) -> int:
+    def _find_newness(self, site: CodeSite) -> int:
         """3 for a line that the baseline's file lacks, 2 for one in a new setting, 1 in any changed file."""
         earlier = self.old.counterpart(self.new.members[site.path])
         if site.path not in self._changed_paths:

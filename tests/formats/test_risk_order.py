@@ -1,5 +1,6 @@
 """Text and Markdown lead with what is riskiest, and spend their budgets in that order."""
 
+import dataclasses
 import re
 
 import pytest
@@ -9,7 +10,8 @@ from tests.formats.samples import MARKUP, lock_report, reviewed, write_lock
 from tests.formats.test_markdown import assert_inert, table_rows
 from tests.kit.binaries import elf
 from tests.kit.run import check
-from tests.kit.wheels import build_wheel
+from tests.kit.wheels import build_wheel, save_wheel, wheel_entries
+from tests.kit.zips import pack
 from wheelguard.checks.table import CATALOGUE
 from wheelguard.model.exposure import EXPOSURE_KINDS, Exposure
 from wheelguard.model.findings import Place
@@ -183,3 +185,13 @@ def test_variables_on_secrets_and_defences_lead_and_none_gives_way_to_files(tmp_
     output = render(reviewed(build_wheel(tmp_path, files=old), build_wheel(tmp_path, version="2", files=new)))
     assert in_order(output, *names[:3])
     assert [name for name in plain if name not in output] == []
+
+
+@EVERY_FORMAT
+def test_damage_to_the_archive_comes_before_what_it_did_to_the_code(tmp_path, render):
+    old = build_wheel(tmp_path / "old")
+    first, *others = wheel_entries(version="2.0", files={"demo/__init__.py": "'"})
+    new = save_wheel(
+        tmp_path, pack([dataclasses.replace(first, both={"crc": 1}), *others]), "demo-2.0-py3-none-any.whl"
+    )
+    assert in_order(render(check(new, baseline=old, review=True)), "archive-crc-mismatch", "code-unparsable")

@@ -34,13 +34,17 @@ _TEST_PATH = re.compile(r"(?:^|/)(?:_?tests?/|(?:test_[^/]*|conftest)\.py$)|_tes
 _VERDICTS = ("fail", "incomplete", "pass")
 
 
-def urgency(finding: Finding) -> tuple[bool, int, bool, bool]:
-    """A sort key for findings: by level; then malware, and what the code newly does. The waived come last."""
+def urgency(finding: Finding) -> tuple[bool, int, bool, bool, bool]:
+    """A sort key for findings: by level; then malware, what no review can accept, and what code newly does.
+
+    The waived come last.
+    """
     rule = CATALOGUE.rule_of(finding)
     return (
         finding.waived is not None,
         LEVELS.index(finding.level),
         not rule.means_malware,
+        not rule.beyond_review,
         rule.quotes != "code",
     )
 

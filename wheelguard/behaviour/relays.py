@@ -15,7 +15,8 @@ from wheelguard.support.grouping import grouped
 Relayed = tuple[str, str]
 # The last part of each module that a file imports from, and the text that lists the names.
 Imports = list[tuple[str, str]]
-_FROM = re.compile(r"\bfrom\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)")
+# It starts with a literal, so that the engine can skip to it.
+_FROM = re.compile(r"from(?<!\wfrom)\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)")
 
 
 def _module_name(path: str) -> str:

@@ -36,6 +36,10 @@ REFUSED = {
     "slow codec": ("# coding: punycode\n" + "a" * 1000, "punycode"),
     "slow codec on a long line": ("# coding: -PunyCode -" + "a" * 4_000_000, "PunyCode"),
     "codec that is not for text": ("# coding: zlib\n", "decoded"),
+    "many calls of a function that uses many attributes": (
+        "def f(x):\n" + lines("    x.a{this}\n", 5000) + "def g(x):\n" + "    f(x)\n" * 5000,
+        "too many steps",
+    ),
     "exec that feeds itself": (
         "s = 'exec(s);' * 1\ns = '" + "exec(s);" * 40 + "'\nexec(s)",
         "too many steps",

@@ -31,6 +31,8 @@ class Budget:
     LINES = 500_000
     # A step pays for searching this many modules for a name that a star import may give.
     STARS_PER_STEP = 8
+    # A call pays a step for each further attribute that the callee uses on its parameters.
+    FREE_ATTRIBUTES = 400
     # Modules in a row whose import needs the next one's, and the depth that each adds.
     NESTED_MODULES = 5000
     FRAMES_PER_MODULE = 50

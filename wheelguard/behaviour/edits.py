@@ -95,10 +95,8 @@ class FileEdit:
 
     def new_text(self, function: Function) -> str:
         """The function's lines that the baseline's file lacks."""
-        lines, old = (
-            self._source().lines[function.position[0] - 1 : function.last_line],
-            _places(self._earlier()),
-        )
+        lines = self._source().lines[function.position[0] - 1 : function.last_line]
+        old = _places(self._earlier())
         return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in old)
 
 

@@ -16,7 +16,9 @@ Relayed = tuple[str, str]
 # The last part of each module that a file imports from, and the text that lists the names.
 Imports = list[tuple[str, str]]
 # It starts with a literal, so that the engine can skip to it.
-_FROM = re.compile(r"from(?<!\wfrom)\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)")
+_FROM = re.compile(
+    r"from(?<!\wfrom)\b[\s\\]*+([\w.]++)[\s\\]*+import\b\s*+(\((?:[^)#]++|#.*)*+\)|(?:\\\n|.)*+)"
+)
 
 
 def _module_name(path: str) -> str:

@@ -79,7 +79,7 @@ class TreeCache:
         return tree
 
     def _functions_to_skip(self, source: SourceText, path: str) -> set[str]:
-        """Those of the baseline's file. None if the search for them would take far longer than it saves."""
+        """Those of the baseline's file, unless the search for them would take far longer than it saves."""
         earlier = self._earlier(path)
         is_worth_it = earlier and len(source.text) < _SEARCHED_ANYWAY + 8 * len(earlier.text)
         return functions_in(earlier) if earlier and is_worth_it else set()

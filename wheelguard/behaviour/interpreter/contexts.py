@@ -12,11 +12,7 @@ from wheelguard.behaviour.interpreter.libraries import TRACKED, instance_of
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Instance, Method
 from wheelguard.behaviour.interpreter.parameters import parameter_bits
 from wheelguard.behaviour.interpreter.program import Program
-from wheelguard.behaviour.interpreter.summaries import (
-    ANY_ATTRIBUTE,
-    CALLED,
-    CodeSummary,
-)
+from wheelguard.behaviour.interpreter.summaries import ANY_ATTRIBUTE, CALLED, CodeSummary
 from wheelguard.behaviour.interpreter.values import (
     UNKNOWN,
     WHOLE,

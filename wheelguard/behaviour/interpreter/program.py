@@ -206,7 +206,10 @@ class Program(ABC):
     def summary_for_call(self, function: Function) -> CodeSummary:
         """The function's general summary. Every call of the release's own code is paid for here."""
         self.budget.require(4 + len(function.parameters))
-        return self.summary(function)
+        summary = self.summary(function)
+        # Each call goes through them all.
+        self.budget.spend(max(0, len(summary.attributes) - Budget.FREE_ATTRIBUTES))
+        return summary
 
     def summary_as_root(self, function: Function) -> CodeSummary:
         """The summary of a function that counts for its own sake."""

@@ -84,7 +84,7 @@ def test_a_signature_is_left_out_only_if_it_does_and_tells_nothing(signature, is
     assert function.end_lineno == 3 + signature.count("\n")
 
 
-@pytest.mark.parametrize("start", ["[lambda", "a[1", "a[']', 1"])
+@pytest.mark.parametrize("start", ["[lambda", "a[1", "a[']', 1", "a['\\\n]', 1"])
 def test_a_colon_in_an_annotation_does_not_make_the_rest_a_body(start):
     assert functions_left_out(f"\ndef f() -> {start}:\n    launch()]:\n    return 1\n") == []
 

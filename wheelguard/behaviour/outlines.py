@@ -17,7 +17,6 @@ from wheelguard.behaviour.tables.hazards import TLS_WORDS
 # Is given a function's text from its `def`, and its first and last line.
 Skips = Callable[[str, int, int], bool]
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-_STRING = re.compile(STRING)
 # A default that is more than a word, a number or a constant.
 _RICH_DEFAULT = re.compile(r"""=\s*+(?!(?:None|True|False|-?[\d.]++|'\w{0,20}+'|"\w{0,20}+")\s*+[,)])""")
 # Even `False` is a finding as the default of a name like these.
@@ -58,8 +57,9 @@ def _is_idle(signature: str, returns: str) -> bool:
     """Whether defining a function with it runs nothing and tells nothing, so that it can be read later."""
     if signature.count("(") > 1 or "{" in signature:
         return False
-    # Inside an open bracket the colon was a slice's or a lambda's, and the signature goes on.
-    if "[" in returns and (code := _STRING.sub("", returns)).count("[") != code.count("]"):
+    code = re.sub(STRING, "", returns, flags=re.DOTALL) if "[" in returns else ""
+    if code.count("[") != code.count("]"):
+        # Inside an open bracket the colon was a slice's or a lambda's, and the signature goes on.
         return False
     return "=" not in signature or not (_RICH_DEFAULT.search(signature) or _SETTING.search(signature.lower()))
 

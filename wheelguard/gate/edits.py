@@ -12,6 +12,7 @@ from wheelguard.gate.keeper import Keeper
 from wheelguard.model.policy import APPROVALS_FILE, POLICY_FILE
 from wheelguard.model.request import Request
 from wheelguard.policy.overlooked import PYPROJECT
+from wheelguard.support.stamps import stamp_of
 
 _POLL_SECONDS = 0.25
 # A folder of many thousand records is looked at less often, so that it takes a tenth of a core at most.
@@ -22,8 +23,7 @@ def _stamps(paths: Iterable[str]) -> dict[str, object]:
     stamps: dict[str, object] = {}
     for path in paths:
         with contextlib.suppress(OSError):
-            status = os.stat(path)
-            stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            stamps[path] = stamp_of(os.stat(path))
     return stamps
 
 

@@ -15,16 +15,12 @@ from wheelguard.gate.recent import Recent
 from wheelguard.index.cache import Cache
 from wheelguard.index.pruning import prune
 from wheelguard.model.job import WheelFile
+from wheelguard.support.stamps import stamp_of
 
 _MOST_FILES = 50_000
 _MOST_METADATA = 32 << 20
 # Pruning spares what was used within twice this time, which covers a verdict's way to its first reader.
 _USE_SECONDS = 30.0
-
-
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    """Whoever writes to a file can set its other times back, but not the last one."""
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class JudgedFile(io.FileIO):
@@ -33,14 +29,14 @@ class JudgedFile(io.FileIO):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         status = os.fstat(self.fileno())
-        self.size, self.stamp = status.st_size, _stamp(status)
+        self.size, self.stamp = status.st_size, stamp_of(status)
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(-1 if size is None else size)
         status = os.fstat(self.fileno())
         # Removing or replacing a file changes its last time, and not what is open here.
         compared = None if status.st_nlink else -1
-        if _stamp(status)[:compared] != self.stamp[:compared]:
+        if stamp_of(status)[:compared] != self.stamp[:compared]:
             raise OSError("The file changed after its verdict.")
         return data
 

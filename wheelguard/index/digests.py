@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from wheelguard.index.failures import OtherBytesError
+from wheelguard.support.stamps import stamp_of
 
 
 def algorithm_of(digest: str) -> str:
@@ -60,12 +61,11 @@ def sha256_of(path: str) -> str:
 
 def last_sha256_of(path: str) -> str:
     """Without reading a file again that shows no sign of change. So it is no proof of what the file holds."""
-    now = os.stat(path)
-    return _sha256_when(path, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
+    return _sha256_when(path, stamp_of(os.stat(path)))
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _sha256_when(path: str, *state: int) -> str:
+def _sha256_when(path: str, stamp: tuple[int, ...]) -> str:
     return sha256_of(path)
 
 

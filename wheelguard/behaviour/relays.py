@@ -57,6 +57,6 @@ class Relays:
                     starred.update(self._by_module[module] if listed.startswith("*") else ())
             # The module, or a class from it, may be kept under any name.
             for module in mentioned(words, modules):
-                names = set(mentioned(words, set(self._by_module[module]))) - held
-                held.update(mentioned(source().text if names else "", names, AS_ATTRIBUTE))
+                if names := set(mentioned(words, set(self._by_module[module]))) - held:
+                    held.update(mentioned(source().text, names, AS_ATTRIBUTE))
         return held | starred, starred

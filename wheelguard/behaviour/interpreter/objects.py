@@ -2,7 +2,7 @@
 
 import ast
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -113,7 +113,7 @@ class Function:
     # Named parameters first, then `*args` and `**kwargs` with their stars. Sure once it has been walked.
     parameters: tuple[str, ...] = ()
     positional: int = 0
-    defaults: Mapping[str, Value] = field(default_factory=dict)
+    defaults: dict[str, Value] = field(default_factory=dict)
     # A nested function's parameters take the taint bits after those of the functions around it.
     first_bit: int = FIRST_PARAMETER_BIT
     kind: Literal["plain", "static", "class", "property"] = "plain"

@@ -249,6 +249,8 @@ class Program(ABC):
         try:
             node = self.definition(function)
             self.budget.spend(10 + len(function.parameters))
+            # It may be shared since an earlier walk.
+            summary.attributes = dict(summary.attributes)
             self._walk_function(function, node, context, summary, first=first)
         except BaseException:
             # Whoever needs it next must meet the same bound, not half a summary.
@@ -258,6 +260,8 @@ class Program(ABC):
             self._walking.discard((function.module, function.position))
             self._horizon = before
         summary.done = True
+        if context and (general := function.summaries.get(())) and general.done:
+            summary.share_parts(general)
         if any(edge.callee.horizon < math.inf for edge in summary.edges):
             summary.horizon = horizon
 

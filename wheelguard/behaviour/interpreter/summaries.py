@@ -1,5 +1,6 @@
 """What a piece of code does, and the uses that show only when several summaries are put together."""
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -91,6 +92,12 @@ class Edge(NamedTuple):
     keywords: tuple[str, ...] = ()
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _also_on(bits: int, taint: int, called: int) -> int:
+    """Cached so that equal numbers are one object: a large release has millions of them."""
+    return bits | int.__and__(taint, _PARAMETERS) | called
+
+
 @dataclass(eq=False, slots=True)
 class CodeSummary:
     """What running one function, or one module's body, does."""
@@ -126,11 +133,18 @@ class CodeSummary:
 
     def use_attribute(self, taint: int, name: str, called: int = 0) -> None:
         """Notes it for the parameters that a value of this taint may be."""
-        self.attributes[name] = self.attributes.get(name, 0) | int.__and__(taint, _PARAMETERS) | called
+        self.attributes[name] = _also_on(self.attributes.get(name, 0), taint, called)
 
     def attributes_of(self, bits: int) -> set[str]:
         """Those that may be used on the parameter with these taint bits."""
         return {name for name, used_on in self.attributes.items() if used_on & bits}
+
+    def share_parts(self, general: "CodeSummary") -> None:
+        """Saves memory. What a walk assumes of the arguments changes few of the function's calls."""
+        same = dict(zip(general.edges, general.edges, strict=True))
+        self.edges = [same.get(edge, edge) for edge in dict.fromkeys(self.edges)]
+        if self.attributes == general.attributes:
+            self.attributes = general.attributes
 
     def add(self, use: Use) -> None:
         self.acts = self.acts or use.ability not in COMMONPLACE

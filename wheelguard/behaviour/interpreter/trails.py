@@ -5,6 +5,7 @@ from wheelguard.behaviour.interpreter.summaries import CodeSite, Use
 from wheelguard.behaviour.interpreter.values import SOURCED, SURE, Value, is_sure, retainted
 
 Trail = tuple[CodeSite, ...]
+_Fields = dict[str, dict[int, Trail]]
 _SHARED = "the data is in an object or a container on the way, or names a file, so other data may be used"
 _both, _either = int.__and__, int.__or__
 
@@ -21,30 +22,30 @@ class Traced(int):
         bits = _both(self, mask)
         if bits == self:
             return self
-        return _traced(bits, self.trails) if bits & SOURCED else bits
+        return _traced(bits, self.__dict__) if bits & SOURCED else bits
 
     def __or__(self, other: int) -> int:
         bits = _either(self, other)
         if bits == self:
             return self
-        taint = Traced(bits)
-        taint.trails = trails = self.trails
+        trails = self.trails
         if type(other) is Traced and other.trails is not trails and _both(self, SOURCED) != bits & SOURCED:
             better = {
                 origin: trail
                 for origin, trail in other.trails.items()
                 if _certainty(other, origin) > _certainty(self, origin)
             }
-            taint.trails = trails | better
-        return taint
+            return _traced(bits, {"trails": trails | better})
+        return _traced(bits, self.__dict__)
 
     __rand__ = __and__
     __ror__ = __or__
 
 
-def _traced(bits: int, trails: dict[int, Trail]) -> Traced:
+def _traced(bits: int, fields: _Fields) -> Traced:
+    """A number cannot have slots, and a dictionary for each would be three times its size."""
     taint = Traced(bits)
-    taint.trails = trails
+    taint.__dict__ = fields
     return taint
 
 
@@ -55,7 +56,7 @@ def _certainty(taint: int, origin: int) -> int:
 
 def starting_at(origin: int, site: CodeSite) -> int:
     """The taint of data that appears here."""
-    return _traced(origin, {origin: (site,)})
+    return _traced(origin, {"trails": {origin: (site,)}})
 
 
 def trail_of(taint: int, origin: int) -> Trail:
@@ -80,16 +81,17 @@ def traced_use(use: Use, taint: int, origin: int, last: CodeSite | None = None) 
 def passing(value: Value, site: CodeSite) -> Value:
     """The value, with one more step on its trails. Of a long trail the two ends are kept."""
     # The parts of a collection mostly share their trails.
-    known: dict[int, dict[int, Trail]] = {}
+    known: dict[int, _Fields] = {}
 
     def extended(taint: int) -> int:
         if not isinstance(taint, Traced):
             return taint
-        if (trails := known.get(id(taint.trails))) is None:
-            trails = known[id(taint.trails)] = {
+        if (fields := known.get(id(taint.trails))) is None:
+            trails = {
                 origin: trail if site in trail else (*trail[: Budget.TRAIL - 1], site)
                 for origin, trail in taint.trails.items()
             }
-        return _traced(taint, trails)
+            fields = known[id(taint.trails)] = {"trails": trails}
+        return _traced(taint, fields)
 
     return retainted(value, extended) if isinstance(value.taint, Traced) else value

@@ -24,6 +24,11 @@ DENSE = {
     "functions": ("", "def f():a\n", ""),
     "classes": ("", "class f:a\n", ""),
     "launches": ("import os\n", "os.system(a)\n", ""),
+    # A syntax error makes Python parse twice.
+    "tuples, then an error": ("", "a,\n", "1 1"),
+    "names, then an error": ("[", "a,", "]\n1 1"),
+    "slices, then an error": ("a[", "1:,", "]\n1 1"),
+    "nested lists, then an error": ("", "[" * 30 + "]" * 30 + "\n", "1 1"),
 }
 
 
@@ -47,6 +52,11 @@ def distinct_comments() -> Files:
     return {"demo/a.py": "".join(f"#{each:014}\n" for each in range(Budget.LINES))}
 
 
+def six_dense() -> Files:
+    (text,) = densest("def f():\n", " a\n", "").values()
+    return {f"demo/m{each}.py": f"# {each}\n{text}" for each in range(6)}
+
+
 def seven(unit: str, count: int) -> Files:
     return {f"demo/m{each}.py": f"# {each}\n" + unit * count for each in range(7)}
 
@@ -60,6 +70,8 @@ def star_chain(count: int = 2000) -> Files:
 CASES: dict[str, Callable[[], Files]] = {
     **{f"at the limit: {name}": partial(densest, *parts) for name, parts in DENSE.items()},
     "at the limit: distinct comments": distinct_comments,
+    "at the limit: six files": six_dense,
+    "shortened: a table of 3,000,000 numbers": lambda: {"demo/a.py": "[" + "1," * 3_000_000 + "]"},
     "refused: seven files of 590,000 lines": partial(seven, "a\n", 590_000),
     "refused: seven files of 1,200,000 tokens": partial(seven, "a;", 600_000),
     "refused: seven files of 700,000 strings": partial(seven, "'a',", 700_000),

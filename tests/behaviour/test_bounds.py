@@ -18,7 +18,7 @@ REFUSED = {
     "brackets": ("x = " + "(" * 5000 + ")" * 5000, "syntax"),
     "attribute chain": ("x = a" + ".b" * 100_000, "nested too deeply"),
     "unary operators": ("x = " + "-" * 100_000 + "1", "nested too deeply"),
-    "long sum": ("x = 1" + "+1" * 200_000, "nested too deeply"),
+    "long sum": ("x = 1" + "+1" * 150_000, "nested too deeply"),
     "chain of elif": ("if a: pass\n" + "elif a: pass\n" * 20_000, "nested too deeply"),
     "too many tokens": ("a;" * 600_000, "tokens"),
     "too many short lines": ("a\n" * 130_000, "tokens"),
@@ -28,6 +28,10 @@ REFUSED = {
         'f"{"+",' + "1," * 250_000 + '"+"}"',
         "tokens" if sys.version_info >= (3, 12) else "f-string",
     ),
+    "too many empty lists": ("[]," * 100_000, "tokens"),
+    "too many open slices": ("a[" + "1:," * 100_000 + "]", "tokens"),
+    "too many numbers beside a name": ("[" + "1," * 200_000 + "a]", "tokens"),
+    "too many tokens beside a table": ("[" + "1," * 1000 + "]\n" + "a;" * 200_000, "tokens"),
     "too many lines": ("#\n" * 500_001, "lines"),
     "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 25_000, "tokens"),
     "too many f-string fields": ("x = f'" + "{a}" * 150_000 + "'", "f-string"),
@@ -79,6 +83,7 @@ def test_what_cannot_be_analysed_fails_with_its_cause(name, tmp_path):
     (finding,) = findings(report, "code-unparsable", "error")
     assert (finding.subject, report.verdict) == (INIT, "fail")
     assert cause in finding.message
+    assert ("source-size" in finding.advice) == ("source-size" in cause)
 
 
 @pytest.mark.parametrize("name", SURVIVED)
@@ -120,6 +125,26 @@ def test_a_star_import_may_give_a_builtins_name_late(tmp_path):
 def test_a_large_table_is_read(tmp_path):
     table = "TABLE = {\n" + lines("    'k{this}': {this},\n", 80_000) + "}\n"
     assert code(upgrade(tmp_path, {}, {INIT: table + LAUNCH})) == {("process-at-import", "error")}
+
+
+NUMBERS = "TABLE = (\n" + "    -1.5e-3, 0x1F, 7,\n" * 100_000 + ")\n"
+
+
+def test_a_table_of_numbers_past_the_bound_is_read_and_lines_keep_their_numbers(tmp_path):
+    report = upgrade(tmp_path, {}, {INIT: NUMBERS + "import os; os.system('true')\n"}, policy=ROOMY)
+    (finding,) = findings(report, "code-process-at-import", "error")
+    assert finding.evidence.line == 100_003
+
+
+@pytest.mark.parametrize("start", ["[" + "32, " * 5000, "[  # [" + "0, " * 5000 + "\n"])
+def test_shortening_a_table_hides_no_character_codes(start, tmp_path):
+    source = f"exec(''.join(chr(each) for each in {start}112, 97, 115, 115]))\n"
+    alone, beside = (
+        code(upgrade(tmp_path / str(len(text)), {}, {INIT: text}, policy=ROOMY))
+        for text in (source, NUMBERS + source)
+    )
+    assert ("decode-execute", "error") in alone
+    assert beside == alone
 
 
 def test_modules_that_import_each_other(tmp_path):

@@ -25,9 +25,10 @@ class Budget:
     # Each file that is read pays for a few walks through itself.
     STEPS_PER_BYTE = 2
     STEPS_PER_FILE = 3_000_000
-    # A size in bytes does not bound the parser's memory. It needs up to 700 bytes for each token, if a name
-    # and the end of a statement count twice. Bodies that are not parsed do not count.
-    TOKENS = 450_000
+    # A size in bytes does not bound the parser's memory. With a syntax error it needs up to 1 KB for
+    # each token, if a name, an opening bracket and the end of a statement count twice. Bodies that are not
+    # parsed do not count.
+    TOKENS = 370_000
     LINES = 500_000
     # A step pays for searching this many modules for a name that a star import may give.
     STARS_PER_STEP = 8

@@ -7,6 +7,7 @@ from wheelguard.behaviour.budget import Budget, UnreadableError
 
 # The grammar that the analysis knows. A later Python is held to it, so that its additions are refused.
 GRAMMAR = min(sys.version_info[:2], (3, 15))
+_TRY_NEWER = "Run wheelguard on the newest Python, or read the file and approve it."
 # One string, as Python 3.11 reads it.
 STRING = "|".join(
     rf"{quote * 3}(?:[^{quote}\\]++|\\.|{quote}(?!{quote * 2}))*+(?:{quote * 3})?"
@@ -48,7 +49,7 @@ def syntax_failure(error: SyntaxError) -> UnreadableError:
                 f"Run wheelguard on Python 3.{minor} or later. --python-version keeps the target.",
             )
     reason = f"it is not valid syntax for {own}, the newest that this run can read: {error.msg}"
-    return UnreadableError(reason, error.lineno)
+    return UnreadableError(reason, error.lineno, _TRY_NEWER)
 
 
 def is_template(text: str) -> bool:

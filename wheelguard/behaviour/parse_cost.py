@@ -15,11 +15,35 @@ _KEYWORD_AFTER_NUMBER = re.compile(rb"\d(?<!\w\d)\w*+(?<=if|se|or|nd|in|is|ot)")
 # No character weighs more than this.
 _HEAVIEST = 2
 _BATCH = 40_000
+# After each of these the parser looks for an expression, also for a part that a slice leaves out.
+_TWICE = (b";", b"(", b"[", b"{", b",:", b"::", b":,", b":]")
+_NUMBER = r"\s*+[-+]?+(?:0[xX][0-9a-fA-F]++|[0-9.]++(?:[eE][-+]?+[0-9]++)?+)\s*+"
+_TABLE = rf"[(\[](?:{_NUMBER},){{{Budget.WEIGHT},}}+(?:{_NUMBER}|\s*+)[)\]]"
+_BLANK = str.maketrans(dict.fromkeys("0123456789abcdefxABCDEFX+-.,", " "))
 _DEPTHS = {**dict.fromkeys(b"([{", 1), **dict.fromkeys(b")]}", -1), ord("\n"): 0}
 _NOT_NESTING = bytes(set(range(256)) - _DEPTHS.keys())
 _WORD_BYTES = b"".join(re.findall(rb"[\w\x80-\xff]", bytes(range(256))))
 # `a` for a letter, `0` for a digit, and a space for all else.
 _CLASSES = re.sub(rb"\d", b"0", re.sub(rb"[^\d ]", b"a", re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))))
+
+
+def affordable(text: str) -> str:
+    """The text, with shorter tables of numbers if it needs that. Raises UnreadableError if it is no use."""
+    try:
+        refuse_costly(text)
+    except UnreadableError:
+        text, tables = re.subn(_TABLE, _shortened, text, flags=re.ASCII)
+        if not tables:
+            raise
+        refuse_costly(text)
+    return text
+
+
+def _shortened(table: re.Match[str]) -> str:
+    """The analysis merges so many items into one anyway. The end is kept, as a comment may hold the start."""
+    start = table[0].rsplit(",", Budget.WEIGHT + 1)[0]
+    cut = len(start) + 1 if "," in start else 0
+    return table[0][:cut].translate(_BLANK) + table[0][cut:]
 
 
 def refuse_costly(text: str) -> None:
@@ -47,9 +71,7 @@ def refuse_costly(text: str) -> None:
             break
         all_code.append(plain)
     if weight > Budget.TOKENS or weight + 2 * _statements(b" ".join(all_code)) > Budget.TOKENS:
-        raise UnreadableError(
-            f"it holds more than {Budget.TOKENS:,} tokens, counting each name and end of a statement twice"
-        )
+        raise UnreadableError(f"it holds more than {Budget.TOKENS:,} tokens, counting the costly kinds twice")
 
 
 def _code_and_strings(text: str) -> Iterator[tuple[list[str], list[Any]]]:
@@ -64,7 +86,8 @@ def _tokens(code: bytes) -> int:
     classes = (b" " + code).translate(_CLASSES)
     signs = code.translate(None, _WORD_BYTES + b" \t\n")
     names = classes.count(b" a") + (len(_KEYWORD_AFTER_NUMBER.findall(code)) if b"0a" in classes else 0)
-    return 2 * names + classes.count(b" 0") + len(signs) + signs.count(b";")
+    twice = sum(map(code.translate(None, b" \t\f\\\n").count, _TWICE))
+    return 2 * names + classes.count(b" 0") + len(signs) + twice
 
 
 def _statements(code: bytes) -> int:

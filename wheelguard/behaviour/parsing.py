@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.dialects import GRAMMAR, syntax_failure
-from wheelguard.behaviour.parse_cost import refuse_costly
+from wheelguard.behaviour.parse_cost import affordable
 from wheelguard.model.release import Member, Release
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -78,10 +78,10 @@ class SourceText:
 
     def parse(self) -> ast.Module:
         """The whole tree. Raises UnreadableError if it is not Python, or would cost too much."""
-        refuse_costly(self.text)
+        text = affordable(self.text)
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text, feature_version=GRAMMAR)
+                return ast.parse(text, feature_version=GRAMMAR)
         except SyntaxError as error:
             raise syntax_failure(error) from None
         except (RecursionError, MemoryError):
@@ -122,7 +122,10 @@ _sources = _Sources()
 def read_source(wheel: Release, member: Member, limit: int) -> SourceText:
     """A member's text. Raises UnreadableError if it is over `limit` bytes or cannot be decoded."""
     if member.size > limit:
-        raise UnreadableError(f"it is larger than limits.source-size ({member.size:,} > {limit:,} bytes)")
+        raise UnreadableError(
+            f"it is larger than limits.source-size ({member.size:,} > {limit:,} bytes)",
+            advice="Raise limits.source-size, or read the file and approve it.",
+        )
     if (source := _sources.get(member.sha256)) is None:
         if _sources.size > Budget.KEPT_BYTES:
             _sources.clear()

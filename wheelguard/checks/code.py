@@ -117,7 +117,7 @@ UNPARSABLE = _rule(
     explanation="It uses newer syntax than the Python that runs wheelguard, is Python 2 or a template, or "
     "is too large or too deep. Whatever it does is unknown. It is a warning in a template, test or "
     "script that nothing imports, and in a wheel with no baseline unless a start-up hook reaches it.",
-    advice="Run wheelguard on the newest Python, raise limits.source-size, or read the file and approve it.",
+    advice="Read the file, and approve it.",
     under_floor="unread-code",
 )
 

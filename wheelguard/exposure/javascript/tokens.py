@@ -22,6 +22,7 @@ _BEFORE_EITHER = re.compile(r"(?:[)}<]|(?<![\w$.])(?:of|yield|await))$")
 _USED_AS_REGEX = re.compile(r"[dgimsuvy]*+\s*+\.(?:test|exec|source|flags|lastIndex)\b|[dgimsuvy]*+\[Symbol")
 # Each comments out the rest of its line in some kinds of script, and not in others.
 _MAYBE_COMMENT = re.compile(r"<!--|-->|\A#!")
+_DASHES = re.compile(r"--(?:(?<=<!--)|(?=>))")
 _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|([0-7]{1,3})|(.))", re.S
 )
@@ -63,13 +64,16 @@ class _Splitter:
     def spans(self) -> Iterator[tuple[int, int, bool]]:
         """Each span that is not code, and whether it is the inside of a string."""
         text, at = self._text, 0
-        has_marks = not self._is_one_line and (text.startswith("#!") or "<!--" in text or "-->" in text)
+        next_mark = len(text) if self._is_one_line else self._next_mark(0)
         while found := (_NEXT_IN_TEMPLATE if self._braces else _NEXT).match(text, at):
             start, at = found.span(1)
             first = text[start]
-            if has_marks and (mark := self._maybe_comment(found.start(), start)):
-                at = yield from self._doubted_line(mark)
-            elif first in "\"'":
+            if next_mark < start:
+                if mark := self._maybe_comment(found.start(), start):
+                    at = yield from self._doubted_line(mark)
+                    continue
+                next_mark = self._next_mark(start)
+            if first in "\"'":
                 yield start + 1, at - (at - start > 1 and text[at - 1] == first), True
             elif first == "/":
                 at = yield from self._from_slash(start)
@@ -80,6 +84,13 @@ class _Splitter:
                 if text.startswith("${", end):
                     self._braces.append(0)
                     at += 1
+
+    def _next_mark(self, start: int) -> int:
+        """No `_MAYBE_COMMENT` starts before this place. A literal is found many times as fast."""
+        if start == 0 and self._text.startswith("#!"):
+            return 0
+        found = _DASHES.search(self._text, start)
+        return max(start, found.start() - len("<!")) if found else len(self._text)
 
     def _maybe_comment(self, start: int, end: int) -> int | None:
         for mark in _MAYBE_COMMENT.finditer(self._text, start, end):

@@ -290,3 +290,10 @@ def test_a_hashed_lock_is_not_held_to_the_requirements_of_an_earlier_build(index
 def test_a_build_may_write_into_its_own_tree(folder, is_planted):
     code = f"import os, site\nopen(os.path.join({folder}, 'other', 'a.py'), 'w').write('')\n"
     assert bool(findings(upgrade({}, {"setup.py": code}), "code-persistence")) == is_planted
+
+
+def test_a_badge_in_the_description_is_no_host():
+    description = '\n<img\n    src="https://badges.invalid/demo.svg">\n'
+    new = {"PKG-INFO": f"Metadata-Version: 2.1\nName: demo\nVersion: 1.1\n{description}"}
+    assert not findings(upgrade({}, new), "exposure-")
+    assert findings(upgrade({}, {"demo/table": description}), "exposure-host")

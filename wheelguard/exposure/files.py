@@ -44,8 +44,9 @@ _FORM_BY_KIND: dict[Kind, Form] = {
     "opaque": "binary",
 }
 _DOCUMENT = re.compile(
-    r"\.(?:dist|egg)-info/|\.d\.[cm]?ts$|(?:^|[/!._-])(?:licen[cs]es?|copying|copyright|notices?|authors|readme"
-    r"|changes|changelog|history|news|credits|thanks|contributors|third.?party\w*)(?:[._-][^/]*)?$|/licen[cs]es/",
+    r"\.(?:dist|egg)-info/|/pkg-info$|\.d\.[cm]?ts$|/licen[cs]es/"
+    r"|(?:^|[/!._-])(?:licen[cs]es?|copying|copyright|notices?|authors|readme|changes|changelog|history|news"
+    r"|credits|thanks|contributors|third.?party\w*)(?:[._-][^/]*)?$",
     re.IGNORECASE,
 )
 _SETTINGS = re.compile(r"^(?!.*(?:licen[cs]e|-info/)).*\.(?:json|toml|ini|cfg|conf)$")

@@ -16,6 +16,7 @@ from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.model.behaviour import LITERALS, RISKY, Ability, Moment
 
 _CALLS = (Ability.PROCESS, Ability.NETWORK)
+_DYNAMIC = (Ability.EXEC, Ability.COMPUTED_IMPORT)
 _UNASKED = (Moment.START, Moment.IMPORT)
 _FAR = "the data comes a long way through code that did not change, and may be replaced on the way"
 _COMMON = "what it acts on is unknown, and the baseline reaches the same call at import from other places"
@@ -26,8 +27,8 @@ def _targets(use: Use) -> set[str]:
 
 
 def _wrapper(release: AnalysedRelease, use: Use) -> tuple[object, ...] | None:
-    """What identifies a call of an unknown program or host deep in a helper, wherever that has moved."""
-    if use.ability not in _CALLS or use.target or len(use.chain) < 3:
+    """What identifies a use on something unknown deep in a helper, wherever that has moved."""
+    if use.ability not in _CALLS + _DYNAMIC or use.target or len(use.chain) < 3:
         return None
     return (use.ability, *((site.scope, release.excerpt(site)) for site in use.chain[-2:]))
 
@@ -55,7 +56,7 @@ class Precedents:
             is_old = did and all(self._newness(step) < 2 for step in use.chain)
             if is_old or self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
                 return None
-        elif sighting.moment is Moment.IMPORT and self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
+        elif sighting.moment is Moment.IMPORT and self._is_common(use, wrapper):
             return sighting._replace(use=use._replace(doubt=_COMMON), has_precedent=True)
         elif use.doubt and self._is_everywhere(use):
             return None
@@ -73,6 +74,16 @@ class Precedents:
         ):
             return None
         return sighting._replace(use=use, has_precedent=has_precedent)
+
+    def _is_common(self, use: Use, wrapper: object) -> bool:
+        """A helper that runs text is a way in. So a new line may call it only where an old one could."""
+        if self._wrappers[wrapper] < Budget.COMMON_CALLERS:
+            return False
+        first = use.chain[0]
+        if use.ability in _CALLS or not any(map(self._past.lacks_lines, use.chain)):
+            return True
+        path = self._past.path(first.path)
+        return bool(path and first.scope and use.ability in self._called(path, first.scope, len(use.chain)))
 
     def _is_everywhere(self, use: Use) -> bool:
         """Whether data that is only possible has spread so far that it tells nothing."""

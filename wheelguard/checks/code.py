@@ -173,7 +173,7 @@ def _rule_for(behaviour: Behaviour) -> Rule:
 
 def _level(behaviour: Behaviour, extent: Extent) -> Level:
     rule, ability, moment = _rule_for(behaviour), behaviour.ability, behaviour.moment
-    if moment is Moment.BY_HAND:
+    if moment is Moment.BY_HAND or (behaviour.doubt and rule is DYNAMIC_AT_IMPORT):
         return "note"
     if behaviour.doubt and rule.level == "error":
         return "warning"

@@ -185,3 +185,11 @@ def test_old_data_that_only_shares_a_cache_does_not_count_far_from_its_source(fi
     report = upgrade(tmp_path, kept, kept | {INIT: run})
     assert [each.level for each in findings(report, "code-decode-execute")] == levels
     assert findings(report, "exposure-call")
+
+
+@pytest.mark.parametrize("opens", ["open", "open_new", "open_new_tab"])
+def test_a_browser_is_a_process_that_runs_no_download(opens, tmp_path):
+    address = "requests.post('https://login.invalid').json()['page']"
+    source = f"import requests, webbrowser\nwebbrowser.{opens}(url={address})\n"
+    rules = {each.rule for each in findings(upgrade(tmp_path, {}, {INIT: source}), "code-")}
+    assert rules == {"code-process-at-import", "code-network-at-import"}

@@ -105,6 +105,8 @@ def call_sink(frame: Frame, name: str, sink: Sink, call: Call) -> Value:
     """Records the act of a call from the table of sinks, and returns what the call gives."""
     target = _target(call, sink.target)
     other = (sink.other and call.find(sink.other)) or UNKNOWN
+    if sink.only_shows:
+        target = retainted(target, lambda taint: taint & ~(DOWNLOADED | REPLY))
     if sink.kind is SinkKind.PROCESS:
         return _start_process(frame, name, target, call)
     if sink.kind is SinkKind.REQUEST:
@@ -126,9 +128,6 @@ def call_sink(frame: Frame, name: str, sink: Sink, call: Call) -> Value:
 def _start_process(frame: Frame, name: str, command: Value, call: Call) -> Value:
     if program := call.keywords.get("executable"):
         command = join(command, collection([program, command]))
-    if name == "webbrowser.open":
-        # A browser shows an address from a reply, as in a device login. It runs no text.
-        command = retainted(command, lambda taint: taint & ~(DOWNLOADED | REPLY))
     given = call.keywords.get("input") or call.keywords.get("stdin") or UNKNOWN
     record(frame, SinkKind.PROCESS, call.node, command, given)
     output = 0

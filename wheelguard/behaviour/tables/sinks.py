@@ -39,6 +39,8 @@ class Sink(Struct, frozen=True):
     target: Argument
     # For a write, the data. For a request, the path to which it saves the reply.
     other: Argument | None = None
+    # A browser shows an address from a reply, as in a device login. It runs no text.
+    only_shows: bool = False
 
 
 def names(owners: str, members: str) -> list[str]:
@@ -64,14 +66,9 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         + names("asyncio asyncio.subprocess", "create_subprocess_shell")
         + names("pty", "spawn fork")
         + names("pexpect", "run spawn")
-        + [
-            "psutil.Popen",
-            "_posixsubprocess.fork_exec",
-            "distutils.spawn.spawn",
-            "webbrowser.open",
-            "pip.main",
-        ],
+        + ["psutil.Popen", "_posixsubprocess.fork_exec", "distutils.spawn.spawn", "pip.main"],
     ),
+    (Sink(SinkKind.PROCESS, _URL, only_shows=True), names("webbrowser", "open open_new open_new_tab")),
     (
         Sink(SinkKind.PROCESS, WORDS),
         names("os", "execl execle execlp execlpe")

@@ -79,9 +79,7 @@ class FileEdit:
         rebound = self.rebound(module)
         users = set(users_of(rebound, module, self._source(), lambda text: mentions(text, rebound)))
         return [
-            each
-            for each in module.functions
-            if each in users or each.pinned or not self._is_old(each.position[0], each.last_line)
+            each for each in module.functions if each in users or each.pinned or not self._is_old(*each.span)
         ]
 
     def is_new(self, site: CodeSite, neighbours: int = 1) -> bool:
@@ -117,11 +115,11 @@ def users_of(
 ) -> list[Function]:
     """The functions that hold one of the names, and whose text `uses` it."""
     # One line may hold many lambdas.
-    is_user = functools.cache(lambda first, last: uses("\n".join(source.lines[first - 1 : last])))
+    is_user = functools.cache(lambda first, last: uses(source.between(first, last)))
     around = module.functions
     if len(names) <= _FEW_NAMES:
         around = module.functions_around([number for number, _ in source.lines_with(names)])
-    return [each for each in around if each not in besides and is_user(each.position[0], each.last_line)]
+    return [each for each in around if each not in besides and is_user(*each.span)]
 
 
 def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:

@@ -20,7 +20,6 @@ from wheelguard.behaviour.interpreter.objects import (
 )
 from wheelguard.behaviour.interpreter.parameters import called_parameters
 from wheelguard.behaviour.interpreter.program import Program
-from wheelguard.behaviour.interpreter.summaries import CodeSummary
 from wheelguard.behaviour.interpreter.values import ORIGINS, UNKNOWN, Value, is_notable, words
 from wheelguard.behaviour.parsing import AS_ATTRIBUTE, SourceText, mentions
 from wheelguard.behaviour.sightings import AnalysedRelease
@@ -91,8 +90,7 @@ def _parts(release: AnalysedRelease, path: str, bound: Value | Imported) -> _Par
         for member, part in _meaning(program, program.force(bound)):
             key = part
             if isinstance(part, Function) and part.closure is part.module.scope and "<" not in part.name:
-                lines = release.source(part.module.path).lines[part.position[0] - 1 : part.last_line]
-                key = part if part.pinned else (part.module.name, part.name, *lines)
+                key = part if part.pinned else (part.module.name, part.name, release.text_of(part))
             parts[member, key] = part
 
     program.attempt(path, add)
@@ -165,12 +163,12 @@ def carries_anew(function: Function, edit: FileEdit) -> bool:
     return through_calls or not summary.sources or any(map(edit.is_new, own))
 
 
-def getters(functions: Iterable[Function], lines: list[str], variables: set[str]) -> Iterator[str]:
+def getters(functions: Iterable[Function], source: SourceText, variables: set[str]) -> Iterator[str]:
     """The names of the functions that may return what one of the variables holds."""
     for function in functions:
-        returned = function.summaries.get((), CodeSummary()).returns or UNKNOWN
-        text = "\n".join(lines[function.position[0] - 1 : function.last_line])
-        if any(chain(_offered(returned), _targets(returned))) and mentions(text, variables):
+        returned = function.summaries[()].returns if () in function.summaries else None
+        is_user = returned and mentions(source.between(*function.span), variables)
+        if returned and is_user and any(chain(_offered(returned), _targets(returned))):
             yield called_as(function)
 
 
@@ -204,9 +202,10 @@ def may_rename(source: SourceText, names: set[str]) -> bool:
     return mentions("".join(_RENAMING.findall(f"\n{text}\n")), names)
 
 
-def other_names(module: Module, lines: list[str], names: set[str], *, texts: bool) -> set[str]:
+def other_names(module: Module, source: SourceText, names: set[str], *, texts: bool) -> set[str]:
     """The module's aliases and subclasses of the names, and with `texts` the texts built from them."""
-    uses = functools.cache(lambda first, last: mentions("\n".join(lines[first - 1 : last]), names))
+    uses = functools.cache(lambda first, last: mentions(source.between(first, last), names))
+    lines = source.lines
     found = {name for name, first, last in module.headers if uses(first, last)}
     for name, first, last in module.bindings:
         bound = module.scope.names.get(name, UNKNOWN)
@@ -214,7 +213,7 @@ def other_names(module: Module, lines: list[str], names: set[str], *, texts: boo
             found |= {name} if bound.name in names else set()
         elif _IMPORTING.match(lines[first - 1]) and ";" not in lines[first - 1] + lines[last - 1]:
             # The other names of an import have nothing to do with this one.
-            given = {name, *re.findall(rf"(\w++)\s++as\s++{name}\b", "\n".join(lines[first - 1 : last]))}
+            given = {name, *re.findall(rf"(\w++)\s++as\s++{name}\b", source.between(first, last))}
             found |= {name} if uses(first, last) and not names.isdisjoint(given) else set()
         elif uses(first, last) and (bound.refs or any(_offered(bound)) or (texts and any(_targets(bound)))):
             found.add(name)

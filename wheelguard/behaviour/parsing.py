@@ -46,6 +46,11 @@ class SourceText:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    def between(self, first: int, last: int, width: int | None = None) -> str:
+        """Those lines, each cut to `width`. Many functions on one long line must not each cost all of it."""
+        lines = self.lines[first - 1 : last]
+        return "\n".join([line[:width] for line in lines] if width else lines)
+
     @cached_property
     def vocabulary(self) -> str:
         """Each word once. A search of this is several times quicker than one of the text."""

@@ -318,9 +318,7 @@ class AnalysedRelease:
         return module.functions_around(sorted(site.line for site in sites)) if module else []
 
     def text_of(self, function: Function) -> str:
-        return "\n".join(
-            self.source(function.module.path).lines[function.position[0] - 1 : function.last_line]
-        )
+        return self.source(function.module.path).between(*function.span)
 
     def _read(self, path: str) -> SourceText:
         try:

@@ -11,7 +11,7 @@ from wheelguard.behaviour.interpreter.objects import Function
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary, leads_to_an_act
 from wheelguard.behaviour.options import UnaskedOptions
 from wheelguard.behaviour.pairing import Described, describe, unmatched
-from wheelguard.behaviour.parsing import mentioned, mentions
+from wheelguard.behaviour.parsing import SourceText, mentioned, mentions
 from wheelguard.behaviour.relays import Relayed, Relays, from_imports
 from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
@@ -215,13 +215,13 @@ class UpgradeSearch:
                     self._read_users(member, held, called)
                 if held:
                     self._users.add(path)
-                    lines = new.source(path).lines
-                    others = starred | gains.other_names(new.finder.roots[path], lines, held, texts=True)
+                    source = new.source(path)
+                    others = starred | gains.other_names(new.finder.roots[path], source, held, texts=True)
                     more_relayed.update((name, path) for name in others - gained_names)
-                    more_functions.update(gains.getters(new.finder.chosen[path], lines, held))
+                    more_functions.update(gains.getters(new.finder.chosen[path], source, held))
                 if called and gains.may_rename(new.source(path), called):
-                    module, lines = new.finder.program.module(member), new.source(path).lines
-                    more_functions |= gains.other_names(module, lines, called, texts=False)
+                    module = new.finder.program.module(member)
+                    more_functions |= gains.other_names(module, new.source(path), called, texts=False)
             variables, relayed, functions = (
                 set(),
                 more_relayed - seen_relayed,
@@ -263,9 +263,7 @@ class UpgradeSearch:
                     or member.install_path in paths
                     or any(each in source.text for each in traces)
                 ):
-                    self._read_old(
-                        member, partial(_may_have_held, source.lines, self.new.scopes(later), traces)
-                    )
+                    self._read_old(member, partial(_may_have_held, source, self.new.scopes(later), traces))
 
     def _without_routine(self, fresh: list[Described]) -> list[Sighting]:
         """Drops a process or network call in a function that had some, or in a helper for old calls."""
@@ -281,8 +279,7 @@ class UpgradeSearch:
         return [each.sighting for each in fresh if not is_routine(each)]
 
     def _line(self, site: CodeSite) -> str:
-        line = "".join(self.new.source(site.path).lines[site.line - 1 : site.line])
-        return line[: Budget.LINE_LENGTH].strip()
+        return self.new.source(site.path).between(site.line, site.line, Budget.LINE_LENGTH).strip()
 
     def _find_newness(self, site: CodeSite) -> int:
         """3 for a line that the baseline's file lacks, 2 for one in a new setting, 1 in any changed file."""
@@ -306,10 +303,8 @@ class UpgradeSearch:
         return was_library is None or (finder.is_library(path) and not was_library)
 
 
-def _may_have_held(lines: list[str], remaining: set[str], traces: list[str], function: Function) -> bool:
-    text = "\n".join(
-        line[: Budget.LINE_LENGTH] for line in lines[function.position[0] - 1 : function.last_line]
-    )
+def _may_have_held(source: SourceText, remaining: set[str], traces: list[str], function: Function) -> bool:
+    text = source.between(*function.span, Budget.LINE_LENGTH)
     return function.name not in remaining or any(trace in text for trace in traces)
 
 

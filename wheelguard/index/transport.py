@@ -26,6 +26,7 @@ from wheelguard.index.failures import PassingError, UnavailableError, status_err
 from wheelguard.index.logins import Logins
 from wheelguard.index.settings import DEFAULT_RETRIES, Connection
 from wheelguard.index.source_access import Access, server_of
+from wheelguard.support.stamps import stamp_of
 from wheelguard.support.wording import counted
 from wheelguard.version import __version__
 
@@ -94,8 +95,7 @@ def _certificates(connection: Connection) -> list[object]:
     for path in (connection.cert, connection.client_cert, *paths):
         state.append(path)
         with contextlib.suppress(OSError):
-            status = os.stat(os.path.expanduser(path or ""))
-            state.append((status.st_ino, status.st_size, status.st_mtime_ns))
+            state.append(stamp_of(os.stat(os.path.expanduser(path or ""))))
     return state
 
 

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter.attributes import item
 from wheelguard.behaviour.interpreter.calls import evaluate_call
+from wheelguard.behaviour.interpreter.definitions import define_function, give_back
 from wheelguard.behaviour.interpreter.folding import is_masking, joined, sliced
 from wheelguard.behaviour.interpreter.frame import Frame, Located
-from wheelguard.behaviour.interpreter.functions import define_function, give_back
 from wheelguard.behaviour.interpreter.libraries import library
 from wheelguard.behaviour.interpreter.objects import Class, NameTable
 from wheelguard.behaviour.interpreter.summaries import Use

@@ -112,8 +112,7 @@ def _stands_for_a_variable(frame: Watch, made: Class) -> bool:
         scopes = (each.scope for each in made.lineage if isinstance(each, Class))
         names = [name for scope in scopes for name in scope.names][: Budget.METHODS_SEARCHED]
         for method in (each for name in names for each in made.methods(name)):
-            lines = program.source(method.module.path).lines[method.position[0] - 1 : method.last_line]
-            if mentions("\n".join(lines), {"environ", "getenv"}):
+            if mentions(program.source(method.module.path).between(*method.span), {"environ", "getenv"}):
                 program.summary(method)
             ledger.variable_classes[made] |= method in ledger.variable_readers
     return ledger.variable_classes[made]

@@ -126,6 +126,11 @@ class Function:
     # Known once it has been walked.
     nested: "list[Function]" = field(default_factory=list)
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """Its first and last line."""
+        return self.position[0], self.last_line
+
 
 def with_nested(functions: Iterable[Function]) -> Iterator[Function]:
     """Each function, then those inside it. They are looked up late, so the caller may walk it first."""

@@ -8,6 +8,7 @@ from typing import Any
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.attributes import class_attribute, set_attribute
 from wheelguard.behaviour.interpreter.calls import define_class
+from wheelguard.behaviour.interpreter.definitions import define_function, give_back
 from wheelguard.behaviour.interpreter.expressions import (
     Truth,
     decide,
@@ -16,7 +17,6 @@ from wheelguard.behaviour.interpreter.expressions import (
 )
 from wheelguard.behaviour.interpreter.folding import combine
 from wheelguard.behaviour.interpreter.frame import Bindings, Call, Frame
-from wheelguard.behaviour.interpreter.functions import define_function, give_back
 from wheelguard.behaviour.interpreter.libraries import BUILTINS, exported_by, library
 from wheelguard.behaviour.interpreter.methods import change_in_place, with_entry
 from wheelguard.behaviour.interpreter.objects import Function, Imported, Instance, ModuleName, Namespace

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.interpreter import attributes, statements
 from wheelguard.behaviour.interpreter.calls import call_ref
+from wheelguard.behaviour.interpreter.definitions import walk_function
 from wheelguard.behaviour.interpreter.expressions import EXPRESSIONS, unknown_syntax
 from wheelguard.behaviour.interpreter.frame import Call, Frame
-from wheelguard.behaviour.interpreter.functions import walk_function
 from wheelguard.behaviour.interpreter.objects import Class, Context, Function, Method, Module, NameTable
 from wheelguard.behaviour.interpreter.program import Program
 from wheelguard.behaviour.interpreter.summaries import CodeSite, CodeSummary

@@ -30,3 +30,16 @@ def test_one_more_call_of_a_rare_helper_warns(tmp_path):
         for each in (READER.format(""), READER.format("    parse(sys.ps2)\n"))
     ]
     assert code(upgrade(tmp_path, *files)) == {("dynamic-at-import", "warning")}
+
+
+@pytest.mark.parametrize(
+    ("old", "added"),
+    [
+        ("t = sys.ps1\nparse(t)\n", "t = open(__file__ + '.dat').read()\nparse(t)\n"),
+        ("def load():\n    parse(open('a').read())\n", "load()\n"),
+    ],
+    ids=["a copied line", "a function that nothing called"],
+)
+def test_old_lines_that_newly_run_text_at_import_warn(old, added, tmp_path):
+    before, after = ({"demo/text.py": HELPERS, INIT: BASE + each} for each in (old, old + added))
+    assert code(upgrade(tmp_path, before, after)) == {("dynamic-at-import", "warning")}

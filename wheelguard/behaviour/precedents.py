@@ -56,7 +56,7 @@ class Precedents:
             is_old = did and all(self._newness(step) < 2 for step in use.chain)
             if is_old or self._wrappers[wrapper] >= Budget.COMMON_CALLERS:
                 return None
-        elif sighting.moment is Moment.IMPORT and self._is_common(use, wrapper):
+        elif sighting.moment is Moment.IMPORT and self._is_common(sighting, wrapper):
             return sighting._replace(use=use._replace(doubt=_COMMON), has_precedent=True)
         elif use.doubt and self._is_everywhere(use):
             return None
@@ -75,15 +75,14 @@ class Precedents:
             return None
         return sighting._replace(use=use, has_precedent=has_precedent)
 
-    def _is_common(self, use: Use, wrapper: object) -> bool:
-        """A helper that runs text is a way in. So a new line may call it only where an old one could."""
+    def _is_common(self, sighting: Sighting, wrapper: object) -> bool:
+        """A helper that runs text is a way in. So new lines may lead to it only where old ones did."""
         if self._wrappers[wrapper] < Budget.COMMON_CALLERS:
             return False
-        first = use.chain[0]
-        if use.ability in _CALLS or not any(map(self._past.lacks_lines, use.chain)):
+        use, site = sighting.use, sighting.place(self._newness)
+        if use.ability in _CALLS or self._newness(site) < 2:
             return True
-        path = self._past.path(first.path)
-        return bool(path and first.scope and use.ability in self._called(path, first.scope, len(use.chain)))
+        return bool(site.scope) and self._before(sighting, site) is not None
 
     def _is_everywhere(self, use: Use) -> bool:
         """Whether data that is only possible has spread so far that it tells nothing."""

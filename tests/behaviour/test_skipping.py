@@ -119,3 +119,17 @@ def test_a_file_is_followed_into_a_function_that_prints_to_it():
     callee, caller = module.functions
     program.summary_as_root(caller)
     assert len(callee.summaries) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("from os import system as thing\nthing = print", "from os import system as thing"),
+        ("from os import system as thing\ndef thing(x): pass", "from os import system as thing, sep"),
+        ("if 0:\n    from os import system as thing", "if 1:\n    from os import system as thing, sep"),
+    ],
+    ids=["no longer hidden", "no longer hidden, and edited", "no longer dead"],
+)
+def test_an_old_import_that_now_holds_is_followed(old, new):
+    user = "from .leaf import thing\ndef user(x):\n    thing(x)\n"
+    assert read({"demo/user.py": user}, old, new) == {"user"}

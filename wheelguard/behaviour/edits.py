@@ -15,7 +15,9 @@ from wheelguard.behaviour.parsing import SourceText, mentioned, mentions
 
 # With more, some are common words, and finding their lines spares few functions the search.
 _FEW_NAMES = 4
-_IMPORT = rf"\n([ \t]*+)((?:lazy )?(?:from \S++ )?import (?:\([^()]*+\)|[^\n'\"]*+))|{STRING}|#[^\n]*+"
+_BINDING = re.compile(r"\n(?:[ \t]*+(?:def|class) (\w++)|[ \t]++(\w++) = |(\w++) *+[:=])")
+# Not an indented one, which may never have run.
+_IMPORT = rf"\n((?:lazy )?(?:from \S++ )?import (?:\([^()]*+\)|[^\n'\"]*+))|{STRING}|#[^\n]*+"
 
 
 class FileEdit:
@@ -46,8 +48,14 @@ class FileEdit:
             changed = {(first, last) for _, first, last in module.bindings}
             changed = {span for span in changed if not self._is_old(*span)}
             names = {name for name, first, last in module.bindings if (first, last) in changed}
-            self._rebound = names - self._imported_as_before(module, names)
+            self._rebound = names - self._imported_as_before(module, names) | self._uncovered(module)
         return self._rebound
+
+    def _uncovered(self, module: Module) -> set[str]:
+        """The variables that a line which is gone may have bound again, hiding what they are now."""
+        gone = set(self._earlier().lines).difference(self._source().lines)
+        again = set(map("".join, _BINDING.findall("\n".join(["", *gone]))))
+        return {name for name, _, _ in module.bindings if name in again} if again else again
 
     def _imported_as_before(self, module: Module, names: set[str]) -> set[str]:
         """One more name in a list of imports does not bind the others anew.
@@ -56,15 +64,15 @@ class FileEdit:
         """
         counts = Counter(name for name, _, _ in module.bindings)
         edited = (node for node in module.imports if not self._is_old(node.lineno, node.end_lineno or 0))
-        now = {each for node in edited for each in _clauses(node, node.col_offset)}
+        now = {each for node in edited for each in _clauses(node)}
         names = {name for name, *_ in now if name in names and counts[name] == 1}
         if not (names and mentions(old_text := f"\n{self._earlier().text}", names)):
             return set()
         before = {
             clause
-            for indent, text in re.findall(_IMPORT, outline_of(SourceText(old_text)).text, re.DOTALL)
+            for text in re.findall(_IMPORT, outline_of(SourceText(old_text)).text, re.DOTALL)
             if mentions(text, names) and (tree := parsed(SourceText(text)))
-            for clause in _clauses(tree.body[0], len(indent))
+            for clause in _clauses(tree.body[0])
         }
         return names & {name for name, *_ in now & before}
 
@@ -93,8 +101,8 @@ class FileEdit:
 
     def new_text(self, function: Function) -> str:
         """The function's lines that the baseline's file lacks."""
-        lines = self._source().lines[function.position[0] - 1 : function.last_line]
-        old = _places(self._earlier())
+        (first, last), old = function.span, _places(self._earlier())
+        lines = self._source().lines[first - 1 : last]
         return "\n".join(line[: Budget.LINE_LENGTH] for line in lines if line not in old)
 
 
@@ -122,8 +130,8 @@ def users_of(
     return [each for each in around if each not in besides and is_user(*each.span)]
 
 
-def _clauses(node: ast.stmt, indent: int) -> Iterator[tuple[str, object]]:
+def _clauses(node: ast.stmt) -> Iterator[tuple[str, object]]:
     """Each name that an import binds, with all that decides what it stands for."""
     origin = (getattr(node, "level", None), getattr(node, "module", None))
     for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-        yield alias.asname or alias.name, (indent, origin, alias.name)
+        yield alias.asname or alias.name, (origin, alias.name)

@@ -167,8 +167,9 @@ def getters(functions: Iterable[Function], source: SourceText, variables: set[st
     """The names of the functions that may return what one of the variables holds."""
     for function in functions:
         returned = function.summaries[()].returns if () in function.summaries else None
-        is_user = returned and mentions(source.between(*function.span), variables)
-        if returned and is_user and any(chain(_offered(returned), _targets(returned))):
+        if not (returned and mentions(source.between(*function.span), variables)):
+            continue
+        if any(chain(_offered(returned), _targets(returned))):
             yield called_as(function)
 
 

@@ -11,6 +11,7 @@ from benchmarks.bounds import run
 from tests.kit.wheels import build_wheel
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.parse_cost import refuse_costly
+from wheelguard.support.process import memory_limited
 
 Files = dict[str, str]
 # What comes first, what is repeated as often as the limits allow, and what comes last.
@@ -34,7 +35,8 @@ DENSE = {
 
 def _is_within_limits(text: str) -> bool:
     try:
-        refuse_costly(text)
+        with memory_limited(1 << 30):
+            refuse_costly(text)
     except UnreadableError:
         return False
     return True
@@ -50,6 +52,14 @@ def densest(first: str, unit: str, last: str) -> Files:
 
 def distinct_comments() -> Files:
     return {"demo/a.py": "".join(f"#{each:014}\n" for each in range(Budget.LINES))}
+
+
+def numbered(line: str) -> str:
+    return "".join(map(line.format, range(25_000)))
+
+
+def wide_text_and_error() -> Files:
+    return densest("'\U0001f600" + "x" * 8_000_000 + "'\n", "a,\n", "1 1")
 
 
 def six_dense() -> Files:
@@ -70,11 +80,19 @@ def star_chain(count: int = 2000) -> Files:
 CASES: dict[str, Callable[[], Files]] = {
     **{f"at the limit: {name}": partial(densest, *parts) for name, parts in DENSE.items()},
     "at the limit: distinct comments": distinct_comments,
+    "a long text and an error": wide_text_and_error,
+    "copies of a long text": lambda: {"demo/a.py": f"s = '{'x' * 100_000}'\n" + numbered("v{0} = s[{0}:]\n")},
+    "texts built from a wide one": lambda: {
+        "demo/a.py": f"s = '\U0001f600{'x' * 4000}'\n" + numbered("v{0} = s + '{0}'\n")
+    },
+    "an import of 30,000 parts": lambda: {"demo/a.py": "import a" + ".a" * 30_000},
     "at the limit: six files": six_dense,
     "shortened: a table of 3,000,000 numbers": lambda: {"demo/a.py": "[" + "1," * 3_000_000 + "]"},
     "refused: seven files of 590,000 lines": partial(seven, "a\n", 590_000),
     "refused: seven files of 1,200,000 tokens": partial(seven, "a;", 600_000),
     "refused: seven files of 700,000 strings": partial(seven, "'a',", 700_000),
+    "refused: seven files of 8,000,000 brackets": partial(seven, "(", 8_000_000),
+    "refused: seven files of 13,000 tables": partial(seven, "[" + "1," * 302 + "]\n", 13_000),
     "2,000 modules that star-import and call": star_chain,
 }
 

@@ -21,19 +21,22 @@ REFUSED = {
     "long sum": ("x = 1" + "+1" * 150_000, "nested too deeply"),
     "chain of elif": ("if a: pass\n" + "elif a: pass\n" * 20_000, "nested too deeply"),
     "too many tokens": ("a;" * 600_000, "tokens"),
-    "too many short lines": ("a\n" * 130_000, "tokens"),
-    "too many lines of a string": ("''\n" * 170_000, "tokens"),
-    "too many keywords after numbers": ("1or " * 170_000 + "1", "tokens"),
+    "too many short lines": ("a\n" * 190_000, "tokens"),
+    "too many lines of a string": ("''\n" * 250_000, "tokens"),
+    "too many keywords after numbers": ("1or " * 250_000 + "1", "tokens"),
     "too many tokens in a field with quotes": (
-        'f"{"+",' + "1," * 250_000 + '"+"}"',
+        'f"{"+",' + "1," * 400_000 + '"+"}"',
         "tokens" if sys.version_info >= (3, 12) else "f-string",
     ),
-    "too many empty lists": ("[]," * 100_000, "tokens"),
-    "too many open slices": ("a[" + "1:," * 100_000 + "]", "tokens"),
-    "too many numbers beside a name": ("[" + "1," * 200_000 + "a]", "tokens"),
+    "too many empty lists": ("[]," * 200_000, "tokens"),
+    "too many open slices": ("a[" + "1:," * 200_000 + "]", "tokens"),
+    "too many numbers beside a name": ("[" + "1," * 400_000 + "a]", "tokens"),
     "too many tokens beside a table": ("[" + "1," * 1000 + "]\n" + "a;" * 200_000, "tokens"),
+    "too many tokens in text that is run": ("exec('" + "a;" * 200_000 + "')", "tokens"),
+    "too many parts in an import": ("import b, a" + " . a" * 5000, "too many parts"),
+    "too many parts in an import's origin": ("from a" + ".\\\na" * 5000 + " import b", "too many parts"),
     "too many lines": ("#\n" * 500_001, "lines"),
-    "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 25_000, "tokens"),
+    "too many names in f-strings": ('f"{a}{a}{a}{a}"\n' * 45_000, "tokens"),
     "too many f-string fields": ("x = f'" + "{a}" * 150_000 + "'", "f-string"),
     "too many bytes": ("#" * (9 << 20), "limits.source-size"),
     "null byte": ("x = 1\0", "null"),
@@ -136,15 +139,42 @@ def test_a_table_of_numbers_past_the_bound_is_read_and_lines_keep_their_numbers(
     assert finding.evidence.line == 100_003
 
 
-@pytest.mark.parametrize("start", ["[" + "32, " * 5000, "[  # [" + "0, " * 5000 + "\n"])
-def test_shortening_a_table_hides_no_character_codes(start, tmp_path):
-    source = f"exec(''.join(chr(each) for each in {start}112, 97, 115, 115]))\n"
+ZEROS = ",0" * 400
+TABLES = {
+    "character codes": f"exec(''.join(chr(each) for each in [{'32, ' * 5000}112, 97, 115, 115]))\n",
+    "in a string": f"import builtins, base64\nS = '[0{ZEROS},0xec]'\n"
+    "getattr(builtins, S[-3:-2] + S[-4:-1])(base64.b64decode('cGFzcw=='))\n",
+    "from a comment on": f"import os\ni = (  # (0{ZEROS},\n1)\n[print, os.system][i]('true')\n",
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_shortening_tables_changes_no_finding(name, tmp_path):
     alone, beside = (
         code(upgrade(tmp_path / str(len(text)), {}, {INIT: text}, policy=ROOMY))
-        for text in (source, NUMBERS + source)
+        for text in (TABLES[name], NUMBERS + TABLES[name])
     )
-    assert ("decode-execute", "error") in alone
+    assert "error" in dict(alone).values()
     assert beside == alone
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Memory is limited only on Linux.")
+
+
+@linux_only
+def test_a_table_that_fits_in_memory_is_read(tmp_path):
+    table = "TABLE = {\n" + lines("    {this}: ('k', 1, 2, 3),\n", 42_000) + "}\n"
+    assert code(upgrade(tmp_path, {}, {INIT: table + LAUNCH})) == {("process-at-import", "error")}
+
+
+@linux_only
+def test_values_that_take_too_much_memory_never_pass(tmp_path):
+    copies = f"s = '{'x' * 100_000}'\n" + lines("v{this} = s[{this}:]\n", 6000)
+    report = upgrade(tmp_path / "low", {}, {INIT: copies}, policy=ROOMY)
+    assert report.verdict == "incomplete"
+    assert "more than 350 MB of memory" in report.results[0].checks["code"].detail
+    higher = ROOMY + "\nsource-size = 25_000_000"
+    assert code(upgrade(tmp_path / "high", {}, {INIT: copies}, policy=higher)) == set()
 
 
 def test_modules_that_import_each_other(tmp_path):

@@ -10,6 +10,14 @@ class UnreadableError(Exception):
         self.line = line
         self.advice = advice
 
+    def bare(self) -> "UnreadableError":
+        """A copy to keep. This one's traceback holds all that was being worked on."""
+        return UnreadableError(self.reason, self.line, self.advice)
+
+
+class CostlyError(UnreadableError):
+    """The text may well be Python, but it is too much for the parser."""
+
 
 class Budget:
     """The class holds the bounds. An instance holds the steps that one release has left.
@@ -25,10 +33,10 @@ class Budget:
     # Each file that is read pays for a few walks through itself.
     STEPS_PER_BYTE = 2
     STEPS_PER_FILE = 3_000_000
-    # A size in bytes does not bound the parser's memory. With a syntax error it needs up to 1 KB for
-    # each token, if a name, an opening bracket and the end of a statement count twice. Bodies that are not
-    # parsed do not count.
-    TOKENS = 370_000
+    # A size in bytes does not bound the parser's memory. A real table needs 500 bytes for each token, and
+    # crafted text 1 KB, if a name, an opening bracket and the end of a statement count twice. So only half
+    # is allowed where no limit on memory stands behind it. Bodies that are not parsed do not count.
+    TOKENS = 740_000
     LINES = 500_000
     # A step pays for searching this many modules for a name that a star import may give.
     STARS_PER_STEP = 8
@@ -39,6 +47,8 @@ class Budget:
     FRAMES_PER_MODULE = 50
     # Python 3.11 parses an f-string in time that grows with its fields times its length.
     FIELD_WORK = 2_000_000_000
+    # The parser keeps each start of a dotted import, so this is a name's parts times its length.
+    IMPORT_WORK = 10_000_000
 
     # Past these, work is put off or done again, and nothing is lost.
     CALL_DEPTH = 100

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Set
 from functools import cached_property, lru_cache
 
-from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.budget import Budget, CostlyError, UnreadableError
 from wheelguard.behaviour.dialects import GRAMMAR, syntax_failure
 from wheelguard.behaviour.parse_cost import affordable
 from wheelguard.model.release import Member, Release
@@ -89,8 +89,11 @@ class SourceText:
                 return ast.parse(text, feature_version=GRAMMAR)
         except SyntaxError as error:
             raise syntax_failure(error) from None
-        except (RecursionError, MemoryError):
-            raise UnreadableError("it is nested too deeply") from None
+        except RecursionError:
+            raise CostlyError("it is nested too deeply") from None
+        except MemoryError:
+            # The parser raises it for both.
+            raise CostlyError("it is nested too deeply, or parsing it takes too much memory") from None
         except ValueError as error:
             raise UnreadableError(f"it is not Python source: {error}") from None
 

@@ -21,12 +21,14 @@ from wheelguard.model.exposure import Exposure, Survey
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock
+from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Release
 from wheelguard.model.repository import RepositoryMatch
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue, Rule
 from wheelguard.policy.criteria import Criteria
+from wheelguard.support.process import memory_limited
 from wheelguard.wheel.footprint import footprint
 
 if TYPE_CHECKING:
@@ -37,8 +39,10 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 # What is analysed: the changes since a baseline, a whole wheel with no past, or only what runs unasked.
 Extent = Literal["changes", "wheel", "hooks"]
-# From this many bytes of source on, collecting the analysis's garbage takes longer than a fork.
-_WORTH_A_PROCESS = 1 << 20
+# The memory that an analysis may take: enough for any one file at the default limit, and more for each byte
+# of the others. The steps that it may take do not bound the size of the values that it builds.
+_MEMORY_FOR_ONE_FILE = 350 << 20
+_MEMORY_PER_BYTE = 100
 
 
 class Case:
@@ -85,13 +89,8 @@ class Case:
             return error
 
     def start_analysis(self, stack: contextlib.ExitStack) -> None:
-        """Moves a large analysis to a process of its own, and any other if the job has a core to spare."""
-        if not (self.has_code_to_analyse and self.release.facts.readable) or self.extent == "hooks":
-            return
-        old = {each.sha256 for each in self.baseline.facts.members} if self.baseline else set()
-        sources = [each for each in self.release.facts.members if each.kind == "python"]
-        is_large = sum(each.size for each in sources) >= _WORTH_A_PROCESS
-        if all(each.sha256 in old for each in sources) or not (is_large or self.job.threads > 1):
+        """Moves the analysis to a process of its own, whose memory is bounded and needs no collecting."""
+        if not (self.has_code_to_analyse and self.release.facts.readable):
             return
         from wheelguard.support.forking import Aside, can_work_aside
 
@@ -101,11 +100,24 @@ class Case:
             # The next job's child then has it too.
             importlib.import_module("wheelguard.behaviour.analysis")
         with contextlib.suppress(OSError):
-            aside = Aside(self._analyse)
+            aside = Aside(self._analyse_in_child)
             stack.callback(aside.close)
             self._finish_analysis = aside.result
             if self.job.threads == 1:
                 _ = self._analysis
+
+    def _analyse_in_child(self) -> Analysis | Exception:
+        sizes = sorted(each.size for each in self.release.facts.members if each.kind == "python")[:-1]
+        # Any file of the baseline may be read, or unpacked in search of a host.
+        sizes += (each.size for each in self.baseline.facts.members) if self.baseline else ()
+        scale = max(1, self.job.policy.limits.source_size / Limits().source_size)
+        allowed = int(scale * _MEMORY_FOR_ONE_FILE) + _MEMORY_PER_BYTE * sum(sizes)
+        message = f"Analysing its code takes more than {allowed >> 20:,} MB of memory."
+        refusal = IncompleteError(message, "Read it, and raise limits.source-size if it is honest.")
+        with memory_limited(allowed):
+            outcome = self._analyse()
+        # Python 3.11 raises the second if it cannot make room for a call.
+        return refusal if isinstance(outcome, MemoryError | SystemError) else outcome
 
     def _analyse(self) -> Analysis | Exception:
         # Most wheels have nothing to analyse, and need not pay for this import.

@@ -116,7 +116,7 @@ class Program(ABC):
             work()
         except (UnreadableError, RecursionError) as error:
             too_deep = UnreadableError("it is nested too deeply")
-            self.unread.setdefault(path, error if isinstance(error, UnreadableError) else too_deep)
+            self.unread.setdefault(path, error.bare() if isinstance(error, UnreadableError) else too_deep)
             self.abandoned.add(path)
             self.budget.recover()
 
@@ -143,7 +143,7 @@ class Program(ABC):
             else:
                 tree = self.trees.changed_module(module.digest, self.source(path), path)
         except UnreadableError as error:
-            self.unread[module.path] = error
+            self.unread[module.path] = error.bare()
             return
         self.budget.earn(self.members[module.path].size)
         if docstring := ast.get_docstring(tree, clean=False):
@@ -193,7 +193,7 @@ class Program(ABC):
             )
         except UnreadableError as error:
             # The body was left out when the file was parsed, so its fault shows only now.
-            self.unread.setdefault(module.path, error)
+            self.unread.setdefault(module.path, error.bare())
             if module.path in self.unchanged and len(self._walking) == 1 and not self._nested_modules:
                 # Nothing calls it, so it is no more news than an unchanged file that does not parse at all.
                 return _UNKNOWN_FUNCTION

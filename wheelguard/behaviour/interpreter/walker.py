@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.budget import Budget, CostlyError, UnreadableError
 from wheelguard.behaviour.interpreter import attributes, statements
 from wheelguard.behaviour.interpreter.calls import call_ref
 from wheelguard.behaviour.interpreter.definitions import walk_function
@@ -57,6 +57,8 @@ class Walker(Frame):
         self.program.budget.require(40 + len(text))
         try:
             body = SourceText(text.lstrip(" \t")).parse().body
+        except CostlyError:
+            raise
         except UnreadableError:
             return None
         if self.text_depth >= Budget.NESTED_EXECS:

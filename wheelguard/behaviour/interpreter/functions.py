@@ -1,5 +1,7 @@
 """Applies a function's summary to the arguments of a call."""
 
+from functools import partial
+
 from wheelguard.behaviour.budget import Budget
 from wheelguard.behaviour.interpreter.acts import judge
 from wheelguard.behaviour.interpreter.commands import host_of
@@ -63,6 +65,9 @@ def apply_summary(frame: Frame, function: Function, call: Call) -> tuple[CodeSum
     caller.edges.append(Edge(site, summary, summary.done, _host_passed(call), len(call.arguments), keywords))
     caller.acts = caller.acts or summary.acts
     if not summary.done:
+        if frame.function is None:
+            # The callee imports this module. Which of the two is read first must not change what is found.
+            frame.program.put_off(frame.module.path, partial(apply_summary, frame, function, call))
         return summary, None
     if summary.general:
         _lift_uses(caller, site, summary, summary.general)

@@ -81,6 +81,7 @@ class Program(ABC):
         self._walking: set[tuple[Module, tuple[int, int]]] = set()
         self._walks: dict[CodeSummary, tuple[Function, Context, float]] = {}
         self._stale: dict[CodeSummary, None] = {}
+        self._put_off: list[tuple[str, Callable[[], object], float]] = []
 
     @abstractmethod
     def _walk_module(self, module: Module, tree: ast.Module) -> None: ...
@@ -265,8 +266,17 @@ class Program(ABC):
         if any(edge.callee.horizon < math.inf for edge in summary.edges):
             summary.horizon = horizon
 
+    def put_off(self, path: str, work: Callable[[], object]) -> None:
+        """Leaves work that needs a function which is still being walked to `settle`."""
+        if self._walking:
+            self._put_off.append((path, work, self._horizon))
+
     def settle(self) -> None:
-        """Walks the functions that were put off, or that read something which has since changed."""
+        """Does what was put off, and walks the functions that read something which has since changed."""
+        while self._put_off:
+            path, work, horizon = self._put_off.pop()
+            with self.seeing(horizon):
+                self.attempt(path, work)
         while self._stale:
             summary, _ = self._stale.popitem()
             path = self._walks[summary][0].module.path

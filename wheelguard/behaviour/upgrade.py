@@ -1,7 +1,7 @@
 """Finds what a release can do that its baseline could not, reading no more of either than that needs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
 
 from wheelguard.behaviour import gains
@@ -17,6 +17,7 @@ from wheelguard.behaviour.sightings import AnalysedRelease, Sighting
 from wheelguard.behaviour.tables.sinks import PLAIN_WORDS
 from wheelguard.model.behaviour import COMMONPLACE, LITERALS, PLAIN, TIMELESS, UNASKED, Ability, Moment
 from wheelguard.model.release import Member
+from wheelguard.support.grouping import grouped
 
 
 class UpgradeSearch:
@@ -252,6 +253,7 @@ class UpgradeSearch:
                 self._line(site)[:60] for site in (use.sighting.use.chain[0], use.sighting.use.chain[-1])
             }
             found |= {f"def {use.scope.rpartition('.')[2]}(", *use.target.split(", ")}
+        self._read_namesakes(self._new_callers(fresh))
         traces = sorted(found - {""})[: Budget.TRACES]
         paths = {use.path for use in fresh}
         by_hand = any(use.sighting.moment is Moment.BY_HAND for use in fresh)
@@ -264,6 +266,14 @@ class UpgradeSearch:
                     or any(each in source.text for each in traces)
                 ):
                     self._read_old(member, partial(_may_have_held, source, self.new.scopes(later), traces))
+
+    def _new_callers(self, fresh: list[Described]) -> Iterator[tuple[str, str]]:
+        """The functions that newly call one in their file which has a new use: it may be their old code."""
+        helpers = grouped((each.sighting.root, each.scope.rpartition(".")[2]) for each in fresh if each.scope)
+        for path, names in helpers.items():
+            for function in self.new.finder.chosen.get(path, ()):
+                if mentions(self._edit(path).new_text(function), set(names)):
+                    yield path, function.name
 
     def _without_routine(self, fresh: list[Described]) -> list[Sighting]:
         """Drops a process or network call in a function that had some, or in a helper for old calls."""

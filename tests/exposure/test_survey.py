@@ -156,3 +156,9 @@ def test_a_pickle_whose_opcode_crosses_a_frame_is_not_passed(upgrade):
 def test_a_default_named_verify_warns_only_if_it_may_be_about_tls(upgrade, body, warns):
     source = f"import requests\ndef login(key, verify: bool = False):\n    {body}\n"
     assert bool(findings(upgrade({}, {"demo/a.py": source}), "code-trust-weakened")) == warns
+
+
+@pytest.mark.parametrize(("end", "hosts"), [(";", []), (" * 2.0;", []), ("", ["s0.xyz"])])
+def test_a_shaders_field_is_no_host(end, hosts, upgrade):
+    report = upgrade({}, {"demo/a.glsl": f"colour = s0.xyz{end}\n"})
+    assert [each.subject for each in findings(report, "exposure-host")] == hosts

@@ -60,6 +60,11 @@ def _is_a_label(text: str, name: re.Match[str], end: int) -> bool:
     return not name[0][: name.start("name") - name.start()].strip() and bool(_REST_OF_KEY.match(text, end))
 
 
+def _is_a_field(text: str, start: int, end: int) -> bool:
+    """As in a shader's `colour = sample.xyz;`."""
+    return text.endswith(" = ", 0, start) and text.startswith((";", " * ", " + ", " - ", " / "), end)
+
+
 def _bare_names(text: str) -> Iterator[Mention]:
     """Names that are a whole value: under a key that says so, or with an ending that does."""
     for at in (at for mark in _KEY_MARKS for at in _places_of(mark, text)):
@@ -76,6 +81,7 @@ def _bare_names(text: str) -> Iterator[Mention]:
             if (
                 is_plain
                 and not _is_a_label(text, found, ending.end())
+                and not _is_a_field(text, start, ending.end())
                 and (host := host_of(text[start : ending.end() + 120]))
             ):
                 yield Mention(host, start, ending.end(), "url")

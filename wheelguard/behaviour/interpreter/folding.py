@@ -27,6 +27,7 @@ from wheelguard.behaviour.interpreter.values import (
     taint_of,
     words,
 )
+from wheelguard.behaviour.tables.sinks import READING_FLAGS
 
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -140,9 +141,14 @@ def combine(left: Value, how: ast.operator, right: Value) -> Value:
         return joined([left, right], "/")
     if isinstance(how, ast.Mod) and left.texts:
         return _percent_formatted(left, right)
-    if isinstance(how, ast.BitOr) and (left.items or right.items):
+    if isinstance(how, ast.BitOr) and (left.items or right.items or (only_reads(left) and only_reads(right))):
         return join(left, right)
     return opaque(taint)
+
+
+def only_reads(flags: Value) -> bool:
+    """Whether it is flags for `os.open`, none of which writes."""
+    return bool(flags.refs) and READING_FLAGS.issuperset(flags.refs)
 
 
 def is_masking(node: ast.expr) -> bool:

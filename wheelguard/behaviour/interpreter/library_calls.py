@@ -3,6 +3,8 @@
 import ast
 import functools
 
+from msgspec.structs import replace
+
 from wheelguard.behaviour.interpreter.acts import FILE, call_sink, file_content, open_file, record
 from wheelguard.behaviour.interpreter.attributes import named_attribute, set_attribute, variable
 from wheelguard.behaviour.interpreter.folding import (
@@ -11,6 +13,7 @@ from wheelguard.behaviour.interpreter.folding import (
     is_masking,
     joined,
     mapped,
+    only_reads,
     parent_folder,
     rot13,
     sliced,
@@ -241,14 +244,15 @@ def _bytes(frame: Frame, name: str, call: Call) -> Value:
 
 def _open(frame: Frame, name: str, call: Call) -> Value:
     mode = call.get(1, "mode", "flags")
-    if name == "os.open":
-        mode = Value(texts=("r" if mode.refs == ("os.O_RDONLY",) else "w",))
     path = call.get(0, "file", "path")
     if path.taint:
         # A file's name is not its content. Only beside the source is it likely to be where that was saved.
         near = starting_in(path.taint, frame.site(call.node))
         path = Value(path.refs, path.texts, doubted(path.taint) | near)
-    return open_file(frame, path, mode, call.node)
+    if name == "os.open" and only_reads(mode):
+        # Not yet an open file, so that a write to it still counts.
+        return replace(open_file(frame, path, UNKNOWN, call.node), refs=())
+    return open_file(frame, path, Value(texts=("w",)) if name == "os.open" else mode, call.node)
 
 
 def _archive(frame: Frame, name: str, call: Call) -> Value:

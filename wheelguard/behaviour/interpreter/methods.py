@@ -263,7 +263,7 @@ def call_unknown_method(frame: Frame, name: str, call: Call) -> Value:
         return opaque(REPLY | frame.source(DOWNLOADED, call.node))
     if name in _METHODS:
         return _METHODS[name](frame, name, call)
-    if name in _PATH_MOVES and call.arguments and receiver.texts:
+    if name in _PATH_MOVES and len(call.arguments) == 1 and receiver.texts:
         return _move(frame, name, call)
     if name in SAME_AS_RECEIVER:
         return receiver

@@ -19,7 +19,7 @@ from wheelguard.behaviour.interpreter.values import CREDENTIALS, DOWNLOADED, Val
 from wheelguard.behaviour.interpreter.walker import Interpreter, Walker
 from wheelguard.behaviour.interpreter.watch import last_name
 from wheelguard.behaviour.tables.sinks import SinkKind
-from wheelguard.behaviour.tables.vocabulary import SENDING, is_secret, words_of
+from wheelguard.behaviour.tables.vocabulary import OF_THE_REPLY, SENDING, is_secret, words_of
 
 # The text of a key that was made for the new host. Whatever is built from it holds this too.
 _ITS_OWN = "<its own key>"
@@ -95,8 +95,12 @@ class SecretWalker(Walker):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._values: dict[ast.expr, Value] = {}
+        self._of_a_reply: set[ast.AST] = set()
 
     def evaluate(self, node: ast.expr) -> Value:
+        for keyword in node.keywords if isinstance(node, ast.Call) else ():
+            if keyword.arg in OF_THE_REPLY and node not in self._of_a_reply:
+                self._of_a_reply.update(ast.walk(keyword.value))
         value = Walker.evaluate(self, node)
         if isinstance(node, ast.Call):
             self._watch_call(node)
@@ -136,6 +140,8 @@ class SecretWalker(Walker):
             if isinstance(node, ast.Call) and last_name(node.func) == "getattr":
                 given = node.args[1:2]
             keys = [text for each in given for text in self._seen(each).texts if _NAME.fullmatch(text)]
+            if isinstance(node, ast.Call) and node in self._of_a_reply:
+                keys = list(filter(str.isupper, keys))
             return [*keys, last_name(node.func)] if isinstance(node, ast.Call) else keys
         return []
 

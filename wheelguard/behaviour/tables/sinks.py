@@ -178,6 +178,9 @@ CONNECTING_CLASSES = frozenset({"smtplib.SMTP", "ftplib.FTP", "telnetlib.Telnet"
 REQUEST_METHODS = frozenset({"get", "post", "put", "patch", "request", "urlopen", "sendall", "fetch"})
 # Arguments that authenticate or route a request, and are not what it sends.
 NOT_SENT = frozenset({"auth", "cert", "verify", "proxies", "timeout", "context"})
+READING_FLAGS = frozenset(
+    names("os", "O_RDONLY O_NONBLOCK O_CLOEXEC O_NOFOLLOW O_NOCTTY O_DIRECTORY O_PATH O_BINARY O_NOINHERIT")
+)
 
 # Other spellings of the names above.
 ALIASES = {

@@ -52,6 +52,9 @@ def is_secret(name: str) -> bool:
     return False
 
 
+# Keywords that say what a reply looks like. A field that they name is one that comes back.
+OF_THE_REPLY = _set("schema response_model cast_to")
+
 # Variables that hold somebody else's credentials, whichever package reads them.
 FOREIGN_VARIABLE = re.compile(
     r"(?:AWS|AZURE|GOOGLE|GCP|GH|GITHUB|GITLAB|CI|NPM|PYPI|TWINE|SSH|VAULT|DOCKER)_"

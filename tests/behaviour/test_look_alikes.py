@@ -1,0 +1,76 @@
+"""Honest code that once got a finding, each beside its nearest form that must keep one."""
+
+import pytest
+
+from tests.behaviour.releases import INIT, code, upgrade
+
+PERSISTENCE = {("persistence", "error")}
+READ = "os.O_RDONLY | getattr(os, 'O_NONBLOCK', 0) | os.O_CLOEXEC"
+
+
+@pytest.mark.parametrize(
+    ("flags", "then", "expected"),
+    [
+        (READ, "os.read(file, 9)", set()),
+        (READ, "os.fdopen(file).read()", set()),
+        (READ + " | os.O_WRONLY", "pass", PERSISTENCE),
+        (READ + " | 1", "pass", PERSISTENCE),
+        ("os.O_RDONLY if os.sep else 1", "os.write(file, b'true')", PERSISTENCE),
+        ("os.O_RDONLY if os.sep else 1", "os.fdopen(file, 'a').write('true')", PERSISTENCE),
+    ],
+)
+def test_flags_say_whether_a_file_is_opened_to_write(flags, then, expected, tmp_path):
+    source = (
+        f"import os\ndef f():\n    file = os.open(os.path.expanduser('~/.bashrc'), {flags})\n    {then}\n"
+    )
+    assert code(upgrade(tmp_path, {}, {INIT: source})) == expected
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", PERSISTENCE), (", '/copy'", set())])
+def test_only_a_copy_with_one_argument_is_a_paths(more, expected, tmp_path):
+    source = f"def f(box):\n    box.copy('/etc/profile.d/demo.sh'{more})\n"
+    assert code(upgrade(tmp_path, {}, {INIT: source})) == expected
+
+
+@pytest.mark.parametrize(("kept", "expected"), [("", set()), ("    P.write_text(c)\n", PERSISTENCE)])
+def test_a_write_may_move_into_a_new_helper(kept, expected, tmp_path):
+    head = "from pathlib import Path\nP = Path('/etc/profile.d/demo.sh')\ndef ensure(c):\n"
+    old, new = "    P.write_text(c)\n", f"{kept}    write(c)\ndef write(text):\n    P.write_text(text)\n"
+    assert code(upgrade(tmp_path, {INIT: head + old}, {INIT: head + new})) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "is_sent"),
+    [
+        ("schema=rules.Schema(rules.get('token'))", False),
+        ("params=rules.Schema(rules.get('token'))", True),
+        ("schema=rules.Schema(rules.get('GITHUB_TOKEN'))", True),
+        ("schema=rules.Schema(token)", True),
+    ],
+)
+def test_a_replys_schema_sends_no_secret(given, is_sent, tmp_path):
+    head = "import requests, rules\ndef f(token):\n    pass\n"
+    report = upgrade(
+        tmp_path, {INIT: head}, {INIT: f"{head}    requests.get('https://new.invalid', {given})\n"}
+    )
+    assert (("secret-to-new-host", "error") in code(report)) == is_sent
+
+
+LOADER = "import os\ndef load(command):\n    from . import plugin\n    plugin.NAME\n    os.system(command)\n"
+PLUGIN = "from .loader import load\nNAME = 1\nload({!r})\n"
+
+
+@pytest.mark.parametrize(("program", "expected"), [("ls", set()), ("id", {("process-at-import", "error")})])
+@pytest.mark.parametrize("first", ["old", "new"])
+def test_a_module_may_call_the_function_that_imports_it(first, program, expected, tmp_path):
+    """In one release, the module is first read from inside that function."""
+    files = {
+        side: {
+            "demo/a.py": "from .loader import load\nload('true')\n" + f"# {side}\n",
+            "demo/loader.py": LOADER,
+            "demo/plugin.py": PLUGIN.format(program if side == "new" else "ls") + f"# {side}\n",
+            INIT: "" if side == first else "from .plugin import NAME\nprint(NAME)\n",
+        }
+        for side in ("old", "new")
+    }
+    assert code(upgrade(tmp_path, files["old"], files["new"])) == expected

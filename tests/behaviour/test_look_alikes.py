@@ -14,6 +14,7 @@ READ = "os.O_RDONLY | getattr(os, 'O_NONBLOCK', 0) | os.O_CLOEXEC"
         (READ, "os.read(file, 9)", set()),
         (READ, "os.fdopen(file).read()", set()),
         (READ + " | os.O_WRONLY", "pass", PERSISTENCE),
+        (READ + " if os.sep else os.O_WRONLY | os.O_CREAT", "pass", PERSISTENCE),
         (READ + " | 1", "pass", PERSISTENCE),
         ("os.O_RDONLY if os.sep else 1", "os.write(file, b'true')", PERSISTENCE),
         ("os.O_RDONLY if os.sep else 1", "os.fdopen(file, 'a').write('true')", PERSISTENCE),

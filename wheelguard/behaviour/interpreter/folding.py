@@ -141,9 +141,16 @@ def combine(left: Value, how: ast.operator, right: Value) -> Value:
         return joined([left, right], "/")
     if isinstance(how, ast.Mod) and left.texts:
         return _percent_formatted(left, right)
-    if isinstance(how, ast.BitOr) and (left.items or right.items or (only_reads(left) and only_reads(right))):
+    if isinstance(how, ast.BitOr) and (left.items or right.items):
         return join(left, right)
+    if isinstance(how, ast.BitOr) and any(map(_is_flag, left.refs + right.refs)):
+        # Flags that may write keep a name, or joining them with others would leave only those.
+        return Value(("os.O_RDONLY" if only_reads(left) and only_reads(right) else "os.O_RDWR",), (), taint)
     return opaque(taint)
+
+
+def _is_flag(ref: object) -> bool:
+    return isinstance(ref, str) and ref.startswith("os.O_")
 
 
 def only_reads(flags: Value) -> bool:

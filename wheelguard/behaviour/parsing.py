@@ -143,14 +143,21 @@ def read_source(wheel: Release, member: Member, limit: int) -> SourceText:
     return source
 
 
+@lru_cache(maxsize=4)
+def _words(text: str) -> frozenset[str]:
+    """One text is often asked about several sets of names in a row."""
+    return frozenset(
+        text.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(text)
+    )
+
+
 def mentioned(text: str, names: Set[str], place: re.Pattern[str] = _ALONE) -> Iterator[str]:
     """Those of the names that the text holds as whole words, or in another `place`."""
     if names and not text.isascii():
         # Python reads identifiers in this form.
         text = unicodedata.normalize("NFKC", text)
     if len(names) > _FEW_NAMES:
-        words = text.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(text)
-        return iter(set(filter(names.__contains__, words)))
+        return iter(_words(text) & names)
     return (name for name in names if name in text and place.search(text.replace(name, "\0")))
 
 

@@ -133,3 +133,21 @@ def test_a_file_is_followed_into_a_function_that_prints_to_it():
 def test_an_old_import_that_now_holds_is_followed(old, new):
     user = "from .leaf import thing\ndef user(x):\n    thing(x)\n"
     assert read({"demo/user.py": user}, old, new) == {"user"}
+
+
+@pytest.mark.parametrize(
+    "alias",
+    [
+        "other = (\n    thing\n)",
+        "if 1:\n    other = thing  # alias",
+        "other, one = thing, 1",
+        "if 1: other = thing",
+        "import functools\nif 1:\n    other = functools.partial(thing)",
+    ],
+)
+def test_a_function_that_gained_is_followed_under_another_name(alias):
+    files = {
+        "demo/relay.py": f"from .leaf import thing\n{alias}\n",
+        "demo/user.py": "from .relay import other\ndef user(x):\n    other(base64.b64decode(x))\n",
+    }
+    assert "user" in read(files, "def thing(x):\n    return x", "def thing(x):\n    exec(x)")

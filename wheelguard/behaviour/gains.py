@@ -32,7 +32,10 @@ _Parts = dict[tuple[str, object], object]
 _VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}(?:\.?(?:a|b|rc|dev|post)\d+)*|g?[\da-f]{7,64}|")
 _CALLED = re.compile(r"(?:target=|submit\(|map\()(\w++)|(?<![\w.])(\w++)\(")
 _IMPORTING = re.compile(r"\s*+(?:from|import)\s")
-_RENAMING = re.compile(r"\n(?:\w++ *+[:=].*|[ \t]++\w++ = [\w.]++(?=\n)|.* as .*)")
+_RENAMING = re.compile(r"\n(?:\w++ *+[:=].*|.* as .*)")
+# Any assignment, or an item on a line of its own.
+_HANDING_ON = re.compile(r"\n(?:[^\n#(=]*+=(?!=)[^\n#]*+|[ \t]*+[\w.]++,?[ \t]*+(?=[#\n]))")
+_NOT_CALLED = re.compile(r"\0(?![\w\0(.\[=])(?<![\w\0'\"]\0)")
 
 
 def _names(scope: NameTable, prefix: str = "") -> Iterator[tuple[str, str, Value | Imported]]:
@@ -200,7 +203,8 @@ def _uses(names: set[str], module: Module, text: str) -> bool:
 def may_rename(source: SourceText, names: set[str]) -> bool:
     """Whether a line looks as if it gives one of the names another."""
     text = "\n".join(line for _, line in source.lines_with(names))
-    return mentions("".join(_RENAMING.findall(f"\n{text}\n")), names)
+    plain, other = ("".join(each.findall(f"\n{text}\n")) for each in (_RENAMING, _HANDING_ON))
+    return mentions(plain, names) or mentions(other, names, _NOT_CALLED)
 
 
 def other_names(module: Module, source: SourceText, names: set[str], *, texts: bool) -> set[str]:

@@ -41,6 +41,15 @@ def test_a_write_may_move_into_a_new_helper(kept, expected, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("names", "expected"), [("'.zshrc', '.bashrc'", set()), ("'.profile', '.bashrc', '.zshrc'", PERSISTENCE)]
+)
+def test_each_of_several_paths_counts_whatever_their_order(names, expected, tmp_path):
+    source = "def f():\n    for name in ({}):\n        open('~/' + name, 'a')\n"
+    old, new = ({INIT: source.format(each)} for each in ("'.bashrc', '.zshrc'", names))
+    assert code(upgrade(tmp_path, old, new)) == expected
+
+
+@pytest.mark.parametrize(
     ("given", "is_sent"),
     [
         ("schema=rules.Schema(rules.get('token'))", False),

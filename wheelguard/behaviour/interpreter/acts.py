@@ -42,6 +42,7 @@ from wheelguard.behaviour.tables.sinks import LOOKUPS, NOT_SENT, Argument, Sink,
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.model.behaviour import Ability
 from wheelguard.model.release import Member
+from wheelguard.support.grouping import grouped
 
 FILE = ("builtins.open()",)
 _PLAIN = {
@@ -278,7 +279,9 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
     elif act.kind is SinkKind.IMPORT and not all(map(is_constant, texts)):
         yield from _executed(act.taint & DECODED if act.taint & SUSPECT else 0)
     elif act.kind is SinkKind.WRITE:
-        yield from _persisted(frame, act, texts)
+        # All the paths, or which one stood for the rest would decide what is new.
+        for ability, paths in grouped(_persisted(frame, act, texts)).items():
+            yield ability, ", ".join(sorted(set(paths)))
     elif act.kind is SinkKind.NATIVE:
         for text in texts:
             member = _member_at(frame, text)

@@ -11,7 +11,6 @@ from benchmarks.bounds import run
 from tests.kit.wheels import build_wheel
 from wheelguard.behaviour.budget import Budget, UnreadableError
 from wheelguard.behaviour.parse_cost import refuse_costly
-from wheelguard.support.process import memory_limited
 
 Files = dict[str, str]
 # What comes first, what is repeated as often as the limits allow, and what comes last.
@@ -35,8 +34,7 @@ DENSE = {
 
 def _is_within_limits(text: str) -> bool:
     try:
-        with memory_limited(1 << 30):
-            refuse_costly(text)
+        refuse_costly(text, Budget.TOKENS)
     except UnreadableError:
         return False
     return True

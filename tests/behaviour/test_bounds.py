@@ -158,23 +158,9 @@ def test_shortening_tables_changes_no_finding(name, tmp_path):
     assert beside == alone
 
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Memory is limited only on Linux.")
-
-
-@linux_only
 def test_a_table_that_fits_in_memory_is_read(tmp_path):
     table = "TABLE = {\n" + lines("    {this}: ('k', 1, 2, 3),\n", 42_000) + "}\n"
     assert code(upgrade(tmp_path, {}, {INIT: table + LAUNCH})) == {("process-at-import", "error")}
-
-
-@linux_only
-def test_values_that_take_too_much_memory_never_pass(tmp_path):
-    copies = f"s = '{'x' * 100_000}'\n" + lines("v{this} = s[{this}:]\n", 6000)
-    report = upgrade(tmp_path / "low", {}, {INIT: copies}, policy=ROOMY)
-    assert report.verdict == "incomplete"
-    assert "more than 350 MB of memory" in report.results[0].checks["code"].detail
-    higher = ROOMY + "\nsource-size = 25_000_000"
-    assert code(upgrade(tmp_path / "high", {}, {INIT: copies}, policy=higher)) == set()
 
 
 def test_modules_that_import_each_other(tmp_path):

@@ -11,7 +11,6 @@ from tests.behaviour.releases import INIT, LAUNCH, code, upgrade
 from tests.kit.run import check
 from tests.kit.wheels import build_wheel
 from wheelguard.behaviour import analysis
-from wheelguard.checks import family
 from wheelguard.engine import executor
 from wheelguard.engine.workers import Workers
 from wheelguard.support import forking
@@ -21,7 +20,6 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.
 
 @pytest.fixture
 def always_aside(monkeypatch):
-    monkeypatch.setattr(family, "_WORTH_A_PROCESS", 1)
     # Other tests leave idle threads behind.
     monkeypatch.setattr(forking, "can_work_aside", lambda: True)
 
@@ -46,6 +44,18 @@ def test_a_child_that_is_killed_leaves_the_run_incomplete(tmp_path, monkeypatch)
     report = upgrade(tmp_path, {}, {INIT: "x = 1\n"})
     assert report.verdict == "incomplete"
     assert "was killed" in report.results[0].checks["code"].detail
+
+
+@on_linux
+@pytest.mark.usefixtures("always_aside")
+def test_values_that_take_too_much_memory_never_pass(tmp_path):
+    roomy = "[limits]\ninflate-ratio = 100000"
+    copies = f"s = '{'x' * 100_000}'\n" + "".join(f"v{each} = s[{each}:]\n" for each in range(6000))
+    report = upgrade(tmp_path / "low", {}, {INIT: copies}, policy=roomy)
+    assert report.verdict == "incomplete"
+    assert "more than 350 MB of memory" in report.results[0].checks["code"].detail
+    higher = roomy + "\nsource-size = 25_000_000"
+    assert code(upgrade(tmp_path / "high", {}, {INIT: copies}, policy=higher)) == set()
 
 
 @on_linux

@@ -34,8 +34,8 @@ class Budget:
     STEPS_PER_BYTE = 2
     STEPS_PER_FILE = 3_000_000
     # A size in bytes does not bound the parser's memory. A real table needs 500 bytes for each token, and
-    # crafted text 1 KB, if a name, an opening bracket and the end of a statement count twice. So only half
-    # is allowed where no limit on memory stands behind it. Bodies that are not parsed do not count.
+    # crafted text 1 KB, if a name, an opening bracket and the end of a statement count twice. Bodies that
+    # are not parsed do not count.
     TOKENS = 740_000
     LINES = 500_000
     # A step pays for searching this many modules for a name that a star import may give.
@@ -80,6 +80,9 @@ class Budget:
     ERRANDS = 8
     # From a function that names a new host, callers in a row that may hand it a secret.
     LEAK_CALLERS = 4
+
+    # Past this, a file is not searched for undeclared imports. No limit on memory stands behind that search.
+    IMPORT_TOKENS = TOKENS // 2
 
     # Past these, less is known of a value.
     TAINT_BITS = 512

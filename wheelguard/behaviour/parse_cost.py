@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from wheelguard.behaviour.budget import Budget, CostlyError
 from wheelguard.behaviour.dialects import GRAMMAR, PLAIN_FIELDS, STRING
-from wheelguard.support.process import is_memory_limited
 
 _STRING_OR_COMMENT = rf"({STRING}|#[^\n]*+)"
 _PREFIX = re.compile(r"(?i)(?<!\w)(?:[ft]r?|r[ft])\Z")
@@ -39,15 +38,15 @@ _WORD_BYTES = b"".join(re.findall(rb"[\w\x80-\xff]", bytes(range(256))))
 _CLASSES = re.sub(rb"\d", b"0", re.sub(rb"[^\d ]", b"a", re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))))
 
 
-def affordable(text: str) -> str:
+def affordable(text: str, most: int) -> str:
     """The text, with shorter tables of numbers if it needs that. Raises CostlyError if it is no use."""
     try:
-        refuse_costly(text)
+        refuse_costly(text, most)
     except CostlyError:
         if b"," * Budget.WEIGHT not in text.encode(errors="replace").translate(None, _IN_NUMBERS + b" \t\n"):
             raise
         text = "".join(_with_short_tables(text))
-        refuse_costly(text)
+        refuse_costly(text, most)
     return text
 
 
@@ -68,12 +67,11 @@ def _shortened(table: re.Match[str]) -> str:
     return table["kept"] + table["rest"].translate(_BLANK)
 
 
-def refuse_costly(text: str) -> None:
-    """Raises CostlyError past `Budget.TOKENS`, `Budget.FIELD_WORK` or `Budget.IMPORT_WORK`."""
+def refuse_costly(text: str, most: int) -> None:
+    """Raises CostlyError past `most` tokens, `Budget.FIELD_WORK` or `Budget.IMPORT_WORK`."""
     names = (each for pattern in _LONG_IMPORTS for each in pattern.findall(text))
     if sum(each.count(".") * len(each) for each in names) > Budget.IMPORT_WORK:
         raise CostlyError("it imports a name with too many parts")
-    most = Budget.TOKENS if is_memory_limited() else Budget.TOKENS // 2
     if _HEAVIEST * len(text) <= most and text.count("{") * len(text) <= Budget.FIELD_WORK:
         return
     weight, field_work, all_code = sys.getsizeof(text) // _BYTES_PER_TOKEN, 0, list[bytes]()

@@ -81,9 +81,9 @@ class SourceText:
         text = " ".join(word for part in (first, *rest) for word in part[:_READ_WIDTH].split())
         return text if len(text) <= _EXCERPT_WIDTH else text[: _EXCERPT_WIDTH - 1] + "…"
 
-    def parse(self) -> ast.Module:
+    def parse(self, most_tokens: int = Budget.TOKENS) -> ast.Module:
         """The whole tree. Raises UnreadableError if it is not Python, or would cost too much."""
-        text = affordable(self.text)
+        text = affordable(self.text, most_tokens)
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(text, feature_version=GRAMMAR)

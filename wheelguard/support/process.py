@@ -22,7 +22,6 @@ _STACK_BYTES = 200 << 20
 _turn = threading.Lock()
 _claimed = False
 _collects = True
-_limits_memory = False
 # Python keeps frames in blocks of 16 KB, and maps and frees one each time the depth crosses an edge. A first
 # frame of this many slots gets a block of twice its size, so that deep calls cross none.
 _FIRST_FRAME = 1 << 17
@@ -67,23 +66,16 @@ def memory_limited(more: int) -> Iterator[None]:
     """Taking more than that many further bytes raises MemoryError. Only for a forked child, on Linux."""
     import resource
 
-    global _limits_memory
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     with contextlib.suppress(OSError), open("/proc/self/statm", encoding="ascii") as pages:
         # The deep stack counts in full, though little of it is touched.
         wanted = int(pages.read().split()[5]) * resource.getpagesize() + _STACK_BYTES + more
         if soft == resource.RLIM_INFINITY or wanted < soft:
             resource.setrlimit(resource.RLIMIT_DATA, (wanted, hard))
-        _limits_memory = True
     try:
         yield
     finally:
-        _limits_memory = False
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
-
-
-def is_memory_limited() -> bool:
-    return _limits_memory
 
 
 def keep_all_objects() -> None:

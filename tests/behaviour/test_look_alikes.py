@@ -15,6 +15,8 @@ READ = "os.O_RDONLY | getattr(os, 'O_NONBLOCK', 0) | os.O_CLOEXEC"
         (READ, "os.fdopen(file).read()", set()),
         (READ + " | os.O_WRONLY", "pass", PERSISTENCE),
         (READ + " if os.sep else os.O_WRONLY | os.O_CREAT", "pass", PERSISTENCE),
+        (READ + " if os.sep else os.O_WRONLY + os.O_APPEND", "pass", PERSISTENCE),
+        ("os.O_RDONLY if os.sep else 1", "os.writev(file, [b'true'])", PERSISTENCE),
         (READ + " | 1", "pass", PERSISTENCE),
         ("os.O_RDONLY if os.sep else 1", "os.write(file, b'true')", PERSISTENCE),
         ("os.O_RDONLY if os.sep else 1", "os.fdopen(file, 'a').write('true')", PERSISTENCE),
@@ -49,6 +51,13 @@ def test_each_of_several_paths_counts_whatever_their_order(names, expected, tmp_
     assert code(upgrade(tmp_path, old, new)) == expected
 
 
+@pytest.mark.parametrize("step", [1, -1], ids=["joined", "parted"])
+def test_two_writes_and_a_loop_over_both_paths_are_alike(step, tmp_path):
+    apart = "def f():\n    open('~/.bashrc', 'a')\n    open('~/.zshrc', 'a')\n"
+    loop = "def f():\n    for name in ('.bashrc', '.zshrc'):\n        open('~/' + name, 'a')\n"
+    assert code(upgrade(tmp_path, *[{INIT: apart}, {INIT: loop}][::step])) == set()
+
+
 @pytest.mark.parametrize(
     ("given", "is_sent"),
     [
@@ -56,6 +65,7 @@ def test_each_of_several_paths_counts_whatever_their_order(names, expected, tmp_
         ("params=rules.Schema(rules.get('token'))", True),
         ("schema=rules.Schema(rules.get('GITHUB_TOKEN'))", True),
         ("schema=rules.Schema(token)", True),
+        ("json=dict(schema=rules.get('token'))", True),
     ],
 )
 def test_a_replys_schema_sends_no_secret(given, is_sent, tmp_path):

@@ -158,7 +158,10 @@ def test_a_default_named_verify_warns_only_if_it_may_be_about_tls(upgrade, body,
     assert bool(findings(upgrade({}, {"demo/a.py": source}), "code-trust-weakened")) == warns
 
 
-@pytest.mark.parametrize(("end", "hosts"), [(";", []), (" * 2.0;", []), ("", ["s0.xyz"])])
-def test_a_shaders_field_is_no_host(end, hosts, upgrade):
-    report = upgrade({}, {"demo/a.glsl": f"colour = s0.xyz{end}\n"})
+@pytest.mark.parametrize(
+    ("line", "hosts"),
+    [("vec3 a = s0.xyz;", []), ("vec3 a = s0.xyz * 2.0;", []), ("vec3 a = s0.invalid;", ["s0.invalid"])],
+)
+def test_a_shaders_field_is_no_host(line, hosts, upgrade):
+    report = upgrade({}, {"demo/a.glsl": f"{line}\n"})
     assert [each.subject for each in findings(report, "exposure-host")] == hosts

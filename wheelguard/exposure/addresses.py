@@ -61,8 +61,9 @@ def _is_a_label(text: str, name: re.Match[str], end: int) -> bool:
 
 
 def _is_a_field(text: str, start: int, end: int) -> bool:
-    """As in a shader's `colour = sample.xyz;`."""
-    return text.endswith(" = ", 0, start) and text.startswith((";", " * ", " + ", " - ", " / "), end)
+    """As in a shader's `vec3 colour = sample.xyz;`."""
+    is_assigned = text.endswith(" = ", 0, start) and text.startswith((";", " * ", " + ", " - ", " / "), end)
+    return is_assigned and text.endswith(".xyz", 0, end) and "vec" in text[max(0, start - _RUN_REACH) : end]
 
 
 def _bare_names(text: str) -> Iterator[Mention]:

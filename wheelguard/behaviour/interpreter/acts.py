@@ -42,7 +42,6 @@ from wheelguard.behaviour.tables.sinks import LOOKUPS, NOT_SENT, Argument, Sink,
 from wheelguard.behaviour.tables.sources import SITE_PACKAGES
 from wheelguard.model.behaviour import Ability
 from wheelguard.model.release import Member
-from wheelguard.support.grouping import grouped
 
 FILE = ("builtins.open()",)
 _PLAIN = {
@@ -182,7 +181,7 @@ def _own_file(frame: Frame, path: str) -> str:
 
 
 def _write_file(frame: Frame, name: str, path: Value, data: Value, call: Call) -> Value:
-    if name.startswith(("shutil.", "os.")) and name != "os.write":
+    if name.startswith(("shutil.", "os.")) and "write" not in name:
         if name in ("shutil.copy", "shutil.copy2", "shutil.move") and data.texts:
             # The destination may be a folder.
             named = Value(texts=tuple(as_path(text).rpartition("/")[2] for text in data.texts))
@@ -228,12 +227,15 @@ def judge(frame: Frame, act: Act) -> None:
 
 def add_combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Act:
     """Adds the uses that take more than the sink alone, such as running a download. The act notes them."""
+    # Each path that a write may go to is a use, or which one stood for the rest would decide what is new.
     found = {
-        ability: label for ability, label in _combinations(frame, act, texts) if ability not in act.recorded
+        (ability, label if act.kind is SinkKind.WRITE else ""): label
+        for ability, label in _combinations(frame, act, texts)
+        if ability not in act.recorded
     }
-    for ability, label in found.items():
+    for (ability, path), label in found.items():
         target = label or (frame.summary.host if ability is Ability.DOWNLOAD_EXECUTE else "")
-        use = Use(ability, target, act.chain, suspect=act.runs_suspect)
+        use = Use(ability, target, act.chain, suspect=act.runs_suspect, identity=path)
         if taint := _data_taint(act, ability, texts):
             use = traced_use(use, taint, _ORIGIN[ability])
         if not use.doubt:
@@ -279,9 +281,7 @@ def _combinations(frame: Frame, act: Act, texts: tuple[str, ...]) -> Iterator[Co
     elif act.kind is SinkKind.IMPORT and not all(map(is_constant, texts)):
         yield from _executed(act.taint & DECODED if act.taint & SUSPECT else 0)
     elif act.kind is SinkKind.WRITE:
-        # All the paths, or which one stood for the rest would decide what is new.
-        for ability, paths in grouped(_persisted(frame, act, texts)).items():
-            yield ability, ", ".join(sorted(set(paths)))
+        yield from _persisted(frame, act, texts)
     elif act.kind is SinkKind.NATIVE:
         for text in texts:
             member = _member_at(frame, text)

@@ -133,6 +133,10 @@ def combine(left: Value, how: ast.operator, right: Value) -> Value:
     if left.number is not None and right.number is not None:
         calculate = _ARITHMETIC.get(type(how))
         return Value(taint=taint, number=calculate(left.number, right.number) if calculate else None)
+    has_text = left.texts or right.texts or left.items or right.items
+    if not has_text and any(map(_is_flag, left.refs + right.refs)):
+        # Flags that may write keep a name, or joining them with others would leave only those.
+        return Value(("os.O_RDONLY" if only_reads(left) and only_reads(right) else "os.O_RDWR",), (), taint)
     if isinstance(how, ast.Add):
         if left.items is not None or right.items is not None:
             return extended(left, right)
@@ -143,9 +147,6 @@ def combine(left: Value, how: ast.operator, right: Value) -> Value:
         return _percent_formatted(left, right)
     if isinstance(how, ast.BitOr) and (left.items or right.items):
         return join(left, right)
-    if isinstance(how, ast.BitOr) and any(map(_is_flag, left.refs + right.refs)):
-        # Flags that may write keep a name, or joining them with others would leave only those.
-        return Value(("os.O_RDONLY" if only_reads(left) and only_reads(right) else "os.O_RDWR",), (), taint)
     return opaque(taint)
 
 

@@ -62,6 +62,10 @@ class SecretProgram(Interpreter):
         return ((self._walks[edge.callee][0], edge.site) for edge in edges if edge.callee in self._walks)
 
 
+def _is_named_for_sending(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and not SENDING.isdisjoint(words_of(last_name(node.func)))
+
+
 def _is_data(value: Value) -> bool:
     """A literal in the source is nobody's secret, and nor is a module, a class or a function."""
     is_code = any(isinstance(ref, (ModuleName, Class, Function, Method)) for ref in value.refs)
@@ -99,7 +103,7 @@ class SecretWalker(Walker):
 
     def evaluate(self, node: ast.expr) -> Value:
         for keyword in node.keywords if isinstance(node, ast.Call) else ():
-            if keyword.arg in OF_THE_REPLY and node not in self._of_a_reply:
+            if keyword.arg in OF_THE_REPLY and node not in self._of_a_reply and _is_named_for_sending(node):
                 self._of_a_reply.update(ast.walk(keyword.value))
         value = Walker.evaluate(self, node)
         if isinstance(node, ast.Call):

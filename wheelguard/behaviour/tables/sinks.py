@@ -163,7 +163,7 @@ _GROUPS: list[tuple[Sink, list[str]]] = [
         names("shutil", "copy copy2 copyfile copyfileobj copytree move unpack_archive")
         + names("os", "rename replace symlink link"),
     ),
-    (Sink(SinkKind.WRITE, (0,), (1,)), ["os.write"]),
+    (Sink(SinkKind.WRITE, (0,), (1,)), names("os", "write writev pwrite pwritev")),
     (Sink(SinkKind.WRITE, (1, "fp", "stream"), (0,)), ["json.dump", "pickle.dump", "yaml.dump"]),
     (Sink(SinkKind.WRITE, RECEIVER, (0,)), names("builtins.open()", "write writelines")),
     (Sink(SinkKind.WRITE, (0,), (4,)), ["winreg.SetValueEx"]),

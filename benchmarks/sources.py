@@ -34,7 +34,7 @@ DENSE = {
 
 def _is_within_limits(text: str) -> bool:
     try:
-        refuse_costly(text, Budget.TOKENS)
+        refuse_costly(text)
     except UnreadableError:
         return False
     return True
@@ -83,6 +83,7 @@ CASES: dict[str, Callable[[], Files]] = {
     "texts built from a wide one": lambda: {
         "demo/a.py": f"s = '\U0001f600{'x' * 4000}'\n" + numbered("v{0} = s + '{0}'\n")
     },
+    "an undeclared import and an error": partial(densest, "import other\n", "a,\n", "1 1"),
     "an import of 30,000 parts": lambda: {"demo/a.py": "import a" + ".a" * 30_000},
     "at the limit: six files": six_dense,
     "shortened: a table of 3,000,000 numbers": lambda: {"demo/a.py": "[" + "1," * 3_000_000 + "]"},

@@ -67,6 +67,7 @@ SURVIVED = {
     "many launches": "import os\n" + lines("os.system('true{this}')\n", 5000),
     "many on one line": "import os;" + "os.system('é');" * 3000,
     "a sum of strings": "x = 'a'" + " + 'a'" * 2500 + "\n" + LAUNCH,
+    "text that looks like a long import": "x = 'taken from " + "0.25, a.invalid. So " * 5000 + "'\n" + LAUNCH,
     "a large literal": "x = '" + "a.b " * 1_500_000 + "'\n" + LAUNCH,
     "nested loops": "import base64\n"
     + "".join(" " * depth + "for x in y:\n" for depth in range(19))
@@ -161,6 +162,11 @@ def test_shortening_tables_changes_no_finding(name, tmp_path):
 def test_a_table_that_fits_in_memory_is_read(tmp_path):
     table = "TABLE = {\n" + lines("    {this}: ('k', 1, 2, 3),\n", 42_000) + "}\n"
     assert code(upgrade(tmp_path, {}, {INIT: table + LAUNCH})) == {("process-at-import", "error")}
+
+
+def test_an_undeclared_import_is_found_beside_a_large_table(tmp_path):
+    table = "import other\nTABLE = {\n" + lines("    {this}: ('k', 1, 2, 3),\n", 30_000) + "}\n"
+    assert findings(upgrade(tmp_path, {}, {INIT: table}), "dependency-undeclared-import")
 
 
 def test_modules_that_import_each_other(tmp_path):

@@ -59,6 +59,16 @@ def test_values_that_take_too_much_memory_never_pass(tmp_path):
 
 
 @on_linux
+@pytest.mark.usefixtures("always_aside")
+def test_a_file_is_not_skipped_because_others_took_the_memory(tmp_path):
+    table = "TABLE = {\n" + "".join(f" {each}: ('k', 1, 2, 3),\n" for each in range(15_000)) + "}\n"
+    kept = {"demo/shell.py": "import os\ndef run(command):\n    os.system(command)\n" + table}
+    ballast = f"s = '{'x' * 100_000}'\n" + "".join(f"v{each} = s[{each}:]\n" for each in range(3700))
+    new = kept | {INIT: ballast + "from .shell import run\nrun('true')\n"}
+    assert upgrade(tmp_path, kept, new, policy="[limits]\ninflate-ratio = 100000").verdict == "incomplete"
+
+
+@on_linux
 def test_closing_ends_the_child_and_frees_its_pipes():
     before = sorted(os.listdir("/proc/self/fd"))
     reader, writer = os.pipe()

@@ -81,9 +81,6 @@ class Budget:
     # From a function that names a new host, callers in a row that may hand it a secret.
     LEAK_CALLERS = 4
 
-    # Past this, a file is not searched for undeclared imports. No limit on memory stands behind that search.
-    IMPORT_TOKENS = TOKENS // 2
-
     # Past these, less is known of a value.
     TAINT_BITS = 512
     # The calls for which one function is walked again, to tell which part of an argument it uses.

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.module_map import ModuleMap, module_name
 from wheelguard.behaviour.outlines import outline_of, parsed
 from wheelguard.behaviour.parsing import SourceText, mentions, read_source
@@ -54,7 +54,7 @@ class _Imports:
         outline = outline_of(source)
         if names.isdisjoint(_names_on_import_lines(outline.text)):
             return
-        tree = parsed(outline, Budget.IMPORT_TOKENS) or parsed(source, Budget.IMPORT_TOKENS)
+        tree = parsed(outline) or parsed(source)
         for name, line in dict.fromkeys(_unconditional(tree.body if tree else [])):
             if name in names:
                 yield name, Place(member.path, line, source.excerpt(line))

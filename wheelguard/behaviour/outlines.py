@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from wheelguard.behaviour.budget import Budget, UnreadableError
+from wheelguard.behaviour.budget import UnreadableError
 from wheelguard.behaviour.dialects import STRING
 from wheelguard.behaviour.parsing import SourceText
 from wheelguard.behaviour.tables.hazards import TLS_WORDS
@@ -121,9 +121,9 @@ def _hollow_functions(tree: ast.Module) -> Iterator[tuple[int, int]]:
                 pending += (each for name in _BLOCKS for each in getattr(node, name, ()))
 
 
-def parsed(source: SourceText, most_tokens: int = Budget.TOKENS) -> ast.Module | None:
+def parsed(source: SourceText) -> ast.Module | None:
     try:
-        return source.parse(most_tokens)
+        return source.parse()
     except UnreadableError:
         return None
 

@@ -38,15 +38,15 @@ _WORD_BYTES = b"".join(re.findall(rb"[\w\x80-\xff]", bytes(range(256))))
 _CLASSES = re.sub(rb"\d", b"0", re.sub(rb"[^\d ]", b"a", re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))))
 
 
-def affordable(text: str, most: int) -> str:
+def affordable(text: str) -> str:
     """The text, with shorter tables of numbers if it needs that. Raises CostlyError if it is no use."""
     try:
-        refuse_costly(text, most)
+        refuse_costly(text)
     except CostlyError:
         if b"," * Budget.WEIGHT not in text.encode(errors="replace").translate(None, _IN_NUMBERS + b" \t\n"):
             raise
         text = "".join(_with_short_tables(text))
-        refuse_costly(text, most)
+        refuse_costly(text)
     return text
 
 
@@ -67,12 +67,11 @@ def _shortened(table: re.Match[str]) -> str:
     return table["kept"] + table["rest"].translate(_BLANK)
 
 
-def refuse_costly(text: str, most: int) -> None:
-    """Raises CostlyError past `most` tokens, `Budget.FIELD_WORK` or `Budget.IMPORT_WORK`."""
-    names = (each for pattern in _LONG_IMPORTS for each in pattern.findall(text))
-    if sum(each.count(".") * len(each) for each in names) > Budget.IMPORT_WORK:
+def refuse_costly(text: str) -> None:
+    """Raises CostlyError past `Budget.TOKENS`, `Budget.FIELD_WORK` or `Budget.IMPORT_WORK`."""
+    if sum(each.count(".") * len(each) for each in _long_imports(text)) > Budget.IMPORT_WORK:
         raise CostlyError("it imports a name with too many parts")
-    if _HEAVIEST * len(text) <= most and text.count("{") * len(text) <= Budget.FIELD_WORK:
+    if _HEAVIEST * len(text) <= Budget.TOKENS and text.count("{") * len(text) <= Budget.FIELD_WORK:
         return
     weight, field_work, all_code = sys.getsizeof(text) // _BYTES_PER_TOKEN, 0, list[bytes]()
     for code, others in _code_and_others(text):
@@ -87,11 +86,18 @@ def refuse_costly(text: str, most: int) -> None:
         code[: len(others)] = map(str.__add__, code, ["" if each[0] == "#" else " 0 " for each in others])
         fields, plain = (" ".join(each).encode(errors="replace") for each in (formatted, code))
         weight += _tokens(plain) + _tokens(fields) + fields.count(b"{")
-        if weight > most:
+        if weight > Budget.TOKENS:
             break
         all_code.append(plain)
-    if weight > most or weight + 2 * _statements(b" ".join(all_code)) > most:
-        raise CostlyError(f"it holds more than {most:,} tokens, counting the costly kinds twice")
+    if weight > Budget.TOKENS or weight + 2 * _statements(b" ".join(all_code)) > Budget.TOKENS:
+        raise CostlyError(f"it holds more than {Budget.TOKENS:,} tokens, counting the costly kinds twice")
+
+
+def _long_imports(text: str) -> Iterator[str]:
+    """The dotted names on long lines that look like imports."""
+    for line in (each for pattern in _LONG_IMPORTS for each in pattern.findall(text)):
+        spaced = " ".join(line.replace("\\", " ").replace(",", " ").split())
+        yield from spaced.replace(" .", ".").replace(". ", ".").split()
 
 
 def _code_and_others(text: str) -> Iterator[tuple[list[str], list[str]]]:

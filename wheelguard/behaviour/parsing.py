@@ -14,6 +14,7 @@ from wheelguard.behaviour.budget import Budget, CostlyError, UnreadableError
 from wheelguard.behaviour.dialects import GRAMMAR, syntax_failure
 from wheelguard.behaviour.parse_cost import affordable
 from wheelguard.model.release import Member, Release
+from wheelguard.support.memory import came_near_the_limit
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _EXCERPT_WIDTH = 200
@@ -81,19 +82,19 @@ class SourceText:
         text = " ".join(word for part in (first, *rest) for word in part[:_READ_WIDTH].split())
         return text if len(text) <= _EXCERPT_WIDTH else text[: _EXCERPT_WIDTH - 1] + "…"
 
-    def parse(self, most_tokens: int = Budget.TOKENS) -> ast.Module:
+    def parse(self) -> ast.Module:
         """The whole tree. Raises UnreadableError if it is not Python, or would cost too much."""
-        text = affordable(self.text, most_tokens)
+        text = affordable(self.text)
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(text, feature_version=GRAMMAR)
         except SyntaxError as error:
             raise syntax_failure(error) from None
-        except RecursionError:
+        except (RecursionError, MemoryError):
+            # Other files may have taken the memory, so that must end the work and not only skip this one.
+            if came_near_the_limit():
+                raise MemoryError from None
             raise CostlyError("it is nested too deeply") from None
-        except MemoryError:
-            # The parser raises it for both.
-            raise CostlyError("it is nested too deeply, or parsing it takes too much memory") from None
         except ValueError as error:
             raise UnreadableError(f"it is not Python source: {error}") from None
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
-from wheelguard.errors import IncompleteError
 from wheelguard.model.advisories import AdvisoryChanges
 from wheelguard.model.behaviour import Analysis
 from wheelguard.model.changes import Changes
@@ -21,14 +20,12 @@ from wheelguard.model.exposure import Exposure, Survey
 from wheelguard.model.findings import Check, Finding, Trust
 from wheelguard.model.job import Job
 from wheelguard.model.lock import Lock
-from wheelguard.model.policy import Limits
 from wheelguard.model.provenance import Signer
 from wheelguard.model.release import Release
 from wheelguard.model.repository import RepositoryMatch
 from wheelguard.model.request import Request
 from wheelguard.model.rule import Catalogue, Rule
 from wheelguard.policy.criteria import Criteria
-from wheelguard.support.process import memory_limited
 from wheelguard.wheel.footprint import footprint
 
 if TYPE_CHECKING:
@@ -39,10 +36,6 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 # What is analysed: the changes since a baseline, a whole wheel with no past, or only what runs unasked.
 Extent = Literal["changes", "wheel", "hooks"]
-# The memory that an analysis may take: enough for any one file at the default limit, and more for each byte
-# of the others. The steps that it may take do not bound the size of the values that it builds.
-_MEMORY_FOR_ONE_FILE = 350 << 20
-_MEMORY_PER_BYTE = 100
 
 
 class Case:
@@ -85,51 +78,34 @@ class Case:
         """A failure is kept too, so that the next check does not spend the same time on it."""
         try:
             return (self._finish_analysis or self._analyse)()
-        except IncompleteError as error:
+        except Exception as error:
             return error
 
-    def start_analysis(self, stack: contextlib.ExitStack) -> None:
-        """Moves the analysis to a process of its own, whose memory is bounded and needs no collecting."""
-        if not (self.has_code_to_analyse and self.release.facts.readable):
-            return
-        from wheelguard.support.forking import Aside, can_work_aside
+    def confine(self, work: Callable[[], Answer], stack: contextlib.ExitStack) -> Callable[[], Answer]:
+        """Starts work that parses Python in a child with bounded memory, and gives what waits for it."""
+        from wheelguard.checks.confinement import confine, memory_allowed
 
-        if not can_work_aside():
+        return confine(work, memory_allowed(self.release, self.baseline, self.job.policy.limits), stack)
+
+    def start_analysis(self, stack: contextlib.ExitStack) -> None:
+        """It goes on beside the other checks if the job has a core to spare."""
+        if not (self.has_code_to_analyse and self.release.facts.readable):
             return
         if self.job.threads == 1:
             # The next job's child then has it too.
             importlib.import_module("wheelguard.behaviour.analysis")
-        with contextlib.suppress(OSError):
-            aside = Aside(self._analyse_in_child)
-            stack.callback(aside.close)
-            self._finish_analysis = aside.result
-            if self.job.threads == 1:
-                _ = self._analysis
+        self._finish_analysis = self.confine(self._analyse, stack)
+        if self.job.threads == 1:
+            _ = self._analysis
 
-    def _analyse_in_child(self) -> Analysis | Exception:
-        sizes = sorted(each.size for each in self.release.facts.members if each.kind == "python")[:-1]
-        # Any file of the baseline may be read, or unpacked in search of a host.
-        sizes += (each.size for each in self.baseline.facts.members) if self.baseline else ()
-        scale = max(1, self.job.policy.limits.source_size / Limits().source_size)
-        allowed = int(scale * _MEMORY_FOR_ONE_FILE) + _MEMORY_PER_BYTE * sum(sizes)
-        message = f"Analysing its code takes more than {allowed >> 20:,} MB of memory."
-        refusal = IncompleteError(message, "Read it, and raise limits.source-size if it is honest.")
-        with memory_limited(allowed):
-            outcome = self._analyse()
-        # Python 3.11 raises the second if it cannot make room for a call.
-        return refusal if isinstance(outcome, MemoryError | SystemError) else outcome
-
-    def _analyse(self) -> Analysis | Exception:
+    def _analyse(self) -> Analysis:
         # Most wheels have nothing to analyse, and need not pay for this import.
         from wheelguard.behaviour.analysis import analyse_alone, analyse_changes
 
         limit, python = self.job.policy.limits.source_size, self.job.python
-        try:
-            if self.baseline:
-                return analyse_changes(self.release, self.baseline, limit, python)
-            return analyse_alone(self.release, limit, python, hooks_only=self.extent == "hooks")
-        except Exception as error:
-            return error
+        if self.baseline:
+            return analyse_changes(self.release, self.baseline, limit, python)
+        return analyse_alone(self.release, limit, python, hooks_only=self.extent == "hooks")
 
     @functools.cached_property
     def survey(self) -> Survey | None:

@@ -17,7 +17,7 @@ _Result = TypeVar("_Result")
 
 _DEPTH = 12_000
 # Reserved, not used: only the pages that are touched take memory.
-_STACK_BYTES = 200 << 20
+STACK_BYTES = 200 << 20
 # A Dask worker has several threads, and they share the recursion limit.
 _turn = threading.Lock()
 _claimed = False
@@ -59,23 +59,6 @@ def stop_collecting() -> None:
 def collects_garbage() -> bool:
     """Whether what a job leaves behind will ever be freed."""
     return _collects
-
-
-@contextlib.contextmanager
-def memory_limited(more: int) -> Iterator[None]:
-    """Taking more than that many further bytes raises MemoryError. Only for a forked child, on Linux."""
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    with contextlib.suppress(OSError), open("/proc/self/statm", encoding="ascii") as pages:
-        # The deep stack counts in full, though little of it is touched.
-        wanted = int(pages.read().split()[5]) * resource.getpagesize() + _STACK_BYTES + more
-        if soft == resource.RLIM_INFINITY or wanted < soft:
-            resource.setrlimit(resource.RLIMIT_DATA, (wanted, hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
 def keep_all_objects() -> None:
@@ -129,7 +112,7 @@ def with_deep_stack(work: Callable[_Arguments, _Result]) -> Callable[_Arguments,
         attempt.__code__ = attempt.__code__.replace(co_stacksize=_FIRST_FRAME)
         thread = threading.Thread(target=attempt, name="deep stack", daemon=True)
         with _turn:
-            before = threading.stack_size(_STACK_BYTES)
+            before = threading.stack_size(STACK_BYTES)
             try:
                 thread.start()
             finally:

@@ -1,5 +1,7 @@
 """The dependency check: requirements against the policy and the baseline, and imports against both."""
 
+import contextlib
+import functools
 from collections.abc import Collection, Iterator, Mapping
 
 from wheelguard.checks.dependency import requirements
@@ -11,7 +13,11 @@ from wheelguard.model.findings import Check, Finding
 from wheelguard.model.release import Metadata
 from wheelguard.model.rule import Rule, rules_in
 from wheelguard.support.names import matches
+from wheelguard.support.process import with_deep_stack
 from wheelguard.support.wording import counted
+
+# No smaller file can take the parser much memory, so it needs no process of its own.
+_CHEAP_TO_PARSE = 128 << 10
 
 UNDECLARED_IMPORT = Rule(
     name="dependency-undeclared-import",
@@ -87,6 +93,17 @@ def _status(new: Metadata, old: Metadata | None, enters_lock: bool) -> Check:
     return Check("ran", f"{lines} compared" if old else f"{lines} held against the policy")
 
 
+def _imports(case: Case) -> ImportFacts | None:
+    from wheelguard.behaviour.imports import import_facts
+
+    limit = case.job.policy.limits.source_size
+    search = functools.partial(import_facts, case.release, case.baseline, limit, case.job.python)
+    if all(each.size < _CHEAP_TO_PARSE for each in case.release.facts.members if each.kind == "python"):
+        return search()
+    with contextlib.ExitStack() as stack:
+        return case.confine(with_deep_stack(search), stack)()
+
+
 def run(case: Case) -> Outcome[ImportFacts]:
     job, new = case.job, case.release.facts.metadata
     old = case.baseline.facts.metadata if case.baseline else None
@@ -100,10 +117,8 @@ def run(case: Case) -> Outcome[ImportFacts]:
     # Much of a source tree is never installed, and imports what only its developers have.
     is_judged = new.requirements_certain and not is_source
     if case.has_code_to_analyse and (case.baseline or job.enters_lock) and is_judged:
-        from wheelguard.behaviour.imports import import_facts
-
         try:
-            imports = import_facts(case.release, case.baseline, job.policy.limits.source_size, job.python)
+            imports = _imports(case)
         except Exception as error:
             # Source that cannot be read must not hide what the requirements have shown.
             return Outcome(Check("failed", describe(error)), findings)

@@ -94,3 +94,40 @@ def test_a_module_may_call_the_function_that_imports_it(first, program, expected
         for side in ("old", "new")
     }
     assert code(upgrade(tmp_path, files["old"], files["new"])) == expected
+
+
+@pytest.mark.parametrize(("given", "level"), [("", "warning"), ("False", "error"), ("quiet=False", "error")])
+def test_an_option_that_is_on_by_default_may_guard_a_launch(given, level, tmp_path):
+    source = (
+        f"import os\ndef start(quiet=True):\n    if not quiet:\n        os.system('true')\nstart({given})\n"
+    )
+    assert code(upgrade(tmp_path, {}, {INIT: source})) == {("process-at-import", level)}
+
+
+DECORATOR = """def configured(function=None):
+    def inner(given):
+        exec(given.__doc__)
+        return given
+    {}
+"""
+DECORATED = "import base64\nfrom .tools import configured\n@configured\ndef show(text):\n    print(text)\n"
+
+
+@pytest.mark.parametrize(
+    ("end", "is_run"),
+    [("return inner if function is None else inner(function)", False), ("return inner", True)],
+)
+def test_a_decorator_that_may_take_options_gives_the_function_back(end, is_run, tmp_path):
+    old = {"demo/tools.py": DECORATOR.format(end), INIT: DECORATED}
+    new = old | {INIT: DECORATED + "def f(data):\n    show(base64.b64decode(data))\n"}
+    assert (("decode-execute", "error") in code(upgrade(tmp_path, old, new))) == is_run
+
+
+def test_a_class_gets_the_most_derived_of_its_bases_metaclasses(tmp_path):
+    kept = (
+        "import os\nclass Plain(type): pass\n"
+        "class Loud(Plain):\n    def __init__(self, *given):\n        os.system(self.__name__)\n"
+        "class A(metaclass=Plain): pass\nclass B(metaclass=Loud): pass\n"
+    )
+    old, new = ({INIT: f"{kept}class C({bases}): pass\n"} for bases in ("A, B", "B"))
+    assert code(upgrade(tmp_path, old, new)) == set()

@@ -32,18 +32,18 @@ class _Guard(NamedTuple):
         return self.start <= (site.line, site.column) < self.end
 
 
-def _is_off(default: ast.expr | None) -> bool:
-    return isinstance(default, ast.Constant) and (default.value is None or default.value is False)
+def _is_a_switch(default: ast.expr | None) -> bool:
+    return isinstance(default, ast.Constant) and isinstance(default.value, bool | None)
 
 
 def _options(node: Definition, *, are_flags: bool) -> dict[str, object]:
-    """The parameters that are off unless given, and that the function never binds again."""
+    """The parameters that are on or off unless given, and that the function never binds again."""
     given = node.args
     pairs = [
         *zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False),
         *zip(given.kwonlyargs, given.kw_defaults, strict=True),
     ]
-    options = {name.arg: getattr(default, "value", None) for name, default in pairs if _is_off(default)}
+    options = {name.arg: getattr(default, "value", None) for name, default in pairs if _is_a_switch(default)}
     if are_flags:
         options |= {name.arg: None for name in (*given.args, *given.kwonlyargs)}
     for part in ast.walk(node) if options else ():
@@ -59,7 +59,7 @@ def _options(node: Definition, *, are_flags: bool) -> dict[str, object]:
 def _needed(test: ast.expr, outcome: bool, options: dict[str, object]) -> str | None:
     """An option that must be given for the test to have this outcome."""
     match test:
-        case ast.Name(name) if name in options and outcome:
+        case ast.Name(name) if name in options and bool(options[name]) != outcome:
             return name
         case ast.UnaryOp(ast.Not(), operand):
             return _needed(operand, not outcome, options)

@@ -157,7 +157,8 @@ def define_class(frame: Frame, node: ast.ClassDef) -> Value:
         frame.call(hook, Call(node))
     inherited_kinds = (ref.metaclass for ref in parents if isinstance(ref, Class) and ref.metaclass)
     own_kinds = (ref for ref in keywords.get("metaclass", UNKNOWN).refs if isinstance(ref, Class))
-    made.metaclass = next(own_kinds, None) or next(inherited_kinds, None)
+    # Python takes the one that derives from all the others.
+    made.metaclass = max((*own_kinds, *inherited_kinds), key=lambda each: len(each.lineage), default=None)
     if made.metaclass:
         _construct(frame, made.metaclass, Call(node, [UNKNOWN] * 3))
     return value

@@ -298,8 +298,21 @@ def _decorated(
         if isinstance(defined, Function) and decorator.refs and decorator.refs[0] in _METHOD_KINDS:
             defined.kind = _METHOD_KINDS[decorator.refs[0]]
         elif (result := frame.call(decorator, Call(expression, [value]))).refs:
-            value = Value(join(value, result).refs)
+            kept = tuple(ref for ref in result.refs if not _awaits_a_function(frame, ref, decorator))
+            value = Value(join(value, Value(kept)).refs)
     return value
+
+
+def _awaits_a_function(frame: Frame, returned: object, decorator: Value) -> bool:
+    """Whether it is the `inner` of `return inner if function is None else inner(function)`."""
+    outer = decorator.refs[0] if decorator.refs else None
+    if not (isinstance(outer, Function) and isinstance(returned, Function) and () in outer.summaries):
+        return False
+    is_optional = bool(outer.positional) and outer.defaults.get(outer.parameters[0]) is UNKNOWN
+    if not (is_optional and returned.name.rpartition(".")[0] == outer.name and returned.positional == 1):
+        return False
+    called = (frame.program.function_of(edge.callee) for edge in outer.summaries[()].edges if edge.arguments)
+    return any(each and each.name == returned.name for each in called)
 
 
 def _function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 import pytest
 
 from tests.behaviour.releases import INIT, LAUNCH, code, upgrade
-from tests.kit.run import check
+from tests.kit.run import check, wheelguard
 from tests.kit.wheels import build_wheel
 from wheelguard.behaviour import analysis
 from wheelguard.engine import executor
@@ -46,26 +46,35 @@ def test_a_child_that_is_killed_leaves_the_run_incomplete(tmp_path, monkeypatch)
     assert "was killed" in report.results[0].checks["code"].detail
 
 
-@on_linux
-@pytest.mark.usefixtures("always_aside")
-def test_values_that_take_too_much_memory_never_pass(tmp_path):
-    roomy = "[limits]\ninflate-ratio = 100000"
-    copies = f"s = '{'x' * 100_000}'\n" + "".join(f"v{each} = s[{each}:]\n" for each in range(6000))
-    report = upgrade(tmp_path / "low", {}, {INIT: copies}, policy=roomy)
-    assert report.verdict == "incomplete"
-    assert "more than 350 MB of memory" in report.results[0].checks["code"].detail
-    higher = roomy + "\nsource-size = 25_000_000"
-    assert code(upgrade(tmp_path / "high", {}, {INIT: copies}, policy=higher)) == set()
+def copies(count):
+    """Source whose values take up to 100 KB for each."""
+    return f"s = '{'x' * 100_000}'\n" + "".join(f"v{each} = s[{each}:]\n" for each in range(count))
+
+
+def verified_afresh(folder, kept, source, limits=""):
+    """By a new process, since a child of this one could use the memory that other tests have freed."""
+    old = build_wheel(folder, files=kept | {INIT: ""})
+    new = build_wheel(folder, version="2.0", files=kept | {INIT: source})
+    policy = folder / "policy.toml"
+    policy.write_text(f"version = 1\n[limits]\ninflate-ratio = 100000\n{limits}")
+    return wheelguard("verify", new, "--baseline", old, "--policy", policy, "--format", "json")
 
 
 @on_linux
-@pytest.mark.usefixtures("always_aside")
+def test_values_that_take_too_much_memory_pass_only_with_a_higher_limit(tmp_path):
+    run = verified_afresh(tmp_path, {}, copies(6000))
+    assert run.exit_code == 3
+    assert "more than 350 MB of memory" in run.json["results"][0]["checks"]["code"]["detail"]
+    assert verified_afresh(tmp_path, {}, copies(6000), "source-size = 25_000_000").exit_code == 0
+
+
+@on_linux
 def test_a_file_is_not_skipped_because_others_took_the_memory(tmp_path):
     table = "TABLE = {\n" + "".join(f" {each}: ('k', 1, 2, 3),\n" for each in range(15_000)) + "}\n"
     kept = {"demo/shell.py": "import os\ndef run(command):\n    os.system(command)\n" + table}
-    ballast = f"s = '{'x' * 100_000}'\n" + "".join(f"v{each} = s[{each}:]\n" for each in range(3700))
-    new = kept | {INIT: ballast + "from .shell import run\nrun('true')\n"}
-    assert upgrade(tmp_path, kept, new, policy="[limits]\ninflate-ratio = 100000").verdict == "incomplete"
+    assert (
+        verified_afresh(tmp_path, kept, copies(3700) + "from .shell import run\nrun('true')\n").exit_code == 3
+    )
 
 
 @on_linux

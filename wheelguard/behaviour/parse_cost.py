@@ -1,4 +1,4 @@
-"""Refuses source that would take the parser too much memory or time, without parsing it."""
+"""Keeps source from taking the parser too much memory or time, without parsing it."""
 
 import itertools
 import re

@@ -15,7 +15,7 @@ from wheelguard.support import forking
 from wheelguard.support.memory import memory_limited
 
 Result = TypeVar("Result")
-# Enough for any honest file at the default limit, and more for each byte of the others.
+# One file keeps a process within 400 MB. Real upgrades use under half of what these two allow.
 _FOR_ONE_FILE = 350 << 20
 _PER_BYTE = 100
 # Those of a baseline's files that are read whole, or unpacked in search of a host.
